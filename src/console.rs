@@ -31,7 +31,10 @@ impl Console {
     /// The same, whether or not the live view is up.
     pub fn write(self, report: &str) {
         let _ = match self {
-            Self::Stdout => anstream::stdout().write_all(report.as_bytes()),
+            // A report may end in the middle of a line, and a script's own output follow it.
+            Self::Stdout => {
+                anstream::stdout().write_all(report.as_bytes()).and_then(|()| std::io::stdout().flush())
+            }
             Self::Stderr => anstream::stderr().write_all(report.as_bytes()),
             Self::Quiet => Ok(()),
         };
@@ -46,6 +49,11 @@ pub fn error(invalid: &Invalid) {
 /// Something that the user should know at once, and that does not stop the run.
 pub fn note(text: &str) {
     labelled(NOTE, "note", text);
+}
+
+/// The same for something that makes the load differ from what a file asks for.
+pub fn warning(text: &str) {
+    labelled(NOTE, "warning", text);
 }
 
 fn labelled(style: Style, label: &str, text: &str) {

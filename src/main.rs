@@ -18,7 +18,7 @@ use args::Command;
 use commands::Outcome;
 
 fn main() -> ExitCode {
-    let outcome = match args::parse(std::env::args_os().collect()) {
+    let outcome = match args::parse(args::words()) {
         Ok(Command::Run(args)) => commands::run::run(&args),
         Ok(Command::Capacity(args)) => commands::capacity::capacity(&args),
         Ok(Command::Sweep(args)) => commands::sweep::sweep(&args),
@@ -28,6 +28,10 @@ fn main() -> ExitCode {
         Ok(Command::Traffic(args)) => commands::traffic::traffic(&args),
         Ok(Command::Watch(args)) => commands::watch::watch(&args),
         Ok(Command::Report(args)) => commands::report::report(&args),
+        Ok(Command::Import(args)) => commands::import::import(&args),
+        Ok(Command::Wrk(args)) => commands::tools::wrk(&args),
+        Ok(Command::Ab(args)) => commands::tools::ab(&args),
+        Ok(Command::Siege(args)) => commands::tools::siege(&args),
         Ok(Command::Keep) => servers::keep().map(|()| Outcome::Passed),
         Ok(Command::DemoServer) => demo_server::run().map(|()| Outcome::Passed),
         Ok(Command::Demo(args)) => commands::demo::demo(&args),

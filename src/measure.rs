@@ -1,11 +1,15 @@
 //! From a plan to a judged result. Every command that sends load does it through here.
 
-use plimsoll_engine::{Observer, Options, Prepared};
+use std::sync::Once;
+
+use plimsoll_engine::{Epilogue, Observer, Options, Prepared};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::result::{ErrorKind, Measurement, Requests, RunResult, Second};
 use plimsoll_watch::{Generator, Lookout, Shift};
+
+use crate::{console, output};
 
 /// What holds for all of a command's runs.
 #[derive(Debug, Clone)]
@@ -19,6 +23,7 @@ pub struct Settings {
 pub struct Ready<'a> {
     engine: Prepared,
     lookout: Lookout,
+    epilogue: Option<Epilogue>,
     warms_up: bool,
     settings: &'a Settings,
 }
@@ -33,7 +38,12 @@ pub fn prepare_with<'a>(
     settings: &'a Settings,
     kept: Option<Lookout>,
 ) -> Result<Ready<'a>, Invalid> {
-    let engine = Prepared::new(plan, &settings.engine)?;
+    let engine =
+        Prepared::new(plan, &Options { spare_stdout: output::stdout_is_taken(), ..settings.engine.clone() })?;
+    if engine.ignores_delay() {
+        static TOLD: Once = Once::new();
+        TOLD.call_once(|| console::note("the script's delay() is not called, since a rate sets the pace"));
+    }
     for requirement in &settings.requirements {
         if let Some((name, Err(known))) =
             requirement.part.as_ref().map(|name| (name, engine.check_part(name)))
@@ -50,10 +60,26 @@ pub fn prepare_with<'a>(
     }
     let lookout =
         kept.map_or_else(|| Lookout::new(&settings.watch, &engine.addresses(), Generator::Own), Ok)?;
-    Ok(Ready { engine, lookout, warms_up: !plan.load.warmup.is_zero(), settings })
+    Ok(Ready {
+        epilogue: engine.epilogue(),
+        engine,
+        lookout,
+        warms_up: !plan.load.warmup.is_zero(),
+        settings,
+    })
+}
+
+/// Calls a Lua script's `done`, and returns whether that went well.
+pub fn end_script(epilogue: Option<Epilogue>, run: &Measurement) -> bool {
+    epilogue.is_none_or(|epilogue| epilogue.run(run).inspect_err(console::error).is_ok())
 }
 
 impl Ready<'_> {
+    /// For a caller that has something to print before a Lua script's `done` does.
+    pub fn take_epilogue(&mut self) -> Option<Epilogue> {
+        self.epilogue.take()
+    }
+
     pub fn into_lookout(self) -> Lookout {
         self.lookout
     }
@@ -67,6 +93,7 @@ impl Ready<'_> {
         let mut measurement =
             self.engine.run(&mut Watched { shift: &shift, warms_up: self.warms_up, observer });
         shift.complete(&mut measurement);
+        end_script(self.epilogue.take(), &measurement);
         let requirements = &self.settings.requirements;
         let verdict = plimsoll_study::diagnose_for(&measurement, requirements);
         let judgements = plimsoll_study::judge(requirements, &measurement, &verdict);

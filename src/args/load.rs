@@ -98,6 +98,7 @@ impl LoadArgs {
             rate,
             duration,
             iterations,
+            iterations_each: None,
             warmup,
             ramp,
             stages: self.stages.clone(),

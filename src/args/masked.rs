@@ -11,7 +11,9 @@ const HARMLESS: &str = "\
     from hdr-log html io journal json junit key markdown max-rate method noise on overload pages-per-visit \
     peak-to-mean pipeline plan prometheus ramp rate recovery-timeout repeats replay-methods requests \
     require seed source speed stage steps-csv streams target threads timeout traffic trial until urls \
-    visitors warmup watch";
+    visitors warmup watch \
+    buffers ciphers concurrent content-type content_type delay file gnuplot load-threads log percentages post protocol \
+    put rc reps script time user-agent verbosity";
 
 /// `words` follow the program's name, and have been accepted by [`super::parse`].
 pub fn masked(words: impl IntoIterator<Item = OsString>) -> Vec<String> {
@@ -19,9 +21,14 @@ pub fn masked(words: impl IntoIterator<Item = OsString>) -> Vec<String> {
     let cli = super::Cli::command();
     let named = words.peek().and_then(|first| cli.find_subcommand(first));
     let command = named.or(cli.find_subcommand("run")).unwrap_or(&cli);
+    let is_tool = super::tools::NAMES.contains(&command.get_name());
     let mut kept = vec!["plimsoll".to_owned()];
     while let Some(word) = words.next() {
         if word == "--" {
+            if is_tool {
+                kept.extend([word].into_iter().chain(words.map(|word| of_a_tool(&word))));
+                break;
+            }
             // Another tool's options are not known, so only its name is kept.
             let program = words
                 .next()
@@ -39,6 +46,8 @@ pub fn masked(words: impl IntoIterator<Item = OsString>) -> Vec<String> {
                 kept.push(word);
                 kept.extend(words.next_if(|_| !may_be_bare && !is_attached).map(|next| value(option, &next)));
             }
+            None if is_tool && kept.len() > 1 && !word.starts_with('-') => kept.push(of_a_tool(&word)),
+            None if super::is_pasted(&word) => kept.push(format!("curl {MASK}")),
             None => kept.push(without_credentials(&word)),
         }
     }
@@ -64,12 +73,23 @@ fn option_in<'a>(command: &'a Command, word: &str) -> Option<(&'a Arg, usize)> {
 }
 
 fn value(option: &Arg, value: &str) -> String {
-    match option.get_long().unwrap_or_default() {
+    match option.get_long().unwrap_or(option.get_id().as_str()) {
         "header" => header(value),
-        "var" => value.split_once('=').map_or(MASK.to_owned(), |(name, _)| format!("{name}={MASK}")),
+        "var" | "property" => {
+            value.split_once('=').map_or(MASK.to_owned(), |(name, _)| format!("{name}={MASK}"))
+        }
         "body" if value.starts_with('@') => value.to_owned(),
         long if HARMLESS.split(' ').any(|harmless| harmless == long) => without_credentials(value),
         _ => MASK.to_owned(),
+    }
+}
+
+/// A word that is no option: the URL, which in siege may have a body after it, or else a word for a script.
+fn of_a_tool(word: &str) -> String {
+    match word.split_once(' ') {
+        _ if !word.contains("://") => MASK.to_owned(),
+        Some((url, _)) => format!("{} {MASK}", mask_url(url)),
+        None => mask_url(word),
     }
 }
 
@@ -113,6 +133,12 @@ mod tests {
             ),
             ("-b -pw -b1234 -b=pw --body=pw --body pw", "-b *** -b*** -b=*** --body=*** --body ***"),
             ("sweep --overload -b pw --var pin=1", "sweep --overload -b *** --var pin=***"),
+            ("wrk -c2 -s a.lua http://a.test/ pw -- pw", "wrk -c2 -s a.lua http://a.test/ *** -- ***"),
+            (
+                "ab -n5 -A ann:pw -C s=1 -H A:b http://a.test/",
+                "ab -n5 -A *** -C *** -H A: *** http://a.test/",
+            ),
+            ("a.jmx -Jpin=1 --script-arg pw", "a.jmx -Jpin=*** --script-arg ***"),
             ("watch -- ab -c10 -A ann:pw http://a.test/", "watch -- ab ***"),
         ] {
             assert_eq!(kept(typed), shown);

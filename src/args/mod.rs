@@ -2,6 +2,7 @@
 
 mod experiment;
 mod files;
+mod foreign;
 mod load;
 mod logs;
 mod masked;
@@ -11,6 +12,7 @@ mod request;
 mod settings;
 mod study;
 mod target;
+mod tools;
 mod transport;
 mod trials;
 mod visits;
@@ -19,9 +21,10 @@ mod watch_command;
 
 use std::ffi::OsString;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches as _, Parser, Subcommand};
 pub use experiment::{typed_options, variant_args};
 pub use files::read as read_file;
+pub use foreign::{ImportArgs, Source, is_pasted, sources};
 pub use load::LoadArgs;
 pub use logs::LogArgs;
 pub use masked::masked;
@@ -31,9 +34,11 @@ use plimsoll_model::plan::{Load, Work};
 pub use request::RequestArgs;
 pub use settings::SettingsArgs;
 pub use study::{CapacityArgs, CompareArgs, StudyArgs, SweepArgs, VariantArgs};
-pub use target::{Test, TrafficArgs, is_file};
+pub use target::{Test, TrafficArgs, is_file, with_context};
+pub use tools::{AbArgs, SiegeArgs, WrkArgs};
 pub use transport::TransportArgs;
 pub use trials::{OverloadArgs, SearchArgs};
+pub use visits::pairs;
 
 pub use crate::output::Outputs;
 pub use watch_command::WatchCommandArgs;
@@ -45,6 +50,8 @@ Examples:
   plimsoll http://127.0.0.1:8080/ -r 2k -d 1m --require 'p99<200ms' --json result.json
   plimsoll http://127.0.0.1:8080/ --page -c 10    a page and its assets
   plimsoll visitors.yaml                          a plan
+  plimsoll test.jmx --base http://127.0.0.1:8080  JMeter's, Taurus's, a HAR or a list of URLs
+  plimsoll wrk -t4 -c50 -d60s http://127.0.0.1/   the command line of wrk, ab or siege
 
 Exit status: 0 every requirement held; 1 one failed, or no request succeeded; 2 bad input, nothing sent;
 130 interrupted.";
@@ -77,6 +84,14 @@ pub enum Command {
     Traffic(Box<LogArgs>),
     /// Make any output again, from a result that --json saved
     Report(Box<ReportArgs>),
+    /// Print another tool's plan as a plimsoll plan. It sends nothing
+    Import(Box<ImportArgs>),
+    /// Take wrk's options and Lua scripts, and print its report
+    Wrk(Box<WrkArgs>),
+    /// Take ab's options, and print its report
+    Ab(Box<AbArgs>),
+    /// Take siege's options, lists and siegerc, and print its report
+    Siege(Box<SiegeArgs>),
     /// Find the capacity of a built-in server
     Demo(Box<DemoArgs>),
     /// Look after a server that an experiment started
@@ -89,7 +104,8 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// An http:// or https:// URL, a plan, or an access log to --replay
+    /// An http:// or https:// URL; a plan of ours, Taurus's or JMeter's; a .har, a list of URLs or a curl command;
+    /// or an access log to --replay
     pub target: String,
     #[command(flatten)]
     pub load: LoadArgs,
@@ -158,11 +174,29 @@ pub struct DemoArgs {
     pub output: LoadOutputArgs,
 }
 
+/// The command line. Called through a link that is named after one of the tools, the program is that tool.
+pub fn words() -> Vec<OsString> {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let name = words.first().and_then(|path| std::path::Path::new(path).file_name()?.to_str());
+    if let Some(tool) = tools::NAMES
+        .into_iter()
+        .find(|tool| name.is_some_and(|name| name == *tool || name == format!("{tool}2")))
+    {
+        words.splice(..1, ["plimsoll".into(), tool.into()]);
+    }
+    words
+}
+
 pub fn parse(mut words: Vec<OsString>) -> Result<Command, clap::Error> {
     if words.get(1).is_some_and(|first| implies_run(&first.to_string_lossy())) {
         words.insert(1, "run".into());
     }
-    Cli::try_parse_from(words).map(|cli| cli.command)
+    let matches = Cli::command().try_get_matches_from(words)?;
+    let mut command = Cli::from_arg_matches(&matches)?.command;
+    if let (Command::Ab(args), Some((_, own))) = (&mut command, matches.subcommand()) {
+        args.heed_order(own);
+    }
+    Ok(command)
 }
 
 /// A plain word is taken for a command, so that a misspelt one is corrected rather than read as a target.

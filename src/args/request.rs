@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use plimsoll_formats::plan::{LARGEST_BODY, TypedBody};
+use plimsoll_formats::plan::{self, LARGEST_BODY, TypedBody};
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::{Header, Method, Request, Target};
+use plimsoll_model::plan::{Header, LuaScript, Method, Request, Target};
 
 use super::files;
 
@@ -29,14 +29,50 @@ pub struct RequestArgs {
     #[arg(short, long, value_name = "TEXT|@FILE", allow_hyphen_values = true)]
     body: Option<OsString>,
 
+    /// Let a Lua script for wrk make the requests
+    #[arg(short, long, value_name = "FILE")]
+    script: Option<PathBuf>,
+
+    /// A word for the script's init; repeatable
+    #[arg(long = "script-arg", value_name = "WORD", requires = "script", allow_hyphen_values = true)]
+    script_arguments: Vec<String>,
+
     /// The body is read once however many targets there are, since it may be a pipe.
     #[arg(skip)]
     read: OnceCell<Result<Arc<Vec<u8>>, Invalid>>,
 }
 
+pub(super) fn lua_script(
+    path: &Path,
+    request: Request,
+    url: &str,
+    words: &[String],
+    drops_first: bool,
+) -> Result<LuaScript, Invalid> {
+    let (name, mut source) = (path.display().to_string(), files::read("--script", path, plan::LARGEST)?);
+    // A script may hold bytes that are no text, so only UTF-16 is decoded.
+    if source.starts_with(b"\xff\xfe") || source.starts_with(b"\xfe\xff") {
+        source = plimsoll_formats::decode(&name, &source)?.into_bytes();
+    }
+    Ok(LuaScript { name, source, request, arguments: [&[url.to_owned()], words].concat(), drops_first })
+}
+
 impl RequestArgs {
     pub fn request(&self, target: Target) -> Result<Request, Invalid> {
-        Ok(Request { method: self.method(), target, headers: self.headers()?, body: self.bytes()?.cloned() })
+        Ok(Request {
+            method: self.method(),
+            target,
+            headers: self.headers()?,
+            body: self.bytes()?.cloned(),
+            verbatim: false,
+        })
+    }
+
+    pub fn lua(&self, url: &str) -> Result<Option<LuaScript>, Invalid> {
+        let read = |path: &PathBuf| {
+            lua_script(path, self.request(url.parse()?)?, url, &self.script_arguments, false)
+        };
+        self.script.as_ref().map(read).transpose()
     }
 
     pub fn method(&self) -> Method {
@@ -70,9 +106,12 @@ impl RequestArgs {
 
     /// For a target that has its own methods and bodies.
     pub fn refuse_beside(&self, target: &str) -> Result<(), Invalid> {
-        if self.method.is_none() && self.body.is_none() {
+        if self.method.is_none() && self.body.is_none() && self.script.is_none() {
             return Ok(());
         }
-        Err(Invalid::new(format!("{target} has its own methods and bodies"), "drop --method and --body"))
+        Err(Invalid::new(
+            format!("{target} has its own methods and bodies"),
+            "drop --method, --body and --script",
+        ))
     }
 }

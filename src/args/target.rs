@@ -4,11 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
-use plimsoll_formats::plan::{self, Context, Overrides, PlanFile};
+use plimsoll_formats::plan::{self, Context, Overrides, PlanFile, Wishes};
 use plimsoll_model::plan::{Load, Plan, Work};
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::{Invalid, secrets};
 
+use super::foreign::{ForeignArgs, Source, is_pasted};
 use super::visits::VisitArgs;
 use super::{RequestArgs, TransportArgs, files};
 
@@ -26,6 +27,8 @@ pub struct TrafficArgs {
     visits: VisitArgs,
     #[command(flatten)]
     transport: TransportArgs,
+    #[command(flatten)]
+    foreign: ForeignArgs,
 }
 
 /// A target, read.
@@ -39,11 +42,14 @@ pub struct Test {
 
 /// Whether the target names a file, whether or not there is one.
 pub fn is_file(target: &str) -> bool {
-    let path = Path::new(target);
-    let is_yaml = path
-        .extension()
-        .is_some_and(|ending| ["yaml", "yml"].iter().any(|known| ending.eq_ignore_ascii_case(known)));
-    !target.contains("://") && (is_yaml || path.exists())
+    !target.contains("://") && (is_named_like_a_plan(target) || Path::new(target).exists())
+}
+
+fn is_named_like_a_plan(name: &str) -> bool {
+    let is_known = |ending: &std::ffi::OsStr| {
+        ["yaml", "yml", "jmx", "har"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+    };
+    Path::new(name).extension().is_some_and(is_known)
 }
 
 impl TrafficArgs {
@@ -54,9 +60,10 @@ impl TrafficArgs {
     /// Only a script can be traced, so with `traced` even a plain URL becomes one.
     pub(super) fn test_or_trace(&self, target: &str, traced: bool) -> Result<Test, Invalid> {
         let overrides = self.visits.overrides(self.request.headers()?)?;
-        if is_file(target) {
+        if is_pasted(target) || is_file(target) {
             self.of_plan(target, &overrides)
         } else {
+            self.foreign.refuse_properties()?;
             self.of_url(target, &overrides, traced)
         }
     }
@@ -76,7 +83,13 @@ impl TrafficArgs {
             let cause = format!("{:?} is neither a URL nor a file", secrets::mask_url(url));
             return Err(Invalid::new(cause, "begin it with http:// or https://, or check the path"));
         }
-        let (work, rate) = if traced || has_slots || keeps_cookies || self.visits.need_a_script() {
+        let (work, rate) = if let Some(lua) = self.request.lua(url)? {
+            if traced || has_slots || overrides.cookies == Some(true) || self.visits.need_a_script() {
+                let remedy = "drop the templates, --debug and the options for visitors";
+                return Err(Invalid::new("a Lua script makes its own requests", remedy));
+            }
+            (Work::Lua(lua), CHECK_RATE)
+        } else if traced || has_slots || keeps_cookies || self.visits.need_a_script() {
             let script = with_context(Path::new(""), overrides, |context| {
                 plan::of_url(url, &self.request.method(), self.request.typed_body()?, context)
             })?;
@@ -85,7 +98,7 @@ impl TrafficArgs {
             (Work::Request(self.request.request(url.parse()?)?), CHECK_RATE)
         };
         Ok(Test {
-            plan: self.complete(work, light(rate), None, false)?,
+            plan: self.complete(work, light(rate), Wishes::default())?,
             gives_load: false,
             requirements: Vec::new(),
         })
@@ -93,25 +106,26 @@ impl TrafficArgs {
 
     fn of_plan(&self, name: &str, overrides: &Overrides) -> Result<Test, Invalid> {
         self.request.refuse_beside("a plan")?;
-        if [".log", ".gz"].iter().any(|ending| name.contains(ending)) && !name.ends_with("ml") {
+        if [".log", ".gz"].iter().any(|ending| name.contains(ending))
+            && !is_named_like_a_plan(name)
+            && !is_pasted(name)
+        {
             return Err(Invalid::new(
                 "this looks like a log",
                 "add --replay, or make a plan of it with plimsoll traffic",
             )
             .at(name));
         }
-        let bytes = files::read("plan", Path::new(name), plan::LARGEST)?;
-        let folder = Path::new(name).parent().unwrap_or(Path::new(""));
-        let PlanFile { script, load, requirements, timeout, http2 } =
-            with_context(folder, overrides, |context| plan::read(name, &bytes, context))?;
-        note_unused_variables(name, &bytes, overrides);
+        let source = Source::read(name)?;
+        let read = |context: &Context| match source.kind {
+            Some(kind) => self.foreign.read(kind, &source, context),
+            None => self.foreign.refuse_properties().and_then(|()| plan::read(name, &source.bytes, context)),
+        };
+        let PlanFile { script, load, requirements, wishes } = with_context(source.folder(), overrides, read)?;
+        note_unused_variables(&source.name, &source.bytes, overrides);
         let gives_load = load.is_some() || script.scenarios.iter().any(|scenario| scenario.load.is_some());
         let load = load.unwrap_or(light(CHECK_RATE_OF_VISITS));
-        Ok(Test {
-            plan: self.complete(Work::Script(script), load, timeout, http2)?,
-            gives_load,
-            requirements,
-        })
+        Ok(Test { plan: self.complete(Work::Script(script), load, wishes)?, gives_load, requirements })
     }
 
     /// Each of `requests` is when it is due, its method, and its path.
@@ -135,20 +149,14 @@ impl TrafficArgs {
             plan::of_replay(name, base, requests, context)
         })?;
         Ok(Test {
-            plan: self.complete(Work::Script(script), load, None, false)?,
+            plan: self.complete(Work::Script(script), load, Wishes::default())?,
             gives_load: true,
             requirements: Vec::new(),
         })
     }
 
-    fn complete(
-        &self,
-        work: Work,
-        load: Load,
-        timeout: Option<Duration>,
-        http2: bool,
-    ) -> Result<Plan, Invalid> {
-        let plan = Plan { work, load, transport: self.transport.transport(timeout, http2)? };
+    fn complete(&self, work: Work, load: Load, wishes: Wishes) -> Result<Plan, Invalid> {
+        let plan = Plan { work, load, transport: self.transport.transport(wishes)? };
         self.transport.note_what_has_no_bearing(&plan);
         Ok(plan)
     }
@@ -161,7 +169,7 @@ fn note_unused_variables(name: &str, plan: &[u8], overrides: &Overrides) {
     for (variable, _) in &overrides.variables {
         let slots =
             texts().flat_map(|text| text.split("${").skip(1)).filter_map(|rest| rest.split('}').next());
-        if !slots.flat_map(|slot| slot.split(['(', ')'])).any(|word| word.trim() == variable) {
+        if !slots.flat_map(|slot| slot.split(['(', ')', ','])).any(|word| word.trim() == variable) {
             crate::console::note(&format!("--var {variable} has no effect: {name} has no ${{{variable}}}"));
         }
     }
@@ -172,7 +180,7 @@ fn light(rate: f64) -> Load {
 }
 
 /// Gives `read` the environment, and files found from `folder`.
-fn with_context<T>(folder: &Path, overrides: &Overrides, read: impl FnOnce(&Context) -> T) -> T {
+pub fn with_context<T>(folder: &Path, overrides: &Overrides, read: impl FnOnce(&Context) -> T) -> T {
     let files = |path: &str, limit| files::read_beside(folder, path, limit);
     read(&Context { environment: &|name| std::env::var(name).ok(), files: &files, overrides })
 }

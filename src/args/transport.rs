@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
+use plimsoll_formats::plan::Wishes;
 use plimsoll_model::plan::{ConnectTo, HttpVersion, PemFile, Plan, Target, TlsOptions, Transport};
 use plimsoll_model::{Invalid, units};
 
@@ -75,8 +76,7 @@ impl TransportArgs {
         self.pipeline > 1
     }
 
-    /// `timeout` and `http2` are what a plan asks for.
-    pub fn transport(&self, timeout: Option<Duration>, http2: bool) -> Result<Transport, Invalid> {
+    pub fn transport(&self, Wishes { timeout, http2, insecure }: Wishes) -> Result<Transport, Invalid> {
         Ok(Transport {
             version: match (self.http_1_0, self.http2 || http2) {
                 (true, _) => HttpVersion::Http10,
@@ -89,7 +89,8 @@ impl TransportArgs {
             timeout: self.timeout.or(timeout).unwrap_or(Transport::default().timeout),
             connect_to: self.connect_to.clone(),
             sources: self.sources.clone(),
-            tls: self.tls()?,
+            tls: TlsOptions { verify: !self.insecure && (!insecure || self.cacert.is_some()), ..self.tls()? },
+            ..Transport::default()
         })
     }
 
@@ -100,7 +101,9 @@ impl TransportArgs {
                 console::note(&format!("no --connect-to redirects {host}:{port}, so the load goes there"));
             }
         }
-        if !plan.reachable().any(Target::is_secure) && plan.transport.tls != TlsOptions::default() {
+        if !plan.reachable().any(Target::is_secure)
+            && (self.insecure || self.no_tls_resume || self.cacert.is_some() || self.cert.is_some())
+        {
             console::note("the TLS options do nothing for an http:// URL");
         } else if self.insecure && self.cacert.is_some() {
             console::note("--cacert does nothing with --insecure");
@@ -112,11 +115,11 @@ impl TransportArgs {
         let chain = self.cert.as_ref().map(|path| pem("--cert", path)).transpose()?;
         let key = self.key.as_ref().map(|path| pem("--key", path)).transpose()?;
         let identity = chain.map(|chain| (chain.clone(), key.unwrap_or(chain)));
-        Ok(TlsOptions { verify: !self.insecure, resume: !self.no_tls_resume, authorities, identity })
+        Ok(TlsOptions { resume: !self.no_tls_resume, authorities, identity, ..TlsOptions::default() })
     }
 }
 
-fn pem(option: &str, path: &Path) -> Result<PemFile, Invalid> {
+pub(super) fn pem(option: &str, path: &Path) -> Result<PemFile, Invalid> {
     Ok(PemFile {
         name: format!("{option} {}", path.display()),
         contents: files::read(option, path, LARGEST_PEM)?,

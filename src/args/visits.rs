@@ -53,6 +53,13 @@ enum Kept {
     Returning,
 }
 
+/// The values of a repeatable option of `NAME=VALUE`.
+pub fn pairs(option: &str, written: &[String]) -> Result<Vec<(String, String)>, Invalid> {
+    let pair = |text: &String| text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let all: Option<_> = written.iter().map(pair).collect();
+    all.ok_or_else(|| Invalid::new("it has no =", "write it like name=value").at(option))
+}
+
 impl VisitArgs {
     /// Whether they ask for more than sending the same bytes again and again.
     pub fn need_a_script(&self) -> bool {
@@ -65,18 +72,12 @@ impl VisitArgs {
     }
 
     pub fn overrides(&self, headers: Vec<Header>) -> Result<Overrides, Invalid> {
-        let variable = |pair: &String| {
-            let (name, value) = pair
-                .split_once('=')
-                .ok_or_else(|| Invalid::new("it has no =", "write it like name=value").at("--var"))?;
-            Ok((name.to_owned(), value.to_owned()))
-        };
         let base =
             self.base.as_ref().map(|base| base.parse::<Target>().map_err(|invalid| invalid.at("--base")));
         Ok(Overrides {
             base: base.transpose()?,
             headers,
-            variables: self.variables.iter().map(variable).collect::<Result<_, Invalid>>()?,
+            variables: pairs("--var", &self.variables)?,
             hosts: self.hosts.clone(),
             visitors: self.visitors.map(|kept| match kept {
                 Kept::Uncached => Visitors::Uncached,

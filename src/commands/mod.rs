@@ -3,12 +3,15 @@
 pub mod capacity;
 pub mod compare;
 pub mod demo;
+pub mod import;
 pub mod report;
 pub mod run;
 pub mod sweep;
+pub mod tools;
 pub mod traffic;
 pub mod watch;
 
+use plimsoll_model::result::{EndedBy, RunResult};
 use plimsoll_study::Halt;
 
 /// How a command ended. The values are its exit status.
@@ -24,6 +27,15 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// `saved` says that all that was to be written has been.
+    fn of_run(result: &RunResult, saved: bool) -> Self {
+        match result.passed() && saved && result.measurement.ended_by != EndedBy::Fault {
+            _ if result.measurement.interrupted => Self::Interrupted,
+            true => Self::Passed,
+            false => Self::Failed,
+        }
+    }
+
     /// Also says why the study was halted, if that was a failure.
     fn of_study(halt: Option<Halt>, passed: bool) -> Self {
         match halt {

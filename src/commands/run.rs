@@ -39,9 +39,5 @@ pub fn run_plan(plan: &Plan, settings: &Settings, outputs: &Outputs) -> Result<O
     let result = ready.measure(&mut live);
     live.close();
     let saved = outputs.deliver(&result, &text::run(&result));
-    Ok(match result.passed() && saved {
-        _ if result.measurement.interrupted => Outcome::Interrupted,
-        true => Outcome::Passed,
-        false => Outcome::Failed,
-    })
+    Ok(Outcome::of_run(&result, saved))
 }

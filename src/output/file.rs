@@ -65,6 +65,21 @@ impl Output {
         matches!(self.place, Place::File(_))
     }
 
+    /// Refuses to write over a file that the command reads.
+    pub fn spare(&self, input: &Path) -> Result<(), Invalid> {
+        if self.replaces(input) {
+            return Err(
+                Invalid::new("that file is one of this command's inputs", "name another file").at(&self.name)
+            );
+        }
+        Ok(())
+    }
+
+    /// The same for all that has been read so far.
+    pub fn spare_inputs(&self) -> Result<(), Invalid> {
+        crate::inputs::all().iter().try_for_each(|input| self.spare(input))
+    }
+
     pub fn is_stdout(&self) -> bool {
         match &self.place {
             Place::Stdout => true,

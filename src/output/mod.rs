@@ -4,6 +4,7 @@ mod file;
 mod provenance;
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use file::Output;
 use plimsoll_model::Invalid;
@@ -11,6 +12,13 @@ use plimsoll_model::result::{AnyResult, SavedResult};
 
 use crate::console::{self, Console};
 use crate::live::Endpoint;
+
+static STDOUT_IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Whether a result goes to standard output, so that nothing else may.
+pub fn stdout_is_taken() -> bool {
+    STDOUT_IS_TAKEN.load(Ordering::Relaxed)
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -42,6 +50,7 @@ impl Outputs {
     pub fn add(&mut self, form: Form, option: &str, path: &Path) -> Result<(), Invalid> {
         let output = Output::check(option, path)?;
         self.leave_room_for(&output)?;
+        STDOUT_IS_TAKEN.fetch_or(output.is_stdout(), Ordering::Relaxed);
         if output.is_stdout() && self.console == Console::Stdout {
             self.console = Console::Stderr;
         }
@@ -64,18 +73,12 @@ impl Outputs {
 
     /// Refuses to write over a file that the command reads.
     pub fn spare(&self, input: &Path) -> Result<(), Invalid> {
-        match self.files.iter().find(|(_, output)| output.replaces(input)) {
-            Some((_, output)) => {
-                Err(Invalid::new("that file is one of this command's inputs", "name another file")
-                    .at(&output.name))
-            }
-            None => Ok(()),
-        }
+        self.files.iter().try_for_each(|(_, output)| output.spare(input))
     }
 
     /// The same for all that has been read so far.
     pub fn spare_inputs(&self) -> Result<(), Invalid> {
-        crate::inputs::all().iter().try_for_each(|input| self.spare(input))
+        self.files.iter().try_for_each(|(_, output)| output.spare_inputs())
     }
 
     /// Saves the result first, since a terminal can block, and then prints its summary. Returns whether it was saved.

@@ -10,7 +10,9 @@ pub(super) fn gather() -> Provenance {
     let kibibytes =
         field("/proc/meminfo", "MemTotal", ':').and_then(|total| total.strip_suffix(" kB")?.parse().ok());
     Provenance {
-        command: crate::args::masked(std::env::args_os().skip(1).filter(|word| word != "--resume")),
+        command: crate::args::masked(
+            crate::args::words().into_iter().skip(1).filter(|word| word != "--resume"),
+        ),
         ended_at: SystemTime::UNIX_EPOCH.elapsed().ok().map(|since| since.as_secs() as f64),
         machine: Machine {
             system: field("/etc/os-release", "PRETTY_NAME", '='),

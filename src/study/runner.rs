@@ -222,10 +222,19 @@ impl<'a> Runner<'a> {
         if result.measurement.interrupted {
             return Err(Halt::Interrupted);
         }
-        if result.measurement.ended_by == EndedBy::Data {
-            return Err(failed(
-                "every row of a unique data file has been used; give it more rows".to_owned(),
-            ));
+        match result.measurement.ended_by {
+            EndedBy::Data => {
+                return Err(failed(
+                    "every row of a unique data file has been used; give it more rows".to_owned(),
+                ));
+            }
+            EndedBy::Rule => {
+                return Err(failed(
+                    "a rule of the plan or the script stopped a trial; take the rule out".to_owned(),
+                ));
+            }
+            EndedBy::Fault => return Err(failed(result.measurement.generator.fault.unwrap_or_default())),
+            _ => {}
         }
         self.check_servers()?;
         Ok(result)

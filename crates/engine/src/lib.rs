@@ -1,12 +1,13 @@
 //! Sends a plan's load and measures it.
 //!
 //! A plan is compiled to a [`program`]. Each thread runs a [`worker`] over a [`driver`], takes its timing from
-//! [`pace`], and hands its figures to [`record`]'s collector on the calling thread.
+//! [`pace`], and hands its figures to [`record`]'s collector on the calling thread. [`lua`] runs wrk's scripts.
 
 mod backend;
 mod clock;
 mod driver;
 mod host;
+mod lua;
 mod pace;
 mod program;
 mod record;
@@ -16,7 +17,9 @@ mod worker;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use lua::Epilogue;
 use plimsoll_model::result::{ErrorKind, Requests, Second};
+use plimsoll_model::sample::{Sample, Sampling};
 pub use plimsoll_visit::Counters;
 pub use run::Prepared;
 
@@ -32,6 +35,10 @@ pub struct Options {
     pub counters: Counters,
     /// Is told, line by line, all that a script's users do. They then skip their think time.
     pub trace: Option<fn(&str)>,
+    /// What [`Observer::samples`] is told.
+    pub sampling: Sampling,
+    /// What a Lua script prints goes to standard error.
+    pub spare_stdout: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -60,6 +67,14 @@ pub trait Observer {
     fn so_far(&mut self, _run: plimsoll_model::result::Measurement) {}
 
     fn first_error(&mut self, _kind: ErrorKind, _words: &str) {}
+
+    /// The requests that one thread has seen end since it last told of them.
+    fn samples(&mut self, _samples: Vec<Sample>) {}
+
+    /// Whether a rule of the observer's own ends the run here.
+    fn has_had_enough(&self) -> bool {
+        false
+    }
 
     /// No more requests are sent. The connections stay open until this returns.
     fn load_ended(&mut self) {}

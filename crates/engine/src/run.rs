@@ -15,6 +15,7 @@ use crate::backend::{Backend, Backends};
 use crate::clock::{Clock, NEVER, Nanos, SECOND, nanos};
 use crate::driver::{Driver, PollDriver};
 use crate::host::{self, CpuMeter};
+use crate::lua::{self, Epilogue};
 use crate::pace::Share;
 use crate::program::{Program, Work};
 use crate::record::{Collector, Report};
@@ -34,6 +35,7 @@ const EASY_COSTLY_RATE: f64 = 1_000.0;
 pub struct Prepared {
     program: Program,
     backends: Vec<Backend>,
+    scripts: Option<lua::Scripts>,
     /// The measurement, with the set-up filled in.
     blank: Measurement,
     interrupt: Arc<AtomicBool>,
@@ -70,6 +72,10 @@ impl Prepared {
         let sockets = 2 * program.most_connections();
         let descriptor_limit = host::raise_descriptor_limit(sockets + 3 * u64::from(threads) + 1_024);
         program.spare_ports(descriptor_limit);
+        let scripts = match &program.work {
+            Work::Lua(script) => Some(lua::Scripts::start(script, &program, threads, options.spare_stdout)?),
+            _ => None,
+        };
         let Backends { each_thread, name, fallback } = Backends::open(options.io, threads)?;
         let generator = Generator {
             io: name.to_owned(),
@@ -80,7 +86,7 @@ impl Prepared {
             ..Generator::default()
         };
         let blank = Measurement { setup: Setup::from(plan), generator, ..Measurement::default() };
-        Ok(Self { program, backends: each_thread, blank, interrupt: options.interrupt.clone() })
+        Ok(Self { program, backends: each_thread, scripts, blank, interrupt: options.interrupt.clone() })
     }
 
     /// Whether a requirement may name this step, group or scenario; if not, the names that it may.
@@ -88,17 +94,29 @@ impl Prepared {
         match &self.program.work {
             Work::Visits(visits) if visits.has_part(name) => Ok(()),
             Work::Visits(visits) => Err(visits.part_names().collect()),
-            Work::Fixed(_) => Err(Vec::new()),
+            Work::Fixed(_) | Work::Lua(_) => Err(Vec::new()),
         }
     }
 
     /// Where the steps' load will go. A name that could not be resolved adds nothing.
     pub fn addresses(&self) -> Vec<std::net::SocketAddr> {
-        self.program.named_addresses().collect()
+        let chosen: Vec<_> = self.scripts.iter().flat_map(lua::Scripts::addresses).collect();
+        if chosen.is_empty() { self.program.named_addresses().collect() } else { chosen }
+    }
+
+    /// A Lua script's `done`, to be called after the run.
+    pub fn epilogue(&self) -> Option<Epilogue> {
+        self.scripts.as_ref().map(lua::Scripts::epilogue)
+    }
+
+    /// Whether a Lua script has a `delay` that a rate leaves nothing to do.
+    pub fn ignores_delay(&self) -> bool {
+        self.program.load.model != LoadModel::Closed
+            && self.scripts.as_ref().is_some_and(lua::Scripts::has_delay)
     }
 
     pub fn run(self, observer: &mut dyn Observer) -> Measurement {
-        let Self { program, backends, mut blank, interrupt } = self;
+        let Self { program, backends, scripts, mut blank, interrupt } = self;
         let (program, signals) = (&program, &Signals::default());
         let Generator { threads, descriptor_limit, .. } = blank.generator;
         let sockets = descriptor_limit
@@ -111,6 +129,7 @@ impl Prepared {
                 let share = Share::new(thread as u32, threads, program.load.most_users().max(threads));
                 let socket_budget = SocketBudget { sockets: share.of(sockets).max(1), descriptor_limit };
                 let (reports, ready) = (reports.clone(), ready.clone());
+                let script = scripts.as_ref().map(|scripts| scripts.of_thread(thread));
                 thread::Builder::new().name(format!("load-{thread}")).spawn_scoped(scope, move || {
                     host::sharpen_timers();
                     let tls = program
@@ -123,6 +142,7 @@ impl Prepared {
                         thread,
                         threads,
                         tls,
+                        script,
                         socket_budget,
                         cpu: Some(CpuMeter::new()),
                         reports,
@@ -141,11 +161,12 @@ impl Prepared {
             blank.started_at = (started + program.load.warmup).as_secs_f64();
             let clock = *signals.start.get_or_init(Clock::start);
             let mut supervisor =
-                Supervisor { clock, signals, interrupt: &interrupt, threads, handles, unreachable: false };
+                Supervisor { clock, signals, interrupt: &interrupt, threads, handles, stopped_by: None };
             let measurement = supervisor.collect(blank, nanos(program.load.warmup), &inbox, observer);
             signals.hang_up.get_or_init(|| ());
             // A thread's panic has been printed, and is in the measurement as a fault.
             supervisor.handles.into_iter().for_each(|handle| drop(handle.join()));
+            scripts.iter().for_each(lua::Scripts::flush);
             measurement
         })
     }
@@ -153,7 +174,7 @@ impl Prepared {
 
 fn default_threads(program: &Program, cores: u32) -> u32 {
     let free_cores = if program.is_local() { cores / 2 } else { cores };
-    let easy_rate = if program.origins[0].tls.is_some() || matches!(program.work, Work::Visits(_)) {
+    let easy_rate = if program.origins[0].tls.is_some() || !matches!(program.work, Work::Fixed(_)) {
         EASY_COSTLY_RATE
     } else {
         EASY_RATE
@@ -189,7 +210,8 @@ struct Supervisor<'a, 'scope> {
     interrupt: &'a AtomicBool,
     threads: u32,
     handles: Vec<ScopedJoinHandle<'scope, ()>>,
-    unreachable: bool,
+    /// Why the supervisor itself has stopped the run.
+    stopped_by: Option<EndedBy>,
 }
 
 impl Supervisor<'_, '_> {
@@ -214,8 +236,11 @@ impl Supervisor<'_, '_> {
                 break;
             }
             give_up_at = if collector.looks_unreachable() { give_up_at.min(now + PATIENCE) } else { NEVER };
-            self.unreachable |= now >= give_up_at;
-            if self.unreachable
+            let reasons =
+                [(now >= give_up_at, EndedBy::Unreachable), (observer.has_had_enough(), EndedBy::Rule)];
+            self.stopped_by =
+                self.stopped_by.or(reasons.into_iter().find_map(|(holds, by)| holds.then_some(by)));
+            if self.stopped_by.is_some()
                 || self.interrupt.load(Ordering::Relaxed)
                 || alive < self.threads as usize
                 || collector.has_fault()
@@ -230,8 +255,8 @@ impl Supervisor<'_, '_> {
         }
         observer.load_ended();
         let mut measurement = collector.finish(observer);
-        if measurement.ended_by == EndedBy::Signal && self.unreachable {
-            measurement.ended_by = EndedBy::Unreachable;
+        if let (EndedBy::Signal, Some(by)) = (measurement.ended_by, self.stopped_by) {
+            measurement.ended_by = by;
         }
         measurement.interrupted = measurement.ended_by == EndedBy::Signal;
         measurement

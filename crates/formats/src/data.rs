@@ -20,6 +20,12 @@ pub(crate) struct Hints<'a> {
     /// All the columns, if the file has no header.
     pub columns: &'a [String],
     pub separator: Option<char>,
+    /// Rows to leave out at the top.
+    pub skip: usize,
+    /// Quotes and spaces are part of a cell.
+    pub plain: bool,
+    /// A row may have more cells than there are columns.
+    pub spare_cells: bool,
 }
 
 pub(crate) fn read(
@@ -38,7 +44,7 @@ pub(crate) fn read(
         given => given.flatten().or(declared).map_or(SEPARATORS.to_vec(), |one| vec![one]),
     };
     let (separator, header_row) = lay_out(text, &separators, hints).map_err(|invalid| invalid.at(path))?;
-    let mut rows = rows(text, separator).skip(header_row);
+    let mut rows = rows(text, separator, hints).skip(header_row);
     let mut columns = hints.columns.to_vec();
     if columns.is_empty() {
         columns.extend(
@@ -58,7 +64,7 @@ pub(crate) fn read(
             let remedy = "close it, or write a quote within a value as two";
             return Err(Invalid::new("a quote that opens in this row is never closed", remedy).at(place()));
         }
-        if width(&row) > table.columns.len() || row.len() < used {
+        if (width(&row) > table.columns.len() && !hints.spare_cells) || row.len() < used {
             let (cells, columns) = (
                 show::counted(row.len() as u64, "cell"),
                 show::counted(table.columns.len() as u64, "column"),
@@ -73,7 +79,8 @@ pub(crate) fn read(
         }
         // Two exports laid end to end repeat their header.
         if !row.iter().map(str::trim).take(width(&row)).eq(table.columns.iter().map(String::as_str)) {
-            table.push_row(row.iter().map(|cell| cell.trim_matches([' ', '\u{a0}'])));
+            let padding: &[char] = if hints.plain { &[] } else { &[' ', '\u{a0}'] };
+            table.push_row(row.iter().map(|cell| cell.trim_matches(padding)));
         }
     }
     if table.rows() == 0 {
@@ -111,14 +118,15 @@ fn without_declaration(text: &str) -> (&str, Option<u8>) {
 /// A last row that no text holds. The reader lets the file end inside quotes, and this shows when it has.
 const END: &str = "\0";
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
+fn rows<'a>(text: &'a str, separator: u8, hints: &Hints) -> impl Iterator<Item = StringRecord> + use<'a> {
     let reader = ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)
         .flexible(true)
+        .quoting(!hints.plain)
         .from_reader(text.as_bytes().chain(&b"\n"[..]).chain(END.as_bytes()));
     // Text in memory can be neither unreadable nor wrongly encoded.
-    reader.into_records().flatten().filter(|row| width(row) > 0 && row.as_slice() != END)
+    reader.into_records().flatten().filter(|row| width(row) > 0 && row.as_slice() != END).skip(hints.skip)
 }
 
 /// The cells up to the last that holds something.
@@ -132,7 +140,7 @@ fn is_wanted(cell: &str, hints: &Hints) -> bool {
 
 /// The separator, and how many rows come before the header.
 fn lay_out(text: &str, separators: &[u8], hints: &Hints) -> Result<(u8, usize), Invalid> {
-    let first_rows = |separator| rows(text, separator).take(FIRST_ROWS);
+    let first_rows = |separator| rows(text, separator, hints).take(FIRST_ROWS);
     if !hints.columns.is_empty() {
         let fits = |separator: &&u8| {
             first_rows(**separator).all(|row| (width(&row)..=row.len()).contains(&hints.columns.len()))
@@ -171,7 +179,14 @@ mod tests {
         Ok([table.columns.clone()].into_iter().chain((0..table.rows()).map(row)).collect())
     }
 
-    const USES_BOTH: Hints = Hints { wanted: &["user", "note"], columns: &[], separator: None };
+    const USES_BOTH: Hints = Hints {
+        wanted: &["user", "note"],
+        columns: &[],
+        separator: None,
+        skip: 0,
+        plain: false,
+        spare_cells: false,
+    };
 
     #[test]
     fn a_file_reads_the_same_however_it_was_saved() {

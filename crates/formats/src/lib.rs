@@ -6,7 +6,7 @@ pub mod experiment;
 pub mod plan;
 pub mod saved;
 mod text;
-mod yaml;
+pub mod yaml;
 
-pub use text::{decode, nearest};
+pub use text::{decode, glimpse, nearest};
 pub use yaml::Placed;

@@ -18,6 +18,11 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String, Invalid> {
     }
 }
 
+/// The same with nothing refused, for telling what a file is.
+pub fn glimpse(bytes: &[u8]) -> String {
+    UTF_8.decode(bytes).0.replace('\r', "\n")
+}
+
 /// What to write instead of an unknown word: the known one that it resembles, or else all of them.
 pub fn nearest(word: &str, known: &[&str]) -> String {
     let likeness = |known: &str| strsim::jaro(&word.to_lowercase(), known);

@@ -15,7 +15,7 @@ pub struct Placed<T> {
     pub place: String,
 }
 
-pub(crate) fn place(name: &str, location: Location) -> String {
+pub fn place(name: &str, location: Location) -> String {
     format!("{name}:{}:{}", location.line(), location.column())
 }
 
@@ -27,34 +27,46 @@ pub(crate) fn bytes_of<T>(written: &Spanned<T>) -> Option<Range<usize>> {
 }
 
 /// A single value as it is spelt in the file: `007` and `1.10` are not to become `7` and `1.1`.
-pub(crate) fn spelling<T>(source: &str, written: &Spanned<T>) -> Option<String> {
+pub fn spelling<T>(source: &str, written: &Spanned<T>) -> Option<String> {
     source.get(bytes_of(written)?).map(str::to_owned)
 }
 
-pub(crate) fn read<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, Invalid> {
-    let options = serde_saphyr::options! {
+pub fn read<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, Invalid> {
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| explain(name, &error))
+}
+
+/// Each of the file's documents. As in Python, the last of two keys that are the same counts.
+pub fn read_all<T: DeserializeOwned>(name: &str, text: &str) -> Result<Vec<T>, Invalid> {
+    let mut options = options();
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| explain(name, &error))
+}
+
+fn options() -> serde_saphyr::Options {
+    serde_saphyr::options! {
         // `on` and `no` are likelier to be a parameter's values than booleans.
         strict_booleans: true,
         with_snippet: false,
-        budget: serde_saphyr::budget! { max_depth: 32, max_nodes: 100_000 },
+        budget: serde_saphyr::budget! { max_depth: 64, max_nodes: 1_000_000, max_events: 2_000_000 },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 100_000 },
+    }
+}
+
+fn explain(name: &str, error: &Error) -> Invalid {
+    let invalid = match error.original_error() {
+        Error::SerdeUnknownField { field, expected, .. } => {
+            Invalid::new(format!("{field:?} is not a key that belongs here"), nearest(field, expected))
+        }
+        other if UserMessageFormatter.format_message(other).contains("too large or too complex") => {
+            Invalid::new(
+                "the file is too large or too deeply nested, once its aliases are written out",
+                "the limits are a million values, 100,000 of them from aliases, and 64 levels",
+            )
+        }
+        other => Invalid::new(
+            UserMessageFormatter.format_message(other),
+            "check the indentation, and put quotes around text that holds ': ', ' #' or braces",
+        ),
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
-        let invalid = match error.original_error() {
-            Error::SerdeUnknownField { field, expected, .. } => {
-                Invalid::new(format!("{field:?} is not a key that belongs here"), nearest(field, expected))
-            }
-            other if UserMessageFormatter.format_message(other).contains("too large or too complex") => {
-                Invalid::new(
-                    "the file is too large or too deeply nested, once its aliases are written out",
-                    "the limits are 100,000 values and 32 levels",
-                )
-            }
-            other => Invalid::new(
-                UserMessageFormatter.format_message(other),
-                "check the indentation, and put quotes around text that holds ': ', ' #' or braces",
-            ),
-        };
-        invalid.at(error.location().map_or(name.to_owned(), |location| place(name, location)))
-    })
+    invalid.at(error.location().map_or(name.to_owned(), |location| place(name, location)))
 }

@@ -5,9 +5,11 @@ mod invalid;
 pub mod plan;
 pub mod requirement;
 pub mod result;
+pub mod sample;
 pub mod secrets;
 pub mod show;
 pub mod units;
+pub mod wrk;
 
 pub use histogram::Histogram;
 pub use invalid::Invalid;

@@ -4,6 +4,7 @@
 //! [`markdown()`] only set that in their own form. The other outputs are read straight from the result.
 
 mod chart;
+pub mod classic;
 pub mod csv;
 mod hdr_log;
 mod html;

@@ -10,6 +10,8 @@ use crate::content::LARGEST_BODY;
 
 /// A request to send. No header holds a line break, or says how the body is framed.
 pub struct Request<'a> {
+    /// The number of its user, from 1.
+    pub user: u64,
     /// An index into [`Program::origins`](crate::Program::origins).
     pub origin: usize,
     pub method: &'a str,
@@ -28,8 +30,9 @@ pub struct Request<'a> {
 /// As much of a reply as its step will read.
 #[derive(Debug, Default)]
 pub struct Kept {
-    /// Lines of `name: value`.
+    /// Lines of `name: value`, from `headers_at` on.
     head: Vec<u8>,
+    headers_at: usize,
     body: Vec<u8>,
     needs_body: bool,
     overflowed: bool,
@@ -43,7 +46,13 @@ impl Kept {
     /// An HTTP/1 head, which replaces that of any interim reply.
     pub fn keep_head(&mut self, head: &[u8]) {
         let head = head.trim_ascii_start();
-        self.head = memchr::memchr(b'\n', head).map_or(Vec::new(), |end| head[end + 1..].to_vec());
+        self.headers_at = memchr::memchr(b'\n', head).map_or(head.len(), |end| end + 1);
+        self.head = head.to_vec();
+    }
+
+    /// The head and the body, as they came.
+    pub fn bytes(&self) -> (&[u8], &[u8]) {
+        (&self.head, &self.body)
     }
 
     pub fn keep_header(&mut self, name: &[u8], value: &[u8]) {
@@ -69,8 +78,8 @@ pub struct Reply<'a> {
 }
 
 impl<'a> Reply<'a> {
-    pub(crate) fn headers(self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
-        let (head, mut start) = (&self.kept.head, 0);
+    pub fn headers(self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        let (head, mut start) = (&self.kept.head[self.kept.headers_at..], 0);
         memchr::memchr_iter(b'\n', head).filter_map(move |end| {
             let line = &head[std::mem::replace(&mut start, end + 1)..end];
             let colon = memchr::memchr(b':', line)?;
@@ -88,7 +97,7 @@ impl<'a> Reply<'a> {
     }
 
     /// As it came, or `None` if it was too large to keep.
-    pub(crate) fn raw_body(self) -> Option<&'a [u8]> {
+    pub fn raw_body(self) -> Option<&'a [u8]> {
         (!self.kept.overflowed).then_some(&self.kept.body)
     }
 }

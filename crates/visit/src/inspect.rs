@@ -1,14 +1,15 @@
 //! A step's checks and extractions, applied to its final reply.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
-use plimsoll_model::Invalid;
-use plimsoll_model::plan::script::{Check, Extraction, Fetch, Finder, Pick};
+use plimsoll_model::plan::script::{Check, Extraction, Fetch, Finder, Missing, Pick, Source};
 use plimsoll_model::plan::template::Template;
 use plimsoll_model::result::ErrorKind;
+use plimsoll_model::{Invalid, show};
 
 use crate::Problem;
-use crate::content::{Body, Search};
+use crate::content::{Body, Match, Search};
 use crate::render::Scope;
 
 /// The most matches that are looked through.
@@ -17,36 +18,95 @@ const MOST_MATCHES: usize = 10_000;
 pub(crate) struct Inspection {
     statuses: Vec<RangeInclusive<u16>>,
     tests: Vec<Test>,
-    extractions: Vec<(Extraction, Search)>,
+    extractions: Vec<(Extraction, Seeker)>,
 }
 
 enum Test {
     Body { text: Template, wanted: bool },
-    Finds(Search),
-    Value { search: Search, text: Template, whole: bool },
+    Finds { seeker: Seeker, wanted: bool },
+    Value { seeker: Seeker, text: Template, whole: bool },
+    Within(Duration),
+    Bytes(RangeInclusive<u64>),
+}
+
+struct Seeker {
+    finder: Finder,
+    /// `None` if a pattern has a slot, and so is compiled each time.
+    search: Option<Search>,
+    skips_null: bool,
+}
+
+impl Seeker {
+    fn new(finder: &Finder, skips_null: bool, place: &str) -> Result<Self, Invalid> {
+        let fixed = |pattern: &Template| Some(String::from_utf8_lossy(pattern.fixed()?).into_owned());
+        let patterns: Option<Vec<String>> = finder.patterns().map(fixed).collect();
+        let search = patterns.map(|patterns| Search::compile(finder, &patterns, skips_null)).transpose();
+        Ok(Self { finder: finder.clone(), search: search.map_err(|invalid| invalid.at(place))?, skips_null })
+    }
+
+    fn reads_body(&self) -> bool {
+        let Finder { source, within, .. } = &self.finder;
+        within.is_none() && matches!(source, Source::Body | Source::Css { .. } | Source::JsonPath(_))
+    }
+
+    fn find(
+        &self,
+        body: &Body,
+        scope: &mut Scope,
+        most: usize,
+        forms: Option<&Extraction>,
+    ) -> Result<Vec<Match>, Problem> {
+        let filled;
+        let search = match &self.search {
+            Some(search) => search,
+            None => {
+                let patterns = self.finder.patterns().map(|pattern| scope.text(pattern).map(Into::into));
+                let unfit =
+                    |_| Problem::check(format!("what was filled in spoils the search for the {self}"));
+                filled =
+                    Search::compile(&self.finder, &patterns.collect::<Result<Vec<_>, _>>()?, self.skips_null)
+                        .map_err(unfit)?;
+                &filled
+            }
+        };
+        let other = self.finder.within.as_ref().map(|text| scope.text(text)).transpose()?;
+        let other = other.map(|text| body.replaced(text.into_owned()));
+        let also: Vec<&str> = forms.iter().flat_map(|forms| &forms.also).map(|(_, form)| &form[..]).collect();
+        search.find(
+            other.as_ref().unwrap_or(body),
+            most,
+            forms.and_then(|forms| forms.form.as_deref()),
+            &also,
+        )
+    }
+}
+
+impl std::fmt::Display for Seeker {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&Search::describe(&self.finder))
+    }
 }
 
 impl Inspection {
     pub fn compile(fetch: &Fetch) -> Result<Self, Invalid> {
-        let search = |finder: &Finder| Search::compile(finder).map_err(|invalid| invalid.at(&fetch.place));
+        let seeker = |finder: &Finder| Seeker::new(finder, false, &fetch.place);
         let test = |check: &Check| {
             Ok(match check {
                 Check::BodyContains(text) => Test::Body { text: text.clone(), wanted: true },
                 Check::BodyLacks(text) => Test::Body { text: text.clone(), wanted: false },
-                Check::Finds(finder) => Test::Finds(search(finder)?),
+                Check::Finds(finder) => Test::Finds { seeker: seeker(finder)?, wanted: true },
+                Check::Misses(finder) => Test::Finds { seeker: seeker(finder)?, wanted: false },
                 Check::Equals(finder, text) => {
-                    Test::Value { search: search(finder)?, text: text.clone(), whole: true }
+                    Test::Value { seeker: seeker(finder)?, text: text.clone(), whole: true }
                 }
                 Check::Holds(finder, text) => {
-                    Test::Value { search: search(finder)?, text: text.clone(), whole: false }
+                    Test::Value { seeker: seeker(finder)?, text: text.clone(), whole: false }
                 }
+                Check::Within(limit) => Test::Within(*limit),
+                Check::Bytes(sizes) => Test::Bytes(sizes.clone()),
             })
         };
-        let extraction = |extraction: &Extraction| {
-            let search = Search::for_extraction(&extraction.finder)
-                .map_err(|invalid| invalid.at(&extraction.place))?;
-            Ok((extraction.clone(), search))
-        };
+        let extraction = |one: &Extraction| Ok((one.clone(), Seeker::new(&one.finder, true, &one.place)?));
         Ok(Self {
             statuses: fetch.statuses.clone(),
             tests: fetch.checks.iter().map(test).collect::<Result<_, Invalid>>()?,
@@ -56,10 +116,11 @@ impl Inspection {
 
     pub fn reads_body(&self) -> bool {
         let test_reads = |test: &Test| match test {
-            Test::Body { .. } => true,
-            Test::Finds(search) | Test::Value { search, .. } => search.reads_body(),
+            Test::Body { .. } | Test::Bytes(_) => true,
+            Test::Finds { seeker, .. } | Test::Value { seeker, .. } => seeker.reads_body(),
+            Test::Within(_) => false,
         };
-        self.tests.iter().any(test_reads) || self.extractions.iter().any(|(_, search)| search.reads_body())
+        self.tests.iter().any(test_reads) || self.extractions.iter().any(|(_, seeker)| seeker.reads_body())
     }
 
     /// Whether anything depends on the reply being the full one, and not a 304.
@@ -68,45 +129,88 @@ impl Inspection {
     }
 
     /// Whether the step names this status as one that it is waiting for.
-    pub fn expects(&self, status: u16) -> bool {
-        self.statuses.iter().any(|range| range.contains(&status))
+    pub fn waits_for(&self, status: u16) -> bool {
+        self.statuses.iter().any(|range| range.contains(&status) && *range != Fetch::ANY_STATUS)
     }
 
-    /// Checks the reply, and gives the variables their new values. Returns those variables.
+    /// The variables that it gives values to.
+    pub fn variables(&self) -> impl Iterator<Item = usize> {
+        self.extractions
+            .iter()
+            .flat_map(|(one, _)| one.also.iter().map(|(also, _)| *also).chain([one.variable]))
+    }
+
+    /// Checks a reply that took this long, and gives the variables their new values. A user that `goes_on` after a
+    /// failure needs them even then.
     pub fn apply(
         &self,
         body: &Body,
+        took: Duration,
+        goes_on: bool,
         scope: &mut Scope,
-    ) -> Result<impl Iterator<Item = usize> + use<'_>, Problem> {
-        let status = body.reply.status;
-        if !self.expects(status) {
-            refuse_error_status(status)?;
-            if !self.statuses.is_empty() {
-                return Err(Problem::check(format!(
-                    "the status was {status}, which is not the one expected"
-                )));
+    ) -> Result<(), Problem> {
+        let mut outcome = self.check_status(body.reply.status);
+        outcome = outcome.and_then(|()| self.tests.iter().try_for_each(|test| test.apply(body, took, scope)));
+        for (extraction, seeker) in &self.extractions {
+            if outcome.is_ok() || goes_on {
+                outcome = outcome.and(extract(extraction, seeker, body, scope));
             }
         }
-        self.tests.iter().try_for_each(|test| test.apply(body, scope))?;
-        for (Extraction { variable, pick, default, .. }, search) in &self.extractions {
-            let mut found = match search.find(body, if *pick == Pick::First { 1 } else { MOST_MATCHES }) {
-                Err(_) if default.is_some() && body.text().is_ok() => Vec::new(),
-                found => found?,
-            };
-            let picked = match pick {
-                Pick::Random if !found.is_empty() => {
-                    Some(found.swap_remove(scope.random.usize(..found.len())))
-                }
-                _ => found.pop(),
-            };
-            let name = &scope.program.script.variables[*variable];
-            let missing = || {
-                Problem::check(format!("{name} cannot be extracted: the reply has no {}", search.described))
-            };
-            scope.session.set(*variable, picked.or_else(|| default.clone()).ok_or_else(missing)?);
-        }
-        Ok(self.extractions.iter().map(|(extraction, _)| extraction.variable))
+        outcome
     }
+
+    /// There was no reply, so nothing is found.
+    pub fn give_defaults(&self, scope: &mut Scope) {
+        self.extractions.iter().for_each(|(extraction, _)| _ = take(extraction, Vec::new(), scope));
+    }
+
+    fn check_status(&self, status: u16) -> Result<(), Problem> {
+        if self.statuses.iter().any(|range| range.contains(&status)) {
+            return Ok(());
+        }
+        refuse_error_status(status)?;
+        if self.statuses.is_empty() {
+            return Ok(());
+        }
+        Err(Problem::check(format!("the status was {status}, which is not the one expected")))
+    }
+}
+
+fn extract(extraction: &Extraction, seeker: &Seeker, body: &Body, scope: &mut Scope) -> Result<(), Problem> {
+    let most = if let Pick::Nth(place) = extraction.pick { place } else { MOST_MATCHES };
+    let found = match seeker.find(body, scope, most, Some(extraction)) {
+        Err(_) if extraction.missing != Missing::Fails && body.text().is_ok() => Vec::new(),
+        found => found?,
+    };
+    let name = &scope.program.script.variables[extraction.variable];
+    take(extraction, found, scope)
+        .ok_or_else(|| Problem::check(format!("{name} cannot be extracted: the reply has no {seeker}")))
+}
+
+/// Gives the variables what was found. `None` if that is nothing, and something was needed.
+fn take(extraction: &Extraction, mut found: Vec<Match>, scope: &mut Scope) -> Option<()> {
+    let Extraction { variable, pick, also, missing, .. } = extraction;
+    let index = match pick {
+        Pick::All if !found.is_empty() || *missing == Missing::IsIgnored => {
+            for (index, (variable, _)) in also.iter().enumerate() {
+                scope.session.set_list(*variable, found.iter().map(|one| one.also[index].clone()).collect());
+            }
+            scope.session.set_list(*variable, found.into_iter().map(|one| one.text).collect());
+            return Some(());
+        }
+        Pick::Nth(place) => place - 1,
+        Pick::Random if !found.is_empty() => scope.random.usize(..found.len()),
+        _ => found.len().saturating_sub(1),
+    };
+    match (index < found.len()).then(|| found.swap_remove(index)) {
+        Some(picked) => {
+            scope.session.set(*variable, picked.text);
+            also.iter().zip(picked.also).for_each(|((variable, _), text)| scope.session.set(*variable, text));
+        }
+        None if let Missing::Gives(default) = missing => scope.session.set(*variable, default.clone()),
+        None => return (*missing == Missing::IsIgnored).then_some(()),
+    }
+    Some(())
 }
 
 pub(crate) fn refuse_error_status(status: u16) -> Result<(), Problem> {
@@ -126,7 +230,8 @@ fn is_same(found: &str, wanted: &str) -> bool {
 }
 
 impl Test {
-    fn apply(&self, body: &Body, scope: &mut Scope) -> Result<(), Problem> {
+    fn apply(&self, body: &Body, took: Duration, scope: &mut Scope) -> Result<(), Problem> {
+        let size = || body.reply.raw_body().map_or(u64::MAX, |bytes| bytes.len() as u64);
         let words = match self {
             Self::Body { text, wanted } if body.text()?.contains(&*scope.text(text)?) != *wanted => {
                 format!(
@@ -135,18 +240,28 @@ impl Test {
                     text.to_string()
                 )
             }
-            Self::Finds(search) if search.find(body, 1)?.is_empty() => {
-                format!("the reply has no {}", search.described)
+            Self::Finds { seeker, wanted } if seeker.find(body, scope, 1, None)?.is_empty() == *wanted => {
+                format!("the reply has {} {seeker}", if *wanted { "no" } else { "the unwanted" })
             }
-            Self::Value { search, text, whole } => {
+            Self::Value { seeker, text, whole } => {
                 let wanted = scope.text(text)?;
-                let fits =
-                    |found: &String| if *whole { is_same(found, &wanted) } else { found.contains(&*wanted) };
-                if search.find(body, MOST_MATCHES)?.iter().any(fits) {
+                let fits = |found: &Match| {
+                    if *whole { is_same(&found.text, &wanted) } else { found.text.contains(&*wanted) }
+                };
+                if seeker.find(body, scope, MOST_MATCHES, None)?.iter().any(fits) {
                     return Ok(());
                 }
-                let relation = if *whole { "is" } else { "contains" };
-                format!("the reply has no {} that {relation} {:?}", search.described, text.to_string())
+                format!(
+                    "the reply has no {seeker} that {} {:?}",
+                    if *whole { "is" } else { "contains" },
+                    text.to_string()
+                )
+            }
+            Self::Within(limit) if took > *limit => {
+                format!("it took longer than {}", show::seconds(limit.as_secs_f64()))
+            }
+            Self::Bytes(sizes) if !sizes.contains(&size()) => {
+                format!("the body has {}, which is not the size expected", show::counted(size(), "byte"))
             }
             _ => return Ok(()),
         };

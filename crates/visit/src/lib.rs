@@ -8,6 +8,7 @@ mod content;
 mod counters;
 mod exchange;
 mod figures;
+mod functions;
 mod inspect;
 mod program;
 mod render;

@@ -7,7 +7,7 @@ use plimsoll_model::plan::template::{Part, Template, TimeFormat, Value};
 use plimsoll_model::requirement::Relation;
 
 use crate::walk::Session;
-use crate::{Problem, Program};
+use crate::{Problem, Program, functions};
 
 /// All that a template can refer to.
 pub(crate) struct Scope<'a> {
@@ -15,10 +15,26 @@ pub(crate) struct Scope<'a> {
     pub session: &'a mut Session,
     pub random: &'a mut fastrand::Rng,
     pub user: u64,
+    pub member: u64,
     pub iteration: u64,
 }
 
 impl Scope<'_> {
+    /// How many times the counter of this index has been taken before.
+    pub fn turn(&mut self, counter: usize, per_user: bool) -> u64 {
+        if per_user { self.session.take_turn(counter) } else { self.program.counters[counter].take() }
+    }
+
+    fn variable(&self, index: usize) -> Result<Cow<'_, str>, Problem> {
+        let script = &self.program.script;
+        self.session.get(index).or(script.initial.get(index).map(Cow::from)).ok_or_else(|| {
+            let name = &script.variables[index];
+            Problem::check(format!(
+                "{name} has no value, because the step that gives it one was not taken or found none"
+            ))
+        })
+    }
+
     pub fn bytes<'t>(&mut self, template: &'t Template) -> Result<Cow<'t, [u8]>, Problem> {
         if let Some(fixed) = template.fixed() {
             return Ok(Cow::Borrowed(fixed));
@@ -43,12 +59,7 @@ impl Scope<'_> {
     fn value<'v>(&'v mut self, value: &'v Value) -> Result<Cow<'v, str>, Problem> {
         let script = &self.program.script;
         Ok(match value {
-            Value::Variable(index) => Cow::Borrowed(self.session.get(*index).ok_or_else(|| {
-                let name = &script.variables[*index];
-                Problem::check(format!(
-                    "{name} has no value, because the step that gives it one was not taken"
-                ))
-            })?),
+            Value::Variable(index) => self.variable(*index)?,
             Value::Cell { table, column } => {
                 Cow::Borrowed(script.tables[*table].cell(self.session.rows[*table], *column))
             }
@@ -59,6 +70,25 @@ impl Scope<'_> {
             }
             Value::Random(least, most) => self.random.i64(least..=most).to_string().into(),
             Value::RandomText(length) => (0..*length).map(|_| self.random.alphanumeric()).collect(),
+            Value::Text(text) => text.into(),
+            Value::Counter(counter) => {
+                counter.at(self.turn(counter.index, counter.per_user)).to_string().into()
+            }
+            Value::Count(list) => self.session.values(*list).len().to_string().into(),
+            Value::Item(list, place) => {
+                let index =
+                    self.value(place)?.trim().parse::<usize>().ok().and_then(|place| place.checked_sub(1));
+                let absent = || Problem::check(format!("{} has no such item", script.variables[*list]));
+                index.and_then(|index| self.session.values(*list).get(index)).ok_or_else(absent)?.into()
+            }
+            Value::Call(function, arguments) => {
+                let arguments = arguments.iter().map(|argument| self.value(argument).map(Cow::into_owned));
+                let arguments: Vec<String> = arguments.collect::<Result<_, _>>()?;
+                let unfit = || Problem::check(format!("{function}() cannot use what it was given"));
+                functions::call(*function, &arguments, self.random).ok_or_else(unfit)?.into()
+            }
+            Value::Member => self.member.to_string().into(),
+            Value::LastOk => (!self.session.last_failed).to_string().into(),
             Value::Sequence => (self.program.sequence.take() + 1).to_string().into(),
             Value::User => self.user.to_string().into(),
             Value::Iteration => self.iteration.to_string().into(),
@@ -73,9 +103,22 @@ impl Scope<'_> {
         })
     }
 
+    /// It looks no further than the first that is, so a later part may rely on an earlier one.
+    fn any_is(&mut self, wanted: bool, parts: &[Condition]) -> Result<bool, Problem> {
+        let mut outcomes = parts.iter().map(|part| self.holds(part).map(|holds| holds == wanted));
+        outcomes.find(|outcome| *outcome != Ok(false)).unwrap_or(Ok(false))
+    }
+
     pub fn holds(&mut self, condition: &Condition) -> Result<bool, Problem> {
         Ok(match condition {
             Condition::Chance(share) => self.random.f64() < *share,
+            Condition::Share(share, counter) => {
+                let turn = self.turn(*counter, false) as f64;
+                let due_by = |turns: f64| (turns * share - 0.5 - 1e-9).ceil();
+                due_by(turn + 1.0) > due_by(turn)
+            }
+            Condition::All(parts) => !self.any_is(false, parts)?,
+            Condition::Any(parts) => self.any_is(true, parts)?,
             Condition::Truthy(value) => !["", "0", "false", "null"].contains(&self.text(value)?.trim()),
             Condition::Contains(whole, part) => self.text(whole)?.contains(&*self.text(part)?),
             Condition::Not(inner) => !self.holds(inner)?,

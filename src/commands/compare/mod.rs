@@ -6,6 +6,7 @@ mod saved;
 use std::ffi::OsString;
 use std::path::Path;
 
+use plimsoll_import::Kind;
 use plimsoll_model::Invalid;
 use plimsoll_model::secrets::mask_url;
 use plimsoll_report::text;
@@ -61,7 +62,9 @@ fn source(variant: &str) -> Result<Source, Invalid> {
         path.extension().is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
     };
     if variant.contains("://")
-        || std::fs::read(path).is_ok_and(|bytes| plimsoll_formats::plan::is_plan(&bytes))
+        || crate::args::is_pasted(variant)
+        || std::fs::read(path)
+            .is_ok_and(|bytes| plimsoll_formats::plan::is_plan(&bytes) || Kind::of(variant, &bytes).is_some())
     {
         Ok(Source::Url)
     } else if has_ending(&["yaml", "yml"]) {

@@ -22,6 +22,7 @@ pub(crate) struct Tuning {
     pub any_port: bool,
     /// Closes with a reset, which leaves no port in TIME_WAIT.
     pub reset: bool,
+    pub buffers: Option<u32>,
 }
 
 /// A non-blocking socket, ready to connect along `route`.
@@ -37,6 +38,10 @@ pub(crate) fn open_socket(route: Route) -> io::Result<Socket> {
     }
     if route.tuning.reset {
         socket.set_linger(Some(Duration::ZERO))?;
+    }
+    if let Some(size) = route.tuning.buffers {
+        socket.set_send_buffer_size(size as usize)?;
+        socket.set_recv_buffer_size(size as usize)?;
     }
     if let Some(source) = route.source {
         socket.bind(&SocketAddr::new(source, 0).into())?;

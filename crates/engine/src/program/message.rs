@@ -13,6 +13,7 @@ const LARGEST_RUN_OF_REQUESTS: usize = 256 * 1024;
 /// A larger body is not copied in behind its head.
 const LARGEST_JOINED_BODY: usize = 64 * 1024;
 
+#[derive(Clone)]
 pub(crate) struct Message {
     /// An index into [`Program::origins`](super::Program::origins).
     pub origin: usize,
@@ -22,9 +23,18 @@ pub(crate) struct Message {
     pub http2: http2::RequestHead,
     pub body: Option<Arc<Vec<u8>>>,
     pub timeout: Nanos,
-    pub is_head: bool,
+    is_head: bool,
     pub idempotent: bool,
     pub keep_alive: bool,
+    /// The requests of `wire`, where there are several that differ.
+    batch: Vec<Member>,
+}
+
+#[derive(Clone, Copy)]
+struct Member {
+    start: usize,
+    is_head: bool,
+    keep_alive: bool,
 }
 
 /// What all of a run's messages have in common.
@@ -33,6 +43,9 @@ pub(crate) struct Wording {
     pub version: HttpVersion,
     pub keep_alive: bool,
     pub timeout: Nanos,
+    /// A proxy is given the whole URL.
+    pub proxied: bool,
+    pub verbatim: bool,
 }
 
 impl Wording {
@@ -62,6 +75,38 @@ impl Wording {
         Ok(Message { origin: request.origin, timeout: request.timeout.unwrap_or(self.timeout), ..message })
     }
 
+    /// One or more requests as they are, of which any after the first `most` are left out.
+    pub fn of_bytes(self, mut wire: Vec<u8>, most: u64) -> Result<Message, http1::RawError> {
+        let first = http1::Framed::first(&wire)?;
+        let member = |start, framed: &http1::Framed| Member {
+            start,
+            is_head: framed.method == "HEAD",
+            keep_alive: framed.keep_alive,
+        };
+        let (mut length, mut idempotent) = (first.length, Method::is_idempotent(first.method));
+        let (leader, mut batch) = (member(0, &first), Vec::new());
+        while length < wire.len() && (batch.len().max(1) as u64) < most {
+            let next = http1::Framed::first(&wire[length..])?;
+            batch.extend(batch.is_empty().then_some(leader).into_iter().chain([member(length, &next)]));
+            idempotent &= Method::is_idempotent(next.method);
+            length += next.length;
+        }
+        wire.truncate(length);
+        let (Member { is_head, keep_alive, .. }, http2, timeout) = (leader, Default::default(), self.timeout);
+        Ok(Message {
+            origin: 0,
+            wire,
+            length,
+            http2,
+            body: None,
+            timeout,
+            is_head,
+            idempotent,
+            keep_alive,
+            batch,
+        })
+    }
+
     fn encode(
         self,
         method: &str,
@@ -70,15 +115,17 @@ impl Wording {
         headers: &[(&str, &str)],
         body: Option<&Arc<Vec<u8>>>,
     ) -> Result<Message, http1::RequestError> {
+        let whole = self.proxied.then(|| target.origin() + target.path_and_query());
         let parts = http1::Request {
             method,
-            path_and_query: target.path_and_query(),
+            path_and_query: whole.as_deref().unwrap_or(target.path_and_query()),
             authority: target.authority(),
             authorization,
             headers,
             body: body.map(|body| body.as_slice()),
             http_1_0: self.version == HttpVersion::Http10,
             keep_alive: self.keep_alive,
+            verbatim: self.verbatim,
         };
         let (wire, http2, body) = match body {
             _ if self.version == HttpVersion::Http2 => {
@@ -99,15 +146,40 @@ impl Wording {
             is_head: method == "HEAD",
             idempotent: Method::is_idempotent(method),
             keep_alive: parts.keeps_alive(),
+            batch: Vec::new(),
         })
     }
 }
 
 impl Message {
-    /// The size of `count` requests in HTTP/1.
+    /// How many different requests it holds.
+    pub fn count(&self) -> u32 {
+        self.batch.len().max(1) as u32
+    }
+
+    /// The request of a batch that is next when `left` are unanswered.
+    #[inline]
+    fn member(&self, left: u32) -> Option<&Member> {
+        self.batch.get(self.batch.len().checked_sub(left as usize)?)
+    }
+
+    /// Whether that request is a HEAD, and whether its connection is meant to outlive it.
+    #[inline]
+    pub fn manner(&self, left: u32) -> (bool, bool) {
+        self.member(left).map_or((self.is_head, self.keep_alive), |next| (next.is_head, next.keep_alive))
+    }
+
+    /// The size of the last `count` requests in HTTP/1.
     #[inline]
     pub fn length_of(&self, count: u32) -> u64 {
-        self.length as u64 * u64::from(count)
+        self.member(count)
+            .map_or(self.length as u64 * u64::from(count), |next| (self.length - next.start) as u64)
+    }
+
+    /// One request in HTTP/1, whole.
+    pub fn bytes(&self) -> Vec<u8> {
+        let body = self.body.as_ref().map_or(&[][..], |body| body);
+        [&self.wire[..self.length - body.len()], body].concat()
     }
 
     /// The next bytes, at most `most`, of a run of HTTP/1 requests of which `unsent` bytes are left.

@@ -5,23 +5,21 @@ mod origin;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 pub(crate) use message::{Message, Wording};
-#[cfg(test)]
-pub(crate) use origin::Address;
-pub(crate) use origin::Origin;
 use origin::check_source;
+pub(crate) use origin::{Address, Origin, resolve};
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::{self, HttpVersion, Load, Plan};
+use plimsoll_model::plan::{self, HttpVersion, Load, LuaScript, Plan};
+use plimsoll_model::sample::Sampling;
 
 use crate::Options;
 use crate::clock::nanos;
 use crate::driver::{BRIEF, Tuning};
 use crate::host::is_crowded;
 
-/// What a browser opens to one host for a page.
-const CONNECTIONS_FOR_A_PAGE: u64 = 6;
 /// Well short of the 14,116 even ports in Linux's usual range.
 const MANY_CONNECTIONS: u64 = 10_000;
 
@@ -42,27 +40,41 @@ pub(crate) struct Program {
     has_pages: bool,
     thinks: bool,
     pub trace: Option<fn(&str)>,
+    pub sampling: Sampling,
 }
 
 pub(crate) enum Work {
     /// One request that never changes, and of whose reply only the head matters. It skips all that scripts need.
     Fixed(Message),
     Visits(Box<plimsoll_visit::Program>),
+    /// Each thread is given a state of its own.
+    Lua(Box<LuaScript>),
 }
 
 pub(crate) struct ScenarioLoad {
     pub load: Load,
     /// The index and weight of each scenario that shares it.
     pub scenarios: Vec<(usize, f64)>,
+    /// The indices of the loads that must have ended before it begins.
+    pub after: Vec<usize>,
+    /// How many threads have ended their part of it.
+    pub ended: AtomicU32,
 }
 
 impl Program {
     pub fn compile(plan: &Plan, options: &Options) -> Result<Self, Invalid> {
         let (transport, script) = (&plan.transport, plan.script());
         let weight = |index: usize| (index, script.map_or(1.0, |script| script.scenarios[index].weight));
-        let loads = plan.loads().into_iter().map(|(load, scenarios)| ScenarioLoad {
-            load: load.clone(),
-            scenarios: scenarios.into_iter().map(weight).collect(),
+        let planned = plan.loads();
+        let waits_for = |own: usize| {
+            script.iter().flat_map(move |script| &script.scenarios[own].after).collect::<Vec<_>>()
+        };
+        let load_of = |scenario| planned.iter().position(|(_, sharing)| sharing.contains(scenario));
+        let loads = planned.iter().map(|(load, scenarios)| ScenarioLoad {
+            load: (*load).clone(),
+            scenarios: scenarios.iter().copied().map(weight).collect(),
+            after: waits_for(scenarios[0]).into_iter().filter_map(load_of).collect(),
+            ended: AtomicU32::new(0),
         });
         let loads: Vec<_> = loads.collect();
         let is_idle = |one: &ScenarioLoad| one.load.peak() <= 0.0 || one.load.most_users() == 0;
@@ -78,6 +90,8 @@ impl Program {
             version: transport.version,
             keep_alive: transport.keep_alive,
             timeout: nanos(transport.timeout),
+            proxied: transport.proxy.is_some(),
+            verbatim: matches!(&plan.work, plan::Work::Request(request) if request.verbatim),
         };
         let (work, no_delay) = match &plan.work {
             plan::Work::Request(request) => {
@@ -85,6 +99,7 @@ impl Program {
                 let is_long = message.length_of(transport.pipeline) > BRIEF as u64;
                 (Work::Fixed(message), is_long)
             }
+            plan::Work::Lua(script) => (Work::Lua(Box::new(script.clone())), true),
             plan::Work::Script(script) => {
                 let visits = plimsoll_visit::Program::compile(plan, script, &options.counters)?;
                 (Work::Visits(Box::new(visits)), script.fetches().iter().any(|fetch| fetch.body.is_some()))
@@ -105,6 +120,7 @@ impl Program {
             has_pages,
             thinks: !plan.think_time().is_zero(),
             trace: options.trace,
+            sampling: options.sampling,
         })
     }
 
@@ -136,7 +152,13 @@ impl Program {
 
     pub fn most_connections(&self) -> u64 {
         let users: u64 = self.loads.iter().map(|one| u64::from(one.load.most_users())).sum();
-        users * self.origins.len() as u64 * if self.has_pages { CONNECTIONS_FOR_A_PAGE } else { 1 }
+        let for_each = match &self.work {
+            Work::Visits(visits) if self.has_pages && self.wording.version != HttpVersion::Http2 => {
+                visits.widest()
+            }
+            _ => 1,
+        };
+        users * self.origins.len() as u64 * u64::from(for_each)
     }
 }
 
@@ -146,6 +168,14 @@ fn check_transport(plan: &Plan) -> Result<(), Invalid> {
     let (http2, pipelined) = (transport.version == HttpVersion::Http2, transport.pipeline > 1);
     let users = u64::from(plan.whole_load().most_users()) * u64::from(transport.streams.unwrap_or(1));
     let (cause, remedy) = match () {
+        () if (pipelined || transport.version != HttpVersion::Http11)
+            && matches!(plan.work, plan::Work::Lua(_)) =>
+        {
+            (
+                "a Lua script writes its own requests, in HTTP/1",
+                "drop --http2, --http1.0 and --pipeline; for a pipeline, return several requests in one string",
+            )
+        }
         () if pipelined && http2 => ("HTTP/2 has streams in place of a pipeline", "use --streams"),
         () if pipelined && plan.script().is_some() => (
             "a pipeline repeats one fixed request, without waiting for replies",

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::{HttpVersion, Target, TlsOptions, Transport};
+use plimsoll_model::plan::{HttpVersion, Target, TlsOptions, TlsVersion, Transport};
 use plimsoll_proto::tls;
 
 use crate::driver::{Route, Tuning, open_socket};
@@ -16,6 +16,7 @@ pub(crate) struct Origin {
     pub tuning: Tuning,
 }
 
+#[derive(Clone)]
 pub(crate) struct Address {
     pub remote: SocketAddr,
     /// The local addresses of its family; empty leaves the choice to the system.
@@ -25,6 +26,9 @@ pub(crate) struct Address {
 impl Origin {
     pub(super) fn compile(target: &Target, transport: &Transport) -> Result<Self, Invalid> {
         let http2 = transport.version == HttpVersion::Http2;
+        if transport.proxy.is_some() && target.is_secure() {
+            return Err(Invalid::new("https cannot go through a proxy", "drop the proxy, or use http://"));
+        }
         let tls = target.is_secure().then(|| tls_config(&target.host(), &transport.tls)).transpose()?;
         let tls = tls.map(|tls| if http2 { tls.offering_http2() } else { tls });
         let (host, port) = transport.destination(&target.host(), target.port());
@@ -32,7 +36,12 @@ impl Origin {
             Ok(found) => Ok(pair_with_sources(found.into_iter(), &transport.sources, &host)?),
             Err(error) => Err(format!("the name {host} has no address ({error})")),
         };
-        Ok(Self { addresses, tuning: Tuning { no_delay: tls.is_some() || http2, ..Tuning::default() }, tls })
+        let tuning = Tuning {
+            no_delay: tls.is_some() || http2,
+            buffers: transport.socket_buffers,
+            ..Tuning::default()
+        };
+        Ok(Self { addresses, tuning, tls })
     }
 
     /// One that may never be used, so that what is wrong with it is an error only of the requests that go there.
@@ -47,7 +56,7 @@ impl Origin {
 }
 
 /// As in browsers and curl, `localhost` is both loopback addresses, whatever this machine's hosts file says.
-fn resolve(host: &str, port: u16) -> std::io::Result<Vec<SocketAddr>> {
+pub(crate) fn resolve(host: &str, port: u16) -> std::io::Result<Vec<SocketAddr>> {
     if host.rsplit('.').next().is_some_and(|last| last.eq_ignore_ascii_case("localhost")) {
         return Ok(vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]);
     }
@@ -89,14 +98,20 @@ pub(super) fn check_source(source: IpAddr) -> Result<(), Invalid> {
 }
 
 fn tls_config(host: &str, options: &TlsOptions) -> Result<tls::Config, Invalid> {
-    use tls::SetupError::{Authorities, Certificate, Key, KeyMismatch};
+    use tls::SetupError::{Authorities, Certificate, Ciphers, Key, KeyMismatch};
     let trust = match &options.authorities {
         _ if !options.verify => tls::Trust::Any,
         Some(file) => tls::Trust::Pem(&file.contents),
         None => tls::Trust::System(rustls_native_certs::load_native_certs().certs),
     };
     let identity = options.identity.as_ref().map(|(chain, key)| (&chain.contents[..], &key.contents[..]));
-    tls::Config::new(host, trust, identity, options.resume).map_err(|error| {
+    let offer = tls::Offer {
+        without_1_2: options.version == Some(TlsVersion::Tls13),
+        without_1_3: options.version == Some(TlsVersion::Tls12),
+        ciphers: options.ciphers.as_deref(),
+        without_name: !options.names_server,
+    };
+    tls::Config::new(host, trust, identity, options.resume, offer).map_err(|error| {
         let (place, remedy) = match (&error, &options.authorities, &options.identity) {
             (Authorities, Some(file), _) => {
                 (&file.name[..], "give a PEM file, which holds -----BEGIN CERTIFICATE-----")
@@ -112,6 +127,9 @@ fn tls_config(host: &str, options: &TlsOptions) -> Result<tls::Config, Invalid> 
             }
             (KeyMismatch, _, Some((_, key))) => {
                 (&key.name[..], "give the key that the certificate was made for")
+            }
+            (Ciphers(_), ..) => {
+                ("the ciphers", "name one such as ECDHE-RSA-AES128-GCM-SHA256 or TLS_AES_256_GCM_SHA384")
             }
             _ => ("the URL", "use a host name or an IP address"),
         };

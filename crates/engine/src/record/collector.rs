@@ -64,6 +64,7 @@ impl Collector {
                     observer.first_error(kind, &words);
                 }
             }
+            Report::Samples(samples) => observer.samples(samples),
             Report::Second(interval) => {
                 self.add(&interval);
                 self.threads[interval.thread].counting = interval.index + 1;
@@ -169,12 +170,15 @@ impl Collector {
         }
         let mut run = self.totals(measured);
         self.describe_trouble(&mut run.generator, &endings);
-        run.ended_by = [EndedBy::Fault, EndedBy::Signal, EndedBy::Data, EndedBy::Time]
+        run.ended_by = [EndedBy::Fault, EndedBy::Signal, EndedBy::Data, EndedBy::Rule, EndedBy::Time]
             .into_iter()
             .find(|by| endings.iter().any(|ending| ending.by == *by))
             .unwrap_or(EndedBy::Count);
         if run.generator.fault.is_some() {
             run.ended_by = EndedBy::Fault;
+        }
+        if let Some(lua) = &mut run.setup.lua {
+            lua.think_seconds = seconds(endings.iter().map(|ending| ending.longest_delay).max().unwrap_or(0));
         }
         let mut figures = plimsoll_visit::Figures::default();
         endings.iter_mut().filter_map(|ending| ending.figures.take()).for_each(|more| figures.merge(more));

@@ -8,6 +8,7 @@ use std::net::SocketAddr;
 
 pub(crate) use collector::Collector;
 use plimsoll_model::result::{EndedBy, ErrorKind};
+use plimsoll_model::sample::Sample;
 use plimsoll_proto::{http1, tls};
 pub(crate) use recorder::{Recorder, Times};
 pub(crate) use tally::Tally;
@@ -23,6 +24,7 @@ pub(crate) enum Report {
     Answered,
     /// Its first error of this kind.
     Error(ErrorKind, String),
+    Samples(Vec<Sample>),
     Second(Box<Interval>),
     /// Its last report.
     Ended(Box<Ending>),
@@ -58,6 +60,8 @@ pub(crate) struct Ending {
     pub unanswered_since: Option<Nanos>,
     pub stalled: Nanos,
     pub longest_stall: Nanos,
+    /// That a Lua script asked for.
+    pub longest_delay: Nanos,
     pub addresses: Vec<(SocketAddr, u64)>,
     pub labels: http1::Labels,
     pub stream_limit: Option<usize>,

@@ -3,8 +3,9 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::time::Duration;
 
-use plimsoll_model::plan::LoadModel;
+use plimsoll_model::plan::{LoadModel, Stage};
 
 use crate::clock::{NEVER, Nanos, nanos};
 use crate::pace::{Curve, Mix, Schedule, Share};
@@ -22,6 +23,22 @@ pub(super) struct Crowd {
     pub iterating: u32,
     /// A table has no row left for it.
     pub out_of_rows: bool,
+    /// The index of its load.
+    pub load: usize,
+    /// A rule of the test's own has ended it, or sent some of its users away.
+    pub stopped: bool,
+    /// Its end has been seen to.
+    pub wound_up: bool,
+    /// Its end has been told to the loads that wait for it.
+    pub announced: bool,
+    /// It begins when other loads have ended.
+    pub waiting: bool,
+    /// How many iterations a user begins with.
+    allowance: u64,
+    /// For each rank, how many it has left. Empty until any user has a limit.
+    allowances: Vec<u64>,
+    /// How many users have left for good.
+    gone: u64,
     pacer: Pacer,
     share: Share,
     /// How many users the loads before it have, on all threads.
@@ -61,14 +78,22 @@ pub(super) struct Start {
 }
 
 impl Crowd {
-    pub fn new(
-        program: &Program,
-        ScenarioLoad { load, scenarios }: &ScenarioLoad,
-        share: Share,
-        users_before: u64,
-    ) -> Self {
+    pub fn new(program: &Program, index: usize, share: Share, users_before: u64) -> Self {
+        Self::from(program.loads[index].after.is_empty().then_some(0), program, index, share, users_before)
+    }
+
+    /// The loads that it waited for have ended.
+    pub fn start(&mut self, program: &Program, now: Nanos) {
+        *self = Self::from(Some(now), program, self.load, self.share, self.users_before);
+    }
+
+    /// Without a `start`, its level stays at zero.
+    fn from(start: Option<Nanos>, program: &Program, index: usize, share: Share, users_before: u64) -> Self {
+        let ScenarioLoad { load, scenarios, .. } = &program.loads[index];
+        let wait = |start| Stage { duration: Duration::from_nanos(start), from: 0.0, to: 0.0 };
+        let stages = start.map_or(Vec::new(), |start| [&[wait(start)], &load.stages[..]].concat());
         let (curve, warmup_ends, pipeline) =
-            (Curve::new(&load.stages), nanos(program.load.warmup), program.pipeline);
+            (Curve::new(&stages), nanos(program.load.warmup), program.pipeline);
         let (pacer, first, quota_ends) = match load.model {
             LoadModel::Closed => (Pacer::Closed { curve, active: 0 }, 0, warmup_ends),
             LoadModel::Open { arrivals, .. } => {
@@ -85,27 +110,69 @@ impl Crowd {
             mix: Mix::new(scenarios),
             iterating: 0,
             out_of_rows: false,
+            load: index,
+            stopped: false,
+            wound_up: false,
+            announced: false,
+            waiting: start.is_none(),
+            allowance: load.iterations_each.unwrap_or(u64::MAX),
+            allowances: Vec::new(),
+            gone: 0,
             pacer,
             share,
             users_before,
             pipeline,
             seats: program.seats,
             warmup_ends,
-            ends: load.duration.map_or(NEVER, |duration| warmup_ends + nanos(duration)),
+            ends: load
+                .duration
+                .zip(start)
+                .map_or(NEVER, |(duration, start)| warmup_ends.max(start) + nanos(duration)),
             quota: load.iterations.map(|iterations| share.of_batches(iterations, pipeline.into(), first)),
             quota_ends,
         }
     }
 
-    /// The number, from 1 and among all threads' users, of its user of this rank.
-    pub fn number_of(&self, rank: u32) -> u64 {
+    /// The numbers of its user of this rank, from 1: among all users, and among those of its load.
+    pub fn numbers_of(&self, rank: u32) -> (u64, u64) {
         let (seats, rank) = (u64::from(self.seats), u64::from(rank));
-        (self.users_before + self.share.nth(rank / seats)) * seats + rank % seats + 1
+        let member = self.share.nth(rank / seats) * seats + rank % seats + 1;
+        (self.users_before * seats + member, member)
+    }
+
+    pub fn stop(&mut self, now: Nanos) {
+        self.stopped |= !self.has_finished(now);
+        (self.ends, self.waiting) = (self.ends.min(now), false);
+    }
+
+    /// Whether its users are to drop what they are doing. An open load's arrivals are seen through.
+    #[inline]
+    pub fn is_over(&self, now: Nanos) -> bool {
+        now >= self.ends && (self.stopped || !self.is_open())
+    }
+
+    fn allowance_of(&mut self, rank: u32) -> &mut u64 {
+        self.allowances.resize(self.allowances.len().max(rank as usize + 1), self.allowance);
+        &mut self.allowances[rank as usize]
+    }
+
+    /// The user begins no other iteration.
+    pub fn dismiss(&mut self, rank: u32) {
+        let left = std::mem::take(self.allowance_of(rank));
+        self.gone += 1;
+        self.stopped |= left > 0;
+        if self.allowance != u64::MAX {
+            self.quota = self.quota.map(|quota| quota.saturating_sub(left));
+        }
     }
 
     pub fn has_finished(&self, now: Nanos) -> bool {
+        let is_empty = self.gone == self.share.own_lanes() * u64::from(self.seats);
         self.iterating == 0
-            && (self.out_of_rows || now >= self.ends || (self.quota == Some(0) && now >= self.quota_ends))
+            && (self.out_of_rows
+                || is_empty
+                || now >= self.ends
+                || (self.quota == Some(0) && now >= self.quota_ends))
     }
 
     /// When there is next something to begin, or a count to end.
@@ -131,10 +198,25 @@ impl Crowd {
     }
 
     #[inline]
-    pub fn note_begun(&mut self, batch: u32, now: Nanos) {
+    pub fn note_begun(&mut self, rank: u32, batch: u32, now: Nanos) {
         self.iterating += 1;
         if let Some(left) = self.quota.as_mut().filter(|_| now >= self.warmup_ends) {
             *left -= u64::from(batch);
+            if self.allowance != u64::MAX {
+                *self.allowance_of(rank) -= 1;
+            }
+        }
+    }
+
+    /// The most requests that may yet be begun.
+    pub fn room(&self, now: Nanos) -> u64 {
+        self.quota.filter(|_| now >= self.warmup_ends).unwrap_or(u64::MAX)
+    }
+
+    /// The last arrival brought this many requests more than one, and they take the places of those that follow.
+    pub fn pass_arrivals(&mut self, more: u32) {
+        if let (Pacer::Open(arrivals), 1..) = (&mut self.pacer, more) {
+            arrivals.schedule.advance(more.into());
         }
     }
 
@@ -148,7 +230,8 @@ impl Crowd {
     /// The next iteration of a closed model's user, unless it is above the level or nothing is left to send.
     #[inline]
     pub fn start_again(&self, rank: u32, now: Nanos) -> Option<Start> {
-        let wanted = matches!(self.pacer, Pacer::Closed { active, .. } if rank < active);
+        let wanted = matches!(self.pacer, Pacer::Closed { active, .. } if rank < active)
+            && self.allowances.get(rank as usize) != Some(&0);
         Some(Start { due: now, batch: self.next_batch(now), number: 0 })
             .filter(|start| wanted && start.batch > 0)
     }

@@ -1,12 +1,13 @@
-//! A request on its way, and the books in which its outcome is entered.
+//! A request on its way.
 
-use plimsoll_model::result::ErrorKind;
-use plimsoll_proto::http1::{self, Cache, Head};
-use plimsoll_visit::{Kept, Problem, Reply, Ticket, Visits};
+use std::rc::Rc;
+
+use plimsoll_proto::http1;
+use plimsoll_visit::{Kept, Ticket};
 
 use crate::clock::Nanos;
 use crate::program::Message;
-use crate::record::{Recorder, Times};
+use crate::record::Times;
 
 /// One user's request, or a pipeline's batch of them.
 pub(super) struct Exchange<'p> {
@@ -25,6 +26,24 @@ pub(super) struct Exchange<'p> {
 pub(super) enum Purpose<'p> {
     Fixed(&'p Message),
     Visit(Box<VisitRequest>),
+    Raw(Box<RawRequest>),
+}
+
+/// Bytes from a Lua script, or a fixed request whose reply is to be shown.
+pub(super) struct RawRequest {
+    pub message: Rc<Message>,
+    /// Of the reply that is being read, if anyone wants it.
+    pub kept: Option<Kept>,
+}
+
+impl http1::Keep for RawRequest {
+    fn head(&mut self, head: &[u8]) {
+        self.kept.iter_mut().for_each(|kept| kept.keep_head(head));
+    }
+
+    fn body(&mut self, piece: &[u8]) {
+        self.kept.iter_mut().for_each(|kept| kept.keep_body(piece));
+    }
 }
 
 pub(super) struct VisitRequest {
@@ -54,73 +73,12 @@ impl<'p> Exchange<'p> {
         match &self.purpose {
             Purpose::Fixed(message) => message,
             Purpose::Visit(visit) => &visit.message,
+            Purpose::Raw(raw) => &raw.message,
         }
     }
 
     #[inline]
     pub fn deadline(&self) -> Nanos {
         self.times.begun + self.message().timeout
-    }
-}
-
-/// Neighbouring replies that are alike. A pipeline's come in one read, and are entered at one go.
-#[derive(Clone, Copy)]
-pub(super) struct Run {
-    pub head: Head,
-    pub count: u32,
-    pub body_bytes: u64,
-}
-
-impl From<http1::Reply> for Run {
-    #[inline]
-    fn from(reply: http1::Reply) -> Self {
-        Self { head: reply.head, count: 1, body_bytes: reply.body_bytes }
-    }
-}
-
-/// All who must hear how a request ended: the thread's figures and, in a script, the user.
-pub(super) struct Books<'p> {
-    pub recorder: Recorder,
-    pub visits: Option<Box<Visits<'p>>>,
-}
-
-impl Books<'_> {
-    #[inline]
-    pub fn enter_replies(&mut self, exchange: &mut Exchange, run: &Run, now: Nanos) {
-        let (Run { head, count, body_bytes }, times) = (*run, &exchange.times);
-        self.recorder.note_replies(head.status, count, body_bytes, times, now);
-        match (&exchange.purpose, &mut self.visits) {
-            (Purpose::Visit(visit), Some(visits)) => {
-                let cache_hit = (head.cache != Cache::Unmarked).then_some(head.cache == Cache::Hit);
-                let reply = Reply { status: head.status, cache_hit, kept: &visit.kept };
-                match visits.replied(exchange.user, visit.ticket, reply, now) {
-                    Ok(()) => self.recorder.succeed(head, count, times, now),
-                    Err(Problem { kind, words }) => self.recorder.fail(kind, count, times, now, || words),
-                }
-            }
-            _ if head.status < 400 => self.recorder.succeed(head, count, times, now),
-            _ => {
-                let words = || format!("the server answered with status {}", head.status);
-                self.recorder.fail(ErrorKind::Status, count, times, now, words);
-            }
-        }
-        exchange.awaiting -= count;
-        exchange.any_failed |= head.status >= 400;
-        exchange.times.first_byte = None;
-    }
-
-    /// Fails all that the exchange awaits.
-    pub fn enter_failure(
-        &mut self,
-        exchange: &mut Exchange,
-        kind: ErrorKind,
-        now: Nanos,
-        words: impl Fn() -> String,
-    ) {
-        self.recorder.fail(kind, std::mem::take(&mut exchange.awaiting), &exchange.times, now, &words);
-        exchange.any_failed = true;
-        if let (Purpose::Visit(visit), Some(visits)) = (&exchange.purpose, &mut self.visits) {
-            visits.failed(exchange.user, visit.ticket, Problem { kind, words: words() });
-        }
     }
 }

@@ -7,8 +7,9 @@ use plimsoll_model::result::ErrorKind;
 use plimsoll_model::show;
 use rustix::io::Errno;
 
+use super::books::Books;
 use super::connection::Stage;
-use super::exchange::{Books, Exchange};
+use super::exchange::Exchange;
 use crate::clock::{MILLISECOND, Nanos, SECOND, seconds};
 
 pub(super) enum Failure<'p> {

@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use plimsoll_proto::http1::{HeadReader, ReplyError};
 
 use super::Worker;
+use super::books::{Books, Run};
 use super::connection::{Connection, Stage};
-use super::exchange::{Books, Exchange, Purpose, Run};
+use super::exchange::{Exchange, Purpose};
 use super::failure::{Failure, Moment};
 use crate::clock::Nanos;
 use crate::driver::{BRIEF, Driver};
@@ -39,7 +40,6 @@ impl<'p> Connection<'p> {
         now: Nanos,
     ) -> Progress {
         let Some(exchange) = &mut self.exchange else { return after_the_last_reply(input) };
-        let (is_head, keep_alive) = (exchange.message().is_head, exchange.message().keep_alive);
         let mut run: Option<Run> = None;
         let mut left = exchange.awaiting;
         let (progress, next_has_begun) = loop {
@@ -49,9 +49,11 @@ impl<'p> Connection<'p> {
             if input.is_empty() {
                 break (Progress::Waiting, false);
             }
+            let (is_head, keep_alive) = exchange.message().manner(left);
             let read = match &mut exchange.purpose {
                 Purpose::Fixed(_) => self.reader.read(&mut input, is_head, heads, &mut ()),
                 Purpose::Visit(visit) => self.reader.read(&mut input, is_head, heads, &mut **visit),
+                Purpose::Raw(raw) => self.reader.read(&mut input, is_head, heads, &mut **raw),
             };
             let reply = match read {
                 Ok(Some(reply)) => reply,
@@ -60,6 +62,7 @@ impl<'p> Connection<'p> {
             };
             left -= 1;
             self.answered = true;
+            books.pass_on(exchange, reply.head.status);
             match &mut run {
                 // Only the first reply can have begun in an earlier read, and so differ in its times.
                 Some(run) if run.head == reply.head && exchange.times.first_byte.is_none() => {
@@ -88,6 +91,7 @@ impl<'p> Connection<'p> {
     /// The server has closed in good order, which ends a body that has no length.
     pub fn read_close(&mut self, books: &mut Books, now: Nanos) {
         if let Some((reply, exchange)) = self.reader.read_close().zip(self.exchange.as_mut()) {
+            books.pass_on(exchange, reply.head.status);
             books.enter_replies(exchange, &reply.into(), now);
             self.answered = true;
         }
@@ -95,9 +99,11 @@ impl<'p> Connection<'p> {
 
     /// The next bytes of its exchange, at most `most`. Those of a fixed request are not copied.
     pub fn next_piece(&mut self, most: usize) -> Cow<'p, [u8]> {
-        let piece = match self.exchange.as_ref().map(|exchange| &exchange.purpose) {
-            Some(Purpose::Fixed(message)) => Cow::Borrowed(message.next_bytes(self.unsent, most)),
-            Some(Purpose::Visit(visit)) => Cow::Owned(visit.message.next_bytes(self.unsent, most).to_vec()),
+        let piece = match &self.exchange {
+            Some(Exchange { purpose: Purpose::Fixed(message), .. }) => {
+                Cow::Borrowed(message.next_bytes(self.unsent, most))
+            }
+            Some(exchange) => Cow::Owned(exchange.message().next_bytes(self.unsent, most).to_vec()),
             None => Cow::default(),
         };
         self.unsent -= piece.len() as u64;

@@ -7,8 +7,9 @@ use plimsoll_proto::http2::{self, ConnectionError, Event, StreamError, StreamId}
 use slab::Slab;
 
 use super::Worker;
+use super::books::Books;
 use super::connection::Stage;
-use super::exchange::{Books, Exchange, Purpose};
+use super::exchange::{Exchange, Purpose};
 use super::failure::{Failure, Moment};
 use crate::clock::Nanos;
 use crate::driver::Driver;

@@ -1,9 +1,12 @@
 //! One thread's event loop. It owns its users, connections, timers and figures, and shares nothing while it runs.
 //!
 //! A [`crowd`] decides when iterations begin, and [`users`] begin them, through [`visiting`] if they follow a script.
-//! [`sending`] puts each [`exchange`] on a [`connection`], and [`receiving`] sees it to its end by [`http1`] or [`http2`].
+//! [`sending`] puts each [`exchange`] on a [`connection`], and [`receiving`] sees it to its end by [`http1`] or [`http2`],
+//! where it is entered in the [`books`].
 
+mod books;
 mod connection;
+mod course;
 mod crowd;
 mod exchange;
 mod failure;
@@ -23,9 +26,9 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 
+use books::Books;
 use connection::{Connection, Stage};
 use crowd::Crowd;
-use exchange::Books;
 use linger::Lingerers;
 use plimsoll_model::plan::LoadModel;
 use plimsoll_model::result::EndedBy;
@@ -39,6 +42,7 @@ use users::User;
 use crate::clock::{MILLISECOND, NEVER, Nanos, SECOND, nanos};
 use crate::driver::Driver;
 use crate::host::CpuMeter;
+use crate::lua::{self, Hooks};
 use crate::pace::Share;
 use crate::program::{Program, Work};
 use crate::record::{Ending, Gauges, Interval, Recorder, Report};
@@ -54,6 +58,7 @@ pub(crate) struct Assignment<'p> {
     pub thread: usize,
     pub threads: u32,
     pub tls: Vec<Option<tls::Client>>,
+    pub script: Option<lua::Thread>,
     pub socket_budget: SocketBudget,
     pub cpu: Option<CpuMeter>,
     pub reports: Sender<Report>,
@@ -70,6 +75,7 @@ pub(crate) struct Worker<'p, D> {
     driver: D,
     program: &'p Program,
     thread: usize,
+    threads: u32,
     crowds: Vec<Crowd>,
     users: Vec<User>,
     /// The users who can go on now.
@@ -105,17 +111,18 @@ pub(crate) struct Worker<'p, D> {
 
 impl<'p, D: Driver<'p>> Worker<'p, D> {
     pub fn new(driver: D, assignment: Assignment<'p>) -> Self {
-        let Assignment { program, thread, threads, tls, socket_budget, cpu, reports } = assignment;
+        let Assignment { program, thread, threads, tls, script, socket_budget, cpu, reports } = assignment;
         let warmup_ends = nanos(program.load.warmup);
         let open_model = program.loads.iter().any(|one| one.load.model != LoadModel::Closed);
         let visits = match &program.work {
-            Work::Fixed(_) => None,
+            Work::Fixed(_) | Work::Lua(_) => None,
             Work::Visits(visits) => Some(Box::new(Visits::new(visits, warmup_ends, program.trace.is_some()))),
         };
         Self {
             driver,
             program,
             thread,
+            threads,
             crowds: crowds(program, thread as u32, threads),
             users: Vec::new(),
             ready: VecDeque::new(),
@@ -138,7 +145,13 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             plain: Vec::new(),
             agreement: None,
             stream_limit: None,
-            books: Books { recorder: Recorder::new(reports, warmup_ends, open_model), visits },
+            books: Books {
+                recorder: Recorder::new(reports, warmup_ends, open_model),
+                visits,
+                hooks: script.map(|script| Box::new(Hooks::new(script, program.wording))),
+                sampling: program.sampling,
+                samples: Vec::new(),
+            },
             cpu,
             warmup_ends,
             ends: program.load.duration.map_or(NEVER, |duration| warmup_ends + nanos(duration)),
@@ -163,7 +176,9 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             let woke = now;
             if now >= tick {
                 tick = now + TICK;
+                self.follow_course(now);
                 self.follow_ramps(now);
+                self.books.hand_over_samples();
             }
             while let Some(event) = self.driver.next_event() {
                 self.on_event(event);
@@ -171,6 +186,10 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             now = self.driver.now();
             self.run_timers(now);
             self.dispatch();
+            if let Some(fault) = self.books.hooks.as_mut().and_then(|hooks| hooks.fault.take()) {
+                break (EndedBy::Fault, Some(fault));
+            }
+            self.heed_rules(now);
             if now < self.ends && self.crowds.iter().all(|crowd| crowd.has_finished(now)) {
                 break (EndedBy::Count, None);
             }
@@ -240,6 +259,8 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
 
     fn finish(&mut self, by: EndedBy, fault: Option<String>) {
         let at = self.driver.now().min(self.ends);
+        self.follow_course(at);
+        self.books.hand_over_samples();
         self.pass_seconds(at.saturating_sub(1));
         let recorder = &mut self.books.recorder;
         for connection in &self.connections {
@@ -256,10 +277,10 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
         self.crowds.iter().for_each(|crowd| crowd.record_unsent(recorder.tally(at), at));
         let ending = Ending {
             at,
-            by: if by == EndedBy::Count && self.crowds.iter().any(|crowd| crowd.out_of_rows) {
-                EndedBy::Data
-            } else {
-                by
+            by: match by {
+                EndedBy::Count if self.crowds.iter().any(|crowd| crowd.out_of_rows) => EndedBy::Data,
+                EndedBy::Count if self.crowds.iter().any(|crowd| crowd.stopped) => EndedBy::Rule,
+                by => by,
             },
             fault,
             last: self.take_interval(self.second.unwrap_or(0), at),
@@ -270,6 +291,7 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             unanswered_since: self.books.recorder.unanswered_since,
             stalled: self.stalled,
             longest_stall: self.longest_stall,
+            longest_delay: self.books.hooks.as_ref().map_or(0, |hooks| hooks.longest_delay),
             addresses: self.routers.iter().flat_map(Router::connections_made).collect(),
             labels: std::mem::take(&mut self.heads.labels),
             stream_limit: self.stream_limit,
@@ -282,12 +304,12 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
 /// This thread's part of each load. One with fewer users than there are threads is left to the first threads.
 fn crowds(program: &Program, thread: u32, threads: u32) -> Vec<Crowd> {
     let (mut crowds, mut users_before) = (Vec::new(), 0);
-    for one in &program.loads {
+    for (index, one) in program.loads.iter().enumerate() {
         let lanes = one.load.most_users();
         if thread < lanes {
             crowds.push(Crowd::new(
                 program,
-                one,
+                index,
                 Share::new(thread, threads.min(lanes), lanes),
                 users_before,
             ));

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use plimsoll_proto::tls;
 
 use crate::driver::Route;
-use crate::program::Origin;
+use crate::program::{Address, Origin};
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Record {
@@ -18,7 +18,11 @@ struct Record {
 pub(super) struct Router<'p> {
     origin: &'p Origin,
     pub tls: Option<tls::Client>,
-    /// One for each of the origin's addresses.
+    /// The origin's, and any that a script has chosen.
+    addresses: Vec<Address>,
+    /// The index of the one that it has chosen last.
+    chosen: Option<usize>,
+    /// One for each address.
     records: Vec<Record>,
     turn: usize,
 }
@@ -26,19 +30,32 @@ pub(super) struct Router<'p> {
 impl<'p> Router<'p> {
     /// Threads start at different turns, so that even one connection each is spread.
     pub fn new(origin: &'p Origin, tls: Option<tls::Client>, thread: usize) -> Self {
-        let records = vec![
-            Record { source_turn: thread, ..Record::default() };
-            origin.addresses.as_ref().map_or(0, Vec::len)
-        ];
-        Self { origin, tls, records, turn: thread }
+        let addresses = origin.addresses.clone().unwrap_or_default();
+        let records = vec![Record { source_turn: thread, ..Record::default() }; addresses.len()];
+        Self { origin, tls, addresses, chosen: None, records, turn: thread }
+    }
+
+    /// New connections go only to this address from now on.
+    pub fn choose(&mut self, remote: SocketAddr) {
+        self.chosen = self.addresses.iter().position(|known| known.remote == remote).or_else(|| {
+            let sources = self.addresses.iter().flat_map(|known| &known.sources);
+            let sources = sources.filter(|source| source.is_ipv4() == remote.is_ipv4()).copied().collect();
+            self.addresses.push(Address { remote, sources });
+            self.records.push(Record::default());
+            Some(self.addresses.len() - 1)
+        });
     }
 
     /// The next route and the index of its address, or why the origin has none.
     pub fn next(&mut self) -> Result<(usize, Route), &'p str> {
-        let addresses = self.origin.addresses.as_ref().map_err(String::as_str)?;
+        if let (Err(why), None) = (&self.origin.addresses, self.chosen) {
+            return Err(why);
+        }
+        let addresses = &self.addresses;
         let mut turns = (self.turn..self.turn + addresses.len()).map(|turn| turn % addresses.len());
         let first = turns.clone().next().ok_or("the host has no address")?;
-        let index = turns.find(|index| !self.records[*index].passed_over).unwrap_or(first);
+        let index =
+            self.chosen.or_else(|| turns.find(|index| !self.records[*index].passed_over)).unwrap_or(first);
         self.turn = index + 1;
         let (address, record) = (&addresses[index], &mut self.records[index]);
         let source = address.sources.get(record.source_turn % address.sources.len().max(1)).copied();
@@ -47,7 +64,7 @@ impl<'p> Router<'p> {
     }
 
     pub fn address(&self, index: usize) -> Option<SocketAddr> {
-        Some(self.origin.addresses.as_ref().ok()?.get(index)?.remote)
+        Some(self.addresses.get(index)?.remote)
     }
 
     /// Returns whether this was the address's first connection.
@@ -61,7 +78,9 @@ impl<'p> Router<'p> {
     /// Returns whether the request should try another address instead of failing.
     pub fn note_failed(&mut self, index: usize) -> bool {
         self.records[index].passed_over = self.records[index].connections == 0;
-        self.records[index].passed_over && self.records.iter().any(|record| !record.passed_over)
+        self.chosen.is_none()
+            && self.records[index].passed_over
+            && self.records.iter().any(|record| !record.passed_over)
     }
 
     pub fn connections_made(&self) -> impl Iterator<Item = (SocketAddr, u64)> {

@@ -83,6 +83,9 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
 
     pub(super) fn connect(&mut self, index: usize, now: Nanos) {
         let connection = &mut self.connections[index];
+        if let Some(chosen) = self.books.hooks.as_ref().and_then(|hooks| hooks.address()) {
+            self.routers[0].choose(chosen);
+        }
         let (address, route) = match self.routers[connection.origin as usize].next() {
             Ok(next) => next,
             Err(words) => return self.fail(index, &Failure::NoAddress(words), now),

@@ -1,8 +1,13 @@
 //! Users from one iteration to the next.
 
+use std::rc::Rc;
+
+use plimsoll_model::sample::Sampling;
+use plimsoll_visit::Kept;
+
 use super::Worker;
 use super::crowd::Start;
-use super::exchange::{Exchange, Purpose};
+use super::exchange::{Exchange, Purpose, RawRequest};
 use super::timers::Timer;
 use crate::clock::Nanos;
 use crate::driver::Driver;
@@ -16,7 +21,7 @@ const ARRIVALS_A_TURN: u32 = 256;
 #[derive(Debug, Clone, Copy)]
 pub(super) struct User {
     pub crowd: u32,
-    rank: u32,
+    pub rank: u32,
     /// The user whose connections it uses. That is itself, unless several are streams of one HTTP/2 connection.
     pub owner: u32,
     /// The first of the connections that it owns.
@@ -31,6 +36,8 @@ pub(super) enum State {
     /// A closed model's user that is above the current level, or has nothing left to send.
     Parked,
     Between,
+    /// Between two, after a Lua script's `delay` has been asked.
+    Delayed,
     /// In an iteration, until one of its requests ends.
     Waiting,
     /// In an iteration of a script, and thinking or ready to go on.
@@ -66,7 +73,8 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             pause: 0,
         });
         if let Some(visits) = &mut self.books.visits {
-            visits.add_user(crowd.number_of(rank));
+            let (number, member) = crowd.numbers_of(rank);
+            visits.add_user(number, member);
         }
         user
     }
@@ -83,8 +91,10 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
                 break;
             };
             match self.users[user as usize].state {
-                State::Between => self.begin_again(user, now),
-                _ => self.visit(user, now),
+                State::Between | State::Delayed => self.begin_again(user, now),
+                State::Going => self.visit(user, now),
+                // It was woken before its time, when its load ended.
+                State::Parked | State::Waiting => {}
             }
         }
         for crowd in 0..self.crowds.len() {
@@ -98,14 +108,18 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
     /// A closed model's user begins its next iteration, or is parked.
     #[inline]
     fn begin_again(&mut self, user: u32, now: Nanos) {
-        let User { crowd, rank, .. } = self.users[user as usize];
-        match self.crowds[crowd as usize].start_again(rank, now) {
-            Some(start) => self.begin_iteration(user, &start, now),
-            None => self.park(user),
+        let User { crowd, rank, state, .. } = self.users[user as usize];
+        let Some(start) = self.crowds[crowd as usize].start_again(rank, now) else { return self.park(user) };
+        if let (Some(hooks), State::Between) = (&mut self.books.hooks, state)
+            && let delay @ 1.. = hooks.delay()
+        {
+            self.users[user as usize].state = State::Delayed;
+            return self.timers.set(now.saturating_add(delay), Timer::Resume(user));
         }
+        self.begin_iteration(user, &start, now);
     }
 
-    fn park(&mut self, user: u32) {
+    pub(super) fn park(&mut self, user: u32) {
         self.users[user as usize].state = State::Parked;
         // An idle connection can hold one of the server's workers, which the remaining users may be waiting for.
         self.hang_up(user);
@@ -127,18 +141,44 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
 
     #[inline]
     fn begin_iteration(&mut self, user: u32, start: &Start, now: Nanos) {
-        let crowd = &mut self.crowds[self.users[user as usize].crowd as usize];
-        if let Some(visits) = &mut self.books.visits
-            && !visits.begin(user, crowd.mix.next(), start.number, start.due, now)
-        {
-            crowd.out_of_rows = true;
-            return self.park(user);
-        }
-        crowd.note_begun(start.batch, now);
-        let Work::Fixed(message) = &self.program.work else { return self.visit(user, now) };
+        let User { crowd, rank, .. } = self.users[user as usize];
+        let crowd = &mut self.crowds[crowd as usize];
+        let purpose = match (&self.program.work, &mut self.books.visits, &mut self.books.hooks) {
+            (_, Some(visits), _) => {
+                if !visits.begin(user, crowd.mix.next(), start.number, start.due, now) {
+                    crowd.out_of_rows = true;
+                    return self.park(user);
+                }
+                crowd.note_begun(rank, start.batch, now);
+                return self.visit(user, now);
+            }
+            (Work::Fixed(message), ..) if self.books.sampling == Sampling::Transcripts => {
+                let copy = Rc::new(message.clone());
+                Purpose::Raw(Box::new(RawRequest { message: copy, kept: Some(Kept::new(true)) }))
+            }
+            (Work::Fixed(message), ..) => Purpose::Fixed(message),
+            (.., Some(hooks)) => {
+                let Some(message) = hooks.request(crowd.room(now)) else { return self.park(user) };
+                let (count, kept) = (message.count(), hooks.wants_replies().then(|| Kept::new(true)));
+                crowd.pass_arrivals(count - 1);
+                crowd.note_begun(rank, count, now);
+                // The time that the script took is ours, unless that would carry the request out of the warm-up.
+                let now = if now < self.warmup_ends { now } else { self.driver.now() };
+                let purpose = Purpose::Raw(Box::new(RawRequest { message, kept }));
+                let due = if crowd.is_open() { start.due } else { now };
+                return self.begin_requests(user, purpose, count, due, now);
+            }
+            _ => return self.park(user),
+        };
+        crowd.note_begun(rank, start.batch, now);
+        self.begin_requests(user, purpose, start.batch, start.due, now);
+    }
+
+    #[inline]
+    fn begin_requests(&mut self, user: u32, purpose: Purpose<'p>, count: u32, due: Nanos, now: Nanos) {
         self.users[user as usize].state = State::Waiting;
-        let times = Times { due: start.due, begun: now, written: now, ..Times::default() };
-        self.begin_exchange(Exchange::new(user, Purpose::Fixed(message), start.batch, times), now);
+        let times = Times { due, begun: now, written: now, ..Times::default() };
+        self.begin_exchange(Exchange::new(user, purpose, count, times), now);
     }
 
     /// One of the user's exchanges has ended, on a connection that may still be `connected`.

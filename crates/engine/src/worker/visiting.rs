@@ -1,12 +1,13 @@
 //! Carries out what a script's users want.
 
 use plimsoll_model::result::ErrorKind;
+use plimsoll_model::sample::Sampling;
 use plimsoll_visit::{Kept, Next, Problem, Ticket};
 
 use super::Worker;
 use super::exchange::{Exchange, Purpose, VisitRequest};
 use super::timers::Timer;
-use super::users::State;
+use super::users::{State, User};
 use crate::clock::{MILLISECOND, Nanos};
 use crate::driver::Driver;
 use crate::host::is_crowded;
@@ -19,7 +20,11 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
     /// Takes the user as far as it can go without waiting.
     pub(super) fn visit(&mut self, user: u32, now: Nanos) {
         self.users[user as usize].state = State::Going;
+        let User { crowd, rank, .. } = self.users[user as usize];
         while let Some(visits) = &mut self.books.visits {
+            if self.crowds[crowd as usize].is_over(now) {
+                visits.cut_short(user);
+            }
             let next = visits.next(user, now);
             if let Some(tell) = self.program.trace {
                 visits.take_trace().iter().for_each(|line| tell(line));
@@ -33,7 +38,13 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
                     self.make_room(user, now);
                     return self.timers.set(now.saturating_add(time), Timer::Resume(user));
                 }
-                Next::Done { rest, hang_up } => {
+                Next::Done { leaves: true, .. } => {
+                    let crowd = &mut self.crowds[crowd as usize];
+                    crowd.iterating -= 1;
+                    crowd.dismiss(rank);
+                    return self.park(user);
+                }
+                Next::Done { rest, hang_up, .. } => {
                     if hang_up {
                         self.hang_up(user);
                     } else if rest > 0 {
@@ -49,7 +60,8 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
     fn send_for(&mut self, user: u32, ticket: Ticket, now: Nanos) {
         let Some(visits) = &mut self.books.visits else { return };
         let request = visits.request(user, ticket);
-        let (due, once, kept) = (request.due.unwrap_or(now), request.once, Kept::new(request.needs_body));
+        let needs_body = request.needs_body || self.program.sampling == Sampling::Transcripts;
+        let (due, once, kept) = (request.due.unwrap_or(now), request.once, Kept::new(needs_body));
         match self.program.wording.of_visit(&request) {
             Ok(message) => {
                 let purpose = Purpose::Visit(Box::new(VisitRequest { message, ticket, kept }));

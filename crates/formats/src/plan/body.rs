@@ -9,7 +9,7 @@ use serde_saphyr::Spanned;
 
 use super::Reader;
 use super::file::Step;
-use super::template::{Landing, PLAIN};
+use super::template::{Landing, PLAIN, is_one_slot};
 use super::value::{Json, Scalars};
 
 pub const LARGEST_BODY: u64 = 1_000_000_000;
@@ -101,7 +101,7 @@ impl Reader<'_> {
                 }
                 _ => put(out, value),
             },
-            Json::Text(text) if text.starts_with("${raw(") && text.find('}') == Some(text.len() - 1) => {
+            Json::Text(text) if text.starts_with("${raw(") && is_one_slot(text) => {
                 out.append(self.names.template(text, PLAIN)?);
             }
             Json::Text(text) => {
@@ -132,8 +132,17 @@ impl Reader<'_> {
     }
 
     fn multipart(&self, fields: &IndexMap<String, Spanned<Json>>) -> Result<Body, Invalid> {
-        let parts = fields.iter().map(|(name, field)| self.at(field, |json| self.part(name, json, field)));
-        let parts: Vec<Template> = parts.collect::<Result<_, _>>()?;
+        let mut parts = Vec::new();
+        for (name, field) in fields {
+            let (values, spelt) = match &field.value {
+                Json::List(values) => (&values[..], None),
+                one => (std::slice::from_ref(one), self.spelling(one, field)),
+            };
+            for value in values {
+                let text = spelt.as_deref().or(value.as_written(self.source));
+                parts.push(self.at(field, |_| self.part(name, value, text))?);
+            }
+        }
         // A hash of the contents is not among them.
         let contents: Vec<&[u8]> = parts.iter().map(Template::beginning).collect();
         let boundary =
@@ -148,7 +157,7 @@ impl Reader<'_> {
         Ok((body, Some(format!("multipart/form-data; boundary={boundary}"))))
     }
 
-    fn part(&self, name: &str, json: &Json, written: &Spanned<Json>) -> Result<Template, Invalid> {
+    fn part(&self, name: &str, json: &Json, text: Option<&str>) -> Result<Template, Invalid> {
         let quoted = |text: &str| text.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
         let mut part =
             Template::literal(&format!("Content-Disposition: form-data; name=\"{}\"", quoted(name)));
@@ -160,7 +169,7 @@ impl Reader<'_> {
         };
         let Json::Map(entries) = json else {
             part.push_text("\r\n\r\n", Escape::None);
-            part.append(self.names.template(&self.spelling(json, written).ok_or_else(unreadable)?, PLAIN)?);
+            part.append(self.names.template(text.ok_or_else(unreadable)?, PLAIN)?);
             return Ok(part);
         };
         if let Some((key, _)) =

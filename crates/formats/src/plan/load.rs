@@ -22,6 +22,9 @@ impl Reader<'_> {
             duration: self.setting(load.duration.as_ref(), units::positive_duration)?,
             iterations: self
                 .setting(load.iterations.as_ref(), |text| units::count_up_to(text, units::LARGEST_COUNT))?,
+            iterations_each: self.setting(load.iterations_each.as_ref(), |text| {
+                units::count_up_to(text, units::LARGEST_COUNT)
+            })?,
             warmup: self.setting(load.warmup.as_ref(), units::duration)?,
             ramp: self.setting(load.ramp.as_ref(), units::duration)?,
             stages: load.stages.iter().map(|stage| self.stage(stage)).collect::<Result<_, _>>()?,
@@ -37,7 +40,10 @@ impl Reader<'_> {
                 return Err(invalid.at(self.place(written)));
             }
             spec.warmup = plan.map(|plan| plan.warmup);
-            if spec.duration.is_none() && spec.iterations.is_none() && spec.stages.is_empty() {
+            if spec.duration.is_none()
+                && spec.iterations.or(spec.iterations_each).is_none()
+                && spec.stages.is_empty()
+            {
                 spec.duration = plan.and_then(|plan| plan.duration);
             }
         }

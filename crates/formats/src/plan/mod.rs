@@ -2,12 +2,16 @@
 //! and column of whatever it refuses.
 
 mod body;
+mod condition;
 mod fetch;
 mod file;
+mod functions;
 mod headers;
 mod load;
 mod names;
 mod origins;
+mod reply;
+mod scenarios;
 mod steps;
 mod template;
 #[cfg(test)]
@@ -23,7 +27,7 @@ use file::{File, Text, Texts};
 use headers::Inherited;
 use names::{Names, check_name};
 use origins::Addresser;
-use plimsoll_model::plan::script::{Scenario, Visitors, fetches_in};
+use plimsoll_model::plan::script::{Scenario, Visitors};
 use plimsoll_model::plan::{Header, Load, Script, Table, Target};
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::{Invalid, units};
@@ -68,8 +72,15 @@ pub struct PlanFile {
     pub script: Script,
     pub load: Option<Load>,
     pub requirements: Vec<Requirement>,
+    pub wishes: Wishes,
+}
+
+/// How a plan wants its requests to travel, unless the command line says otherwise.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Wishes {
     pub timeout: Option<Duration>,
     pub http2: bool,
+    pub insecure: bool,
 }
 
 pub fn schema() -> schemars::Schema {
@@ -87,19 +98,31 @@ pub fn read(name: &str, bytes: &[u8], context: &Context) -> Result<PlanFile, Inv
     if source.trim().is_empty() {
         return Err(Invalid::new("the file is empty", "a plan needs `steps` or `scenarios`").at(name));
     }
-    let file: File = yaml::read(name, &source)?;
-    let mut reader = Reader::new(name, &source, context);
+    read_translated(name, &source, &[], context)
+}
+
+/// Reads a plan that was made from another file. `places` says where there each of its lines came from.
+pub fn read_translated(
+    name: &str,
+    source: &str,
+    places: &[String],
+    context: &Context,
+) -> Result<PlanFile, Invalid> {
+    let file: File = yaml::read(name, source)?;
+    let mut reader = Reader { places, ..Reader::new(name, source, context) };
     if let Some(format) = file.format.as_ref().filter(|format| format.value != FORMAT) {
         let cause =
             format!("this plan is of format {}, and this plimsoll reads format {FORMAT}", format.value);
         return Err(Invalid::new(cause, "use a newer plimsoll").at(reader.place(format)));
     }
     reader.begin(&file.variables, file.base.as_ref())?;
+    reader.begin_with(&file.initial)?;
     for host in &file.hosts {
         let allowed = reader.constant(&host.value).and_then(|host| reader.addresser.allow(&host));
         allowed.map_err(|invalid| invalid.at(reader.place(host)))?;
     }
     for (name, data) in &file.data {
+        reader.naming_hosts.extend(data.value.names_hosts.then_some(reader.names.tables.len()));
         reader.names.tables.push(Arc::new(reader.at(data, |data| reader.table(name, data))?));
     }
     let load = file.load.as_ref().map(|load| reader.load(load, None)).transpose()?;
@@ -107,17 +130,18 @@ pub fn read(name: &str, bytes: &[u8], context: &Context) -> Result<PlanFile, Inv
         reader.requirements.push(reader.at(written, |json| reader.requirement(json))?);
     }
     let timeout = reader.setting(file.timeout.as_ref(), units::positive_duration)?;
-    let (title, visitors, cookies, http2) = (file.name.clone(), file.visitors, file.cookies, file.http2);
+    let wishes = Wishes { timeout, http2: file.http2, insecure: file.insecure };
+    let (title, visitors) = (file.name.clone(), file.visitors);
     let scenarios = reader.scenarios(file, load.as_ref())?;
     let requirements = std::mem::take(&mut reader.requirements);
-    let script =
-        reader.finish(title.unwrap_or_else(|| name.to_owned()), scenarios, visitors, cookies.unwrap_or(true));
-    Ok(PlanFile { script: script.map_err(|invalid| invalid.at(name))?, load, requirements, timeout, http2 })
+    let script = reader.finish(title.unwrap_or_else(|| name.to_owned()), scenarios, visitors);
+    Ok(PlanFile { script: script.map_err(|invalid| invalid.at(name))?, load, requirements, wishes })
 }
 
 struct Reader<'a> {
     name: &'a str,
     source: &'a str,
+    places: &'a [String],
     context: &'a Context<'a>,
     names: Names<'a>,
     addresser: Addresser,
@@ -125,14 +149,38 @@ struct Reader<'a> {
     requirements: Vec<Requirement>,
     /// What the names of this scenario's steps begin with in a requirement.
     prefix: String,
+    /// The tables whose cells may name hosts.
+    naming_hosts: Vec<usize>,
+    /// How many loops the step being read is in.
+    loops: u32,
 }
 
 impl<'a> Reader<'a> {
     fn new(name: &'a str, source: &'a str, context: &'a Context<'a>) -> Self {
-        let (constants, tables, variables, given, addresser, inherited, requirements, prefix) =
-            Default::default();
-        let names = Names { environment: context.environment, constants, tables, variables, given };
-        Self { name, source, context, names, addresser, inherited, requirements, prefix }
+        let (constants, tables, variables, given, initial, counters) = Default::default();
+        let names = Names {
+            environment: context.environment,
+            constants,
+            tables,
+            variables,
+            given,
+            initial,
+            counters,
+        };
+        let (places, addresser, inherited, requirements, prefix, naming_hosts, loops) = Default::default();
+        Self {
+            name,
+            source,
+            places,
+            context,
+            names,
+            addresser,
+            inherited,
+            requirements,
+            prefix,
+            naming_hosts,
+            loops,
+        }
     }
 
     fn begin(&mut self, variables: &Texts, base: Option<&Text>) -> Result<(), Invalid> {
@@ -154,22 +202,37 @@ impl<'a> Reader<'a> {
             .try_for_each(|host| self.addresser.allow(host).map_err(|invalid| invalid.at("--allow-host")))
     }
 
+    fn begin_with(&mut self, initial: &Texts) -> Result<(), Invalid> {
+        for (name, value) in initial {
+            let is_typed = self.context.overrides.variables.iter().any(|(typed, _)| typed == name);
+            let typed = is_typed.then(|| self.names.constants.shift_remove(name)).flatten();
+            let text = typed.map_or_else(|| self.at(value, |text| self.constant(text)), Ok)?;
+            self.names.give(name).map_err(|invalid| invalid.at(self.place(value)))?;
+            self.names.initial.push(text);
+        }
+        Ok(())
+    }
+
     fn finish(
         self,
         name: String,
-        scenarios: Vec<Scenario>,
+        mut scenarios: Vec<Scenario>,
         visitors: Option<Visitors>,
-        cookies: bool,
     ) -> Result<Script, Invalid> {
         let overrides = self.context.overrides;
+        for habits in scenarios.iter_mut().map(|scenario| &mut scenario.habits) {
+            habits.cookies = overrides.cookies.unwrap_or(habits.cookies);
+            overrides.visitors.iter().for_each(|visitors| habits.forgets = visitors.forgets());
+        }
         Ok(Script {
             name,
             scenarios,
             tables: self.names.tables,
             variables: self.names.variables,
+            initial: self.names.initial,
+            counters: self.names.counters.into_inner().into_iter().collect(),
             origins: self.addresser.finish()?,
             visitors: overrides.visitors.or(visitors).unwrap_or_default(),
-            cookies: overrides.cookies.unwrap_or(cookies),
             timetable: None,
         })
     }
@@ -179,88 +242,15 @@ impl<'a> Reader<'a> {
         let path = self.constant(&data.file)?;
         let bytes = (self.context.files)(&path, Table::LARGEST / 3)?;
         // The columns that the plan uses tell the header from a title above it, and one separator from another.
-        let starts = [format!("${{{name}."), format!("raw({name}.")];
+        let starts = [format!("${{{name}."), format!("({name}."), format!(", {name}.")];
         let uses = starts.iter().flat_map(|start| self.source.split(start.as_str()).skip(1));
+        let cells = uses.filter_map(|rest| rest.split(['}', ')']).next());
         let wanted: Vec<&str> =
-            uses.filter_map(|rest| rest.split(['}', ')']).next()).map(str::trim).collect();
-        let hints = data::Hints { wanted: &wanted, columns: &data.columns, separator: data.separator };
+            cells.flat_map(|cell| [cell, cell.split(',').next().unwrap_or(cell)]).map(str::trim).collect();
+        let file::Data { separator, skip, plain, spare_cells, .. } = *data;
+        let hints =
+            data::Hints { wanted: &wanted, columns: &data.columns, separator, skip, plain, spare_cells };
         data::read(name, data.order, &path, &bytes, &hints)
-    }
-
-    fn scenarios(&mut self, file: File, load: Option<&Load>) -> Result<Vec<Scenario>, Invalid> {
-        let File { headers, auth, scenarios, once, steps, .. } = file;
-        let written: Vec<_> = match (scenarios.is_empty(), steps.is_empty() && once.is_empty()) {
-            (false, true) => {
-                scenarios.into_iter().map(|(name, one)| (name, self.place(&one), one.value)).collect()
-            }
-            (true, false) => vec![(
-                "main".to_owned(),
-                self.name.to_owned(),
-                file::Scenario { once, steps, ..Default::default() },
-            )],
-            (true, true) => {
-                return Err(
-                    Invalid::new("the plan has no steps", "give it `steps` or `scenarios`").at(self.name)
-                );
-            }
-            (false, false) => {
-                return Err(Invalid::new(
-                    "the plan has scenarios and steps outside them",
-                    "move those into a scenario",
-                )
-                .at(self.name));
-            }
-        };
-        self.inherited =
-            self.written_headers(Some(&headers), auth.as_ref())?.into_iter().map(Inherited::from).collect();
-        let mut scenarios = Vec::new();
-        for (name, place, scenario) in &written {
-            self.prefix = if written.len() > 1 { format!("{name}/") } else { String::new() };
-            scenarios.push(self.scenario(name, place, scenario, load)?);
-        }
-        self.drop_inherited(0)?;
-        share_out(&mut scenarios, load).map_err(|invalid| invalid.at(self.name))?;
-        Ok(scenarios)
-    }
-
-    fn scenario(
-        &mut self,
-        name: &str,
-        place: &str,
-        written: &file::Scenario,
-        plan: Option<&Load>,
-    ) -> Result<Scenario, Invalid> {
-        let weight = match (&written.weight, &written.load) {
-            (Some(_), Some(_)) => {
-                return Err(Invalid::new("the scenario has a weight and a load", "keep one").at(place));
-            }
-            (Some(weight), None) if !(0.0..1e12).contains(&weight.value) => {
-                return Err(Invalid::new("this is not a weight", "give 0 or more").at(self.place(weight)));
-            }
-            (weight, _) => weight.as_ref().map_or(1.0, |weight| weight.value),
-        };
-        let (from_plan, own) =
-            (self.inherited.len(), self.written_headers(Some(&written.headers), written.auth.as_ref())?);
-        self.inherited.extend(own.into_iter().map(Inherited::from));
-        self.names.given.clear();
-        let (once, steps) = (self.steps(&written.once)?, self.steps(&written.steps)?);
-        if fetches_in(&steps).is_empty() {
-            return Err(Invalid::new(
-                format!("the steps of {name} send no request"),
-                "add one such as `- get: /`",
-            )
-            .at(place));
-        }
-        self.drop_inherited(from_plan)?;
-        self.prefix = name.to_owned();
-        self.require(None, &written.require)?;
-        let load = written.load.as_ref().map(|load| self.load(load, Some(plan))).transpose()?;
-        Ok(Scenario { name: name.to_owned(), weight, load, once, steps })
-    }
-
-    /// Ends the inherited headers from this index on, and refuses any that no step could have.
-    fn drop_inherited(&mut self, from: usize) -> Result<(), Invalid> {
-        self.inherited.drain(from..).filter_map(|header| header.outcome).collect()
     }
 
     /// Adds requirements on the named step, or else on the scenario.
@@ -283,7 +273,9 @@ impl<'a> Reader<'a> {
     }
 
     fn place<T>(&self, written: &Spanned<T>) -> String {
-        yaml::place(self.name, written.referenced)
+        let origin =
+            (written.referenced.line() as usize).checked_sub(1).and_then(|line| self.places.get(line));
+        origin.cloned().unwrap_or_else(|| yaml::place(self.name, written.referenced))
     }
 
     /// Reads a value, and puts its place on any error.
@@ -333,28 +325,4 @@ impl<'a> Reader<'a> {
             Invalid::new("this is not a value or a list of values", remedy).at(self.place(written))
         })
     }
-}
-
-/// Gives each scenario with a load of its own the weight that would keep the mix, should one load replace them all.
-fn share_out(scenarios: &mut [Scenario], plan: Option<&Load>) -> Result<(), Invalid> {
-    let sharing = || scenarios.iter().filter(|scenario| scenario.load.is_none());
-    let weights: f64 = sharing().map(|scenario| scenario.weight).sum();
-    let scale = match (sharing().count(), plan) {
-        (0, _) => 1.0,
-        _ if weights == 0.0 => {
-            return Err(Invalid::new("every weight is zero", "give a scenario a weight above zero"));
-        }
-        (_, Some(plan)) => weights / plan.peak(),
-        (count, None) if count == scenarios.len() => 1.0,
-        (_, None) => {
-            return Err(Invalid::new(
-                "some scenarios have a load and some have none",
-                "give the plan a `load` for the rest",
-            ));
-        }
-    };
-    for scenario in scenarios {
-        scenario.weight = scenario.load.as_ref().map_or(scenario.weight, |load| load.peak() * scale);
-    }
-    Ok(())
 }

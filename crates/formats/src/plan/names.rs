@@ -1,18 +1,16 @@
 //! What the words between `${` and `}` stand for.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Table;
-use plimsoll_model::plan::template::{TimeFormat, Value};
+use plimsoll_model::plan::template::Value;
 
+use super::functions;
 use crate::nearest;
-
-const FUNCTIONS: [&str; 10] =
-    ["uuid", "random", "random_text", "choose", "sequence", "time", "user", "iteration", "env", "raw"];
-const LONGEST_RANDOM_TEXT: usize = 10_000_000;
 
 pub(super) struct Names<'a> {
     pub environment: &'a dyn Fn(&str) -> Option<String>,
@@ -22,6 +20,9 @@ pub(super) struct Names<'a> {
     pub variables: Vec<String>,
     /// Those that the steps so far in this scenario give one.
     pub given: BTreeSet<usize>,
+    /// The values that the first of them begin with.
+    pub initial: Vec<String>,
+    pub counters: RefCell<IndexSet<String>>,
 }
 
 pub(super) enum Meaning {
@@ -34,7 +35,7 @@ impl Names<'_> {
     pub fn give(&mut self, name: &str) -> Result<usize, Invalid> {
         check_name(name)?;
         if self.constants.contains_key(name) {
-            let remedy = "give this one another name, or move the first value to a `set` step";
+            let remedy = "give this one another name, or move the first value to `initial`";
             return Err(Invalid::new(
                 format!("{name} is among the plan's variables, which never change"),
                 remedy,
@@ -48,13 +49,35 @@ impl Names<'_> {
         Ok(index)
     }
 
+    /// The index of the counter of this name, or else of a new one.
+    pub fn counter(&self, name: Option<&str>) -> usize {
+        let mut counters = self.counters.borrow_mut();
+        let name = name.map_or_else(|| format!("#{}", counters.len()), |name| format!("{name:?}"));
+        counters.insert_full(name).0
+    }
+
+    /// The index of a variable that steps give values to.
+    pub fn changing(&self, name: &str) -> Result<usize, Invalid> {
+        match self.variable(name.trim())? {
+            Meaning::Later(Value::Variable(index)) => Ok(index),
+            _ => Err(Invalid::new(format!("{name} has only one value"), "extract a list with `pick: all`")),
+        }
+    }
+
+    pub fn table(&self, name: &str) -> Result<usize, Invalid> {
+        self.tables.iter().position(|table| table.name == name).ok_or_else(|| {
+            let known: Vec<&str> = self.tables.iter().map(|table| &table.name[..]).chain(["env"]).collect();
+            Invalid::new(format!("no data is named {name:?}"), nearest(name, &known))
+        })
+    }
+
     pub fn resolve(&self, words: &str) -> Result<Meaning, Invalid> {
         let cell = words.split_once('.').filter(|(table, _)| !table.contains('('));
         match (cell, words.strip_suffix(')').and_then(|call| call.split_once('('))) {
             (Some(("env", name)), _) => self.environment(name),
             (Some((table, column)), _) => self.cell(table, column).map(Meaning::Later),
             (_, Some(("env", name))) => self.environment(name.trim()),
-            (_, Some((function, arguments))) => call(function.trim(), arguments).map(Meaning::Later),
+            (_, Some((function, arguments))) => self.call(function.trim(), arguments).map(Meaning::Later),
             (None, None) => self.variable(words),
         }
     }
@@ -77,7 +100,7 @@ impl Names<'_> {
         let owner = self.tables.iter().find(|table| table.columns.iter().any(|column| column == name));
         let remedy = match (owner, nearest(name, &known)) {
             (Some(table), _) => format!("did you mean {}.{name}?", table.name),
-            _ if FUNCTIONS.contains(&name) => format!("did you mean {name}()?"),
+            _ if functions::all().contains(&name) => format!("did you mean {name}()?"),
             (_, guess) if guess.ends_with('?') => guess,
             _ if (self.environment)(name).is_some() => format!("did you mean env.{name}?"),
             _ => format!(
@@ -88,10 +111,7 @@ impl Names<'_> {
     }
 
     fn cell(&self, name: &str, column: &str) -> Result<Value, Invalid> {
-        let Some(table) = self.tables.iter().position(|table| table.name == name) else {
-            let known: Vec<&str> = self.tables.iter().map(|table| &table.name[..]).chain(["env"]).collect();
-            return Err(Invalid::new(format!("no data is named {name:?}"), nearest(name, &known)));
-        };
+        let table = self.table(name)?;
         let columns = &self.tables[table].columns;
         let mut same = (0..columns.len()).filter(|index| columns[*index] == column).peekable();
         let alike = || columns.iter().position(|known| known.to_lowercase() == column.to_lowercase());
@@ -124,47 +144,4 @@ pub(super) fn check_name(name: &str) -> Result<(), Invalid> {
         ));
     }
     Ok(())
-}
-
-fn call(function: &str, arguments: &str) -> Result<Value, Invalid> {
-    let arguments: Vec<&str> =
-        arguments.split(',').map(str::trim).filter(|_| !arguments.trim().is_empty()).collect();
-    let (value, usage) = match (function, &arguments[..]) {
-        ("uuid", []) => return Ok(Value::Uuid),
-        ("sequence", []) => return Ok(Value::Sequence),
-        ("user", []) => return Ok(Value::User),
-        ("iteration", []) => return Ok(Value::Iteration),
-        ("uuid" | "sequence" | "user" | "iteration", _) => (None, "with nothing in the parentheses"),
-        ("time", [] | ["s"]) => return Ok(Value::Time(TimeFormat::Seconds)),
-        ("time", ["ms"]) => return Ok(Value::Time(TimeFormat::Milliseconds)),
-        ("time", ["iso"]) => return Ok(Value::Time(TimeFormat::Iso)),
-        ("time", _) => (None, "like time(), time(ms) or time(iso)"),
-        ("random", ends) => {
-            let ends: Option<Vec<i64>> = ends.iter().map(|end| end.parse().ok()).collect();
-            let value = match ends.as_deref() {
-                Some([]) => Some(Value::Random(0, i32::MAX.into())),
-                Some(&[least, most]) if least <= most => Some(Value::Random(least, most)),
-                _ => None,
-            };
-            (value, "like random(1, 100), with whole numbers and the least first")
-        }
-        ("random_text", length) => {
-            let length =
-                length.concat().parse().ok().filter(|size| length.len() == 1 && *size <= LONGEST_RANDOM_TEXT);
-            (length.map(Value::RandomText), "like random_text(12), up to ten million")
-        }
-        ("choose", choices) => {
-            let value = Value::Choose(choices.iter().map(|choice| (*choice).to_owned()).collect());
-            (Some(value).filter(|_| !choices.is_empty()), "like choose(red, green, blue)")
-        }
-        _ => {
-            return Err(Invalid::new(
-                format!("there is no function {function:?}"),
-                nearest(function, &FUNCTIONS),
-            ));
-        }
-    };
-    value.ok_or_else(|| {
-        Invalid::new(format!("{function}() cannot take these arguments"), format!("write it {usage}"))
-    })
 }

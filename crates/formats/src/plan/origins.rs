@@ -1,9 +1,11 @@
 //! Where a plan's requests go, and where they may be led.
 
-use plimsoll_model::plan::Target;
 use plimsoll_model::plan::script::Origins;
-use plimsoll_model::plan::template::Template;
+use plimsoll_model::plan::template::{Part, Template, Value};
+use plimsoll_model::plan::{Table, Target};
 use plimsoll_model::{Invalid, secrets};
+
+const MOST_ORIGINS_IN_DATA: usize = 1_000;
 
 /// Gathers the origins that steps name, while making each step's URL whole.
 #[derive(Default)]
@@ -39,6 +41,39 @@ impl Addresser {
         let mut origins = Origins::default();
         origins.named.extend(instead.clone());
         Ok(Self { base, instead, origins })
+    }
+
+    /// As [`Self::complete`], where the cells of the table of this index may name the host.
+    pub fn complete_from(
+        &mut self,
+        url: &mut Template,
+        table: Option<(usize, &Table)>,
+    ) -> Result<(), Invalid> {
+        let beginning = String::from_utf8_lossy(url.beginning()).into_owned();
+        let is_open = length_of_origin(&beginning).unwrap_or(0) == beginning.len();
+        let Some((index, table)) = table.filter(|_| is_open) else { return self.complete(url) };
+        for row in 0..table.rows() {
+            let filled = url.parts().iter().map_while(|part| match part {
+                Part::Bytes(bytes) => str::from_utf8(bytes).ok(),
+                Part::Slot(Value::Cell { table: read, column }, _) if *read == index => {
+                    Some(table.cell(row, *column))
+                }
+                Part::Slot(..) => None,
+            });
+            let filled: String = filled.collect();
+            if let Some(length) = length_of_origin(&filled) {
+                let place = || format!("row {} of the data {}", row + 1, table.name);
+                let origin = filled[..length].parse().map_err(|invalid: Invalid| invalid.at(place()))?;
+                let Origins { named, moved, .. } = &mut self.origins;
+                add(if self.instead.is_some() { moved } else { named }, origin);
+                if named.len().max(moved.len()) > MOST_ORIGINS_IN_DATA {
+                    return Err(
+                        Invalid::new("the data names too many hosts", "the limit is 1,000").at(place())
+                    );
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Makes the URL absolute, unless it begins with a slot, and takes note of its origin.

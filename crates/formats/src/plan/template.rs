@@ -1,10 +1,9 @@
-//! Reads templates and conditions, and decides how each slot is escaped from the text around it.
+//! Reads templates, and decides how each slot is escaped from the text around it.
 
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::script::Condition;
 use plimsoll_model::plan::template::{Escape, Part, Template};
-use plimsoll_model::requirement::Relation;
 
+use super::functions::unquoted;
 use super::names::{Meaning, Names};
 
 /// What kind of text a template makes.
@@ -79,7 +78,8 @@ impl Names<'_> {
                 continue;
             }
             let unclosed = || Invalid::new("a ${ has no } after it", "close it, or write a plain ${ as $${");
-            let (inner, rest) = after.split_once('}').ok_or_else(unclosed)?;
+            let end = length_of_slot(after).ok_or_else(unclosed)?;
+            let (inner, rest) = (&after[..end], &after[end + 1..]);
             let raw = inner.trim().strip_prefix("raw(").and_then(|inner| inner.strip_suffix(')'));
             let escape = if raw.is_some() { Escape::None } else { position.escape(landing, rest) };
             let part = match self.resolve(raw.unwrap_or(inner).trim())? {
@@ -100,57 +100,17 @@ impl Names<'_> {
         template.push_text(text, own);
         Ok(template)
     }
-
-    /// The sign is looked for in the written text, so that no value can change what is compared.
-    pub fn condition(&self, text: &str) -> Result<Condition, Invalid> {
-        const EXAMPLES: &str =
-            "write it like '${count} > 3', '${state} == done', '${title} contains Sale' or '30%'";
-        let text = text.trim();
-        if let Some(percent) = text.strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok()) {
-            let share = Some(percent / 100.0).filter(|share| (0.0..=1.0).contains(share));
-            return share
-                .map(Condition::Chance)
-                .ok_or_else(|| Invalid::new("a chance is 0% to 100%", EXAMPLES));
-        }
-        if !has_slots(text) {
-            return Err(Invalid::new(
-                format!("{text:?} has no variable, so it would always come out the same"),
-                EXAMPLES,
-            ));
-        }
-        if [" && ", " || ", " and ${", " or ${"].iter().any(|word| text.contains(word)) {
-            return Err(Invalid::new("a condition makes one comparison", "put one `if` inside another"));
-        }
-        let side = |text: &str| {
-            let text = text.trim();
-            let quoted = ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote));
-            self.template(quoted.unwrap_or(text), PLAIN)
-        };
-        let Some((left, sign, right)) = split_at_sign(text) else {
-            let is_one_slot = text.starts_with("${") && text.find('}') == Some(text.len() - 1);
-            let unreadable = || Invalid::new(format!("{text:?} is not a condition"), EXAMPLES);
-            return if is_one_slot { side(text).map(Condition::Truthy) } else { Err(unreadable()) };
-        };
-        let (left, right) = (side(left)?, side(right)?);
-        Ok(match sign {
-            " contains " => Condition::Contains(left, right),
-            " lacks " => Condition::Not(Box::new(Condition::Contains(left, right))),
-            "!=" => Condition::Not(Box::new(Condition::Compare(left, Relation::Equal, right))),
-            "==" => Condition::Compare(left, Relation::Equal, right),
-            "<=" => Condition::Compare(left, Relation::AtMost, right),
-            ">=" => Condition::Compare(left, Relation::AtLeast, right),
-            "<" => Condition::Compare(left, Relation::Below, right),
-            _ => Condition::Compare(left, Relation::Above, right),
-        })
-    }
 }
 
-fn split_at_sign(text: &str) -> Option<(&str, &'static str, &str)> {
-    let mut in_slot = false;
-    text.char_indices().find_map(|(at, c)| {
-        in_slot = text[at..].starts_with("${") || (in_slot && c != '}');
-        let signs = ["==", "!=", "<=", ">=", "<", ">", " contains ", " lacks "];
-        let sign = signs.into_iter().find(|sign| !in_slot && text[at..].starts_with(sign))?;
-        Some((&text[..at], sign, &text[at + sign.len()..]))
-    })
+/// How much of what follows a `${` comes before its `}`.
+pub(super) fn length_of_slot(after: &str) -> Option<usize> {
+    let outside_quotes = || unquoted(after).find(|(_, c)| *c == '}').map(|(at, _)| at);
+    // The words of `choose` are no arguments, and a quote among them is only a character.
+    (!after.split('}').next()?.contains("choose(")).then(outside_quotes).flatten().or_else(|| after.find('}'))
+}
+
+/// Whether the text is one slot and nothing else.
+pub(super) fn is_one_slot(text: &str) -> bool {
+    text.strip_prefix("${")
+        .is_some_and(|after| length_of_slot(after).is_some_and(|end| end + 1 == after.len()))
 }

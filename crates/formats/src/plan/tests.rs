@@ -1,4 +1,4 @@
-use plimsoll_model::plan::script::{Condition, Fetch, Step};
+use plimsoll_model::plan::script::{Condition, Fetch, Step, Think};
 use plimsoll_model::plan::template::{Escape, Part, Template};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -40,7 +40,10 @@ fn a_plan_of_the_first_format_is_read_whole() {
     let weights: Vec<_> =
         script.scenarios.iter().map(|scenario| (&scenario.name[..], scenario.weight)).collect();
     assert_eq!(weights, [("visitor", 9.0), ("member", 1.0), ("editor", 0.1)]);
-    assert_eq!(script.scenarios[0].steps[1], Step::Think(Duration::from_secs(1)..=Duration::from_secs(3)));
+    assert_eq!(
+        script.scenarios[0].steps[1],
+        Step::Think(Think::Even(Duration::from_secs(1)..=Duration::from_secs(3)))
+    );
     assert_eq!(
         (script.fetches().len(), &script.variables[..]),
         (7, &["token".to_owned(), "state".to_owned()][..])

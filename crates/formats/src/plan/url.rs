@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::script::{Fetch, Scenario, Step};
+use plimsoll_model::plan::script::{Fetch, Habits, Scenario, Step};
 use plimsoll_model::plan::template::{Escape, Part, Template, Value};
 use plimsoll_model::plan::{Method, RowOrder, Script, Table, Target};
 
@@ -51,7 +51,7 @@ pub fn of_url(
     fetch.body = body.transpose()?.map(Arc::new);
     let cookies = follow || header(&fetch, "cookie").is_some();
     let name = plimsoll_model::secrets::mask_url(url.trim());
-    reader.finish(name, vec![Scenario::alone("main", vec![Step::Fetch(Box::new(fetch))])], None, cookies)
+    reader.finish(name, only("main", fetch, cookies), None)
 }
 
 /// Each of `requests` is when it is due, its method, and its path with its query. They are in the order of time.
@@ -79,8 +79,15 @@ pub fn of_replay<'a>(
         ..Fetch::new("replayed".to_owned(), &Method::get(), address)
     };
     reader.add_headers(&mut fetch, &[])?;
-    let scenarios = vec![Scenario::alone("replay", vec![Step::Fetch(Box::new(fetch))])];
-    Ok(Script { timetable: Some(timetable), ..reader.finish(name.to_owned(), scenarios, None, false)? })
+    Ok(Script {
+        timetable: Some(timetable),
+        ..reader.finish(name.to_owned(), only("replay", fetch, false), None)?
+    })
+}
+
+fn only(name: &str, fetch: Fetch, cookies: bool) -> Vec<Scenario> {
+    let habits = Habits { cookies, ..Habits::default() };
+    vec![Scenario { habits, ..Scenario::alone(name, vec![Step::Fetch(Box::new(fetch))]) }]
 }
 
 fn of_part(part: Part, written: &str) -> Template {

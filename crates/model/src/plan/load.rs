@@ -37,6 +37,8 @@ pub struct Load {
     pub duration: Option<Duration>,
     /// Stop when this many iterations, all begun after the warm-up, have ended.
     pub iterations: Option<u64>,
+    /// How many of those one user of a closed model does.
+    pub iterations_each: Option<u64>,
 }
 
 impl Load {
@@ -55,7 +57,8 @@ impl Load {
 
     fn steady(model: LoadModel, level: f64, duration: Duration) -> Self {
         let stages = vec![Stage { duration: Duration::ZERO, from: level, to: level }];
-        Self { model, stages, warmup: Duration::ZERO, duration: Some(duration), iterations: None }
+        let (warmup, iterations, iterations_each) = Default::default();
+        Self { model, stages, warmup, duration: Some(duration), iterations, iterations_each }
     }
 
     /// One steady load that describes two which run side by side, at their peaks. It is open only if both are.

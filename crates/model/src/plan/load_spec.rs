@@ -17,6 +17,7 @@ pub struct LoadSpec {
     pub rate: Option<f64>,
     pub duration: Option<Duration>,
     pub iterations: Option<u64>,
+    pub iterations_each: Option<u64>,
     pub warmup: Option<Duration>,
     pub ramp: Option<Duration>,
     pub stages: Vec<StageSpec>,
@@ -52,11 +53,28 @@ impl LoadSpec {
         let stages = self.stages(model)?;
         let warmup = self.warmup.unwrap_or_default();
         let duration = self.duration(stages.iter().map(|stage| stage.duration).sum(), warmup)?;
-        let load = Load { model, stages, warmup, duration, iterations: self.iterations };
+        let Self { iterations, iterations_each, .. } = *self;
+        let mut load = Load { model, stages, warmup, duration, iterations, iterations_each };
+        if let Some(each) = iterations_each {
+            load.iterations = Some(self.for_all_users(each, &load)?);
+        }
         if load.peak() == 0.0 {
             return Err(Invalid::new("every stage's level is zero", "give one a level above zero"));
         }
         Ok(load)
+    }
+
+    fn for_all_users(&self, each: u64, load: &Load) -> Result<u64, Invalid> {
+        let falls = load.stages.iter().any(|stage| stage.to < stage.from);
+        let (cause, remedy) = match load.model {
+            LoadModel::Open { .. } => ("a rate's iterations belong to no user", "give `iterations` instead"),
+            _ if self.iterations.is_some() => ("there are two counts of iterations", "keep one"),
+            _ if falls && load.duration.is_none() => {
+                ("users who are sent home would never finish their iterations", "add a duration")
+            }
+            _ => return Ok(each.saturating_mul(load.most_users().into()).min(units::LARGEST_COUNT)),
+        };
+        Err(Invalid::new(cause, remedy))
     }
 
     fn model(&self) -> Result<LoadModel, Invalid> {
@@ -116,6 +134,7 @@ impl LoadSpec {
                 ))
             }
             Some(duration) => Ok(Some(duration)),
+            None if self.iterations_each.is_some() => Ok(None),
             None if self.stages.is_empty() => {
                 Ok(self.iterations.is_none().then_some(after_warmup + DEFAULT_DURATION))
             }

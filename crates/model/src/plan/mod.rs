@@ -2,6 +2,7 @@
 
 mod load;
 mod load_spec;
+mod lua;
 mod request;
 pub mod script;
 mod table;
@@ -12,10 +13,11 @@ use std::time::Duration;
 
 pub use load::{Arrivals, Load, LoadModel, Stage};
 pub use load_spec::{LoadSpec, MOST_CONNECTIONS, StageSpec};
+pub use lua::LuaScript;
 pub use request::{Header, Method, Request, Target};
 pub use script::Script;
 pub use table::{RowOrder, Table};
-pub use transport::{ConnectTo, HttpVersion, PemFile, TlsOptions, Transport};
+pub use transport::{ConnectTo, HttpVersion, PemFile, TlsOptions, TlsVersion, Transport};
 
 /// One load test.
 #[derive(Debug, Clone, PartialEq)]
@@ -32,6 +34,7 @@ pub enum Work {
     /// The same bytes every time, with nothing kept of the reply.
     Request(Request),
     Script(Script),
+    Lua(LuaScript),
 }
 
 impl Plan {
@@ -41,7 +44,7 @@ impl Plan {
 
     pub fn script(&self) -> Option<&Script> {
         match &self.work {
-            Work::Request(_) => None,
+            Work::Request(_) | Work::Lua(_) => None,
             Work::Script(script) => Some(script),
         }
     }
@@ -51,7 +54,9 @@ impl Plan {
     pub fn with_load(&self, load: Load) -> Self {
         let mut plan = Self { load, ..self.clone() };
         if let Work::Script(script) = &mut plan.work {
-            script.scenarios.iter_mut().for_each(|scenario| scenario.load = None);
+            for scenario in &mut script.scenarios {
+                (scenario.load, scenario.after) = (None, Vec::new());
+            }
         }
         plan
     }
@@ -80,13 +85,18 @@ impl Plan {
     /// All the loads as one, for describing the run.
     pub fn whole_load(&self) -> Load {
         let loads = self.loads().into_iter().map(|(load, _)| load.clone());
-        loads.reduce(|all, one| all.beside(&one)).unwrap_or_else(|| self.load.clone())
+        let whole = loads.reduce(|all, one| all.beside(&one)).unwrap_or_else(|| self.load.clone());
+        let mut scenarios = self.script().into_iter().flat_map(|script| &script.scenarios);
+        // When one waits for another, there is no telling when the last will end.
+        Load { duration: whole.duration.filter(|_| scenarios.all(|one| one.after.is_empty())), ..whole }
     }
 
     /// A URL on each origin that the user named, the main one first.
     pub fn targets(&self) -> &[Target] {
         match &self.work {
-            Work::Request(request) => std::slice::from_ref(&request.target),
+            Work::Request(request) | Work::Lua(LuaScript { request, .. }) => {
+                std::slice::from_ref(&request.target)
+            }
             Work::Script(script) => &script.origins.named,
         }
     }
@@ -101,6 +111,7 @@ impl Plan {
         match &self.work {
             Work::Request(request) => request.target.to_string(),
             Work::Script(script) => script.name.clone(),
+            Work::Lua(lua) => lua.request.target.to_string(),
         }
     }
 

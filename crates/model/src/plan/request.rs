@@ -17,11 +17,13 @@ pub struct Request {
     /// Sent in this order. Each replaces the default header of the same name.
     pub headers: Vec<Header>,
     pub body: Option<Arc<Vec<u8>>>,
+    /// The headers are all that is sent: there are no default ones.
+    pub verbatim: bool,
 }
 
 impl Request {
     pub fn get(target: Target) -> Self {
-        Self { method: Method::get(), target, headers: Vec::new(), body: None }
+        Self { method: Method::get(), target, headers: Vec::new(), body: None, verbatim: false }
     }
 }
 

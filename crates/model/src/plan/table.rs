@@ -16,6 +16,8 @@ pub enum RowOrder {
     Random,
     /// Each row once. The run ends when they have all been taken.
     Unique,
+    /// Each user goes through all of them, from the first.
+    PerUser,
 }
 
 /// The cells lie end to end in one string, so that a million rows cost little more than their text.

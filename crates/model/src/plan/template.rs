@@ -1,6 +1,7 @@
 //! Text with slots that are filled for each request. What is known before the run has been filled in already.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
@@ -41,6 +42,99 @@ pub enum Value {
     User,
     /// The number of the user's iteration, from 1.
     Iteration,
+    /// The user's number among those of its own load, from 1.
+    Member,
+    /// `true` unless the user's last request step failed.
+    LastOk,
+    /// An argument that was written out.
+    Text(String),
+    Counter(Counter),
+    /// How many values the variable of this index has.
+    Count(usize),
+    /// One of a variable's values, counted from 1.
+    Item(usize, Box<Value>),
+    Call(Function, Vec<Value>),
+}
+
+/// Numbers that go round.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Counter {
+    /// An index into the script's counters.
+    pub index: usize,
+    pub per_user: bool,
+    pub first: i64,
+    /// After this comes `first` again.
+    pub last: Option<i64>,
+    pub step: i64,
+}
+
+/// A function of texts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString, strum::VariantNames, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Function {
+    Join,
+    Sum,
+    Remainder,
+    Random,
+    RandomText,
+    OneOf,
+    Pad,
+    Upper,
+    Lower,
+    Replace,
+    UrlEncode,
+    UrlDecode,
+    HtmlEncode,
+    HtmlDecode,
+    Base64,
+    Base64Decode,
+    Md5,
+    Sha1,
+    Sha256,
+    Sha512,
+    Date,
+    Rooted,
+}
+
+impl Function {
+    /// How many arguments it takes, and an example of them.
+    pub fn usage(self) -> (RangeInclusive<usize>, &'static str) {
+        match self {
+            Self::Join | Self::OneOf => (1..=usize::MAX, "name, \"text\""),
+            Self::Sum => (1..=usize::MAX, "page, 1"),
+            Self::Remainder => (2..=2, "user(), 2"),
+            Self::Random => (2..=2, "1, 100"),
+            Self::RandomText => (1..=2, "12, \"abc\""),
+            Self::Pad => (2..=2, "number, 5"),
+            Self::Replace => (3..=3, "name, \"old\", \"new\""),
+            Self::Date => (1..=2, "\"%Y-%m-%d\", time()"),
+            _ => (1..=1, "name"),
+        }
+    }
+}
+
+impl Counter {
+    /// The number that is given at this turn, counted from 0.
+    pub fn at(self, turn: u64) -> i128 {
+        let (first, step) = (i128::from(self.first), i128::from(self.step));
+        let length =
+            self.last.and_then(|last| (i128::from(last) - first).checked_div(step)).map(|steps| steps + 1);
+        first
+            + step
+                * length.filter(|length| *length > 0).map_or(turn.into(), |length| i128::from(turn) % length)
+    }
+}
+
+impl Value {
+    /// The tables that it reads.
+    fn tables(&self) -> Vec<usize> {
+        match self {
+            Self::Cell { table, .. } => vec![*table],
+            Self::Item(_, place) => place.tables(),
+            Self::Call(_, arguments) => arguments.iter().flat_map(Self::tables).collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,6 +207,14 @@ impl Template {
 
     pub fn parts(&self) -> &[Part] {
         &self.parts
+    }
+
+    /// The tables that its slots read.
+    pub fn tables(&self) -> impl Iterator<Item = usize> {
+        self.parts.iter().flat_map(|part| match part {
+            Part::Slot(value, _) => value.tables(),
+            Part::Bytes(_) => Vec::new(),
+        })
     }
 
     /// All that comes before the first slot.

@@ -20,6 +20,10 @@ pub struct Transport {
     pub connect_to: Vec<ConnectTo>,
     /// Local addresses to connect from, in turn. Empty leaves the choice to the system.
     pub sources: Vec<IpAddr>,
+    /// The host and port of a proxy for plain HTTP.
+    pub proxy: Option<(String, u16)>,
+    /// The size of each socket's buffers, where that is not left to the system.
+    pub socket_buffers: Option<u32>,
     pub tls: TlsOptions,
 }
 
@@ -33,6 +37,8 @@ impl Default for Transport {
             timeout: Duration::from_secs(10),
             connect_to: Vec::new(),
             sources: Vec::new(),
+            proxy: None,
+            socket_buffers: None,
             tls: TlsOptions::default(),
         }
     }
@@ -41,6 +47,9 @@ impl Default for Transport {
 impl Transport {
     /// Where connections for this host and port really go.
     pub fn destination(&self, host: &str, port: u16) -> (String, u16) {
+        if let Some(proxy) = &self.proxy {
+            return proxy.clone();
+        }
         let applies = |rule: &&ConnectTo| {
             rule.host.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(host))
                 && rule.port.is_none_or(|wanted| wanted == port)
@@ -76,11 +85,24 @@ pub struct TlsOptions {
     pub authorities: Option<PemFile>,
     /// The client's certificate chain and its key.
     pub identity: Option<(PemFile, PemFile)>,
+    /// The only version that is offered.
+    pub version: Option<TlsVersion>,
+    /// The only cipher suites that are offered, by OpenSSL's names and with colons between them.
+    pub ciphers: Option<String>,
+    /// Whether the hello names the server.
+    pub names_server: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TlsVersion {
+    Tls12,
+    Tls13,
 }
 
 impl Default for TlsOptions {
     fn default() -> Self {
-        Self { verify: true, resume: true, authorities: None, identity: None }
+        let (authorities, identity, version, ciphers) = Default::default();
+        Self { verify: true, resume: true, authorities, identity, version, ciphers, names_server: true }
     }
 }
 

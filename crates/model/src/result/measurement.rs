@@ -151,6 +151,8 @@ pub enum EndedBy {
     Count,
     /// Every row of a data file that may be used only once had been taken.
     Data,
+    /// A rule of the test's own: a `stop` step, a script's `thread:stop()`, or a limit on failures.
+    Rule,
     /// It was told to stop.
     Signal,
     /// No connection could be made at all.

@@ -42,7 +42,9 @@ pub use logs::{AccessLog, Complaint, ComplaintKind, ErrorLog, LogFormat, Logs, R
 pub use measurement::{Distribution, EndedBy, Histograms, Measurement, Phases, Second, Waiting, Warmup};
 pub use parts::{CacheTimes, Part, PartKind, Skipped};
 pub use saved::{Machine, Provenance, SavedResult};
-pub use setup::{LoadSetup, LoadUnit, Model, RequestSetup, ScenarioSetup, ScriptSetup, Setup, StageSetup};
+pub use setup::{
+    LoadSetup, LoadUnit, LuaSetup, Model, RequestSetup, ScenarioSetup, ScriptSetup, Setup, StageSetup,
+};
 pub use stack::{Gauge, Stack, Unseen, UnseenKind};
 pub use stack_host::{
     Core, Disk, Host, HostCpu, HostMemory, HostMoment, Link, Lost, OtherProcess, Pressure, Rest, Shaper, Tcp,

@@ -7,14 +7,19 @@ use crate::plan::script::{Fetch, Step, Visitors};
 use crate::plan::{Arrivals, Load, LoadModel, Plan, Request, Script, Work};
 use crate::secrets;
 
+const MOST_STEPS: usize = 50_000;
+
 /// What was asked for. Credentials are masked and bodies are left out.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Setup {
-    /// Each request as it was written.
+    /// Each request as it was written, up to 50,000.
     pub steps: Vec<RequestSetup>,
     /// Null for a single fixed request.
     #[serde(default)]
     pub script: Option<ScriptSetup>,
+    /// Null unless a Lua script made the requests. `steps` then has what its `wrk` table began with.
+    #[serde(default)]
+    pub lua: Option<LuaSetup>,
     /// Where scenarios have loads of their own, this is all of them together at their peaks.
     pub load: LoadSetup,
     pub http: String,
@@ -38,6 +43,14 @@ pub struct RequestSetup {
     pub headers: Vec<String>,
     /// Null when there is no body, or its size varies.
     pub body_bytes: Option<u64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LuaSetup {
+    /// Its file.
+    pub name: String,
+    /// The longest pause that its `delay` asked for.
+    pub think_seconds: f64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -121,7 +134,8 @@ impl Setup {
     /// The longest that an iteration thinks.
     pub fn think_seconds(&self) -> f64 {
         let scenarios = self.script.iter().flat_map(|script| &script.scenarios);
-        scenarios.map(|scenario| scenario.think_seconds).fold(0.0, f64::max)
+        let delay = self.lua.as_ref().map_or(0.0, |lua| lua.think_seconds);
+        scenarios.map(|scenario| scenario.think_seconds).fold(delay, f64::max)
     }
 }
 
@@ -131,7 +145,14 @@ impl From<&Plan> for Setup {
         Self {
             steps: match &plan.work {
                 Work::Request(request) => vec![request.into()],
-                Work::Script(script) => script.fetches().into_iter().map(RequestSetup::from).collect(),
+                Work::Lua(lua) => vec![(&lua.request).into()],
+                Work::Script(script) => {
+                    script.fetches().into_iter().take(MOST_STEPS).map(RequestSetup::from).collect()
+                }
+            },
+            lua: match &plan.work {
+                Work::Lua(lua) => Some(LuaSetup { name: lua.name.clone(), think_seconds: 0.0 }),
+                _ => None,
             },
             script: plan.script().map(ScriptSetup::from),
             load: LoadSetup::from(&plan.whole_load()),
@@ -183,17 +204,9 @@ impl From<&Script> for ScriptSetup {
             load: scenario.load.as_ref().map(LoadSetup::from),
             think_seconds: scenario.think_time().as_secs_f64(),
         });
-        let mut units = script.scenarios.iter().map(|scenario| {
-            let mut sending =
-                scenario.steps.iter().filter(|step| !matches!(step, Step::Think(_) | Step::Set(..)));
-            match (sending.next(), sending.next()) {
-                (Some(Step::Fetch(fetch)), None) if fetch.page => LoadUnit::Page,
-                (Some(Step::Fetch(_)), None) => LoadUnit::Request,
-                _ => LoadUnit::Iteration,
-            }
-        });
+        let units = script.scenarios.iter().map(|scenario| unit_of(&scenario.steps));
         Self {
-            unit: units.next().filter(|first| units.all(|unit| unit == *first)).unwrap_or_default(),
+            unit: common(units),
             name: script.name.clone(),
             scenarios: scenarios.collect(),
             visitors: script.visitors,
@@ -201,6 +214,20 @@ impl From<&Script> for ScriptSetup {
             replay: script.timetable.is_some(),
         }
     }
+}
+
+fn unit_of(steps: &[Step]) -> LoadUnit {
+    let mut sending = steps.iter().filter(|step| !matches!(step, Step::Think(_) | Step::Set(..)));
+    match (sending.next(), sending.next()) {
+        (Some(Step::Fetch(fetch)), None) if fetch.page => LoadUnit::Page,
+        (Some(Step::Fetch(_)), None) => LoadUnit::Request,
+        (Some(Step::OneOf { branches, .. }), None) => common(branches.iter().map(|steps| unit_of(steps))),
+        _ => LoadUnit::Iteration,
+    }
+}
+
+fn common(mut units: impl Iterator<Item = LoadUnit>) -> LoadUnit {
+    units.next().filter(|first| units.all(|unit| unit == *first)).unwrap_or_default()
 }
 
 impl From<&Load> for LoadSetup {

@@ -2,11 +2,13 @@
 
 mod chunked;
 mod head;
+mod raw;
 mod reply;
 mod request;
 
 pub use head::{Cache, Head, HeadReader, Labels};
 pub(crate) use head::{Framing, interpret};
+pub use raw::{Framed, RawError};
 pub use reply::{Keep, LARGEST_HEAD, Reply, ReplyReader};
 pub use request::{Request, RequestError};
 

@@ -14,6 +14,8 @@ pub struct Request<'a> {
     pub body: Option<&'a [u8]>,
     pub http_1_0: bool,
     pub keep_alive: bool,
+    /// The headers are written just as they are given, with no default among them.
+    pub verbatim: bool,
 }
 
 /// Headers that would make the server read something other than the one request.
@@ -65,6 +67,9 @@ impl Request<'_> {
 
     /// Gives `write` the headers in order: the defaults or what replaces them, Host first, and then the rest.
     pub(crate) fn each_header(&self, chunked: bool, mut write: impl FnMut(&str, &str)) {
+        if self.verbatim {
+            return self.headers.iter().for_each(|(name, value)| write(name, value));
+        }
         let expects_body = self.body.is_some() || ["POST", "PUT", "PATCH"].contains(&self.method);
         let mut digits = itoa::Buffer::new();
         let length = digits.format(self.body.unwrap_or_default().len());
@@ -133,6 +138,7 @@ mod tests {
         body: None,
         http_1_0: false,
         keep_alive: true,
+        verbatim: false,
     };
 
     fn text(request: Request) -> String {

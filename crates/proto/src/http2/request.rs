@@ -63,6 +63,7 @@ pub(super) mod tests {
         body: None,
         http_1_0: false,
         keep_alive: true,
+        verbatim: false,
     };
 
     fn fields(head: &RequestHead) -> Vec<String> {

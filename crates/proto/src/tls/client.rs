@@ -8,7 +8,7 @@ use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, ClientConnection, InconsistentKeys};
+use rustls::{ClientConfig, ClientConnection, InconsistentKeys, SupportedCipherSuite, version};
 
 use super::session::{Session, SessionError};
 use super::tickets::Tickets;
@@ -35,8 +35,20 @@ pub enum SetupError {
     KeyMismatch,
     #[error("{0:?} cannot be the name of a TLS server")]
     Name(String),
+    #[error("no cipher suite of {0:?} is supported")]
+    Ciphers(String),
     #[error("TLS cannot be set up: {0}")]
     Library(#[from] rustls::Error),
+}
+
+/// Narrows what the hello offers.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Offer<'a> {
+    pub without_1_2: bool,
+    pub without_1_3: bool,
+    /// OpenSSL's names, with colons between them. As there, those of one version leave the other's alone.
+    pub ciphers: Option<&'a str>,
+    pub without_name: bool,
 }
 
 /// The settings for one server, shared by all threads.
@@ -54,9 +66,13 @@ impl Config {
         trust: Trust,
         identity: Option<(&[u8], &[u8])>,
         resume: bool,
+        offer: Offer,
     ) -> Result<Self, SetupError> {
         let name = ServerName::try_from(host.to_owned()).map_err(|_| SetupError::Name(host.to_owned()))?;
-        let provider = Arc::new(provider());
+        let provider = Arc::new(narrowed(provider(), offer.ciphers)?);
+        let versions = [(&version::TLS13, offer.without_1_3), (&version::TLS12, offer.without_1_2)];
+        let versions: Vec<_> =
+            versions.iter().filter(|(_, without)| !without).map(|(version, _)| *version).collect();
         let verifier: Arc<dyn ServerCertVerifier> = Arc::new(match trust {
             Trust::Any => Verifier::accepting_any(&provider),
             Trust::System(authorities) => Verifier::trusting(authorities, &provider)?,
@@ -65,7 +81,7 @@ impl Config {
             }
         });
         let builder = ClientConfig::builder_with_provider(provider.clone())
-            .with_safe_default_protocol_versions()?
+            .with_protocol_versions(&versions)?
             .dangerous()
             .with_custom_certificate_verifier(verifier);
         let mut rustls = match identity {
@@ -76,6 +92,7 @@ impl Config {
         };
         rustls.alpn_protocols = vec![b"http/1.1".to_vec()];
         rustls.resumption = Resumption::disabled();
+        rustls.enable_sni = !offer.without_name;
         Ok(Self { rustls, name, resume })
     }
 
@@ -128,6 +145,33 @@ fn provider() -> CryptoProvider {
     ];
     provider.cipher_suites.sort_by_key(|suite| !preferred.contains(&suite.suite()));
     provider
+}
+
+fn narrowed(mut provider: CryptoProvider, names: Option<&str>) -> Result<CryptoProvider, SetupError> {
+    let Some(names) =
+        names.filter(|names| !names.split(':').any(|name| ["ALL", "DEFAULT", "HIGH"].contains(&name)))
+    else {
+        return Ok(provider);
+    };
+    let is_named = |suite: &SupportedCipherSuite| names.split(':').any(|name| name == openssl_name(suite));
+    let versions: Vec<_> =
+        provider.cipher_suites.iter().filter(|suite| is_named(suite)).map(|suite| suite.version()).collect();
+    if versions.is_empty() {
+        return Err(SetupError::Ciphers(names.to_owned()));
+    }
+    provider.cipher_suites.retain(|suite| is_named(suite) || !versions.contains(&suite.version()));
+    Ok(provider)
+}
+
+fn openssl_name(suite: &SupportedCipherSuite) -> String {
+    let name = suite.suite().as_str().unwrap_or_default();
+    match name.strip_prefix("TLS13_") {
+        Some(rest) => format!("TLS_{rest}"),
+        None => {
+            let name = name.trim_start_matches("TLS_").replace("_WITH", "").replace("AES_", "AES");
+            name.replace("POLY1305_SHA256", "POLY1305").replace('_', "-")
+        }
+    }
 }
 
 fn certified(chain: &[u8], key: &[u8], provider: &CryptoProvider) -> Result<CertifiedKey, SetupError> {

@@ -5,5 +5,5 @@ mod session;
 mod tickets;
 mod verify;
 
-pub use client::{Client, Config, SetupError, Trust};
+pub use client::{Client, Config, Offer, SetupError, Trust};
 pub use session::{Agreement, Session, SessionError};

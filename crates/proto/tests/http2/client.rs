@@ -19,6 +19,7 @@ pub const GET: Request = Request {
     body: None,
     http_1_0: false,
     keep_alive: true,
+    verbatim: false,
 };
 
 pub fn get(path: &str) -> Request<'_> {
@@ -64,7 +65,9 @@ impl Client {
     }
 
     pub fn secure(address: SocketAddr) -> Self {
-        let config = tls::Config::new("localhost", tls::Trust::Any, None, true).unwrap().offering_http2();
+        let config = tls::Config::new("localhost", tls::Trust::Any, None, true, tls::Offer::default())
+            .unwrap()
+            .offering_http2();
         Self { tls: Some(config.client()), ..Self::new(address) }
     }
 

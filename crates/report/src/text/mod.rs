@@ -19,7 +19,7 @@ mod watch;
 pub use capacity::capacity;
 pub use compare::compare;
 pub(crate) use page::join;
-pub use run::run;
+pub use run::{aside, run};
 pub use saved::saved;
 pub use setup::heading;
 pub use sweep::sweep;

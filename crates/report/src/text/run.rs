@@ -11,8 +11,7 @@ pub fn run(result: &RunResult) -> String {
     let (mut page, run) = (Page::default(), &result.measurement);
     page.gap();
     ending(&mut page, run);
-    let rate = run.requests.ok_per_second.map(|rate| format!("{} successes a second", show::number(rate)));
-    page.styled_row("Rate", STRONG, &rate.unwrap_or_else(|| "not measured".to_owned()));
+    rate(&mut page, run);
     latency(&mut page, run);
     visits::totals(&mut page, run);
     requests(&mut page, run);
@@ -29,6 +28,27 @@ pub fn run(result: &RunResult) -> String {
     page.finish()
 }
 
+/// What follows another tool's report: the figures that it lacks, and the verdict.
+pub fn aside(result: &RunResult) -> String {
+    let (mut page, run) = (Page::default(), &result.measurement);
+    page.gap();
+    page.line(STRONG, "plimsoll's verdict");
+    ending(&mut page, run);
+    rate(&mut page, run);
+    latency(&mut page, run);
+    requests(&mut page, run);
+    visits::asides(&mut page, run);
+    logs::write(&mut page, run);
+    verdict::requirements(&mut page, &result.requirements);
+    verdict::of_run(&mut page, result);
+    page.finish()
+}
+
+fn rate(page: &mut Page, run: &Measurement) {
+    let rate = run.requests.ok_per_second.map(|rate| format!("{} successes a second", show::number(rate)));
+    page.styled_row("Rate", STRONG, &rate.unwrap_or_else(|| "not measured".to_owned()));
+}
+
 /// `count` and `what`, unless the count is zero.
 fn if_any(count: u64, what: &str) -> Option<String> {
     (count > 0).then(|| format!("{} {what}", show::count(count)))
@@ -38,6 +58,7 @@ fn ending(page: &mut Page, run: &Measurement) {
     let cause = match run.ended_by {
         EndedBy::Time | EndedBy::Count => return,
         EndedBy::Data => "every row of a unique data file had been used",
+        EndedBy::Rule => "a rule of the test's own stopped it",
         EndedBy::Signal => "interrupted",
         EndedBy::Unreachable => "the server could not be reached",
         EndedBy::Fault => "plimsoll could not go on",

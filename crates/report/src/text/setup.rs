@@ -52,6 +52,7 @@ pub(super) fn subject(page: &mut Page, setup: &Setup) {
     let line = match (&setup.script, &setup.steps[..]) {
         (Some(script), _) if script.replay => format!("Replay of {}", script.name),
         (Some(script), [step]) if script.pages => format!("{} with its assets", step.url),
+        (_, [step]) if let Some(lua) = &setup.lua => format!("{} with {}", step.url, lua.name),
         (_, [step]) => format!("{} {}", step.method, step.url),
         (Some(script), steps) => {
             let scenarios = show::counted(script.scenarios.len() as u64, "scenario");

@@ -88,6 +88,7 @@ pub(super) fn requests(setup: &Setup) -> Vec<Fact> {
         (is_tls && !setup.tls_verify).then(|| "certificates not verified".to_owned()),
         (is_tls && !setup.tls_resume).then(|| "no TLS resumption".to_owned()),
     ];
+    facts.push(("Lua script", setup.lua.as_ref().map(|lua| lua.name.clone())));
     facts.push(("Transport", (!setup.steps.is_empty()).then(|| join(transport, ", "))));
     facts
 }

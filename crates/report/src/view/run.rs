@@ -116,13 +116,14 @@ fn early_end(run: &Measurement) -> Option<Caveat> {
     let cause = match run.ended_by {
         EndedBy::Time | EndedBy::Count | EndedBy::Signal => return None,
         EndedBy::Data => "Every row of a unique data file had been used".to_owned(),
+        EndedBy::Rule => "A rule of the test's own stopped it".to_owned(),
         EndedBy::Unreachable => "The server could not be reached".to_owned(),
         EndedBy::Fault => {
             join([Some("The generator could not go on".to_owned()), run.generator.fault.clone()], ": ")
         }
     };
     Some(Caveat::new(
-        if run.ended_by == EndedBy::Data { Tone::Warning } else { Tone::Bad },
+        if matches!(run.ended_by, EndedBy::Data | EndedBy::Rule) { Tone::Warning } else { Tone::Bad },
         "Ended early",
         format!("{cause}."),
     ))

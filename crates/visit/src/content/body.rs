@@ -16,13 +16,24 @@ const MOST_CODINGS: usize = 3;
 
 pub(crate) struct Body<'a> {
     pub reply: Reply<'a>,
+    /// Where it came from.
+    pub url: &'a str,
     text: OnceCell<Result<Cow<'a, str>, Problem>>,
     json: OnceCell<Result<serde_json::Value, Problem>>,
 }
 
 impl<'a> Body<'a> {
     pub fn of(reply: Reply<'a>) -> Self {
-        Self { reply, text: OnceCell::new(), json: OnceCell::new() }
+        Self { reply, url: "", text: OnceCell::new(), json: OnceCell::new() }
+    }
+
+    pub fn at(self, url: &'a str) -> Self {
+        Self { url, ..self }
+    }
+
+    /// The same reply, with this in place of its body.
+    pub fn replaced(&self, text: String) -> Self {
+        Self { text: OnceCell::from(Ok(text.into())), ..Self::of(self.reply) }
     }
 
     pub fn text(&self) -> Result<&str, Problem> {

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use fancy_regex::Regex;
 use lol_html::html_content::{Element, TextChunk};
 use lol_html::{ElementContentHandlers, Selector};
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::script::Finder;
-use regex::Regex;
+use plimsoll_model::plan::script::{Finder, Source};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use serde_json_path::{JsonPath, NormalizedPath, PathElement};
@@ -16,85 +16,143 @@ use serde_json_path::{JsonPath, NormalizedPath, PathElement};
 use super::{Body, html};
 use crate::Problem;
 
+/// The most elements or values that a regular expression is tried on.
+const MOST_SEARCHED: usize = 10_000;
+
 /// A [`Finder`], compiled.
 pub(crate) struct Search {
     how: How,
-    /// What it looks for, in words.
-    pub described: String,
+    regex: Option<Regex>,
     /// A JSON null is something to check for, but no value to go on with.
     skips_null: bool,
 }
 
 enum How {
+    Body,
     Css(Selector, Option<String>),
     Json(JsonPath),
-    Regex(Regex),
-    Header(String, Option<Regex>),
+    Header(String),
+    Headers,
     Status,
+    Url,
+}
+
+pub(crate) struct Match {
+    pub text: String,
+    /// One for each of the other forms that were asked for.
+    pub also: Vec<String>,
 }
 
 impl Search {
-    pub fn compile(finder: &Finder) -> Result<Self, Invalid> {
-        let (how, described) = match finder {
-            Finder::Css { selector, attribute } => {
-                let parsed = selector.parse().map_err(|error| {
-                    Invalid::new(
-                        format!("the selector {selector:?} cannot be used ({error})"),
-                        "use names, #id, .class, [attributes], :not(), :nth-child(), spaces and >",
-                    )
-                })?;
-                let of =
-                    attribute.as_ref().map_or(String::new(), |name| format!(" with the attribute {name}"));
-                (How::Css(parsed, attribute.clone()), format!("element {selector}{of}"))
-            }
-            Finder::JsonPath(path) => {
-                let rooted = match path.chars().next() {
-                    Some('$') => path.clone(),
-                    Some('[' | '.') => format!("${path}"),
-                    _ => format!("$.{path}"),
-                };
-                let parsed = JsonPath::parse(&rooted).map_err(|error| {
-                    Invalid::new(
-                        format!("{path:?} is not a JSONPath ({error})"),
-                        "write it like $.items[0].id",
-                    )
-                })?;
-                (How::Json(parsed), format!("JSON value at {rooted}"))
-            }
-            Finder::Regex(pattern) => (How::Regex(regex(pattern)?), format!("match for /{pattern}/")),
-            Finder::Header { name, regex: pattern } => {
-                let matching =
-                    pattern.as_ref().map_or(String::new(), |pattern| format!(" matching /{pattern}/"));
-                let pattern = pattern.as_deref().map(regex).transpose()?;
-                (How::Header(name.clone(), pattern), format!("header {name}{matching}"))
-            }
-            Finder::Status => (How::Status, "status".to_owned()),
+    /// `patterns` are the finder's, filled in.
+    pub fn compile(finder: &Finder, patterns: &[String], skips_null: bool) -> Result<Self, Invalid> {
+        let own = patterns.first().map_or("", String::as_str);
+        let how = match &finder.source {
+            Source::Body => How::Body,
+            Source::Css { attribute, .. } => How::Css(selector(own)?, attribute.clone()),
+            Source::JsonPath(_) => How::Json(json_path(own)?),
+            Source::Header(name) => How::Header(name.clone()),
+            Source::Headers => How::Headers,
+            Source::Status => How::Status,
+            Source::Url => How::Url,
         };
-        Ok(Self { how, described, skips_null: false })
+        let regex = finder.regex.as_ref().and(patterns.last()).map(|pattern| regex(pattern)).transpose()?;
+        Ok(Self { how, regex, skips_null })
     }
 
-    pub fn for_extraction(finder: &Finder) -> Result<Self, Invalid> {
-        Ok(Self { skips_null: true, ..Self::compile(finder)? })
-    }
-
-    pub fn reads_body(&self) -> bool {
-        !matches!(self.how, How::Header(..) | How::Status)
-    }
-
-    /// The first `most` matches.
-    pub fn find(&self, body: &Body, most: usize) -> Result<Vec<String>, Problem> {
-        Ok(match &self.how {
-            How::Css(selector, Some(name)) => attributes(body.text()?, selector, name, most),
-            How::Css(selector, None) => texts(body.text()?, selector, most),
-            How::Json(path) => json_values(body, path, self.skips_null, most)?,
-            How::Regex(regex) => matches(regex, body.text()?).take(most).collect(),
-            How::Header(name, None) => body.reply.all(name).take(most).map(Cow::into_owned).collect(),
-            How::Header(name, Some(regex)) => {
-                body.reply.all(name).filter_map(|value| matches(regex, &value).next()).take(most).collect()
+    /// What the finder looks for, in words.
+    pub fn describe(finder: &Finder) -> String {
+        let what = match (&finder.source, &finder.regex) {
+            (Source::Body, Some(pattern)) => return format!("match for /{pattern}/"),
+            (Source::Body, None) => "body".to_owned(),
+            (Source::Css { selector, attribute: Some(name) }, _) => {
+                format!("element {selector} with the attribute {name}")
             }
-            How::Status => vec![body.reply.status.to_string()],
+            (Source::Css { selector, .. }, _) => format!("element {selector}"),
+            (Source::JsonPath(path), _) => format!("JSON value at {}", rooted(&path.to_string())),
+            (Source::Header(name), _) => format!("header {name}"),
+            (Source::Headers, _) => "header".to_owned(),
+            (Source::Status, _) => "status".to_owned(),
+            (Source::Url, _) => "URL".to_owned(),
+        };
+        finder.regex.iter().fold(what, |what, pattern| format!("{what} matching /{pattern}/"))
+    }
+
+    /// The first `most` matches. A regular expression's are put in `form`, and in each of `also`.
+    pub fn find(
+        &self,
+        body: &Body,
+        most: usize,
+        form: Option<&str>,
+        also: &[&str],
+    ) -> Result<Vec<Match>, Problem> {
+        let Some(regex) = &self.regex else {
+            let found = self.texts(body, most)?.into_iter();
+            return Ok(found.map(|text| Match { text: text.into_owned(), also: Vec::new() }).collect());
+        };
+        let (texts, mut found) = (self.texts(body, MOST_SEARCHED)?, Vec::new());
+        let from_each = if matches!(self.how, How::Header(_)) { 1 } else { usize::MAX };
+        let first_group = usize::from(regex.captures_len() > 1);
+        for groups in texts.iter().flat_map(|text| regex.captures_iter(&text[..]).take(from_each)) {
+            let groups = groups
+                .map_err(|_| Problem::check("a regular expression takes too many steps on this reply"))?;
+            let put = |form: &str| {
+                let mut text = String::new();
+                groups.expand(form, &mut text);
+                text
+            };
+            let usual = || Some(groups.iter().skip(first_group).flatten().next()?.as_str().to_owned());
+            found.extend(
+                form.map(put)
+                    .or_else(usual)
+                    .map(|text| Match { text, also: also.iter().map(|form| put(form)).collect() }),
+            );
+            if found.len() == most {
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    fn texts<'b>(&self, body: &'b Body, most: usize) -> Result<Vec<Cow<'b, str>>, Problem> {
+        let owned = |texts: Vec<String>| texts.into_iter().map(Cow::Owned).collect();
+        Ok(match &self.how {
+            How::Body => vec![body.text()?.into()],
+            How::Css(selector, Some(name)) => owned(attributes(body.text()?, selector, name, most)),
+            How::Css(selector, None) => owned(texts(body.text()?, selector, most)),
+            How::Json(path) => owned(json_values(body, path, self.skips_null, most)?),
+            How::Header(name) => body.reply.all(name).take(most).collect(),
+            How::Headers => {
+                let lines = body.reply.headers().map(|(name, value)| [name, b": ", value, b"\n"].concat());
+                vec![String::from_utf8_lossy(&lines.collect::<Vec<_>>().concat()).into_owned().into()]
+            }
+            How::Status => vec![body.reply.status.to_string().into()],
+            How::Url => vec![body.url.into()],
         })
     }
+}
+
+fn selector(selector: &str) -> Result<Selector, Invalid> {
+    selector.parse().map_err(|error| {
+        Invalid::new(
+            format!("the selector {selector:?} cannot be used ({error})"),
+            "use names, #id, .class, [attributes], :not(), :nth-child(), spaces and >",
+        )
+    })
+}
+
+fn rooted(path: &str) -> String {
+    match path.chars().next() {
+        Some('$') => path.to_owned(),
+        Some('[' | '.') => format!("${path}"),
+        _ => format!("$.{path}"),
+    }
+}
+
+fn json_path(path: &str) -> Result<JsonPath, Invalid> {
+    JsonPath::parse(&rooted(path)).map_err(|error| {
+        Invalid::new(format!("{path:?} is not a JSONPath ({error})"), "write it like $.items[0].id")
+    })
 }
 
 fn json_values(body: &Body, path: &JsonPath, skips_null: bool, most: usize) -> Result<Vec<String>, Problem> {
@@ -125,7 +183,7 @@ fn spelling<'a>(json: &'a str, place: &NormalizedPath) -> Option<&'a str> {
     place.iter().try_fold(json.trim(), |json, step| Some(inner(json, step)?.get()))
 }
 
-fn regex(pattern: &str) -> Result<Regex, Invalid> {
+pub(crate) fn regex(pattern: &str) -> Result<Regex, Invalid> {
     Regex::new(pattern).map_err(|error| {
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -134,13 +192,6 @@ fn regex(pattern: &str) -> Result<Regex, Invalid> {
             "correct it; to take part of a match, put that part in parentheses",
         )
     })
-}
-
-fn matches<'a>(regex: &'a Regex, text: &'a str) -> impl Iterator<Item = String> + 'a {
-    let group = usize::from(regex.captures_len() > 1);
-    regex
-        .captures_iter(text)
-        .filter_map(move |found| Some(found.iter().skip(group).flatten().next()?.as_str().to_owned()))
 }
 
 fn attributes(page: &str, selector: &Selector, name: &str, most: usize) -> Vec<String> {
@@ -178,6 +229,8 @@ fn texts(page: &str, selector: &Selector, most: usize) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use plimsoll_model::plan::template::Template;
+
     use super::*;
     use crate::Reply;
     use crate::exchange::kept;
@@ -185,11 +238,17 @@ mod tests {
     fn found(finder: Finder, head: &str, body: &str) -> Vec<String> {
         let kept = kept(head, body.as_bytes());
         let body = Body::of(Reply { status: 200, cache_hit: None, kept: &kept });
-        Search::compile(&finder).unwrap().find(&body, 9).unwrap()
+        let patterns: Vec<_> = finder.patterns().map(Template::to_string).collect();
+        let found = Search::compile(&finder, &patterns, false).unwrap().find(&body, 9, None, &[]).unwrap();
+        found.into_iter().map(|found| found.text).collect()
     }
 
     fn css(selector: &str, attribute: Option<&str>) -> Finder {
-        Finder::Css { selector: selector.to_owned(), attribute: attribute.map(str::to_owned) }
+        Source::Css { selector: Template::literal(selector), attribute: attribute.map(str::to_owned) }.into()
+    }
+
+    fn matching(pattern: &str, source: Source) -> Finder {
+        Finder { regex: Some(Template::literal(pattern)), ..source.into() }
     }
 
     #[test]
@@ -203,21 +262,24 @@ mod tests {
     #[test]
     fn json_strings_lose_their_quotes_and_the_rest_stays_json() {
         let json = r#"{"a": [{"id": "x\"y"}, {"id": 7}, {"id": {"k": true}}]}"#;
-        assert_eq!(found(Finder::JsonPath("a[*].id".to_owned()), "", json), ["x\"y", "7", r#"{"k":true}"#]);
+        assert_eq!(
+            found(Source::JsonPath(Template::literal("a[*].id")).into(), "", json),
+            ["x\"y", "7", r#"{"k":true}"#]
+        );
     }
 
     #[test]
     fn json_numbers_keep_their_spelling() {
         let json = r#"{"a": [12345678901234567890123, 12345678901234567890124, 1.10, 2]}"#;
         let spelt = ["12345678901234567890123", "12345678901234567890124", "1.10", "2"];
-        assert_eq!(found(Finder::JsonPath("a[*]".to_owned()), "", json), spelt);
+        assert_eq!(found(Source::JsonPath(Template::literal("a[*]")).into(), "", json), spelt);
     }
 
     #[test]
     fn a_regular_expression_gives_its_group_or_else_its_match() {
-        assert_eq!(found(Finder::Regex(r"id=(\d+)".to_owned()), "", "id=1 id=22"), ["1", "22"]);
-        assert_eq!(found(Finder::Regex(r"\d+".to_owned()), "", "id=1"), ["1"]);
-        let header = Finder::Header { name: "set-cookie".to_owned(), regex: Some("b=([^;]*)".to_owned()) };
+        assert_eq!(found(matching(r"id=(\d+)", Source::Body), "", "id=1 id=22"), ["1", "22"]);
+        assert_eq!(found(matching(r"(?<==)\d+", Source::Body), "", "id=1"), ["1"]);
+        let header = matching("b=([^;]*)", Source::Header("set-cookie".to_owned()));
         assert_eq!(found(header, "Set-Cookie: a=1\r\nSET-COOKIE: b=2; Path=/", ""), ["2"]);
     }
 }

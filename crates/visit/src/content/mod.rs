@@ -7,4 +7,4 @@ mod html;
 
 pub(crate) use body::Body;
 pub use body::LARGEST_BODY;
-pub(crate) use find::Search;
+pub(crate) use find::{Match, Search, regex};

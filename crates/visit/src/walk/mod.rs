@@ -1,13 +1,16 @@
-//! Users walking through a program. [`steps`] follows the operations, and [`fetching`] sees one step's requests through.
+//! Users walking through a program. [`steps`] follows the operations. For one that sends, [`filling`] makes its request,
+//! [`fetching`] queues it with all that it leads to, and [`reading`] takes in the replies.
 
 mod fetching;
+mod filling;
+mod reading;
 mod session;
 mod spans;
 mod steps;
 
 use fetching::Fetching;
 use plimsoll_model::plan::RowOrder;
-use plimsoll_model::plan::script::Visitors;
+use plimsoll_model::plan::script::{Belonging, Habits};
 use session::Once;
 pub(crate) use session::Session;
 use spans::Spans;
@@ -36,6 +39,8 @@ pub enum Next {
         rest: Nanos,
         /// The next one begins with new connections.
         hang_up: bool,
+        /// There is to be no next one.
+        leaves: bool,
     },
 }
 
@@ -59,6 +64,7 @@ struct Shared<'p> {
 #[derive(Default)]
 struct Visitor {
     number: u64,
+    member: u64,
     iteration: u64,
     scenario: usize,
     session: Session,
@@ -71,12 +77,21 @@ struct Visitor {
     measuring: bool,
     /// How long after it was due the iteration began. Its first request carries that.
     late: Option<Nanos>,
-    /// Rounds left in each loop, the outermost first.
-    loops: Vec<u32>,
+    /// The outermost first.
+    loops: Vec<Lap>,
     spans: Spans,
     fetching: Option<Box<Fetching>>,
     /// What ends the iteration, once its requests under way have ended.
     failure: Option<Problem>,
+    /// Its load's time is up.
+    cut_short: bool,
+}
+
+#[derive(Default)]
+struct Lap {
+    done: u32,
+    /// For a loop that is counted, once that has been worked out.
+    times: Option<u32>,
 }
 
 impl<'p> Visits<'p> {
@@ -93,9 +108,15 @@ impl<'p> Visits<'p> {
         Self { users: Vec::new(), shared }
     }
 
-    /// Users are known by the order in which they were added. `number` is what templates call this one.
-    pub fn add_user(&mut self, number: u64) {
-        self.users.push(Visitor { number, ..Visitor::default() });
+    /// Users are known by the order in which they were added. Templates know this one by its `number` among all users,
+    /// and as a `member` of its own load.
+    pub fn add_user(&mut self, number: u64, member: u64) {
+        self.users.push(Visitor { number, member, ..Visitor::default() });
+    }
+
+    /// The user leaves its iteration unfinished, once the step under way has ended.
+    pub fn cut_short(&mut self, user: u32) {
+        self.users[user as usize].cut_short = true;
     }
 
     /// Begins an iteration, which is number `arrival` of an open model's. Returns false if a table has no row left.
@@ -108,13 +129,16 @@ impl<'p> Visits<'p> {
         shared.tell(|| vec![format!("scenario {}", script.scenarios[scenario].name)]);
         session.rows.resize(script.tables.len(), 0);
         for &table in kept.iter().chain(&routine.tables) {
-            let Some(row) = shared.take_row(table, arrival) else { return false };
-            session.rows[table] = row;
+            if !shared.take_row(session, table, arrival) {
+                return false;
+            }
         }
         visitor.in_once = routine.once.is_some() && !matches!(session.once, Once::Done(_));
         match &session.once {
             _ if visitor.in_once => (session.once, session.jar) = (Once::Begun, Default::default()),
-            Once::Done(jar) if script.visitors == Visitors::New => session.jar = jar.clone(),
+            Once::Done(jar) if script.scenarios[scenario].habits.forgets.contains(&Belonging::Cookies) => {
+                session.jar = jar.clone()
+            }
             _ => {}
         }
         visitor.iteration += 1;
@@ -175,7 +199,8 @@ impl Shared<'_> {
         }
     }
 
-    fn take_row(&mut self, index: usize, arrival: u64) -> Option<usize> {
+    /// Returns false if the table has no row left.
+    fn take_row(&mut self, session: &mut Session, index: usize, arrival: u64) -> bool {
         let program = self.program;
         let (table, cursor) = (&program.script.tables[index], &program.cursors[index]);
         let rows = table.rows() as u64;
@@ -183,15 +208,25 @@ impl Shared<'_> {
             _ if program.script.timetable.is_some() => arrival % rows,
             RowOrder::Sequential => cursor.take() % rows,
             RowOrder::Random => self.random.u64(..rows),
-            RowOrder::Unique => Some(cursor.take()).filter(|row| *row < rows)?,
+            RowOrder::Unique => cursor.take(),
+            // A user's turns at the tables come after those at the script's counters.
+            RowOrder::PerUser => session.take_turn(program.counters.len() + index) % rows,
         } as usize;
+        if row >= table.rows() {
+            return false;
+        }
         let cell = |(column, name)| trace::value(&format!("{}.{name}", table.name), table.cell(row, column));
         self.tell(|| table.columns.iter().enumerate().map(cell).collect());
-        Some(row)
+        session.rows[index] = row;
+        true
     }
 }
 
 impl Visitor {
+    fn habits<'p>(&self, shared: &Shared<'p>) -> &'p Habits {
+        &shared.program.script.scenarios[self.scenario].habits
+    }
+
     /// Puts away the session of the last scenario, and takes out that of this one.
     fn enter(&mut self, scenario: usize) {
         if scenario == self.scenario {

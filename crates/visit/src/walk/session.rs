@@ -1,12 +1,17 @@
 //! What one user remembers in one scenario. A user who is a member in one scenario is still a stranger in another.
 
+use std::borrow::Cow;
+
 use plimsoll_model::plan::Target;
 
 use crate::browser::{Cache, Jar};
 
 #[derive(Default)]
 pub(crate) struct Session {
-    variables: Vec<Option<String>>,
+    variables: Vec<Option<Held>>,
+    turns: Vec<u64>,
+    /// Its last request step failed.
+    pub last_failed: bool,
     /// For each table, the row that was taken last.
     pub rows: Vec<usize>,
     pub jar: Jar,
@@ -14,6 +19,18 @@ pub(crate) struct Session {
     /// Where the last step ended, which is what a link is relative to.
     pub location: Option<Target>,
     pub once: Once,
+}
+
+enum Held {
+    One(String),
+    List(Vec<String>),
+}
+
+fn grown<T: Default>(all: &mut Vec<T>, index: usize) -> &mut T {
+    if all.len() <= index {
+        all.resize_with(index + 1, T::default);
+    }
+    &mut all[index]
 }
 
 /// How far the `once` steps have come.
@@ -28,21 +45,41 @@ pub(crate) enum Once {
 }
 
 impl Session {
-    pub fn get(&self, variable: usize) -> Option<&str> {
-        self.variables.get(variable)?.as_deref()
+    /// A list reads as its values with commas between them.
+    pub fn get(&self, variable: usize) -> Option<Cow<'_, str>> {
+        Some(match self.variables.get(variable)?.as_ref()? {
+            Held::One(value) => value.into(),
+            Held::List(values) => values.join(",").into(),
+        })
+    }
+
+    pub fn values(&self, variable: usize) -> &[String] {
+        match self.variables.get(variable) {
+            Some(Some(Held::One(value))) => std::slice::from_ref(value),
+            Some(Some(Held::List(values))) => values,
+            _ => &[],
+        }
     }
 
     pub fn set(&mut self, variable: usize, value: String) {
-        if self.variables.len() <= variable {
-            self.variables.resize(variable + 1, None);
-        }
-        self.variables[variable] = Some(value);
+        *grown(&mut self.variables, variable) = Some(Held::One(value));
+    }
+
+    pub fn set_list(&mut self, variable: usize, values: Vec<String>) {
+        *grown(&mut self.variables, variable) = Some(Held::List(values));
+    }
+
+    /// How many times this user has taken the counter of this index before.
+    pub fn take_turn(&mut self, counter: usize) -> u64 {
+        let turns = grown(&mut self.turns, counter);
+        std::mem::replace(turns, *turns + 1)
     }
 
     /// Whether the next iteration would be no different without it.
     pub fn is_blank(&self) -> bool {
         matches!(self.once, Once::NotBegun)
             && self.variables.is_empty()
+            && self.turns.is_empty()
             && self.jar.is_empty()
             && self.cache.is_empty()
     }

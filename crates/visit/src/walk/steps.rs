@@ -1,13 +1,13 @@
 //! Follows a program's operations for one user.
 
-use std::ops::RangeInclusive;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
-use plimsoll_model::plan::script::Visitors;
+use plimsoll_model::plan::script::{Belonging, OnError, Stop, Think, Turns};
 use plimsoll_model::result::ErrorKind;
+use plimsoll_model::units;
 
-use super::{Next, Once, Shared, Visitor};
-use crate::program::Operation;
+use super::{Lap, Next, Once, Shared, Visitor};
+use crate::program::{Operation, Rounds};
 use crate::render::Scope;
 use crate::{Nanos, Problem, trace};
 
@@ -18,12 +18,13 @@ const PAUSE_AFTER_FAILED_ONCE: Nanos = 100_000_000;
 
 impl Visitor {
     pub(super) fn scope<'a>(&'a mut self, shared: &'a mut Shared) -> Scope<'a> {
-        let (user, iteration) = (self.number, self.iteration);
+        let (user, member, iteration) = (self.number, self.member, self.iteration);
         Scope {
             program: shared.program,
             session: &mut self.session,
             random: &mut shared.random,
             user,
+            member,
             iteration,
         }
     }
@@ -48,11 +49,16 @@ impl Visitor {
             if let Some(problem) = self.failure.take() {
                 return self.give_up(shared, &problem, now);
             }
+            if self.cut_short {
+                self.spans.leave_unfinished(&mut shared.figures.parts, now);
+                return self.end(shared, 0, Stop::Iteration, now);
+            }
             match self.operate(shared, now) {
                 Ok(Some(next)) => return next,
                 Ok(None) => {}
                 Err(problem) => {
-                    self.note_problem(shared, &problem, true);
+                    self.note_problem(shared, &problem);
+                    self.failure = Some(problem.clone());
                     return Next::Refuse { problem, once: self.in_once };
                 }
             }
@@ -60,11 +66,17 @@ impl Visitor {
         Next::Think(0)
     }
 
-    /// Fails all that the user is in the middle of. Unless it is `fatal`, the iteration goes on.
-    pub(super) fn note_problem(&mut self, shared: &mut Shared, problem: &Problem, fatal: bool) {
+    /// Fails all that the user is in the middle of.
+    pub(super) fn note_problem(&mut self, shared: &mut Shared, problem: &Problem) {
         shared.tell(|| vec![format!("  failed: {}", problem.words)]);
         self.spans.spoil(&mut shared.figures.parts, problem);
-        if fatal {
+    }
+
+    /// The same for a step's own request, after which the user goes on only if that is its habit.
+    pub(super) fn fail_step(&mut self, shared: &mut Shared, problem: &Problem) {
+        self.note_problem(shared, problem);
+        self.session.last_failed = true;
+        if self.habits(shared).on_error != OnError::Continue {
             self.failure.get_or_insert_with(|| problem.clone());
         }
     }
@@ -73,33 +85,33 @@ impl Visitor {
         let program = shared.program;
         self.at += 1;
         match &program.operations[self.at - 1] {
-            Operation::Fetch(operation) => self.begin_fetching(shared, operation, now)?,
-            Operation::Think(range) => {
-                let time = shared.draw(range);
+            Operation::Fetch(operation) => return Ok(self.begin_fetching(shared, operation, now)),
+            Operation::Think(think) => {
+                let time = self.draw(shared, think)?;
                 self.spans.leave_out(time);
                 return Ok(Some(Next::Think(time)));
             }
             Operation::Set(variable, template) => {
                 let value = self.scope(shared).text(template)?.into_owned();
-                shared.tell(|| vec![trace::value(&program.script.variables[*variable], &value)]);
-                self.session.set(*variable, value);
+                self.give(shared, *variable, value);
             }
             Operation::Open(part) => {
                 self.spans.open(&mut shared.figures.parts, *part, self.due(now), now >= shared.warmup_ends);
             }
             Operation::Close => drop(self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends)),
-            Operation::Loop(rounds) => self.loops.push(*rounds),
-            Operation::Round { condition, exit } => {
-                let wanted =
-                    condition.as_ref().map(|condition| self.scope(shared).holds(condition)).transpose()?;
-                match (wanted, self.loops.pop().and_then(|left| left.checked_sub(1))) {
-                    (Some(true), None) => {
-                        return Err(Problem::check(
-                            "a `while` is still true after its limit of rounds; raise its `most`",
-                        ));
-                    }
-                    (Some(false), _) | (None, None) => self.at = *exit,
-                    (_, Some(left)) => self.loops.push(left),
+            Operation::Loop => self.loops.push(Lap::default()),
+            Operation::Round { rounds, exit } => {
+                let mut lap = self.loops.pop().unwrap_or_default();
+                if self.goes_round(shared, rounds, &mut lap)? {
+                    self.loops.push(Lap { done: lap.done + 1, ..lap });
+                } else {
+                    self.at = *exit;
+                }
+            }
+            Operation::Leave(top) => {
+                self.loops.pop();
+                if let Operation::Round { exit, .. } = program.operations[*top] {
+                    self.at = exit;
                 }
             }
             Operation::JumpUnless(condition, to) => {
@@ -108,19 +120,79 @@ impl Visitor {
                 }
             }
             Operation::Jump(to) => self.at = *to,
-            Operation::EndOnce => {
-                let needed = program.script.visitors == Visitors::New;
-                self.session.once =
-                    Once::Done(if needed { self.session.jar.clone() } else { Default::default() });
-                self.forget_cache(shared);
-                self.start_steps(shared, now);
+            Operation::Branch { order, counter, starts } => {
+                let (count, users) = (starts.len() as u64, program.routines[self.scenario].users);
+                let offset = (self.member - 1) * (count / u64::from(users.max(1)));
+                let mut scope = self.scope(shared);
+                let turn = match order {
+                    Turns::Random => scope.random.u64(..count),
+                    Turns::Sequential | Turns::PerUser => scope.turn(*counter, *order == Turns::PerUser),
+                    Turns::Spread => offset + scope.turn(*counter, true),
+                };
+                self.at = starts[(turn % count) as usize];
             }
+            Operation::NextRow(table) => {
+                if !shared.take_row(&mut self.session, *table, 0) {
+                    return Ok(Some(self.end(shared, 0, Stop::User, now)));
+                }
+            }
+            Operation::Stop(stop) => {
+                if self.in_once {
+                    self.end_once(shared, now);
+                }
+                return Ok(Some(self.end(shared, 0, *stop, now)));
+            }
+            Operation::EndOnce => self.end_once(shared, now),
             Operation::End { rest } => {
-                let rest = rest.iter().map(|range| shared.draw(range)).fold(0, Nanos::saturating_add);
-                return Ok(Some(self.end(shared, rest, now)));
+                let rest = rest
+                    .iter()
+                    .try_fold(0, |sum: Nanos, think| Ok(sum.saturating_add(self.draw(shared, think)?)))?;
+                return Ok(Some(self.end(shared, rest, Stop::Iteration, now)));
             }
         }
         Ok(None)
+    }
+
+    fn give(&mut self, shared: &mut Shared, variable: usize, value: String) {
+        let name = &shared.program.script.variables[variable];
+        shared.tell(|| vec![trace::value(name, &value)]);
+        self.session.set(variable, value);
+    }
+
+    fn goes_round(&mut self, shared: &mut Shared, rounds: &Rounds, lap: &mut Lap) -> Result<bool, Problem> {
+        let given = match rounds {
+            Rounds::Times { times, round } => {
+                if lap.times.is_none() {
+                    let unfit = || Problem::check(format!("{times} is not a number of rounds"));
+                    lap.times = Some(self.scope(shared).text(times)?.trim().parse().map_err(|_| unfit())?);
+                }
+                if Some(lap.done) >= lap.times {
+                    return Ok(false);
+                }
+                round.map(|round| (round, (lap.done + 1).to_string()))
+            }
+            Rounds::Each { list, item } => match self.session.values(*list).get(lap.done as usize) {
+                Some(value) => Some((*item, value.clone())),
+                None => return Ok(false),
+            },
+            Rounds::While { condition, .. } if !self.scope(shared).holds(condition)? => return Ok(false),
+            Rounds::While { most, .. } if lap.done >= *most => {
+                return Err(Problem::check(
+                    "a `while` is still true after its limit of rounds; raise its `most`",
+                ));
+            }
+            Rounds::While { .. } => None,
+        };
+        given.into_iter().for_each(|(variable, value)| self.give(shared, variable, value));
+        Ok(true)
+    }
+
+    fn end_once(&mut self, shared: &mut Shared, now: Nanos) {
+        while self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends) {}
+        let needed = self.habits(shared).forgets.contains(&Belonging::Cookies);
+        self.session.once = Once::Done(if needed { self.session.jar.clone() } else { Default::default() });
+        self.forget_cache(shared);
+        self.start_steps(shared, now);
     }
 
     /// Ends a failed iteration. The user still thinks as it would have, or errors would raise the load.
@@ -135,37 +207,58 @@ impl Visitor {
             self.spans.spoil(&mut shared.figures.parts, &Problem { kind, words });
             least = PAUSE_AFTER_FAILED_ONCE;
         }
-        let think = shared.program.operations[self.at..].iter().find_map(|operation| match operation {
-            Operation::Think(range) => Some(Some(range)),
+        let program = shared.program;
+        let think = program.operations[self.at..].iter().find_map(|operation| match operation {
+            Operation::Think(think) => Some(Some(think)),
             Operation::End { rest } => Some(rest.first()),
             _ => None,
         });
-        let rest = think.flatten().map_or(0, |range| shared.draw(range));
-        self.end(shared, rest.max(least), now)
+        let rest = think.flatten().and_then(|think| self.draw(shared, think).ok()).unwrap_or(0);
+        let stop = match self.habits(shared).on_error {
+            OnError::Continue | OnError::StopIteration => Stop::Iteration,
+            OnError::StopUser => Stop::User,
+            OnError::StopTest => Stop::Test,
+        };
+        self.end(shared, rest.max(least), stop, now)
     }
 
-    fn end(&mut self, shared: &mut Shared, rest: Nanos, now: Nanos) -> Next {
+    fn end(&mut self, shared: &mut Shared, rest: Nanos, stop: Stop, now: Nanos) -> Next {
         while self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends) {}
         self.loops.clear();
         self.forget_cache(shared);
-        let hang_up = shared.program.script.visitors == Visitors::New;
-        if hang_up {
+        let forgets = &self.habits(shared).forgets;
+        if forgets.contains(&Belonging::Cookies) {
             self.session.jar = Default::default();
         }
-        Next::Done { rest, hang_up }
+        if stop == Stop::Test {
+            shared.program.stopped.store(true, Ordering::Relaxed);
+        }
+        let leaves = matches!(stop, Stop::User | Stop::Test);
+        Next::Done { rest, hang_up: forgets.contains(&Belonging::Connections), leaves }
     }
 
     fn forget_cache(&mut self, shared: &Shared) {
-        if shared.program.script.visitors != Visitors::Returning && !self.session.cache.is_empty() {
+        if self.habits(shared).forgets.contains(&Belonging::Cache) && !self.session.cache.is_empty() {
             self.session.cache = Default::default();
         }
     }
-}
 
-impl Shared<'_> {
-    fn draw(&mut self, range: &RangeInclusive<Duration>) -> Nanos {
-        let time = self.random.u64(range.start().as_nanos() as u64..=range.end().as_nanos() as u64);
-        self.tell(|| vec![format!("think {} (skipped)", plimsoll_model::show::millis(time as f64 / 1e6))]);
-        if self.trace.is_some() { 0 } else { time }
+    fn draw(&mut self, shared: &mut Shared, think: &Think) -> Result<Nanos, Problem> {
+        let random = &mut shared.random;
+        let time = match think {
+            Think::Even(range) => random.u64(range.start().as_nanos() as u64..=range.end().as_nanos() as u64),
+            Think::Normal { mean, deviation } => {
+                // By Box and Muller.
+                let standard =
+                    (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos();
+                (mean.as_nanos() as f64 + standard * deviation.as_nanos() as f64) as Nanos
+            }
+            Think::Filled(time) => {
+                let unfit = |_| Problem::check(format!("{time} is not a time to think"));
+                units::duration(&self.scope(shared).text(time)?).map_err(unfit)?.as_nanos() as Nanos
+            }
+        };
+        shared.tell(|| vec![format!("think {} (skipped)", plimsoll_model::show::millis(time as f64 / 1e6))]);
+        Ok(if shared.trace.is_some() { 0 } else { time })
     }
 }

@@ -65,6 +65,7 @@ impl Scene {
                 thread: thread as usize,
                 threads: self.threads,
                 tls: program.origins.iter().map(|_| None).collect(),
+                script: None,
                 socket_budget: SocketBudget { sockets: self.sockets, descriptor_limit: Some(64) },
                 cpu: None,
                 reports: reports.clone(),

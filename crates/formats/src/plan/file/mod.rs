@@ -1,13 +1,17 @@
 //! A plan as it is written. The doc comments here become the published JSON Schema.
 
+mod step;
+
 use indexmap::IndexMap;
 use plimsoll_model::plan::RowOrder;
-use plimsoll_model::plan::script::{Pick, Visitors};
+use plimsoll_model::plan::script::{Belonging, Caching, OnError, Visitors};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use super::value::{Json, Scalar, Scalars};
+pub(super) use step::{Assets, Expect, Extract, Step};
+
+use super::value::{Json, Scalar};
 
 pub(super) type Text = Spanned<String>;
 pub(super) type Texts = IndexMap<String, Text>;
@@ -36,6 +40,10 @@ pub(super) struct File {
     #[serde(default)]
     #[schemars(with = "IndexMap<String, Scalar>")]
     pub variables: Texts,
+    /// The values that each user's variables have until a step sets or extracts them. `--var` replaces one.
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
+    pub initial: Texts,
     /// Data files by name. `${name.column}` is a cell of the row that the user has taken.
     #[serde(default)]
     #[schemars(with = "IndexMap<String, Data>")]
@@ -49,6 +57,12 @@ pub(super) struct File {
     pub visitors: Option<Visitors>,
     /// Whether users keep the cookies that the server sets. Default: true.
     pub cookies: Option<bool>,
+    #[serde(default)]
+    pub browser: Browser,
+    pub on_error: Option<OnError>,
+    /// Accept any certificate.
+    #[serde(default)]
+    pub insecure: bool,
     /// The limit for each request. Default: `10s`.
     #[schemars(with = "Option<Scalar>")]
     pub timeout: Option<Text>,
@@ -90,6 +104,9 @@ pub(super) struct Load {
     /// Stop after exactly this many, of all users together.
     #[schemars(with = "Option<Scalar>")]
     pub iterations: Option<Text>,
+    /// Stop when each user has done this many.
+    #[schemars(with = "Option<Scalar>")]
+    pub iterations_each: Option<Text>,
     /// Load before the measured time, counted apart.
     #[schemars(with = "Option<Scalar>")]
     pub warmup: Option<Text>,
@@ -133,6 +150,37 @@ pub(super) struct Data {
     pub columns: Vec<String>,
     /// What stands between cells, where that cannot be told from the file.
     pub separator: Option<char>,
+    /// Rows to leave out at the top.
+    #[serde(default)]
+    pub skip: usize,
+    /// Quotes and spaces are part of a cell.
+    #[serde(default)]
+    pub plain: bool,
+    /// A row may have more cells than there are columns.
+    #[serde(default)]
+    pub spare_cells: bool,
+    /// Load may go to the hosts that its cells put into URLs.
+    #[serde(default)]
+    pub names_hosts: bool,
+}
+
+/// What users keep, and how they fetch a page. A scenario's keys replace the plan's one by one.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Browser {
+    /// Whether users keep the cookies that the server sets.
+    pub cookies: Option<bool>,
+    pub cache: Option<Caching>,
+    /// What users give up after each iteration, in place of what `visitors` says.
+    pub forget: Option<Vec<Belonging>>,
+    /// How many assets may be under way to one host. Default: 6, or 100 with HTTP/2.
+    pub assets_at_once: Option<std::num::NonZeroU32>,
+    /// A regular expression that an asset's URL must match.
+    pub only_assets: Option<String>,
+    /// One that it must not.
+    pub skip_assets: Option<String>,
+    /// Whether what style sheets name is fetched. Default: true.
+    pub css_assets: Option<bool>,
 }
 
 /// Either `bearer`, or `user` and `password` for Basic authentication.
@@ -155,6 +203,13 @@ pub(super) struct Scenario {
     /// A load of its own, in place of a weight.
     #[schemars(with = "Option<Load>")]
     pub load: Option<Spanned<Load>>,
+    /// Scenarios above it that must have ended before its own load begins.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub after: Vec<Text>,
+    #[serde(default)]
+    pub browser: Browser,
+    pub on_error: Option<OnError>,
     #[serde(default)]
     #[schemars(with = "IndexMap<String, Scalar>")]
     pub headers: Texts,
@@ -170,147 +225,4 @@ pub(super) struct Scenario {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub require: Vec<Text>,
-}
-
-/// One of `get`, `head`, `post`, `put`, `patch`, `delete`, `options`, `url`, `page`, `think`, `set`, `group`, `repeat`,
-/// `while` and `if`, with the keys that go with it.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Step {
-    #[schemars(with = "Option<String>")]
-    pub get: Option<Text>,
-    #[schemars(with = "Option<String>")]
-    pub head: Option<Text>,
-    #[schemars(with = "Option<String>")]
-    pub post: Option<Text>,
-    #[schemars(with = "Option<String>")]
-    pub put: Option<Text>,
-    #[schemars(with = "Option<String>")]
-    pub patch: Option<Text>,
-    #[schemars(with = "Option<String>")]
-    pub delete: Option<Text>,
-    #[schemars(with = "Option<String>")]
-    pub options: Option<Text>,
-    /// A request with any `method`.
-    #[schemars(with = "Option<String>")]
-    pub url: Option<Text>,
-    /// A page and its assets.
-    #[schemars(with = "Option<String>")]
-    pub page: Option<Text>,
-    /// For `url` and `page`. Default: GET, or POST with a body.
-    #[schemars(with = "Option<String>")]
-    pub method: Option<Text>,
-    /// What results call it. Default: its method and path.
-    pub name: Option<String>,
-    #[schemars(with = "Option<IndexMap<String, Scalar>>")]
-    pub headers: Option<Texts>,
-    #[schemars(with = "Option<Auth>")]
-    pub auth: Option<Spanned<Auth>>,
-    /// Added to the URL.
-    #[schemars(with = "Option<IndexMap<String, Scalars>>")]
-    pub query: Option<IndexMap<String, Spanned<Scalars>>>,
-    #[schemars(with = "Option<IndexMap<String, Scalars>>")]
-    pub form: Option<IndexMap<String, Spanned<Scalars>>>,
-    /// Sent as JSON. A value that is exactly `${raw(name)}` goes without quotes.
-    #[schemars(with = "Option<serde_json::Value>")]
-    pub json: Option<Spanned<Json>>,
-    /// Each field is text, or `{file: PATH}` with an optional `type` and `filename`.
-    #[schemars(with = "Option<IndexMap<String, serde_json::Value>>")]
-    pub multipart: Option<IndexMap<String, Spanned<Json>>>,
-    /// A body as text.
-    #[schemars(with = "Option<String>")]
-    pub body: Option<Text>,
-    /// A body that is a file's exact bytes.
-    #[schemars(with = "Option<String>")]
-    pub file: Option<Text>,
-    /// Whether redirects are followed. Default: true, except those whose status is expected.
-    pub follow: Option<bool>,
-    #[schemars(with = "Option<Scalar>")]
-    pub timeout: Option<Text>,
-    pub expect: Option<Expect>,
-    /// Variables to take from the reply, by name.
-    #[schemars(with = "Option<IndexMap<String, Extract>>")]
-    pub extract: Option<IndexMap<String, Spanned<Extract>>>,
-    /// Requirements on this request, page or group alone.
-    #[schemars(with = "Option<Vec<String>>")]
-    pub require: Option<Vec<Text>>,
-    /// A pause: `2s`, or `1s..3s` for a random one.
-    #[schemars(with = "Option<Scalar>")]
-    pub think: Option<Text>,
-    /// Variables to give values to.
-    #[schemars(with = "Option<IndexMap<String, Scalar>>")]
-    pub set: Option<Texts>,
-    /// A name under which `steps` are also measured together.
-    pub group: Option<String>,
-    /// How many times to do `steps`.
-    #[schemars(with = "Option<Scalar>")]
-    pub repeat: Option<Text>,
-    /// Do `steps` for as long as this holds.
-    #[serde(rename = "while")]
-    #[schemars(with = "Option<String>")]
-    pub while_: Option<Text>,
-    /// The most rounds of a `while`. Default: 100.
-    #[schemars(with = "Option<u32>")]
-    pub most: Option<Text>,
-    /// Do `steps` if this holds: `${n} > 3`, `${state} == done`, `${text} contains x`, or a chance such as `30%`.
-    #[serde(rename = "if")]
-    #[schemars(with = "Option<String>")]
-    pub if_: Option<Text>,
-    #[serde(alias = "then")]
-    #[schemars(with = "Option<Vec<Step>>")]
-    pub steps: Option<Steps>,
-    #[serde(rename = "else")]
-    #[schemars(with = "Option<Vec<Step>>")]
-    pub else_: Option<Steps>,
-}
-
-/// What the final reply must be like.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Expect {
-    /// `200`, `2xx`, or a list of such. Default: any below 400.
-    #[schemars(with = "Option<Scalars>")]
-    pub status: Option<Spanned<Scalars>>,
-    /// Text that the body must hold.
-    #[schemars(with = "Option<Scalars>")]
-    pub contains: Option<Spanned<Scalars>>,
-    /// Text that the body must not hold.
-    #[schemars(with = "Option<Scalars>")]
-    pub lacks: Option<Spanned<Scalars>>,
-    /// A regular expression that must match in the body.
-    #[schemars(with = "Option<Scalars>")]
-    pub matches: Option<Spanned<Scalars>>,
-    /// A CSS selector that must find an element.
-    #[schemars(with = "Option<Scalars>")]
-    pub css: Option<Spanned<Scalars>>,
-    /// For each JSONPath, the value that must be there.
-    #[serde(default)]
-    #[schemars(with = "IndexMap<String, Scalar>")]
-    pub json: Texts,
-    /// For each header, text that it must hold.
-    #[serde(default)]
-    #[schemars(with = "IndexMap<String, Scalar>")]
-    pub headers: Texts,
-}
-
-/// One of `css`, `json`, `regex`, `header` and `status`.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Extract {
-    /// A CSS selector. The element's text is taken, unless `attribute` is given.
-    pub css: Option<String>,
-    pub attribute: Option<String>,
-    /// A JSONPath, such as `$.items[0].id`.
-    pub json: Option<String>,
-    /// Its first group is taken, or else its whole match. With `header`, it searches that header.
-    pub regex: Option<String>,
-    pub header: Option<String>,
-    /// Take the reply's status.
-    #[serde(default)]
-    pub status: bool,
-    #[serde(default)]
-    pub pick: Pick,
-    /// The value when nothing is found. Without it the step fails.
-    #[schemars(with = "Option<Scalar>")]
-    pub default: Option<String>,
 }

@@ -1,0 +1,215 @@
+//! A step as it is written.
+
+use indexmap::IndexMap;
+use plimsoll_model::plan::script::{Stop, Turns};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_saphyr::Spanned;
+
+use super::{Auth, Steps, Text, Texts};
+use crate::plan::value::{Json, Scalar, Scalars};
+
+/// One of `get`, `head`, `post`, `put`, `patch`, `delete`, `options`, `url`, `page`, `think`, `set`, `group`, `repeat`,
+/// `each`, `while`, `if`, `one_of`, `next_row` and `stop`, with the keys that go with it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(in crate::plan) struct Step {
+    #[schemars(with = "Option<String>")]
+    pub get: Option<Text>,
+    #[schemars(with = "Option<String>")]
+    pub head: Option<Text>,
+    #[schemars(with = "Option<String>")]
+    pub post: Option<Text>,
+    #[schemars(with = "Option<String>")]
+    pub put: Option<Text>,
+    #[schemars(with = "Option<String>")]
+    pub patch: Option<Text>,
+    #[schemars(with = "Option<String>")]
+    pub delete: Option<Text>,
+    #[schemars(with = "Option<String>")]
+    pub options: Option<Text>,
+    /// A request with any `method`.
+    #[schemars(with = "Option<String>")]
+    pub url: Option<Text>,
+    /// A page and its assets.
+    #[schemars(with = "Option<String>")]
+    pub page: Option<Text>,
+    /// For `url` and `page`. Default: GET, or POST with a body.
+    #[schemars(with = "Option<String>")]
+    pub method: Option<Text>,
+    /// What results call it. Default: its method and path.
+    pub name: Option<String>,
+    #[schemars(with = "Option<IndexMap<String, Scalar>>")]
+    pub headers: Option<Texts>,
+    #[schemars(with = "Option<Auth>")]
+    pub auth: Option<Spanned<Auth>>,
+    /// Added to the URL.
+    #[schemars(with = "Option<IndexMap<String, Scalars>>")]
+    pub query: Option<IndexMap<String, Spanned<Scalars>>>,
+    #[schemars(with = "Option<IndexMap<String, Scalars>>")]
+    pub form: Option<IndexMap<String, Spanned<Scalars>>>,
+    /// Sent as JSON. A value that is exactly `${raw(name)}` goes without quotes.
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub json: Option<Spanned<Json>>,
+    /// Each field is text, or `{file: PATH}` with an optional `type` and `filename`.
+    #[schemars(with = "Option<IndexMap<String, serde_json::Value>>")]
+    pub multipart: Option<IndexMap<String, Spanned<Json>>>,
+    /// A body as text.
+    #[schemars(with = "Option<String>")]
+    pub body: Option<Text>,
+    /// A body that is a file's exact bytes.
+    #[schemars(with = "Option<String>")]
+    pub file: Option<Text>,
+    /// For `page`: its assets, which are then not looked for in it.
+    #[schemars(with = "Option<Vec<Assets>>")]
+    pub assets: Option<Vec<Spanned<Assets>>>,
+    /// Whether redirects are followed. Default: true, except those whose status is expected.
+    pub follow: Option<bool>,
+    #[schemars(with = "Option<Scalar>")]
+    pub timeout: Option<Text>,
+    pub expect: Option<Expect>,
+    /// Variables to take from the reply, by name.
+    #[schemars(with = "Option<IndexMap<String, Extract>>")]
+    pub extract: Option<IndexMap<String, Spanned<Extract>>>,
+    /// Requirements on this request, page or group alone.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub require: Option<Vec<Text>>,
+    /// A pause: `2s`, or `1s..3s` or `normal(2s, 500ms)` for a random one.
+    #[schemars(with = "Option<Scalar>")]
+    pub think: Option<Text>,
+    /// Variables to give values to.
+    #[schemars(with = "Option<IndexMap<String, Scalar>>")]
+    pub set: Option<Texts>,
+    /// A name under which `steps` are also measured together.
+    pub group: Option<String>,
+    /// How many times to do `steps`.
+    #[schemars(with = "Option<Scalar>")]
+    pub repeat: Option<Text>,
+    /// Do `steps` for each value of this variable, which was extracted with `pick: all`.
+    #[schemars(with = "Option<String>")]
+    pub each: Option<Text>,
+    /// The variable that holds the value for `each`, or the number of the round for `repeat`.
+    #[serde(rename = "as")]
+    #[schemars(with = "Option<String>")]
+    pub as_: Option<Text>,
+    /// Do one of these. Several steps are one when they stand under `steps`.
+    #[schemars(with = "Option<Vec<Step>>")]
+    pub one_of: Option<Steps>,
+    /// For `one_of`.
+    pub order: Option<Turns>,
+    /// Take a row of this data here, and not when the iteration begins.
+    #[schemars(with = "Option<String>")]
+    pub next_row: Option<Text>,
+    pub stop: Option<Stop>,
+    /// Do `steps` for as long as this holds.
+    #[serde(rename = "while")]
+    #[schemars(with = "Option<String>")]
+    pub while_: Option<Text>,
+    /// The most rounds of a `while`. Default: 100.
+    #[schemars(with = "Option<u32>")]
+    pub most: Option<Text>,
+    /// Do `steps` if this holds: `${n} > 3`, `${state} == done`, `${text} contains x`, or a chance such as `30%`.
+    #[serde(rename = "if")]
+    #[schemars(with = "Option<String>")]
+    pub if_: Option<Text>,
+    #[serde(alias = "then")]
+    #[schemars(with = "Option<Vec<Step>>")]
+    pub steps: Option<Steps>,
+    #[serde(rename = "else")]
+    #[schemars(with = "Option<Vec<Step>>")]
+    pub else_: Option<Steps>,
+}
+
+/// Assets that are asked for with the same headers.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(in crate::plan) struct Assets {
+    #[schemars(with = "Vec<String>")]
+    pub urls: Vec<Text>,
+    /// In place of the page's own.
+    #[schemars(with = "Option<IndexMap<String, Scalar>>")]
+    pub headers: Option<Texts>,
+}
+
+/// What the final reply must be like.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(in crate::plan) struct Expect {
+    /// `200`, `2xx`, `any`, or a list of such. Default: any below 400.
+    #[schemars(with = "Option<Scalars>")]
+    pub status: Option<Spanned<Scalars>>,
+    /// Text that the body must hold.
+    #[schemars(with = "Option<Scalars>")]
+    pub contains: Option<Spanned<Scalars>>,
+    /// Text that the body must not hold.
+    #[schemars(with = "Option<Scalars>")]
+    pub lacks: Option<Spanned<Scalars>>,
+    /// A regular expression that must match in the body.
+    #[schemars(with = "Option<Scalars>")]
+    pub matches: Option<Spanned<Scalars>>,
+    /// A CSS selector that must find an element.
+    #[schemars(with = "Option<Scalars>")]
+    pub css: Option<Spanned<Scalars>>,
+    /// For each JSONPath, the value that must be there.
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
+    pub json: Texts,
+    /// For each header, text that it must hold.
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
+    pub headers: Texts,
+    /// Searches, written as in `extract`, that must each find something.
+    #[serde(default)]
+    #[schemars(with = "Vec<Extract>")]
+    pub finds: Vec<Spanned<Extract>>,
+    /// Searches that must find nothing.
+    #[serde(default)]
+    #[schemars(with = "Vec<Extract>")]
+    pub misses: Vec<Spanned<Extract>>,
+    /// The longest that the request and its redirects may take.
+    #[schemars(with = "Option<Scalar>")]
+    pub within: Option<Text>,
+    /// The size of the body as it came: `512`, `100..2000`, `100..` or `..2000`.
+    #[schemars(with = "Option<Scalar>")]
+    pub bytes: Option<Text>,
+}
+
+/// One of `css`, `json`, `header`, `headers`, `status` and `url`; or `regex`, alone or with one of those.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(in crate::plan) struct Extract {
+    /// A CSS selector. The element's text is taken, unless `attribute` is given.
+    pub css: Option<String>,
+    pub attribute: Option<String>,
+    /// A JSONPath, such as `$.items[0].id`.
+    pub json: Option<String>,
+    /// Its first group is taken, or else its whole match. It searches the body, or what the other key finds.
+    pub regex: Option<String>,
+    pub header: Option<String>,
+    /// Take the reply's status.
+    #[serde(default)]
+    pub status: bool,
+    /// Take all of its headers, as lines.
+    #[serde(default)]
+    pub headers: bool,
+    /// Take the URL at which the step ended.
+    #[serde(default)]
+    pub url: bool,
+    /// Text that is searched instead of the body, such as `${name}`.
+    #[serde(rename = "in")]
+    pub within: Option<String>,
+    /// `first`, `last`, `random`, `all`, or the number of a match. Default: `first`.
+    #[schemars(with = "Option<Scalar>")]
+    pub pick: Option<String>,
+    /// How the value is made from the groups of `regex`, as in `$2-$1`.
+    pub value: Option<String>,
+    /// Other variables that are made so from the same match.
+    #[serde(default)]
+    pub also: IndexMap<String, String>,
+    /// When nothing is found, leave the variable as it is and go on.
+    #[serde(default)]
+    pub optional: bool,
+    /// The value when nothing is found. Without it the step fails.
+    #[schemars(with = "Option<Scalar>")]
+    pub default: Option<String>,
+}

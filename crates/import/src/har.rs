@@ -1,0 +1,384 @@
+//! Recordings in the HAR format. Each page is its document with the assets that were recorded for it, and then its
+//! other requests in turn. The pauses between them are think time.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+use plimsoll_model::plan::Target;
+use plimsoll_model::{Invalid, secrets, show};
+use serde::Deserialize;
+
+use crate::draft::{self, Draft, Map, Request, Step};
+use crate::{Remarks, Sources};
+
+/// A shorter gap is the browser's work and not a person's.
+const SHORTEST_THINK: f64 = 0.1;
+/// Those that describe the recorded connection, and not the request.
+const OF_THE_CONNECTION: [&str; 6] =
+    ["host", "connection", "proxy-connection", "keep-alive", "te", "proxy-authorization"];
+
+#[derive(Deserialize)]
+struct Har {
+    log: Log,
+}
+
+#[derive(Deserialize)]
+struct Log {
+    pages: Option<Vec<Page>>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    id: Option<serde_json::Value>,
+    title: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    pageref: Option<serde_json::Value>,
+    started_date_time: Option<String>,
+    time: Option<f64>,
+    request: Sent,
+    response: Option<Received>,
+    #[serde(rename = "_resourceType")]
+    resource_type: Option<String>,
+    #[serde(rename = "_fromCache")]
+    from_cache: Option<serde_json::Value>,
+    /// Safari's.
+    #[serde(rename = "_fetchType")]
+    fetch_type: Option<String>,
+    #[serde(skip)]
+    number: usize,
+    /// In seconds since 1970.
+    #[serde(skip)]
+    began: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Sent {
+    method: String,
+    url: String,
+    headers: Option<Vec<Pair>>,
+    post_data: Option<Posted>,
+    body_size: Option<f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Posted {
+    mime_type: Option<String>,
+    text: Option<String>,
+    params: Option<Vec<Pair>>,
+    encoding: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Received {
+    status: Option<f64>,
+    headers: Option<Vec<Pair>>,
+    content: Option<Content>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Content {
+    mime_type: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Pair {
+    name: String,
+    value: Option<String>,
+    file_name: Option<String>,
+}
+
+fn values<'a>(pairs: &'a Option<Vec<Pair>>, name: &'a str) -> impl Iterator<Item = &'a str> {
+    pairs
+        .iter()
+        .flatten()
+        .filter(move |pair| pair.name.eq_ignore_ascii_case(name))
+        .filter_map(|pair| pair.value.as_deref())
+}
+
+impl Entry {
+    fn status(&self) -> Option<u64> {
+        self.response.as_ref()?.status.map(|status| status as u64)
+    }
+
+    fn media_type(&self) -> &str {
+        let stated = || values(&self.response.as_ref()?.headers, "content-type").next();
+        let noted =
+            self.response.as_ref().and_then(|response| response.content.as_ref()?.mime_type.as_deref());
+        noted.filter(|kind| !kind.is_empty()).or_else(stated).unwrap_or_default()
+    }
+
+    fn is_document(&self) -> bool {
+        self.resource_type.as_deref().map_or(self.media_type().contains("html"), |kind| kind == "document")
+    }
+
+    fn is_asset(&self) -> bool {
+        let by_media =
+            || ["css", "javascript", "image/", "font"].iter().any(|kind| self.media_type().contains(kind));
+        let by_browser = |kind| ["stylesheet", "script", "image", "font"].contains(&kind);
+        self.request.method == "GET"
+            && self.status() < Some(400)
+            && self.resource_type.as_deref().map_or_else(by_media, by_browser)
+    }
+
+    /// Why it was no load on a server.
+    fn never_sent(&self) -> Option<&'static str> {
+        let is_cached = self.from_cache.as_ref().is_some_and(|from| from.is_string() || *from == true)
+            || self.fetch_type.as_ref().is_some_and(|from| from.contains("Cache"));
+        match self.status() {
+            _ if is_cached => Some("from the browser's cache"),
+            Some(101) => Some("for a WebSocket"),
+            _ if self.request.method == "CONNECT" => Some("for a proxy's tunnel"),
+            _ if self.request.url.parse::<Target>().is_err() => Some("not HTTP"),
+            _ => None,
+        }
+    }
+}
+
+/// The part of a host's name that one owner has: `shop.co.uk` of `img.shop.co.uk`.
+fn site(host: &str) -> String {
+    let labels: Vec<&str> = host.rsplit('.').collect();
+    let length = match labels[..] {
+        [last, ..] if last.bytes().all(|byte| byte.is_ascii_digit()) => labels.len(),
+        [country, "co" | "com" | "org" | "net" | "gov" | "ac" | "edu" | "or" | "ne", ..]
+            if country.len() == 2 =>
+        {
+            3
+        }
+        _ => 2,
+    };
+    labels[..length.min(labels.len())].join(".")
+}
+
+pub(crate) fn read(
+    name: &str,
+    text: &str,
+    sources: Sources,
+    remarks: &mut Remarks,
+) -> Result<Draft, Invalid> {
+    let Har { log: Log { pages, mut entries } } =
+        serde_json::from_str(text).map_err(|error| {
+            // The rest of such a message quotes the value, which may be a credential.
+            let cause = error
+                .to_string()
+                .split([':', '"'])
+                .next()
+                .unwrap_or_default()
+                .split(" at line")
+                .next()
+                .unwrap_or_default()
+                .to_owned();
+            Invalid::new(format!("this is not a whole HAR file ({cause})"), "export it again")
+                .at(format_args!("{name}:{}:{}", error.line(), error.column()))
+        })?;
+    for (number, entry) in (1..).zip(&mut entries) {
+        let time = entry.started_date_time.as_ref().and_then(|time| time.parse::<jiff::Timestamp>().ok());
+        (entry.number, entry.began) = (number, time.map(|time| time.as_duration().as_secs_f64()));
+    }
+    if entries.iter().all(|entry| entry.began.is_some()) {
+        entries.sort_by(|a, b| a.began.partial_cmp(&b.began).unwrap_or(std::cmp::Ordering::Equal));
+    }
+    let entries = first_party(name, entries, sources, remarks);
+    let mut recording =
+        Recording { name, remarks, set_cookies: HashSet::new(), ended: None, has_credentials: false };
+    let mut steps = Vec::new();
+    for page in entries.chunk_by(|a, b| a.pageref == b.pageref) {
+        let known = pages.iter().flatten().find(|known| known.id.is_some() && known.id == page[0].pageref);
+        let mut own = recording.steps(page);
+        if matches!(own.first(), Some(Step::Other(..))) {
+            steps.push(own.remove(0));
+        }
+        match known
+            .and_then(|known| known.title.as_deref())
+            .filter(|title| own.len() > 1 && !title.is_empty())
+        {
+            Some(title) => {
+                steps.extend(Step::around(Map::at(name).with("group", secrets::mask_url(title)), own))
+            }
+            None => steps.extend(own),
+        }
+    }
+    if recording.has_credentials {
+        remarks.warn(name, "the recorded cookies or credentials are sent as they are, and may have expired");
+    }
+    Ok(Draft::of_steps(name, Vec::new(), steps))
+}
+
+/// Keeps what was sent to the sites of the pages themselves, and lists the rest.
+fn first_party(name: &str, entries: Vec<Entry>, sources: Sources, remarks: &mut Remarks) -> Vec<Entry> {
+    let mut left_out: [IndexMap<String, u64>; 2] = Default::default();
+    let mut sent = Vec::new();
+    for entry in entries {
+        match (entry.never_sent(), entry.request.url.parse::<Target>()) {
+            (None, Ok(target)) => sent.push((target, entry)),
+            (why, _) => *left_out[0].entry(why.unwrap_or_default().to_owned()).or_default() += 1,
+        }
+    }
+    let first = sent.iter().position(|(_, entry)| entry.is_document()).unwrap_or(0);
+    // A redirect may have led to the first page from where the user began.
+    let led_there =
+        sent.iter().take(first).filter(|(_, entry)| matches!(entry.status(), Some(301..=303 | 307 | 308)));
+    let sites: HashSet<String> =
+        led_there.chain(sent.get(first)).map(|(target, _)| site(&target.host())).collect();
+    let is_allowed = |target: &Target| {
+        sources
+            .hosts
+            .iter()
+            .any(|host| [target.host(), target.authority().to_owned(), target.origin()].contains(host))
+    };
+    sent.retain(|(target, _)| {
+        let is_kept = sites.contains(&site(&target.host())) || is_allowed(target);
+        if !is_kept {
+            *left_out[1].entry(target.host()).or_default() += 1;
+        }
+        is_kept
+    });
+    let [unsent, others] = left_out.map(|counts| {
+        counts
+            .iter()
+            .map(|(what, count)| format!("{what} ({})", show::count(*count)))
+            .collect::<Vec<_>>()
+            .join(", ")
+    });
+    if !others.is_empty() {
+        remarks.warn(
+            name,
+            format!("requests to third-party hosts are left out: {others}; keep a host's with --allow-host"),
+        );
+    }
+    if !unsent.is_empty() {
+        remarks.warn(name, format!("entries that are no plain request are left out: {unsent}"));
+    }
+    sent.into_iter().map(|(_, entry)| entry).collect()
+}
+
+struct Recording<'a> {
+    name: &'a str,
+    remarks: &'a mut Remarks,
+    /// The names of the cookies that replies have set so far. Each user will be given its own.
+    set_cookies: HashSet<String>,
+    /// When the last request so far ended.
+    ended: Option<f64>,
+    has_credentials: bool,
+}
+
+impl Recording<'_> {
+    fn steps(&mut self, entries: &[Entry]) -> Vec<Step> {
+        let (mut steps, mut document) = (Vec::new(), None);
+        for entry in entries {
+            let place = format!("{}, entry {}", self.name, entry.number);
+            let gap = entry
+                .began
+                .zip(self.ended)
+                .map(|(began, ended)| began - ended)
+                .filter(|gap| *gap >= SHORTEST_THINK);
+            steps.extend(
+                gap.map(|gap| Step::plain(&place, "think", draft::time((gap * 100.0).round() / 100.0))),
+            );
+            let ended = entry.began.map(|began| began + entry.time.unwrap_or(0.0).max(0.0) / 1e3);
+            self.ended = ended.into_iter().chain(self.ended).reduce(f64::max);
+            document = document.filter(|_| gap.is_none());
+            match (self.request(&place, entry), document.and_then(|index| steps.get_mut(index))) {
+                (Err(cause), _) => steps.push(Step::Comment(self.remarks.unsupported(&place, cause))),
+                (Ok(asset), Some(Step::Request(page))) if entry.is_asset() => {
+                    page.page = true;
+                    match page.assets.iter_mut().find(|(headers, _)| *headers == asset.headers) {
+                        Some((_, urls)) => urls.push((asset.origin, asset.path)),
+                        None => page.assets.push((asset.headers, vec![(asset.origin, asset.path)])),
+                    }
+                }
+                (Ok(request), _) => {
+                    document = (entry.is_document() && entry.status() < Some(400))
+                        .then_some(steps.len())
+                        .or(document);
+                    steps.push(request.into());
+                }
+            }
+            let set = entry
+                .response
+                .iter()
+                .flat_map(|response| values(&response.headers, "set-cookie"))
+                .flat_map(str::lines);
+            self.set_cookies
+                .extend(set.filter_map(|cookie| Some(cookie.split_once('=')?.0.trim().to_owned())));
+        }
+        steps
+    }
+
+    fn request(&mut self, place: &str, entry: &Entry) -> Result<Request, String> {
+        let sent = &entry.request;
+        let mut request = Request::of_url(place, &sent.method.to_ascii_uppercase(), &sent.url);
+        for Pair { name, value, .. } in sent.headers.iter().flatten() {
+            let (lower, mut value) = (name.to_ascii_lowercase(), value.clone().unwrap_or_default());
+            if lower == "cookie" {
+                let is_older =
+                    |pair: &&str| !self.set_cookies.contains(pair.split('=').next().unwrap_or_default());
+                value = value.split(';').map(str::trim).filter(is_older).collect::<Vec<_>>().join("; ");
+            }
+            if !(name.starts_with(':')
+                || OF_THE_CONNECTION.contains(&&lower[..])
+                || (lower == "cookie" && value.is_empty()))
+            {
+                self.has_credentials |= ["cookie", "authorization"].contains(&&lower[..]);
+                request.add_header(name, &draft::literal(&value));
+            }
+        }
+        ["Accept", "Accept-Encoding"].iter().for_each(|name| request.default_header(name, ""));
+        let shown = format!("the body of {} {}", request.method, secrets::mask_url(&request.path));
+        match &sent.post_data {
+            Some(Posted { encoding: Some(encoding), .. }) if encoding == "base64" => {
+                return Err(format!("{shown} is not text"));
+            }
+            Some(Posted { text: Some(text), .. }) if !text.is_empty() => {
+                request.rest.set("body", draft::literal(text))
+            }
+            Some(Posted { params: Some(fields), mime_type, .. }) if !fields.is_empty() => {
+                if fields.iter().any(|field| field.file_name.is_some()) {
+                    return Err(format!("{shown} has a file that was not recorded"));
+                }
+                let mut form = Map::default();
+                fields.iter().for_each(|field| {
+                    form.add(
+                        &draft::literal(&field.name),
+                        draft::literal(field.value.as_deref().unwrap_or_default()),
+                    )
+                });
+                request.headers.retain(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
+                request.rest.set(
+                    if mime_type.as_ref().is_some_and(|kind| kind.contains("multipart")) {
+                        "multipart"
+                    } else {
+                        "form"
+                    },
+                    form,
+                );
+            }
+            _ if sent.body_size > Some(0.0) && request.method != "GET" => {
+                return Err(format!("{shown} was not recorded"));
+            }
+            _ => {}
+        }
+        if let (Some(kind), Some(_)) =
+            (sent.post_data.as_ref().and_then(|posted| posted.mime_type.as_ref()), request.rest.get("body"))
+        {
+            request.default_header("Content-Type", &draft::literal(kind));
+        }
+        match entry.status() {
+            // Where it led is the next entry.
+            Some(301..=303 | 307 | 308) => request.rest.set("follow", false),
+            Some(status @ 400..1_000) => request
+                .rest
+                .set("expect", Map::default().with("status", vec![status.into(), draft::Node::from("2xx")])),
+            _ => {}
+        }
+        Ok(request)
+    }
+}

@@ -1,0 +1,227 @@
+//! Java's small languages, in those of a plan: regular expressions, JSON paths, XPaths and formats.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is fixed")
+}
+
+/// Java takes as plain some characters that would mean something here.
+pub(super) fn regex(java: &str) -> String {
+    static COUNT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\{\d+(,\d*)?\}"));
+    let (mut ours, mut rest, mut in_class) = (String::new(), java, false);
+    while let Some(c) = rest.chars().next() {
+        let next = rest[c.len_utf8()..].chars().next();
+        let mut taken = c.len_utf8();
+        match (c, next) {
+            ('\\', Some('Q')) => {
+                let quoted = rest[2..].split("\\E").next().unwrap_or_default();
+                ours.push_str(&regex::escape(quoted));
+                taken = rest.len().min(quoted.len() + 4);
+            }
+            ('\\', Some('p' | 'P' | 'x'))
+                if let Some(end) = rest.find('}').filter(|_| rest[2..].starts_with('{')) =>
+            {
+                ours.push_str(&rest[..=end]);
+                taken = end + 1;
+            }
+            ('\\', Some(escaped)) => {
+                match escaped {
+                    'Z' => ours.push('$'),
+                    _ if escaped.is_ascii_alphanumeric() => ours.extend([c, escaped]),
+                    _ => ours.push_str(&regex::escape(escaped.encode_utf8(&mut [0; 4]))),
+                }
+                taken += escaped.len_utf8();
+            }
+            ('{', _) if let Some(count) = COUNT.find(rest).filter(|_| !in_class) => {
+                ours.push_str(count.as_str());
+                taken = count.end();
+            }
+            ('{' | '}', _) => ours.extend(['\\', c]),
+            ('[' | '&' | '~', _) if in_class && next != Some(':') => ours.extend(['\\', c]),
+            _ => {
+                in_class = c == '[' || (in_class && c != ']');
+                ours.push(c);
+            }
+        }
+        rest = &rest[taken..];
+    }
+    ours
+}
+
+pub(super) fn is_plain(regex: &str) -> bool {
+    !regex.contains(['\\', '.', '*', '+', '?', '(', ')', '[', ']', '{', '}', '|', '^', '$'])
+}
+
+/// `$2$-$1$` as `$2-$1`.
+pub(super) fn groups(template: &str) -> String {
+    static GROUP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$(\d+)\$(\w?)|\$"));
+    let respell = |found: &Captures| match (found.get(1), found.get(2).map_or("", |next| next.as_str())) {
+        (Some(number), "") => format!("${}", number.as_str()),
+        (Some(number), next) => format!("${{{}}}{next}", number.as_str()),
+        (None, _) => "$$".to_owned(),
+    };
+    GROUP.replace_all(template, respell).into_owned()
+}
+
+/// Jayway's paths may have a dot before a bracket, and any name after a dot.
+pub(super) fn json_path(jayway: &str) -> String {
+    static LOOSE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"'[^']*'|"[^"]*"|(\.?)\.(?:\[|([\w$@]*[-$@:][\w$@:-]*))"#));
+    let strict = |found: &Captures| match (found.get(1).map(|dot| dot.as_str().repeat(2)), found.get(2)) {
+        (Some(dots), Some(name)) => format!("{dots}['{}']", name.as_str()),
+        (Some(dots), None) => format!("{dots}["),
+        (None, _) => found[0].to_owned(),
+    };
+    LOOSE.replace_all(jayway.trim(), strict).into_owned()
+}
+
+/// The CSS selector and the attribute of an XPath that only descends, by names and attributes.
+pub(super) fn css_of_xpath(xpath: &str) -> Option<(String, String)> {
+    static STEP: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^(//?)([\w:.-]+|\*)((?:\[(?:[^\]'"]|'[^']*'|"[^"]*")*\])*)"#));
+    static TEST: LazyLock<Regex> = LazyLock::new(|| {
+        let (name, text) = (r"@([\w-]+)\s*", r#"\s*('[^']*'|"[^"]*")"#);
+        pattern(&format!(
+            r"^(?:\[|\s+and\s+)\s*(?:(\d+)|{name}(?:={text})?|(contains|starts-with)\(\s*{name},{text}\s*\))\s*\]?"
+        ))
+    });
+    let xpath = xpath.trim();
+    let xpath = xpath
+        .strip_prefix("string(")
+        .and_then(|inner| inner.strip_suffix(')'))
+        .unwrap_or(xpath)
+        .trim_start_matches('.');
+    let (mut rest, attribute) = xpath
+        .rsplit_once("/@")
+        .filter(|(_, name)| !name.contains([']', '*']))
+        .unwrap_or((xpath.trim_end_matches("/text()"), ""));
+    let mut css = String::new();
+    while !rest.is_empty() {
+        let step = STEP.captures(rest)?;
+        if step[2].contains("::") || step[2].starts_with('.') {
+            return None;
+        }
+        css.extend([
+            if css.is_empty() {
+                ""
+            } else if &step[1] == "/" {
+                " > "
+            } else {
+                " "
+            },
+            &step[2].replace(':', "\\:").replace('.', "\\."),
+        ]);
+        let mut tests = &step[3];
+        while !tests.is_empty() {
+            let test = TEST.captures(tests)?;
+            let part = |index| test.get(index).map(|part| part.as_str());
+            css += &match (part(1), part(2), part(3), part(4)) {
+                // After another test, a number counts only those that passed it, which CSS cannot say.
+                (Some(_), ..) if tests.len() < step[3].len() => return None,
+                (Some(number), ..) => format!(":nth-of-type({number})"),
+                (_, Some(name), Some(text), _) => format!("[{name}={text}]"),
+                (_, Some(name), ..) => format!("[{name}]"),
+                (.., how) => {
+                    format!("[{}{}={}]", &test[5], if how == Some("contains") { '*' } else { '^' }, &test[6])
+                }
+            };
+            tests = &tests[test[0].len()..];
+        }
+        rest = &rest[step[0].len()..];
+    }
+    (!css.is_empty()).then(|| (css, attribute.to_owned()))
+}
+
+/// A format of `SimpleDateFormat` as one of `strftime`.
+pub(super) fn date_format(java: &str) -> Option<String> {
+    let mut rest = match java {
+        "YMD" => "yyyyMMdd",
+        "HMS" => "HHmmss",
+        "YMDHMS" => "yyyyMMdd-HHmmss",
+        other => other,
+    };
+    let mut ours = String::new();
+    while let Some(c) = rest.chars().next() {
+        let mut taken = rest.len() - rest.trim_start_matches(c).len();
+        match (c, taken) {
+            ('\'', 1) => {
+                let quoted = rest[1..].split('\'').next()?;
+                ours += &quoted.replace('%', "%%");
+                taken = rest.len().min(quoted.len() + 2);
+            }
+            _ if !c.is_ascii_alphabetic() => ours += &rest[..taken].replace('%', "%%").replace("''", "'"),
+            ('y' | 'Y' | 'u', 2) => ours += "%y",
+            ('y' | 'Y' | 'u', _) => ours += "%Y",
+            ('M', 3) => ours += "%b",
+            ('M', 4..) => ours += "%B",
+            ('E', ..4) => ours += "%a",
+            ('E', _) => ours += "%A",
+            ('a', _) => ours += "%p",
+            ('S', 1..10) => ours += &format!("%{taken}f"),
+            ('Z', _) | ('X', 2) => ours += "%z",
+            ('X', 3) => ours += "%:z",
+            ('z', _) => ours += "%Z",
+            (_, 1 | 2) => {
+                ours.extend([if taken == 1 { "%-" } else { "%" }, &"mdHIMS"["MdHhms".find(c)?..][..1]])
+            }
+            _ => return None,
+        }
+        rest = &rest[taken..];
+    }
+    Some(ours)
+}
+
+/// A format of `DecimalFormat` for whole numbers: what comes before, the least digits, and what comes after.
+pub(super) fn number_format(java: &str) -> Option<(String, usize, String)> {
+    static FORMAT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^((?:'[^']*'|[^#0'])*)#*(0*)((?:'[^']*'|[^#0'])*)$"));
+    let parts = FORMAT.captures(java)?;
+    Some((parts[1].replace('\'', ""), parts[2].len(), parts[3].replace('\'', "")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_plain_in_java_stays_plain() {
+        assert_eq!(
+            regex(r#"{"a":\"(\d{2,})\"}\<b\>[^[\]]\Qa.b\E\p{L}"#),
+            r#"\{"a":"(\d{2,})"\}<b>[^\[\]]a\.b\p{L}"#
+        );
+        assert_eq!(groups("$2$-$1$x$"), "$2-${1}x$$");
+        assert_eq!(json_path("$.[0].a-b..[1][?(@.c=='x.y-z')]..d"), "$[0]['a-b']..[1][?(@.c=='x.y-z')]..d");
+    }
+
+    #[test]
+    fn a_simple_xpath_is_a_selector() {
+        let css = |xpath| css_of_xpath(xpath).map(|(css, attribute)| format!("{css}|{attribute}"));
+        assert_eq!(
+            css("//form[2]//input[@name='a]' and @id]/@value").unwrap(),
+            "form:nth-of-type(2) input[name='a]'][id]|value"
+        );
+        assert_eq!(css("/s:a/b[contains(@c,\"d\")]/text()").unwrap(), "s\\:a > b[c*=\"d\"]|");
+        for beyond in [
+            "//a[text()='b']",
+            "//a/..",
+            "count(//a)",
+            "//a/following-sibling::b",
+            "//a[@b][1]",
+            "//a|//b",
+            "",
+        ] {
+            assert_eq!(css(beyond), None, "{beyond}");
+        }
+    }
+
+    #[test]
+    fn formats_keep_their_fields() {
+        assert_eq!(date_format("yyyy-MM-d'T'HH:mm:ss.SSS %").unwrap(), "%Y-%m-%-dT%H:%M:%S.%3f %%");
+        assert_eq!(date_format("G"), None);
+        assert_eq!(number_format("user_'#'000x"), Some(("user_#".to_owned(), 3, "x".to_owned())));
+        assert_eq!(number_format("0.00"), None);
+    }
+}

@@ -1,0 +1,295 @@
+//! Makes a draft of what JMeter would do with a tree.
+//!
+//! What an element becomes can depend on what comes after it: a variable that is extracted later cannot be a constant.
+//! So the tree is lowered again, with what was [`Learned`], until that no longer changes.
+
+mod data;
+mod flow;
+mod functions;
+mod load;
+mod reply;
+mod request;
+mod script;
+mod text;
+mod variables;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use flow::Scope;
+use indexmap::{IndexMap, IndexSet};
+use load::Course;
+use variables::Binding;
+
+use super::tree::{Clearing, Element, Group, Kind, Role, TestPlan};
+use crate::draft::{self, Draft, Map, Scenario, Step};
+use crate::{Remarks, Sources};
+
+const MOST_PASSES: usize = 4;
+/// JMeter waits for ever, which would hide a server that hangs.
+const TIMEOUT: &str = "1m";
+
+/// Why an element cannot be run.
+type Gap = String;
+
+/// Variables are known by the index of their test plan and their name there.
+#[derive(Default, Clone, PartialEq)]
+struct Learned {
+    /// Those that something gives a value while the test runs.
+    assigned: BTreeSet<(usize, String)>,
+    /// Those that are read, of the ones that JMeter makes itself, such as `id_g2` or a loop's index.
+    wanted: BTreeSet<(usize, String)>,
+    /// The tables whose cells make the host of a URL.
+    naming_hosts: BTreeSet<String>,
+}
+
+struct Lowering<'a> {
+    sources: Sources<'a>,
+    remarks: Remarks,
+    learned: Learned,
+    /// The names in the draft, by what they stand for.
+    names: HashMap<String, String>,
+    taken: HashSet<String>,
+    constants: IndexMap<String, String>,
+    used_constants: IndexSet<String>,
+    initial: IndexMap<String, String>,
+    tables: IndexMap<String, Map>,
+    scenarios: Vec<Scenario>,
+    /// The bytes of all that has been filled in, which variables that name each other could multiply.
+    filled: usize,
+    // Of the test plan being lowered:
+    index: usize,
+    plan: &'a TestPlan,
+    bindings: HashMap<String, Binding>,
+    /// A table whose columns are not known, because its file is missing.
+    unread_table: Option<String>,
+    // Of the thread group:
+    group: GroupState,
+    // Of the element:
+    place: String,
+    /// Steps that must come before it.
+    pending: Vec<Step>,
+    depth: u32,
+}
+
+#[derive(Default)]
+struct GroupState {
+    name: String,
+    /// The keys of `browser` that its pages ask for.
+    assets: Option<Map>,
+    cookies: Option<Clearing>,
+    cache: Option<(Clearing, bool)>,
+    /// For each timer that sets a pace, how many samplers in its scope an iteration has.
+    paced: Vec<(Element, f64)>,
+    samplers: f64,
+    /// Those counts are estimates.
+    is_rough: bool,
+    /// A data file will end it.
+    runs_out: bool,
+    /// A concurrency that a timer steers is taken at its highest.
+    is_steered: bool,
+}
+
+pub(crate) fn lower(plans: &[TestPlan], sources: Sources, remarks: &mut Remarks) -> Draft {
+    let (mut learned, blank) = (Learned::default(), TestPlan::default());
+    for pass in 1.. {
+        let mut lowering = Lowering::new(sources, learned.clone(), &blank);
+        plans.iter().enumerate().for_each(|(index, plan)| lowering.test_plan(index, plan));
+        if lowering.learned == learned || pass == MOST_PASSES {
+            remarks.0.extend(std::mem::take(&mut lowering.remarks).0);
+            return lowering.finish(plans.iter().find_map(|plan| plan.title.clone()));
+        }
+        learned = lowering.learned;
+    }
+    Draft::default()
+}
+
+impl<'a> Lowering<'a> {
+    fn new(sources: Sources<'a>, learned: Learned, plan: &'a TestPlan) -> Self {
+        let (remarks, names, taken, constants, used_constants, initial, tables, scenarios) =
+            Default::default();
+        let (filled, index, bindings, unread_table, group, place, pending, depth) = Default::default();
+        Self {
+            sources,
+            remarks,
+            learned,
+            names,
+            taken,
+            constants,
+            used_constants,
+            initial,
+            tables,
+            scenarios,
+            filled,
+            index,
+            plan,
+            bindings,
+            unread_table,
+            group,
+            place,
+            pending,
+            depth,
+        }
+    }
+
+    fn warn(&mut self, cause: impl Into<String>) {
+        self.remarks.warn(&self.place, cause);
+    }
+
+    fn leave_out(&mut self, element: &Element, gap: &str) -> Step {
+        let cause = if gap.contains(&format!("{:?}", element.name)) || element.name.is_empty() {
+            gap.to_owned()
+        } else {
+            format!("in {:?}, {gap}", element.name)
+        };
+        Step::Comment(self.remarks.unsupported(&element.place, cause))
+    }
+
+    fn test_plan(&mut self, index: usize, plan: &'a TestPlan) {
+        (self.index, self.plan, self.bindings) = (index, plan, HashMap::new());
+        let per_user = self.define_all(&plan.elements);
+        let mut groups: Vec<(&Element, &Group)> = Vec::new();
+        for element in &plan.elements {
+            groups.extend(if let Kind::Group(group) = &*element.kind {
+                Some((element, group))
+            } else {
+                None
+            });
+        }
+        groups.sort_by_key(|(_, group)| group.role);
+        let (defined, mut lowered) = (self.bindings.clone(), Vec::new());
+        for (element, group) in groups {
+            (self.bindings, self.unread_table) = (defined.clone(), None);
+            self.group = GroupState { name: element.name.clone(), ..GroupState::default() };
+            let mut scenario = self.thread_group(element, group);
+            scenario.once.splice(..0, per_user.clone());
+            self.place.clone_from(&element.place);
+            match self.course(group) {
+                _ if draft::requests_in(&mut scenario.steps).is_empty()
+                    && draft::requests_in(&mut scenario.once).is_empty() =>
+                {
+                    self.warn(format!("{:?} sends no HTTP request, and is left out", element.name));
+                }
+                Ok(course) if course.is_idle() => {
+                    self.warn(format!("{:?} has no users or no time, and is left out", element.name))
+                }
+                Ok(course) => lowered.push((scenario, group.role, course, std::mem::take(&mut self.group))),
+                Err(gap) => drop(self.leave_out(element, &gap)),
+            }
+        }
+        self.schedule(lowered);
+    }
+
+    fn thread_group(&mut self, element: &'a Element, group: &Group) -> Scenario {
+        let outside: Vec<&Element> =
+            self.plan.elements.iter().filter(|other| !matches!(*other.kind, Kind::Group(_))).collect();
+        let (scope, around) =
+            self.enter(&Scope::of_group(), outside.into_iter().chain(&element.children).collect());
+        self.bind_round(&element.name, "iteration()");
+        let (mut once, mut steps) = self.iteration(element, &scope, around);
+        if draft::requests_in(&mut steps).is_empty() && !draft::requests_in(&mut once).is_empty() {
+            steps = Step::around(
+                Map::at(&element.place).with("if", "${iteration()} == 1"),
+                std::mem::take(&mut once),
+            );
+        }
+        let name = Some(element.name.trim())
+            .filter(|name| !name.is_empty())
+            .unwrap_or("users")
+            .replace([':', '/'], " ");
+        let is_free = |name: &String| self.taken.insert(format!("scenario {name}"));
+        let name = (1..)
+            .map(|number| if number == 1 { name.clone() } else { format!("{name} {number}") })
+            .find(is_free)
+            .unwrap_or_default();
+        let on_error = Some(group.on_error).filter(|habit| *habit != "stop-iteration");
+        let settings =
+            Map::default().with_any("browser", Some(self.browser(group))).with_any("on_error", on_error);
+        Scenario { name, place: element.place.clone(), settings, once, steps }
+    }
+
+    fn browser(&self, group: &Group) -> Map {
+        let GroupState { assets, cookies, cache, .. } = &self.group;
+        let clears = |clearing| {
+            clearing == Clearing::EachIteration || (clearing == Clearing::ForEachNewUser && !group.same_user)
+        };
+        let forgets = [
+            ("cache", cache.is_none_or(|(clearing, _)| clears(clearing))),
+            ("cookies", cookies.is_some_and(clears)),
+            ("connections", !group.same_user),
+        ];
+        let forgets: Vec<&str> =
+            forgets.into_iter().filter(|(_, does)| *does).map(|(what, _)| what).collect();
+        let caching = match cache {
+            Some((_, uses_expiry)) => Some(if *uses_expiry { "everything" } else { "bodies" }),
+            None => assets.as_ref().map(|_| "nothing"),
+        };
+        let mut browser =
+            Map::default().with_any("cookies", cookies.is_none().then_some(false)).with_any("cache", caching);
+        if forgets != ["cache"] {
+            browser.set("forget", forgets);
+        }
+        browser.entries.extend(assets.iter().flat_map(|assets| assets.entries.clone()));
+        browser
+    }
+
+    /// Gives each scenario its load, and those that it must wait for.
+    fn schedule(&mut self, mut lowered: Vec<(Scenario, Role, Course, GroupState)>) {
+        let mut courses: Vec<_> = lowered
+            .iter_mut()
+            .filter(|(_, role, ..)| *role == Role::Main)
+            .map(|(_, _, course, _)| course)
+            .collect();
+        self.plan.imposed.iter().for_each(|imposed| load::impose(imposed, &mut courses));
+        let main_users: f64 = courses.iter().map(|course| course.most_users()).sum();
+        let order: Vec<(String, Role)> =
+            lowered.iter().map(|(scenario, role, ..)| (scenario.name.clone(), *role)).collect();
+        for (index, (mut scenario, role, course, group)) in lowered.into_iter().enumerate() {
+            (self.group, self.place) = (group, scenario.place.clone());
+            let share = if role == Role::Main { course.most_users() / main_users } else { 0.0 };
+            let load = self.paced(course.clone(), share).unwrap_or_else(|gap| {
+                self.remarks.unsupported(&self.place, gap);
+                course
+            });
+            let before =
+                order[..index].iter().rev().map(|(_, earlier)| *earlier).find(|earlier| *earlier < role);
+            let after: Vec<&str> = match self.plan.in_turn {
+                true => order[..index].last().map(|(name, _)| &name[..]).into_iter().collect(),
+                false => order
+                    .iter()
+                    .filter(|(_, other)| Some(*other) == before)
+                    .map(|(name, _)| &name[..])
+                    .collect(),
+            };
+            // A load from the command line is no place for what prepares a test or clears up after it.
+            let apart = (role != Role::Main && main_users > 0.0).then_some(0_u64);
+            let first = Map::default()
+                .with("load", self.load(&load))
+                .with_any("after", Some(after))
+                .with_any("weight", apart);
+            scenario.settings.entries.splice(..0, first.entries);
+            self.scenarios.push(scenario);
+        }
+    }
+
+    fn finish(mut self, title: Option<String>) -> Draft {
+        let requests = self.scenarios.iter_mut().flat_map(|one| {
+            draft::requests_in(&mut one.once).into_iter().chain(draft::requests_in(&mut one.steps))
+        });
+        let is_secure = requests.into_iter().any(|request| !request.origin.starts_with("http://"));
+        let used = self.constants.into_iter().filter(|(name, _)| self.used_constants.contains(name));
+        let tables = self.tables.into_iter().map(|(name, table)| {
+            let table =
+                table.with_any("names_hosts", self.learned.naming_hosts.contains(&name).then_some(true));
+            (name, table)
+        });
+        let values = |values: Vec<(String, String)>| {
+            Some(values.into_iter().map(|(name, value)| (name, draft::literal(&value))).collect::<Map>())
+        };
+        let settings = Map::default()
+            .with_any("variables", values(used.collect()))
+            .with_any("initial", values(self.initial.into_iter().collect()))
+            .with_any("data", Some(tables.collect::<Map>()))
+            .with_any("insecure", is_secure.then_some(true));
+        Draft { title, settings, scenarios: self.scenarios, ..Draft::default() }
+    }
+}

@@ -1,0 +1,76 @@
+//! All that a translation has to tell: nothing is left out without a word.
+
+use indexmap::IndexSet;
+use plimsoll_model::Invalid;
+
+use crate::Sources;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Weight {
+    /// The plan runs, and differs as is said.
+    Warning,
+    /// A file that the plan names is not there. A run finds that out for itself.
+    MissingFile,
+    /// Something was left out. A run stops, unless the user has chosen to skip it.
+    Unsupported,
+    /// The plan cannot run as it is.
+    Fatal,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Remark {
+    pub weight: Weight,
+    pub place: String,
+    pub cause: String,
+    /// Empty where there is nothing to be done.
+    pub remedy: String,
+}
+
+impl Remark {
+    pub fn invalid(&self) -> Invalid {
+        Invalid::new(&self.cause, &self.remedy).at(&self.place)
+    }
+}
+
+impl std::fmt::Display for Remark {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { place, cause, remedy, weight } = self;
+        match weight {
+            Weight::Unsupported => write!(f, "{place}: {cause}, so it is left out"),
+            _ => write!(f, "{place}: {cause}{}{remedy}", if remedy.is_empty() { "" } else { "; " }),
+        }
+    }
+}
+
+/// Each once, in the order of the file.
+#[derive(Default, Clone)]
+pub(crate) struct Remarks(pub IndexSet<Remark>);
+
+impl Remarks {
+    fn add(&mut self, weight: Weight, place: &str, cause: impl Into<String>, remedy: impl Into<String>) {
+        self.0.insert(Remark { weight, place: place.to_owned(), cause: cause.into(), remedy: remedy.into() });
+    }
+
+    pub fn warn(&mut self, place: &str, cause: impl Into<String>) {
+        self.add(Weight::Warning, place, cause, "");
+    }
+
+    /// Returns the words with which the plan marks the gap.
+    pub fn unsupported(&mut self, place: &str, cause: impl Into<String>) -> String {
+        let cause = cause.into();
+        self.add(Weight::Unsupported, place, &cause, "take it out, or run without it by --skip-unsupported");
+        format!("LEFT OUT, {place}: {cause}")
+    }
+
+    pub fn fatal(&mut self, place: &str, cause: impl Into<String>, remedy: impl Into<String>) {
+        self.add(Weight::Fatal, place, cause, remedy);
+    }
+
+    /// The contents of a file that the plan names, if it can be read.
+    pub fn file(&mut self, place: &str, path: &str, sources: Sources) -> Option<Vec<u8>> {
+        let missing = |invalid: Invalid| {
+            self.add(Weight::MissingFile, place, invalid.cause, "the plan needs it to run")
+        };
+        (sources.files)(path, plimsoll_formats::plan::LARGEST_BODY).map_err(missing).ok()
+    }
+}

@@ -1,0 +1,184 @@
+//! A step that sends a request, and what it wants from the reply.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::plan::Method;
+use crate::plan::template::Template;
+
+/// A request, with the redirects that follow it and, for a page, its assets.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fetch {
+    /// Steps of one scenario that have the same name are measured as one.
+    pub name: String,
+    /// Where it was written.
+    pub place: String,
+    /// A template only in a replay.
+    pub method: Template,
+    /// Absolute, unless it begins with a slot: then it is read as a link on the last page.
+    pub url: Template,
+    pub headers: Vec<(String, Template)>,
+    /// `user:password`, for Basic authentication.
+    pub basic: Option<Template>,
+    pub body: Option<Arc<Template>>,
+    pub page: bool,
+    /// A page's assets, where they are given and not to be looked for.
+    pub listed: Option<Vec<Listed>>,
+    pub follow: bool,
+    pub timeout: Option<Duration>,
+    /// The statuses that are a success. Empty means all below 400.
+    pub statuses: Vec<RangeInclusive<u16>>,
+    pub checks: Vec<Check>,
+    pub extractions: Vec<Extraction>,
+}
+
+/// Assets that are asked for with the same headers.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Listed {
+    pub urls: Vec<Template>,
+    pub headers: Vec<(String, Template)>,
+}
+
+/// A way to find text in a reply.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finder {
+    pub source: Source,
+    /// Searches what the source gives, for its first group or else its whole match.
+    pub regex: Option<Template>,
+    /// What stands in for the body.
+    pub within: Option<Template>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Source {
+    Body,
+    /// An element's attribute, or else its text.
+    Css {
+        selector: Template,
+        attribute: Option<String>,
+    },
+    JsonPath(Template),
+    Header(String),
+    /// All of them, as lines.
+    Headers,
+    Status,
+    /// Where the step ended, after any redirects.
+    Url,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Extraction {
+    pub variable: usize,
+    pub finder: Finder,
+    pub pick: Pick,
+    /// How the value is made from the groups of a regular expression, as in `$2-$1`.
+    pub form: Option<String>,
+    /// Other variables that are made so from the same match.
+    pub also: Vec<(usize, String)>,
+    pub missing: Missing,
+    pub place: String,
+}
+
+/// Which of several matches is taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pick {
+    /// Counted from 1.
+    Nth(usize),
+    Last,
+    Random,
+    All,
+}
+
+/// What follows when an extraction finds nothing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Missing {
+    Fails,
+    /// The variable stays as it was.
+    IsIgnored,
+    Gives(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Check {
+    BodyContains(Template),
+    BodyLacks(Template),
+    Finds(Finder),
+    Misses(Finder),
+    /// Something that is found is exactly this.
+    Equals(Finder, Template),
+    /// Something that is found has this in it.
+    Holds(Finder, Template),
+    /// The final reply has ended this long after the step began, at the latest.
+    Within(Duration),
+    /// The size of the body, as it came.
+    Bytes(RangeInclusive<u64>),
+}
+
+impl Fetch {
+    /// To expect this is not to expect a redirect, which is still followed.
+    pub const ANY_STATUS: RangeInclusive<u16> = 100..=999;
+
+    pub fn new(name: String, method: &Method, url: Template) -> Self {
+        Self {
+            place: name.clone(),
+            name,
+            method: Template::literal(method.as_str()),
+            url,
+            headers: Vec::new(),
+            basic: None,
+            body: None,
+            page: false,
+            listed: None,
+            follow: false,
+            timeout: None,
+            statuses: Vec::new(),
+            checks: Vec::new(),
+            extractions: Vec::new(),
+        }
+    }
+
+    /// All that is filled in for it.
+    pub fn templates(&self) -> Vec<&Template> {
+        let mut all = vec![&self.method, &self.url];
+        all.extend(
+            self.headers.iter().map(|(_, value)| value).chain(&self.basic).chain(self.body.as_deref()),
+        );
+        for Listed { urls, headers } in self.listed.iter().flatten() {
+            all.extend(urls.iter().chain(headers.iter().map(|(_, value)| value)));
+        }
+        for check in &self.checks {
+            match check {
+                Check::BodyContains(text) | Check::BodyLacks(text) => all.push(text),
+                Check::Finds(finder) | Check::Misses(finder) => all.extend(finder.templates()),
+                Check::Equals(finder, text) | Check::Holds(finder, text) => {
+                    all.extend(finder.templates().chain([text]));
+                }
+                Check::Within(_) | Check::Bytes(_) => {}
+            }
+        }
+        all.extend(self.extractions.iter().flat_map(|extraction| extraction.finder.templates()));
+        all
+    }
+}
+
+impl From<Source> for Finder {
+    fn from(source: Source) -> Self {
+        Self { source, regex: None, within: None }
+    }
+}
+
+impl Finder {
+    /// Its selector or path, and its regular expression.
+    pub fn patterns(&self) -> impl Iterator<Item = &Template> {
+        let own = match &self.source {
+            Source::Css { selector: pattern, .. } | Source::JsonPath(pattern) => Some(pattern),
+            _ => None,
+        };
+        own.into_iter().chain(&self.regex)
+    }
+
+    fn templates(&self) -> impl Iterator<Item = &Template> {
+        self.patterns().chain(&self.within)
+    }
+}

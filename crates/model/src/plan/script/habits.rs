@@ -1,0 +1,101 @@
+//! How a scenario's users behave, whatever their steps: what they keep, and what they do after a failure.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Habits {
+    /// Whether users keep the cookies that the server sets.
+    pub cookies: bool,
+    pub cache: Caching,
+    /// What they give up after each iteration.
+    pub forgets: Vec<Belonging>,
+    pub assets: AssetRules,
+    pub on_error: OnError,
+}
+
+impl Default for Habits {
+    fn default() -> Self {
+        let (cache, assets, on_error) = Default::default();
+        Self { cookies: true, cache, forgets: Visitors::default().forgets(), assets, on_error }
+    }
+}
+
+/// What a user still has when it begins its next iteration.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::EnumString,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Visitors {
+    /// Its connections and cookies, with an empty cache.
+    #[default]
+    Uncached,
+    /// Nothing but what its `once` steps left it.
+    New,
+    /// Its connections, cookies and cache.
+    Returning,
+}
+
+impl Visitors {
+    pub fn forgets(self) -> Vec<Belonging> {
+        match self {
+            Self::Uncached => vec![Belonging::Cache],
+            Self::New => vec![Belonging::Cache, Belonging::Cookies, Belonging::Connections],
+            Self::Returning => Vec::new(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Belonging {
+    Cache,
+    /// All but those that its `once` steps left it.
+    Cookies,
+    Connections,
+}
+
+/// What a user's cache can spare it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Caching {
+    Nothing,
+    /// A page's assets. The page itself is always asked for.
+    #[default]
+    Assets,
+    /// Any GET.
+    Everything,
+    /// Any GET's body: each is sent, and asks whether the copy is still good.
+    Bodies,
+}
+
+/// Which of a page's assets are fetched, and how.
+#[derive(Debug, Clone, PartialEq)]
+pub struct AssetRules {
+    /// How many may be under way to one origin. By default, what a browser allows.
+    pub at_once: Option<u32>,
+    /// Regular expressions, looked for in the whole URL.
+    pub only: Option<String>,
+    pub except: Option<String>,
+    /// Whether what style sheets name is fetched too.
+    pub of_css: bool,
+}
+
+impl Default for AssetRules {
+    fn default() -> Self {
+        Self { at_once: None, only: None, except: None, of_css: true }
+    }
+}
+
+/// What a user does when a step fails.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnError {
+    /// It goes on with the next step.
+    Continue,
+    #[default]
+    StopIteration,
+    StopUser,
+    StopTest,
+}

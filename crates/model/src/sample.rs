@@ -1,0 +1,44 @@
+//! Single requests, for the few outputs that list them. They are handed on as the run goes, and no result keeps them.
+
+use std::time::Duration;
+
+use crate::plan::Target;
+
+/// How much is told of each request.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sampling {
+    #[default]
+    Off,
+    Times,
+    /// Also what a script's user asked for.
+    Requests,
+    /// Also the bytes of the request and of its reply.
+    Transcripts,
+}
+
+/// A request that has ended.
+#[derive(Debug, Clone, Default)]
+pub struct Sample {
+    /// After the load began.
+    pub begun: Duration,
+    /// Until it could be written, which is no time on a kept connection.
+    pub connecting: Duration,
+    /// From then until the reply's first byte.
+    pub waiting: Duration,
+    pub total: Duration,
+    /// `None` without a whole reply.
+    pub status: Option<u16>,
+    pub body_bytes: u64,
+    /// The connection outlived the reply.
+    pub kept_alive: bool,
+    pub detail: Option<Box<Detail>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Detail {
+    /// The user's number, from 1, with the method and URL that it asked for.
+    pub request: Option<(u64, String, Target)>,
+    pub sent: Vec<u8>,
+    pub reply_head: Vec<u8>,
+    pub reply_body: Vec<u8>,
+}

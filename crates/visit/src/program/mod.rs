@@ -1,0 +1,208 @@
+//! A script, compiled: nested steps as a flat list of operations, searches parsed, and figures given their places.
+
+mod compiler;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use compiler::Compiler;
+use fancy_regex::Regex;
+use plimsoll_model::plan::script::{Condition, Fetch, Stop, Think, Turns};
+use plimsoll_model::plan::template::Template;
+use plimsoll_model::plan::{HttpVersion, LoadModel, Plan, RowOrder, Script, Target};
+use plimsoll_model::result::{Part, PartKind};
+use plimsoll_model::{Invalid, show};
+
+use crate::Counters;
+use crate::counters::Counter;
+use crate::inspect::Inspection;
+
+/// As browsers do.
+const CONNECTIONS_TO_A_HOST: u32 = 6;
+const STREAMS_TO_A_HOST: u32 = 100;
+
+pub struct Program {
+    pub(crate) script: Script,
+    pub(crate) operations: Vec<Operation>,
+    pub(crate) routines: Vec<Routine>,
+    pub(crate) parts: Vec<Part>,
+    /// For each table, the next row.
+    pub(crate) cursors: Vec<Counter>,
+    pub(crate) sequence: Counter,
+    /// One for each of the script's.
+    pub(crate) counters: Vec<Counter>,
+    /// A user has stopped the test.
+    pub(crate) stopped: AtomicBool,
+}
+
+/// A scenario's place among the operations.
+pub(crate) struct Routine {
+    pub part: usize,
+    /// Where its `once` steps begin, if it has any.
+    pub once: Option<usize>,
+    pub start: usize,
+    /// The tables from which a user takes one row for good, and those from which it takes one in each iteration.
+    pub kept_tables: Vec<usize>,
+    pub tables: Vec<usize>,
+    /// The most users that its load has.
+    pub users: u32,
+    /// How many of a page's requests may be under way to one origin.
+    pub width: u32,
+    only_assets: Option<Regex>,
+    except_assets: Option<Regex>,
+}
+
+impl Routine {
+    pub fn wants_asset(&self, asset: &Target) -> bool {
+        let finds = |regex: &Regex| regex.is_match(asset.url().as_str()).unwrap_or(false);
+        self.only_assets.as_ref().is_none_or(finds) && !self.except_assets.as_ref().is_some_and(finds)
+    }
+}
+
+/// How long a loop goes on, and what it gives each round.
+pub(crate) enum Rounds {
+    Times { times: Template, round: Option<usize> },
+    Each { list: usize, item: usize },
+    While { condition: Condition, most: u32 },
+}
+
+pub(crate) enum Operation {
+    Fetch(Box<FetchOperation>),
+    Think(Think),
+    Set(usize, Template),
+    /// Begins to time the part of this index.
+    Open(usize),
+    Close,
+    Loop,
+    /// Begins a round, or leaves the loop for `exit`.
+    Round {
+        rounds: Rounds,
+        exit: usize,
+    },
+    /// Leaves the loop whose rounds begin here.
+    Leave(usize),
+    /// Jumps to one of `starts`.
+    Branch {
+        order: Turns,
+        counter: usize,
+        starts: Vec<usize>,
+    },
+    NextRow(usize),
+    Stop(Stop),
+    JumpUnless(Condition, usize),
+    Jump(usize),
+    EndOnce,
+    /// The iteration is over. The think time that ends it is not part of it.
+    End {
+        rest: Vec<Think>,
+    },
+}
+
+pub(crate) struct FetchOperation {
+    pub fetch: Fetch,
+    pub part: usize,
+    pub inspection: Inspection,
+    pub fixed_target: Option<Target>,
+    pub fixed_body: Option<Arc<Vec<u8>>>,
+}
+
+impl Program {
+    pub fn compile(plan: &Plan, script: &Script, counters: &Counters) -> Result<Self, Invalid> {
+        let mut compiler = Compiler::default();
+        let width = match plan.transport.version {
+            HttpVersion::Http2 => plan.transport.streams.unwrap_or(STREAMS_TO_A_HOST),
+            _ => CONNECTIONS_TO_A_HOST,
+        };
+        let routines = script.scenarios.iter().map(|scenario| {
+            compiler.scenario(scenario, scenario.load.as_ref().unwrap_or(&plan.load).most_users(), width)
+        });
+        let routines: Vec<Routine> = routines.collect::<Result<_, _>>()?;
+        // A user's own row is free again in the next run, which has other users.
+        let is_kept = |table| routines.iter().any(|routine| routine.kept_tables.contains(&table));
+        let cursor = |(index, table): (usize, &Arc<plimsoll_model::plan::Table>)| match is_kept(index) {
+            true => Counter::default(),
+            false => counters.named(&format!("table {}", table.name)),
+        };
+        let program = Self {
+            cursors: script.tables.iter().enumerate().map(cursor).collect(),
+            sequence: counters.named("sequence"),
+            script: script.clone(),
+            operations: compiler.operations,
+            routines,
+            parts: compiler.parts,
+            counters: script.counters.iter().map(|name| counters.named(&format!("counter {name}"))).collect(),
+            stopped: AtomicBool::new(false),
+        };
+        program.check_unique_rows(plan)?;
+        Ok(program)
+    }
+
+    /// Every origin that load may go to. The first [`Program::named_origins`] are those that steps send to.
+    pub fn origins(&self) -> impl Iterator<Item = &Target> {
+        self.script.origins.named.iter().chain(&self.script.origins.allowed)
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Ordering::Relaxed)
+    }
+
+    /// The most connections that a user opens to one origin for a page.
+    pub fn widest(&self) -> u32 {
+        self.routines.iter().map(|routine| routine.width).max().unwrap_or(1)
+    }
+
+    pub fn named_origins(&self) -> usize {
+        self.script.origins.named.len()
+    }
+
+    /// Whether a requirement may name this.
+    pub fn has_part(&self, name: &str) -> bool {
+        let pages = || self.parts.iter().any(|part| part.kind == PartKind::Page && !part.once);
+        name == "iterations"
+            || (name == "pages" && pages())
+            || self.parts.iter().any(|part| part.answers_to(name))
+    }
+
+    pub fn part_names(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().map(|part| part.name.as_str())
+    }
+
+    /// The index of the origin that a request for `target` goes to, and its URL there.
+    pub(crate) fn route(&self, target: Target) -> Result<(usize, Target), Target> {
+        let origins = &self.script.origins;
+        let is_there = |origin: &Target| origin.shares_origin_with(target.url());
+        match self.origins().position(is_there) {
+            Some(index) => Ok((index, target)),
+            None if origins.moved.iter().any(is_there) => Ok((0, target.moved_to(&origins.named[0]))),
+            None => Err(target),
+        }
+    }
+
+    /// Refuses a load that is sure to need more unique rows than there are.
+    fn check_unique_rows(&self, plan: &Plan) -> Result<(), Invalid> {
+        for (load, scenarios) in plan.loads() {
+            for (index, table) in
+                self.script.tables.iter().enumerate().filter(|(_, t)| t.order == RowOrder::Unique)
+            {
+                let routines = || scenarios.iter().map(|scenario| &self.routines[*scenario]);
+                let left = (table.rows() as u64).saturating_sub(self.cursors[index].taken());
+                let (needed, what) = if routines().all(|routine| routine.kept_tables.contains(&index)) {
+                    let users = if load.model == LoadModel::Closed { load.most_users().into() } else { 1 };
+                    (load.iterations.map_or(users, |count| count.min(users)), "user")
+                } else if routines().all(|routine| routine.tables.contains(&index)) {
+                    (1, "iteration")
+                } else {
+                    continue;
+                };
+                if needed > left {
+                    let (rows, needed) = (show::counted(left, "unused row"), show::counted(needed, what));
+                    return Err(Invalid::new(
+                        format!("the data {} has {rows}, too few for {needed}", table.name),
+                        "add rows, lower the load, or drop `order: unique`",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,218 @@
+//! What a reply does to a user: its cookies and cache, the step's checks, and the requests that it leads to.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use plimsoll_model::plan::Target;
+use plimsoll_model::plan::script::{Caching, OnError};
+use plimsoll_model::result::ErrorKind;
+use plimsoll_model::secrets;
+
+use super::fetching::{Fetching, Resource};
+use super::{Shared, Ticket, Visitor};
+use crate::browser::Held;
+use crate::content::Body;
+use crate::content::assets::{Asset, MOST_ASSETS, Reading};
+use crate::inspect::refuse_error_status;
+use crate::{Nanos, Problem, Reply, trace};
+
+/// As browsers do.
+const MOST_REDIRECTS: u8 = 20;
+
+impl Shared<'_> {
+    /// Where a request for `target` goes, unless that is somewhere that load may not.
+    fn route_or_skip(&mut self, target: Target) -> Option<(usize, Target)> {
+        let routed = self.program.route(target);
+        let skip = |target: &Target| {
+            self.tell(|| vec![format!("  skipped {target}, which is not on a host that was named")]);
+            self.figures.skip(target);
+        };
+        routed.inspect_err(skip).ok()
+    }
+}
+
+impl Visitor {
+    pub(super) fn on_failure(&mut self, shared: &mut Shared, ticket: Ticket, problem: Problem) {
+        let Some(fetching) = &mut self.fetching else { return };
+        let (main, operation) =
+            (fetching.under_way.remove(ticket.0 as usize).main, shared.fetch_operation(fetching));
+        if main && self.habits(shared).on_error == OnError::Continue {
+            operation.inspection.give_defaults(&mut self.scope(shared));
+        }
+        self.fail_request(shared, &problem.in_step(&operation.fetch.name), main);
+    }
+
+    /// A missing image spoils the page, but a person would go on to the next.
+    fn fail_request(&mut self, shared: &mut Shared, problem: &Problem, main: bool) {
+        if main { self.fail_step(shared, problem) } else { self.note_problem(shared, problem) }
+    }
+
+    pub(super) fn on_reply(
+        &mut self,
+        shared: &mut Shared,
+        ticket: Ticket,
+        reply: Reply,
+        now: Nanos,
+    ) -> Result<(), Problem> {
+        let Some(mut fetching) = self.fetching.take() else { return Ok(()) };
+        let resource = fetching.under_way.remove(ticket.0 as usize);
+        if self.habits(shared).cookies {
+            self.session.jar.store(reply, &resource.target);
+        }
+        self.spans.count(&mut shared.figures.parts, |part| {
+            part.cache_hits += u64::from(reply.cache_hit == Some(true));
+            part.cache_misses += u64::from(reply.cache_hit == Some(false));
+            part.not_modified += u64::from(reply.status == 304);
+        });
+        let outcome = self.read(shared, &mut fetching, &resource, reply, now).map_err(|mut problem| {
+            if !resource.main {
+                let path: String =
+                    secrets::mask_url(resource.target.path_and_query()).chars().take(200).collect();
+                problem = problem.in_step(&path);
+            }
+            problem.in_step(&shared.fetch_operation(&fetching).fetch.name)
+        });
+        self.fetching = Some(fetching);
+        outcome.inspect_err(|problem| self.fail_request(shared, problem, resource.main))
+    }
+
+    fn read(
+        &mut self,
+        shared: &mut Shared,
+        fetching: &mut Fetching,
+        resource: &Resource,
+        reply: Reply,
+        now: Nanos,
+    ) -> Result<(), Problem> {
+        let (operation, habits) = (shared.fetch_operation(fetching), self.habits(shared));
+        let (fetch, inspection) = (&operation.fetch, &operation.inspection);
+        let follows = match resource.main {
+            true => fetch.follow && !inspection.waits_for(reply.status),
+            false => fetch.follow || fetch.listed.is_none(),
+        };
+        if follows && let Some(next) = redirect(shared, resource, reply)? {
+            fetching.queue.push_front(next);
+            return Ok(());
+        }
+        let body = Body::of(reply).at(resource.target.url().as_str());
+        let mut outcome = Ok(());
+        if resource.main {
+            self.session.location = Some(resource.target.clone());
+            let (took, goes_on) =
+                (Duration::from_nanos(now - fetching.began), habits.on_error == OnError::Continue);
+            outcome = inspection.apply(&body, took, goes_on, &mut self.scope(shared));
+            if outcome.is_err() && (!goes_on || reply.status >= 400) {
+                return outcome;
+            }
+            let names = &shared.program.script.variables;
+            let line =
+                |index: usize| trace::value(&names[index], &self.session.get(index).unwrap_or_default());
+            shared.tell(|| inspection.variables().map(line).collect());
+        } else {
+            refuse_error_status(reply.status)?;
+        }
+        let assets = match reply.status {
+            304 => self.session.cache.renew(&resource.target, reply, now),
+            _ => shared.assets.find(resource.reading, &resource.target, &body)?,
+        };
+        if reply.status == 200 && resource.is_cached(habits.cache, fetch.page) {
+            self.session.cache.store(&resource.target, reply, assets.clone(), now);
+        }
+        if !fetch.page {
+            return outcome;
+        }
+        if resource.main {
+            fetching.seen.insert(resource.target.clone());
+            for listed in std::mem::take(&mut fetching.listed) {
+                self.unless_fresh(shared, fetching, listed, now);
+            }
+        }
+        outcome.and(self.ask_for(shared, fetching, resource, assets, now))
+    }
+
+    /// Queues the assets that are wanted and not asked for already.
+    fn ask_for(
+        &mut self,
+        shared: &mut Shared,
+        fetching: &mut Fetching,
+        from: &Resource,
+        assets: Rc<[Asset]>,
+        now: Nanos,
+    ) -> Result<(), Problem> {
+        let (routine, of_css) = (&shared.program.routines[self.scenario], self.habits(shared).assets.of_css);
+        let mut lists = vec![assets];
+        while let Some(list) = lists.pop() {
+            for asset in list.iter().filter(|asset| routine.wants_asset(&asset.target)) {
+                if fetching.seen.insert(asset.target.clone())
+                    && let Some(route) = shared.route_or_skip(asset.target.clone())
+                {
+                    let reading = if of_css { asset.reading } else { Reading::Nothing };
+                    lists.extend(self.unless_fresh(
+                        shared,
+                        fetching,
+                        Resource::get(route, reading, from.given.clone()),
+                        now,
+                    ));
+                }
+            }
+            if fetching.seen.len() > MOST_ASSETS + 1 {
+                fetching.queue.clear();
+                return Err(Problem::check(format!("the page has more than {MOST_ASSETS} assets")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues an asset. If the user's cache has it fresh, returns instead what it led to.
+    fn unless_fresh(
+        &self,
+        shared: &mut Shared,
+        fetching: &mut Fetching,
+        asset: Resource,
+        now: Nanos,
+    ) -> Option<Rc<[Asset]>> {
+        match self.session.cache.get(&asset.target) {
+            Some(Held { fresh_until, assets, .. })
+                if *fresh_until > now && self.habits(shared).cache != Caching::Bodies =>
+            {
+                self.spans.count(&mut shared.figures.parts, |part| part.assets_cached += 1);
+                Some(assets.clone())
+            }
+            _ => {
+                fetching.queue.push_back(asset);
+                None
+            }
+        }
+    }
+}
+
+/// The request that a redirect calls for. `None` if the reply is no redirect, or leads where load may not go.
+fn redirect(shared: &mut Shared, from: &Resource, reply: Reply) -> Result<Option<Resource>, Problem> {
+    let problem = |words: String| Problem { kind: ErrorKind::Redirect, words };
+    let keeps_method = match reply.status {
+        301 | 302 => from.method != "POST",
+        303 => from.method == "HEAD",
+        307 | 308 => true,
+        _ => return Ok(None),
+    };
+    let Some(location) = reply.header("location") else { return Ok(None) };
+    let target = from.target.join(&location);
+    let target = target.ok_or_else(|| {
+        problem("a redirect leads to something that is not an http or https URL".to_owned())
+    })?;
+    if from.redirects == MOST_REDIRECTS {
+        return Err(problem(format!("still being redirected after {MOST_REDIRECTS} redirects, to {target}")));
+    }
+    Ok(shared.route_or_skip(target).map(|route| {
+        let next = Resource {
+            main: from.main,
+            redirects: from.redirects + 1,
+            ..Resource::get(route, from.reading, from.given.clone())
+        };
+        if keeps_method {
+            Resource { method: from.method.clone(), body: from.body.clone(), ..next }
+        } else {
+            next
+        }
+    }))
+}

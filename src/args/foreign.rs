@@ -1,0 +1,142 @@
+//! Other tools' plans and recordings, as targets and for `import`.
+
+use std::path::Path;
+
+use clap::Args;
+use plimsoll_formats::plan::{self, Context, PlanFile};
+use plimsoll_import::{Kind, Sources, Translation, Weight};
+use plimsoll_model::Invalid;
+
+use super::files;
+use super::visits::pairs;
+use crate::console;
+
+const LARGEST: u64 = 100_000_000;
+const LARGEST_RECORDING: u64 = 1_000_000_000;
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Other tools' files")]
+pub struct ForeignArgs {
+    /// Give a JMeter property a value; repeatable
+    #[arg(short = 'J', long = "property", value_name = "NAME=VALUE")]
+    properties: Vec<String>,
+
+    /// Run without the elements that cannot be run, instead of stopping at the first
+    #[arg(long)]
+    skip_unsupported: bool,
+}
+
+#[derive(Args)]
+pub struct ImportArgs {
+    /// A Taurus plan, a .jmx, a .har or a list of URLs; a curl command in quotes; or - for standard input
+    #[arg(value_name = "FILE")]
+    pub source: String,
+
+    /// Give a JMeter property a value; repeatable
+    #[arg(short = 'J', long = "property", value_name = "NAME=VALUE")]
+    pub properties: Vec<String>,
+
+    /// Give a variable a value; repeatable
+    #[arg(long = "var", value_name = "NAME=VALUE")]
+    pub variables: Vec<String>,
+
+    /// Keep a recording's requests to this third-party host; repeatable
+    #[arg(long = "allow-host", value_name = "HOST[:PORT]")]
+    pub hosts: Vec<String>,
+}
+
+/// A plan of any kind, as it was found.
+pub struct Source {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    /// `None` for one of our own.
+    pub kind: Option<Kind>,
+}
+
+pub fn is_pasted(target: &str) -> bool {
+    target.contains(char::is_whitespace) && Kind::of("", target.as_bytes()) == Some(Kind::Curl)
+}
+
+impl Source {
+    pub fn read(target: &str) -> Result<Self, Invalid> {
+        if is_pasted(target) {
+            return Ok(Self { name: "curl".to_owned(), bytes: target.into(), kind: Some(Kind::Curl) });
+        }
+        let limit = if Kind::of(target, b"") == Some(Kind::Har) { LARGEST_RECORDING } else { LARGEST };
+        let bytes = files::read("plan", Path::new(target), limit)?;
+        let kind = Kind::of(target, &bytes);
+        if kind.is_none() && bytes.len() as u64 > plan::LARGEST {
+            return Err(Invalid::new("the file is too large", "the limit is 20 MB").at(target));
+        }
+        Ok(Self { name: if target == "-" { "standard input" } else { target }.to_owned(), bytes, kind })
+    }
+
+    /// Where the files that it names are found from.
+    pub fn folder(&self) -> &Path {
+        Path::new(&self.name).parent().unwrap_or(Path::new(""))
+    }
+}
+
+pub fn sources<'a>(context: &Context<'a>, properties: &'a [(String, String)]) -> Sources<'a> {
+    let Context { environment, files, overrides } = *context;
+    let (variables, hosts) = (&overrides.variables[..], &overrides.hosts[..]);
+    Sources {
+        files,
+        environment,
+        properties,
+        variables,
+        hosts,
+        has_base: overrides.base.is_some(),
+        page: overrides.page,
+    }
+}
+
+impl ForeignArgs {
+    pub fn skipping(skip_unsupported: bool) -> Self {
+        Self { skip_unsupported, ..Self::default() }
+    }
+
+    pub fn read(&self, kind: Kind, source: &Source, context: &Context) -> Result<PlanFile, Invalid> {
+        if !matches!(kind, Kind::Jmx | Kind::Taurus) {
+            self.refuse_properties()?;
+        }
+        let properties = pairs("-J", &self.properties)?;
+        self.accept(
+            &source.name,
+            &plimsoll_import::translate(kind, &source.name, &source.bytes, sources(context, &properties))?,
+            context,
+        )
+    }
+
+    /// Stops at what would change the load, and tells of the rest.
+    pub fn accept(
+        &self,
+        name: &str,
+        translation: &Translation,
+        context: &Context,
+    ) -> Result<PlanFile, Invalid> {
+        let all = |weight| translation.remarks.iter().filter(move |remark| remark.weight == weight);
+        // What was left out may well be what would have defined a variable, so that comes first.
+        let mut stops = all(Weight::Unsupported).filter(|_| !self.skip_unsupported).chain(all(Weight::Fatal));
+        if let Some(first) = stops.next() {
+            stops.for_each(|also| console::note(&format!("{}: {}", also.place, also.cause)));
+            return Err(first.invalid());
+        }
+        let file = plan::read_translated(name, &translation.plan, &translation.places, context)?;
+        all(Weight::Unsupported)
+            .chain(all(Weight::Warning))
+            .for_each(|remark| console::warning(&remark.to_string()));
+        Ok(file)
+    }
+
+    pub fn refuse_properties(&self) -> Result<(), Invalid> {
+        match self.properties[..] {
+            [] => Ok(()),
+            _ => Err(Invalid::new(
+                "only JMeter's and Taurus's plans have properties",
+                "give a plan's variable with --var",
+            )
+            .at("-J")),
+        }
+    }
+}
