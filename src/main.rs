@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod console;
+mod crash;
 mod demo_server;
 mod inputs;
 mod interrupt;

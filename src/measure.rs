@@ -45,6 +45,10 @@ pub fn prepare_with<'a>(
         TOLD.call_once(|| console::note("the script's delay() is not called, since a rate sets the pace"));
     }
     for requirement in &settings.requirements {
+        if requirement.needs_a_crash_test() && plan.crash().is_none() {
+            let invalid = Invalid::new("only a crash test measures this", "run a plan that has `crash`");
+            return Err(invalid.at(requirement));
+        }
         if let Some((name, Err(known))) =
             requirement.part.as_ref().map(|name| (name, engine.check_part(name)))
         {
@@ -94,11 +98,14 @@ impl Ready<'_> {
             self.engine.run(&mut Watched { shift: &shift, warms_up: self.warms_up, observer });
         shift.complete(&mut measurement);
         end_script(self.epilogue.take(), &measurement);
-        let requirements = &self.settings.requirements;
-        let verdict = plimsoll_study::diagnose_for(&measurement, requirements);
-        let judgements = plimsoll_study::judge(requirements, &measurement, &verdict);
-        (RunResult::new(measurement, judgements, verdict), self.lookout)
+        (judge(measurement, &self.settings.requirements), self.lookout)
     }
+}
+
+pub fn judge(measurement: Measurement, requirements: &[Requirement]) -> RunResult {
+    let verdict = plimsoll_study::diagnose_for(&measurement, requirements);
+    let judgements = plimsoll_study::judge(requirements, &measurement, &verdict);
+    RunResult::new(measurement, judgements, verdict)
 }
 
 /// Keeps the watching to the measured time, and passes all news on.

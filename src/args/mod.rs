@@ -137,6 +137,11 @@ impl RunArgs {
             if let Work::Script(script) = &mut test.plan.work {
                 script.scenarios.iter_mut().for_each(|scenario| scenario.weight = 1.0);
                 scenarios = script.scenarios.len() as u64;
+                if script.crash.take().is_some() {
+                    crate::console::note(
+                        "--debug leaves the crash test out: no command is run, and nothing is read back",
+                    );
+                }
             }
             let once =
                 Load { iterations: Some(scenarios), duration: None, ..Load::users(1, Default::default()) };

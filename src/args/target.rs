@@ -53,8 +53,16 @@ fn is_named_like_a_plan(name: &str) -> bool {
 }
 
 impl TrafficArgs {
+    /// For a command that makes many trials of the target.
     pub fn test(&self, target: &str) -> Result<Test, Invalid> {
-        self.test_or_trace(target, false)
+        let test = self.test_or_trace(target, false)?;
+        if test.plan.crash().is_some() {
+            let remedy = "use plimsoll run, or a plan without `crash` and `remember`";
+            return Err(
+                Invalid::new("a crash test is one run, and cannot be made in trials", remedy).at(target)
+            );
+        }
+        Ok(test)
     }
 
     /// Only a script can be traced, so with `traced` even a plain URL becomes one.
@@ -121,7 +129,9 @@ impl TrafficArgs {
             Some(kind) => self.foreign.read(kind, &source, context),
             None => self.foreign.refuse_properties().and_then(|()| plan::read(name, &source.bytes, context)),
         };
-        let PlanFile { script, load, requirements, wishes } = with_context(source.folder(), overrides, read)?;
+        let PlanFile { mut script, load, requirements, wishes } =
+            with_context(source.folder(), overrides, read)?;
+        script.crash.iter_mut().for_each(|crash| crash.folder = source.folder().to_owned());
         note_unused_variables(&source.name, &source.bytes, overrides);
         let gives_load = load.is_some() || script.scenarios.iter().any(|scenario| scenario.load.is_some());
         let load = load.unwrap_or(light(CHECK_RATE_OF_VISITS));

@@ -8,6 +8,7 @@ use plimsoll_report::text;
 use super::Outcome;
 use crate::args::{Outputs, RunArgs, Test};
 use crate::console::Console;
+use crate::crash::CrashTest;
 use crate::live::Live;
 use crate::measure::{self, Settings};
 
@@ -15,6 +16,7 @@ pub fn run(args: &RunArgs) -> Result<Outcome, Invalid> {
     let Test { plan, gives_load, requirements } = args.test()?;
     let mut settings = args.settings.settings_beside(requirements);
     if args.debug {
+        settings.requirements.retain(|requirement| !requirement.needs_a_crash_test());
         settings.engine.trace = Some(|line| Console::Stderr.print(&(show::printable(line) + "\n")));
     }
     let outputs = args.output.outputs()?;
@@ -28,7 +30,8 @@ pub fn run(args: &RunArgs) -> Result<Outcome, Invalid> {
 }
 
 pub fn run_plan(plan: &Plan, settings: &Settings, outputs: &Outputs) -> Result<Outcome, Invalid> {
-    let ready = measure::prepare(plan, settings)?;
+    let crash = CrashTest::of(plan, settings)?;
+    let ready = measure::prepare(plan, crash.as_ref().map_or(settings, |crash| &crash.settings))?;
     outputs.console.print(&text::heading(&Setup::from(plan)));
     let mut live = Live::of_run(&plan.whole_load(), outputs);
     if settings.engine.trace.is_some() {
@@ -36,7 +39,10 @@ pub fn run_plan(plan: &Plan, settings: &Settings, outputs: &Outputs) -> Result<O
         live.close();
     }
     live.begin(&plan.into());
-    let result = ready.measure(&mut live);
+    let result = match &crash {
+        Some(crash) => crash.measure(ready, &mut live),
+        None => ready.measure(&mut live),
+    };
     live.close();
     let saved = outputs.deliver(&result, &text::run(&result));
     Ok(Outcome::of_run(&result, saved))

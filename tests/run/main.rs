@@ -10,6 +10,7 @@ mod addresses;
 mod bad_input;
 mod connections;
 mod counting;
+mod crash;
 mod credentials;
 mod dokuwiki;
 #[cfg(target_os = "linux")]

@@ -20,7 +20,7 @@ use std::sync::atomic::AtomicBool;
 pub use lua::Epilogue;
 use plimsoll_model::result::{ErrorKind, Requests, Second};
 use plimsoll_model::sample::{Sample, Sampling};
-pub use plimsoll_visit::Counters;
+pub use plimsoll_visit::{Counters, Problem, Witness};
 pub use run::Prepared;
 
 /// How to run a plan, as opposed to what it asks for.
@@ -35,6 +35,8 @@ pub struct Options {
     pub counters: Counters,
     /// Is told, line by line, all that a script's users do. They then skip their think time.
     pub trace: Option<fn(&str)>,
+    /// Is told how each of a script's steps ends.
+    pub witness: Option<Arc<dyn Witness>>,
     /// What [`Observer::samples`] is told.
     pub sampling: Sampling,
     /// What a Lua script prints goes to standard error.

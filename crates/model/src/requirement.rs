@@ -33,6 +33,10 @@ pub enum Metric {
     ErrorCount,
     /// Successes a second.
     Rate,
+    /// The writes that a crash test lost.
+    Lost,
+    /// A crash test's, in milliseconds.
+    Outage,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -49,6 +53,12 @@ pub enum Relation {
     Equal,
     AtLeast,
     Above,
+}
+
+impl Requirement {
+    pub fn needs_a_crash_test(&self) -> bool {
+        matches!(self.condition, Condition::Bound { metric: Metric::Lost | Metric::Outage, .. })
+    }
 }
 
 impl Relation {
@@ -85,7 +95,11 @@ impl FromStr for Requirement {
             (true, None) => Condition::Trusted,
             (false, _) => bound(rest)?,
         };
-        Ok(Self { text: text.to_owned(), part, condition })
+        let requirement = Self { text: text.to_owned(), part, condition };
+        if requirement.needs_a_crash_test() && requirement.part.is_some() {
+            return Err(Invalid::new("a crash test is about the whole run", format!("write '{rest}' alone")));
+        }
+        Ok(requirement)
     }
 }
 
@@ -99,6 +113,8 @@ fn bound(text: &str) -> Result<Condition, Invalid> {
     let (metric, limit) = match name.trim().to_lowercase().as_str() {
         "rate" => (Metric::Rate, units::rate(limit)?),
         "errors" => error_limit(limit)?,
+        "lost" => (Metric::Lost, units::count(limit)? as f64),
+        "outage" => (Metric::Outage, latency_limit(limit)?),
         name => (Metric::Latency(statistic(name)?), latency_limit(limit)?),
     };
     if relation == Below && limit == 0.0 {

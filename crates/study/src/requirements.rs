@@ -1,7 +1,7 @@
 //! Whether a run met its requirements.
 
 use plimsoll_model::requirement::{Condition, Metric, Relation, Requirement, Statistic};
-use plimsoll_model::result::{Judgement, Measurement, Part, Requests, Trust, Verdict};
+use plimsoll_model::result::{Crash, Judgement, Measurement, Part, Requests, Trust, Verdict};
 use plimsoll_model::show;
 
 /// Judges each requirement. One whose figure was not measured fails.
@@ -9,6 +9,10 @@ pub fn judge(requirements: &[Requirement], run: &Measurement, verdict: &Verdict)
     let judge_one = |requirement: &Requirement| {
         let (passed, value, observed) = match requirement.condition {
             Condition::Trusted => (verdict.trust == Trust::Good, None, format!("trust is {}", verdict.trust)),
+            Condition::Bound { metric, relation, limit } if requirement.needs_a_crash_test() => {
+                let judged = run.crash.as_ref().and_then(|crash| of_crash(crash, metric, relation, limit));
+                judged.unwrap_or((false, None, "not measured".to_owned()))
+            }
             Condition::Bound { metric, relation, limit } => {
                 let part = requirement.part.as_ref().map(|name| as_a_run(run.part(name).unwrap_or_default()));
                 match figure(part.as_ref().unwrap_or(run), metric, relation, limit) {
@@ -20,6 +24,29 @@ pub fn judge(requirements: &[Requirement], run: &Measurement, verdict: &Verdict)
         Judgement { requirement: requirement.to_string(), passed, value, observed }
     };
     requirements.iter().map(judge_one).collect()
+}
+
+/// Whether a crash test's figure holds, the figure, and the same in words. It holds only if it would whatever the
+/// truth is about unverified writes, and however long an outage went on after the load.
+fn of_crash(
+    crash: &Crash,
+    metric: Metric,
+    relation: Relation,
+    limit: f64,
+) -> Option<(bool, Option<f64>, String)> {
+    if crash.command_failure.is_some() || crash.acknowledged_before == 0 {
+        return None;
+    }
+    let (least, most, words) = if metric == Metric::Lost {
+        let unverified =
+            (crash.unverified > 0).then(|| format!(", and {} unverified", show::count(crash.unverified)));
+        let words = show::count(crash.lost) + &unverified.unwrap_or_default();
+        (crash.lost as f64, (crash.lost + crash.unverified) as f64, words)
+    } else {
+        let ms = crash.outage_seconds? * 1e3;
+        (ms, if crash.outage_at_least { f64::INFINITY } else { ms }, crash.outage_in_words()?)
+    };
+    Some((relation.holds(least, limit) && relation.holds(most, limit), Some(least), words))
 }
 
 /// A step, group or scenario, with each time that it was done in place of a request.
@@ -44,6 +71,7 @@ fn figure(run: &Measurement, metric: Metric, relation: Relation, limit: f64) -> 
         Metric::ErrorCount => {
             requests.failed_share().map(|_| (requests.failed as f64, show::count(requests.failed)))
         }
+        Metric::Lost | Metric::Outage => None,
         Metric::Rate => requests.ok_per_second.map(|rate| (rate, format!("{}/s", show::number(rate)))),
     }
 }

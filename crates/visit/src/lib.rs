@@ -14,6 +14,7 @@ mod program;
 mod render;
 mod trace;
 mod walk;
+mod witness;
 
 pub use content::LARGEST_BODY;
 pub use counters::Counters;
@@ -21,6 +22,7 @@ pub use exchange::{Kept, Problem, Reply, Request};
 pub use figures::Figures;
 pub use program::Program;
 pub use walk::{Next, Ticket, Visits};
+pub use witness::Witness;
 
 /// Nanoseconds since the load began.
 type Nanos = u64;

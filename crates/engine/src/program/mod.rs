@@ -101,7 +101,8 @@ impl Program {
             }
             plan::Work::Lua(script) => (Work::Lua(Box::new(script.clone())), true),
             plan::Work::Script(script) => {
-                let visits = plimsoll_visit::Program::compile(plan, script, &options.counters)?;
+                let mut visits = plimsoll_visit::Program::compile(plan, script, &options.counters)?;
+                visits.witness = options.witness.clone();
                 (Work::Visits(Box::new(visits)), script.fetches().iter().any(|fetch| fetch.body.is_some()))
             }
         };

@@ -69,6 +69,7 @@ impl Reader<'_> {
             let extraction = self.extraction(name, extract);
             fetch.extractions.push(extraction.map_err(|invalid| invalid.at(self.place(extract)))?);
         }
+        fetch.remember = step.remember.as_ref().map_or(Ok(Vec::new()), |names| self.remembered(names))?;
         Ok(fetch)
     }
 

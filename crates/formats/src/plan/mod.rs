@@ -3,6 +3,7 @@
 
 mod body;
 mod condition;
+mod crash;
 mod fetch;
 mod file;
 mod functions;
@@ -132,9 +133,10 @@ pub fn read_translated(
     let timeout = reader.setting(file.timeout.as_ref(), units::positive_duration)?;
     let wishes = Wishes { timeout, http2: file.http2, insecure: file.insecure };
     let (title, visitors) = (file.name.clone(), file.visitors);
-    let scenarios = reader.scenarios(file, load.as_ref())?;
+    let (scenarios, crash) = reader.scenarios(file, load.as_ref())?;
     let requirements = std::mem::take(&mut reader.requirements);
     let script = reader.finish(title.unwrap_or_else(|| name.to_owned()), scenarios, visitors);
+    let script = script.map(|script| Script { crash: crash.map(Box::new), ..script });
     Ok(PlanFile { script: script.map_err(|invalid| invalid.at(name))?, load, requirements, wishes })
 }
 
@@ -234,6 +236,7 @@ impl<'a> Reader<'a> {
             origins: self.addresser.finish()?,
             visitors: overrides.visitors.or(visitors).unwrap_or_default(),
             timetable: None,
+            crash: None,
         })
     }
 

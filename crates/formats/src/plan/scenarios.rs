@@ -2,14 +2,18 @@
 
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Load;
-use plimsoll_model::plan::script::{Habits, OnError, Scenario, fetches_in};
+use plimsoll_model::plan::script::{Crash, Habits, OnError, Scenario, fetches_in};
 
 use super::Reader;
 use super::file::{self, Browser, File};
 use super::headers::Inherited;
 
 impl Reader<'_> {
-    pub(super) fn scenarios(&mut self, file: File, load: Option<&Load>) -> Result<Vec<Scenario>, Invalid> {
+    pub(super) fn scenarios(
+        &mut self,
+        file: File,
+        load: Option<&Load>,
+    ) -> Result<(Vec<Scenario>, Option<Crash>), Invalid> {
         let File { headers, auth, scenarios, once, steps, visitors, cookies, browser, on_error, .. } = file;
         let forgets = visitors.unwrap_or_default().forgets();
         let mut habits = Habits { cookies: cookies.unwrap_or(true), forgets, ..Habits::default() };
@@ -46,9 +50,10 @@ impl Reader<'_> {
             read.after = self.waits_for(&read, scenario, &scenarios)?;
             scenarios.push(read);
         }
+        let crash = self.crash(file.crash.as_ref(), &scenarios, habits)?;
         self.drop_inherited(0)?;
         share_out(&mut scenarios, load).map_err(|invalid| invalid.at(self.name))?;
-        Ok(scenarios)
+        Ok((scenarios, crash))
     }
 
     fn scenario(

@@ -13,7 +13,7 @@ const DEFAULT_ROUNDS: u32 = 100;
 const MOST_ROUNDS: u64 = 1_000_000_000;
 
 const REQUESTS: [&str; 9] = ["get", "head", "post", "put", "patch", "delete", "options", "url", "page"];
-const OF_A_REQUEST: [&str; 14] = [
+const OF_A_REQUEST: [&str; 15] = [
     "name",
     "headers",
     "auth",
@@ -27,6 +27,7 @@ const OF_A_REQUEST: [&str; 14] = [
     "timeout",
     "expect",
     "extract",
+    "remember",
     "require",
 ];
 
@@ -55,7 +56,7 @@ fn kind_of(step: &file::Step) -> Result<&'static str, Invalid> {
     let keys = given!(
         get head post put patch delete options url page think set group repeat each while_ if_ one_of next_row stop
         method name headers auth query form json multipart body file assets follow timeout expect extract require
-        most as_ order steps else_
+        remember most as_ order steps else_
     );
     let mut keys = keys.into_iter().filter(|(_, given)| *given).map(|(key, _)| key);
     let (kind, allowed) = keys.next().and_then(|key| Some((key, companions(key)?))).ok_or_else(|| {

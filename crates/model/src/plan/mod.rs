@@ -49,6 +49,10 @@ impl Plan {
         }
     }
 
+    pub fn crash(&self) -> Option<&script::Crash> {
+        self.script()?.crash.as_deref()
+    }
+
     /// The same work under another load, which replaces the scenarios' own as well.
     #[must_use]
     pub fn with_load(&self, load: Load) -> Self {

@@ -74,6 +74,9 @@ pub struct Measurement {
     /// Null when no cache marked a reply.
     #[serde(default)]
     pub cache_ms: Option<CacheTimes>,
+    /// Null without a crash test.
+    #[serde(default)]
+    pub crash: Option<super::Crash>,
     /// One entry for each second of the measured time. The last may be shorter.
     pub series: Vec<Second>,
     pub histograms: Histograms,

@@ -6,6 +6,7 @@
 mod any;
 mod capacity;
 mod compare;
+mod crash;
 mod generator;
 mod intervals;
 mod logged;
@@ -32,6 +33,7 @@ pub use compare::{
     Basis, CompareResult, Comparison, Cooldown, Difference, DifferenceId, Failure, Measured, Outcome, Ratio,
     Variant, VariantJudgement, VariantRun,
 };
+pub use crash::Crash;
 pub use generator::Generator;
 pub use intervals::LatencyInterval;
 pub use logged::{
@@ -102,8 +104,9 @@ impl RunResult {
         run.requests.ok > 0 && !run.iterations.as_ref().is_some_and(|all| all.ok == 0 && all.failed > 0)
     }
 
-    /// Whether it succeeded, and every requirement held.
+    /// Whether it succeeded, as did any crash command, and every requirement held.
     pub fn passed(&self) -> bool {
-        self.succeeded() && self.requirements.iter().all(|judgement| judgement.passed)
+        let command_failed = self.measurement.crash.iter().any(|crash| crash.command_failure.is_some());
+        self.succeeded() && !command_failed && self.requirements.iter().all(|judgement| judgement.passed)
     }
 }

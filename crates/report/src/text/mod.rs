@@ -2,6 +2,7 @@
 
 pub(crate) mod capacity;
 pub(crate) mod compare;
+pub(crate) mod crash;
 mod logs;
 mod page;
 mod run;

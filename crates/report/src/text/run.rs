@@ -4,7 +4,7 @@ use plimsoll_model::result::{EndedBy, ErrorKind, Measurement, RunResult};
 use plimsoll_model::show;
 
 use super::page::{BAD, Page, STRONG, WARNING, join};
-use super::{logs, stack, verdict, visits};
+use super::{crash, logs, stack, verdict, visits};
 
 /// All that follows the [heading](super::heading).
 pub fn run(result: &RunResult) -> String {
@@ -23,6 +23,7 @@ pub fn run(result: &RunResult) -> String {
     generator(&mut page, run);
     stack::write(&mut page, run, "plimsoll");
     logs::write(&mut page, run);
+    crash::write(&mut page, run);
     verdict::requirements(&mut page, &result.requirements);
     verdict::of_run(&mut page, result);
     page.finish()

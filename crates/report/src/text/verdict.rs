@@ -17,6 +17,9 @@ pub(super) fn requirements(page: &mut Page, judgements: &[Judgement]) {
 /// A run's verdict. A server that kept to a schedule met no bottleneck, which is not the same as an unknown one.
 pub(super) fn of_run(page: &mut Page, result: &RunResult) {
     let (run, found) = (&result.measurement, &result.verdict);
+    if run.crash.is_some() {
+        return write(page, found, "not looked for in a crash test");
+    }
     let kept_up = run.setup.load.model == Model::Open
         && found.trust == Trust::Good
         && run.requests.failed + run.requests.unsent == 0

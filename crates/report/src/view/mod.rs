@@ -4,6 +4,7 @@
 
 mod capacity;
 mod compare;
+mod crash;
 mod curve;
 mod percentiles;
 mod repeat;
@@ -49,7 +50,7 @@ impl View {
     pub fn of(saved: &SavedResult) -> Self {
         let provenance = saved.provenance.as_ref();
         let mut view = match &saved.result {
-            AnyResult::Run(result) => run::view(result, provenance),
+            AnyResult::Run(result) => crash::lead(run::view(result, provenance), &result.measurement),
             AnyResult::Capacity(result) => capacity::view(result, provenance),
             AnyResult::Sweep(result) => sweep::view(result, provenance),
             AnyResult::Compare(result) => compare::view(result, provenance),

@@ -89,6 +89,18 @@ const TRUST_RULES: &[Rule] = &[
     replies::cache_only,
 ];
 
+/// What a crash test brings about on purpose.
+const SIGNS_OF_A_CRASH: &[FindingId] = &[
+    FindingId::ProcessDied,
+    FindingId::ProcessRestarted,
+    FindingId::MostlyErrors,
+    FindingId::ServerHung,
+    FindingId::StarvedConnections,
+    FindingId::LoadNotDelivered,
+    FindingId::LogMismatch,
+    FindingId::NotSteady,
+];
+
 /// The verdict on a run that has no requirements.
 pub fn diagnose(run: &Measurement) -> Verdict {
     diagnose_for(run, &[])
@@ -100,12 +112,17 @@ pub fn diagnose_for(run: &Measurement, requirements: &[Requirement]) -> Verdict 
     doubts.extend(samples::too_few(run, requirements));
     doubts.sort_by_key(|alarm| Reverse(alarm.trust));
 
-    let mut alarms = bottlenecks(run);
+    // A rate with a deliberate outage in it says nothing of what limits the server.
+    let crashed =
+        run.crash.as_ref().is_some_and(|crash| crash.at_seconds.is_some() && crash.acknowledged_before > 0);
+    doubts.retain(|alarm| !(crashed && SIGNS_OF_A_CRASH.contains(&alarm.finding.id)));
+
+    let mut alarms = if crashed { Vec::new() } else { bottlenecks(run) };
     let bottleneck = alarms.first().map(|alarm| alarm.finding.id);
     match bottleneck {
         // That nothing limits the rate, or that it is not known what does, matters less than any doubt.
         None | Some(FindingId::TooLittleLoad) => {
-            alarms.extend(waiting::saturated(run).filter(|_| bottleneck.is_none()));
+            alarms.extend(waiting::saturated(run).filter(|_| bottleneck.is_none() && !crashed));
             alarms.extend(doubts);
             alarms.sort_by_key(|alarm| Reverse(alarm.trust));
         }

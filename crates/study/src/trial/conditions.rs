@@ -18,7 +18,8 @@ pub(crate) fn breach_kind(requirement: &Requirement) -> Option<BreachKind> {
     match requirement.condition {
         Condition::Bound { metric: Metric::Latency(_), .. } => Some(BreachKind::Latency),
         Condition::Bound { metric: Metric::ErrorShare | Metric::ErrorCount, .. } => Some(BreachKind::Errors),
-        Condition::Bound { metric: Metric::Rate, .. } | Condition::Trusted => None,
+        Condition::Bound { metric: Metric::Rate | Metric::Lost | Metric::Outage, .. }
+        | Condition::Trusted => None,
     }
 }
 

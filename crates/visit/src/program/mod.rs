@@ -13,9 +13,9 @@ use plimsoll_model::plan::{HttpVersion, LoadModel, Plan, RowOrder, Script, Targe
 use plimsoll_model::result::{Part, PartKind};
 use plimsoll_model::{Invalid, show};
 
-use crate::Counters;
 use crate::counters::Counter;
 use crate::inspect::Inspection;
+use crate::{Counters, Witness};
 
 /// As browsers do.
 const CONNECTIONS_TO_A_HOST: u32 = 6;
@@ -33,6 +33,7 @@ pub struct Program {
     pub(crate) counters: Vec<Counter>,
     /// A user has stopped the test.
     pub(crate) stopped: AtomicBool,
+    pub witness: Option<Arc<dyn Witness>>,
 }
 
 /// A scenario's place among the operations.
@@ -132,6 +133,7 @@ impl Program {
             parts: compiler.parts,
             counters: script.counters.iter().map(|name| counters.named(&format!("counter {name}"))).collect(),
             stopped: AtomicBool::new(false),
+            witness: None,
         };
         program.check_unique_rows(plan)?;
         Ok(program)

@@ -72,8 +72,24 @@ impl Visitor {
             }
             problem.in_step(&shared.fetch_operation(&fetching).fetch.name)
         });
+        let is_redirected = fetching.queue.front().is_some_and(|next| next.main);
+        if resource.main && !is_redirected {
+            self.testify(shared, &fetching, reply.status, outcome.as_ref().err());
+        }
         self.fetching = Some(fetching);
         outcome.inspect_err(|problem| self.fail_request(shared, problem, resource.main))
+    }
+
+    /// Tells the witness, if there is one, of a step's final reply.
+    fn testify(&self, shared: &Shared, fetching: &Fetching, status: u16, problem: Option<&Problem>) {
+        let Some(witness) = &shared.program.witness else { return };
+        witness.replied(&self.session.rows, status, problem);
+        let (remember, initial) =
+            (&shared.fetch_operation(fetching).fetch.remember, &shared.program.script.initial);
+        if problem.is_none() && !remember.is_empty() {
+            let value = |index: &usize| self.session.get(*index).or(initial.get(*index).map(Into::into));
+            witness.acknowledged(remember.iter().map(value).collect::<Option<Vec<_>>>().as_deref());
+        }
     }
 
     fn read(

@@ -59,6 +59,11 @@ impl Visitor {
                 Err(problem) => {
                     self.note_problem(shared, &problem);
                     self.failure = Some(problem.clone());
+                    shared
+                        .program
+                        .witness
+                        .iter()
+                        .for_each(|witness| witness.failed(&self.session.rows, &problem));
                     return Next::Refuse { problem, once: self.in_once };
                 }
             }
@@ -76,6 +81,7 @@ impl Visitor {
     pub(super) fn fail_step(&mut self, shared: &mut Shared, problem: &Problem) {
         self.note_problem(shared, problem);
         self.session.last_failed = true;
+        shared.program.witness.iter().for_each(|witness| witness.failed(&self.session.rows, problem));
         if self.habits(shared).on_error != OnError::Continue {
             self.failure.get_or_insert_with(|| problem.clone());
         }
@@ -140,6 +146,7 @@ impl Visitor {
                 if self.in_once {
                     self.end_once(shared, now);
                 }
+                program.witness.iter().for_each(|witness| witness.completed(&self.session.rows));
                 return Ok(Some(self.end(shared, 0, *stop, now)));
             }
             Operation::EndOnce => self.end_once(shared, now),
@@ -147,6 +154,7 @@ impl Visitor {
                 let rest = rest
                     .iter()
                     .try_fold(0, |sum: Nanos, think| Ok(sum.saturating_add(self.draw(shared, think)?)))?;
+                program.witness.iter().for_each(|witness| witness.completed(&self.session.rows));
                 return Ok(Some(self.end(shared, rest, Stop::Iteration, now)));
             }
         }

@@ -1,5 +1,6 @@
 //! A plan as it is written. The doc comments here become the published JSON Schema.
 
+mod crash;
 mod step;
 
 use indexmap::IndexMap;
@@ -9,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
+pub(super) use crash::Crash;
 pub(super) use step::{Assets, Expect, Extract, Step};
 
 use super::value::{Json, Scalar};
@@ -81,6 +83,8 @@ pub(super) struct File {
     #[serde(default)]
     #[schemars(with = "Vec<Step>")]
     pub steps: Steps,
+    #[schemars(with = "Option<Crash>")]
+    pub crash: Option<Spanned<Crash>>,
     /// Requirements such as `p95<200ms`, `errors<0.1%`, `trusted` or `login: p99<1s`.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]

@@ -71,6 +71,9 @@ pub(in crate::plan) struct Step {
     /// Variables to take from the reply, by name.
     #[schemars(with = "Option<IndexMap<String, Extract>>")]
     pub extract: Option<IndexMap<String, Spanned<Extract>>>,
+    /// For a crash test: a success is an acknowledged write, and these variables are kept to read it back by.
+    #[schemars(with = "Option<Scalars>")]
+    pub remember: Option<Spanned<Scalars>>,
     /// Requirements on this request, page or group alone.
     #[schemars(with = "Option<Vec<String>>")]
     pub require: Option<Vec<Text>>,

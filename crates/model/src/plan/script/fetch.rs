@@ -31,6 +31,8 @@ pub struct Fetch {
     pub statuses: Vec<RangeInclusive<u16>>,
     pub checks: Vec<Check>,
     pub extractions: Vec<Extraction>,
+    /// The variables that a crash test keeps when it succeeds.
+    pub remember: Vec<usize>,
 }
 
 /// Assets that are asked for with the same headers.
@@ -135,6 +137,7 @@ impl Fetch {
             statuses: Vec::new(),
             checks: Vec::new(),
             extractions: Vec::new(),
+            remember: Vec::new(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! What visitors do: scenarios of steps, with data, extraction and checks.
 
+mod crash;
 mod fetch;
 mod habits;
 
@@ -7,6 +8,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use crash::Crash;
 pub use fetch::{Check, Extraction, Fetch, Finder, Listed, Missing, Pick, Source};
 pub use habits::{AssetRules, Belonging, Caching, Habits, OnError, Visitors};
 use schemars::JsonSchema;
@@ -33,6 +35,7 @@ pub struct Script {
     pub visitors: Visitors,
     /// For a replay: when each iteration is due. Iteration `n` takes row `n` of each table.
     pub timetable: Option<Arc<[Duration]>>,
+    pub crash: Option<Box<Crash>>,
 }
 
 /// The only places that load may go to.

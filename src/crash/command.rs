@@ -1,0 +1,124 @@
+//! Runs a crash test's command at its time, and tells how it ended.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{self, Child, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant, SystemTime};
+
+use plimsoll_model::plan::script::Crash;
+use plimsoll_model::{result, show};
+
+use super::ledger::Ledger;
+use crate::console;
+
+const GLANCE: Duration = Duration::from_millis(10);
+/// How much of a failed command's standard error is shown.
+const SHOWN_BYTES: u64 = 1_000;
+
+/// By default, one that was never scheduled.
+#[derive(Default)]
+pub(super) struct Command {
+    /// Dropping it calls off a command that has not begun.
+    wanted: Option<mpsc::Sender<()>>,
+    starter: Option<JoinHandle<Option<io::Result<Begun>>>>,
+}
+
+struct Begun {
+    at: Duration,
+    child: Child,
+    errors: Option<File>,
+}
+
+impl Command {
+    /// The measured time begins now.
+    pub fn schedule(crash: Crash, ledger: Arc<Ledger>) -> Self {
+        let (start, (wanted, called_off)) = (Instant::now(), mpsc::channel());
+        let starter = thread::spawn(move || {
+            let wait = crash.at.saturating_sub(start.elapsed());
+            let is_due = called_off.recv_timeout(wait) == Err(mpsc::RecvTimeoutError::Timeout);
+            is_due.then(|| begin(&crash, ledger.note_crash() - start))
+        });
+        Self { wanted: Some(wanted), starter: Some(starter) }
+    }
+
+    pub fn call_off(&mut self) {
+        self.wanted = None;
+    }
+
+    /// Waits for its end. One that outlasts `patience` is left running, since it may be the server by now.
+    pub fn finish(mut self, patience: Duration, interrupt: &AtomicBool, crash: &mut result::Crash) {
+        self.call_off();
+        let failure = match self.starter.and_then(|starter| starter.join().ok()?) {
+            None => Some("was not run, because the load ended before its time".to_owned()),
+            Some(Err(error)) => Some(format!("could not be started: {}", error.kind())),
+            Some(Ok(mut begun)) => {
+                crash.at_seconds = Some(begun.at.as_secs_f64());
+                crash.command_exit = begun.wait(patience, interrupt).and_then(exit_code);
+                match crash.command_exit {
+                    Some(0) => None,
+                    Some(code) => {
+                        begun.show_errors();
+                        Some(format!("failed with exit status {code}"))
+                    }
+                    None if interrupt.load(Ordering::Relaxed) => Some("was left running".to_owned()),
+                    None => Some(format!(
+                        "was still running {} after the load, and was left so; start a server in the background",
+                        show::seconds(patience.as_secs_f64())
+                    )),
+                }
+            }
+        };
+        crash.command_failure = failure.map(|failure| format!("the crash command {failure}"));
+    }
+}
+
+/// What it starts gets none of plimsoll's pipes, and is out of the reach of a Ctrl-C.
+fn begin(crash: &Crash, at: Duration) -> io::Result<Begun> {
+    let errors = nameless_file().ok();
+    let stderr = errors.as_ref().and_then(|file| file.try_clone().ok()).map_or_else(Stdio::null, Stdio::from);
+    let mut shell = process::Command::new("sh");
+    shell.arg("-c").arg(&crash.command).current_dir(Path::new(".").join(&crash.folder)).process_group(0);
+    Ok(Begun { at, child: shell.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr).spawn()?, errors })
+}
+
+/// Unlike a pipe, it takes a server's writes when plimsoll has long gone.
+fn nameless_file() -> io::Result<File> {
+    let nanos = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();
+    let path = std::env::temp_dir().join(format!("plimsoll-crash-{}-{nanos}", process::id()));
+    let file = File::options().read(true).append(true).create_new(true).mode(0o600).open(&path)?;
+    fs::remove_file(path).map(|()| file)
+}
+
+fn exit_code(status: ExitStatus) -> Option<i32> {
+    status.code().or(status.signal().map(|signal| 128 + signal))
+}
+
+impl Begun {
+    fn wait(&mut self, patience: Duration, interrupt: &AtomicBool) -> Option<ExitStatus> {
+        let since = Instant::now();
+        loop {
+            let status = self.child.try_wait().ok()?;
+            if status.is_some() || since.elapsed() >= patience || interrupt.load(Ordering::Relaxed) {
+                return status;
+            }
+            thread::sleep(GLANCE);
+        }
+    }
+
+    /// On the console alone: a shell quotes the command in its complaints.
+    fn show_errors(&self) {
+        let Some(file) = &self.errors else { return };
+        let from = file.metadata().map_or(0, |about| about.len().saturating_sub(SHOWN_BYTES));
+        let mut tail = [0; SHOWN_BYTES as usize];
+        let length = file.read_at(&mut tail, from).unwrap_or(0);
+        for line in String::from_utf8_lossy(&tail[..length]).lines() {
+            console::note(&format!("the crash command said: {line}"));
+        }
+    }
+}
