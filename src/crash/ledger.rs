@@ -94,3 +94,18 @@ impl Witness for Ledger {
         self.entries().outages.iter_mut().flatten().for_each(Outage::note_failure);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writes_past_the_limit_are_counted_and_not_kept() {
+        let (ledger, mut crash) = (Ledger::new(vec!["id".to_owned()]), Crash::default());
+        ledger.entries().bytes = MOST_BYTES - 10;
+        ["first", "second"].into_iter().for_each(|id| ledger.acknowledged(Some(&[id.into()])));
+        let writes = ledger.close(Instant::now(), &Measurement::default(), &mut crash);
+        assert_eq!((writes.rows(), writes.cell(0, 0)), (1, "first"));
+        assert_eq!((crash.acknowledged, crash.over_limit), (2, 1));
+    }
+}

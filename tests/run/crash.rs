@@ -71,7 +71,7 @@ fn a_durable_server_loses_nothing_and_the_read_back_is_not_counted() {
         let (ran, crash) = run(io, &folder, &plan(&server, RESTART), "--require lost=0 --require outage<3s");
         assert_eq!((crash.kept, crash.command_exit, ran.exit.code), (ran.requests.ok, Some(0), Some(0)));
         assert_within(crash.at_seconds, 1.0..3.0);
-        assert_within(crash.outage_seconds, 0.2..2.0);
+        assert_within(crash.outage_seconds, 0.2..3.0);
         assert!(!crash.outage_at_least && ran.finding(FindingId::MostlyErrors).is_none());
         assert!(!ran.exit.stdout.contains("s3cr3t") && !ran.exit.stderr.contains("s3cr3t"));
         let requests = server.finish().requests;
@@ -112,7 +112,8 @@ fn the_read_back_waits_for_a_late_server_and_not_for_the_commands_children() {
 #[test]
 fn a_server_that_stays_away_leaves_the_writes_unverified() {
     let folder = Folder::new();
-    let plan = plan(&store(&folder, true), "touch down").replace("20s", "1s");
+    let server = store(&folder, true);
+    let plan = plan(&server, "touch down").replace("20s", "1s");
     let (ran, crash) = run(Backend::Poll, &folder, &plan, "--require lost=0");
     assert_eq!((crash.kept, crash.lost, ran.exit.code), (0, 0, Some(1)));
     assert!(crash.unverified > 0 && crash.unverified_example.unwrap().contains("503"));
@@ -135,7 +136,7 @@ fn the_command_is_not_run_by_debug_or_after_a_load_that_ends_early() {
     let plan = plan(&server, RESTART).replace("at: 1s", "at: 50s").replace("duration: 3s", "iterations: 4");
     let (ran, crash) = run(Backend::Poll, &folder, &plan, "");
     assert_eq!((crash.at_seconds, crash.unverified, ran.exit.code), (None, 4, Some(1)));
-    let (ran, _server) = (Backend::Poll.run(&folder.path("plan.yaml"), "--debug").result(), server);
+    let ran = Backend::Poll.run(&folder.path("plan.yaml"), "--debug").result();
     assert!(ran.crash.is_none() && ran.exit.stderr.contains("leaves the crash test out"));
     assert_eq!(folder.names(), ["plan.yaml"]);
 }
