@@ -7,6 +7,7 @@ use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::result::{ErrorKind, Measurement, Requests, RunResult, Second};
+use plimsoll_model::sample::Sample;
 use plimsoll_watch::{Generator, Lookout, Shift};
 
 use crate::{console, output};
@@ -73,8 +74,11 @@ pub fn prepare_with<'a>(
     })
 }
 
-/// Calls a Lua script's `done`, and returns whether that went well.
+/// Calls a Lua script's `done`, and returns whether that went well. An error that it made under load is told first.
 pub fn end_script(epilogue: Option<Epilogue>, run: &Measurement) -> bool {
+    if let Some(fault) = run.generator.script_fault() {
+        console::error(&Invalid::new(fault, "correct the script"));
+    }
     epilogue.is_none_or(|epilogue| epilogue.run(run).inspect_err(console::error).is_ok())
 }
 
@@ -137,6 +141,14 @@ impl Observer for Watched<'_> {
 
     fn first_error(&mut self, kind: ErrorKind, words: &str) {
         self.observer.first_error(kind, words);
+    }
+
+    fn samples(&mut self, samples: Vec<Sample>) {
+        self.observer.samples(samples);
+    }
+
+    fn has_had_enough(&self) -> bool {
+        self.observer.has_had_enough()
     }
 
     fn load_ended(&mut self) {

@@ -119,11 +119,11 @@ impl Contender {
         let http1 = matches!(traffic, Traffic::Plain | Traffic::Tls);
         match self.tool {
             Tool::Plimsoll { .. } => true,
-            Tool::Wrk => http1 && !paced,
+            Tool::Wrk => (http1 || traffic == Traffic::Lua) && !paced,
             Tool::Ab => http1 && !paced && row.workload.depth() == 1,
             Tool::H2load => http1 || matches!(traffic, Traffic::Http2 { .. }),
             Tool::K6 => traffic == Traffic::Steps,
-            Tool::Floor | Tool::Control => traffic == Traffic::Plain,
+            Tool::Floor | Tool::Control => matches!(traffic, Traffic::Plain | Traffic::Lua),
         }
     }
 
@@ -137,12 +137,17 @@ impl Contender {
         let rate = if let Goal::Pace(target) = &row.goal { Some(target.per_second) } else { None };
         let base = format!("{}://{server}", if traffic == Traffic::Tls { "https" } else { "http" });
         let url = format!("{base}/");
+        let lua = || save(folder, "request.lua", include_str!("../scripts/request.lua"));
         let mut line = Line::default();
         match &self.tool {
             Tool::Plimsoll { flags } => {
                 let plan = |text| save(folder, "plan.yaml", &format!("base: {base}\n{text}"));
                 match traffic {
                     Traffic::Plain => line.option("run", &url),
+                    Traffic::Lua => {
+                        line.option("run", &url);
+                        line.option("--script", &lua()?);
+                    }
                     // The peers do not check the certificate either.
                     Traffic::Tls => line.words(format!("run {url} --insecure")),
                     Traffic::Http2 { streams } => {
@@ -168,6 +173,9 @@ impl Contender {
             // wrk only counts a late reply and carries on. A longer timeout would enlarge its histogram.
             Tool::Wrk => {
                 line.words(format!("-t 1 -c {connections} -d 1h"));
+                if traffic == Traffic::Lua {
+                    line.option("-s", &lua()?);
+                }
                 match reuse {
                     Reuse::KeepAlive => {}
                     Reuse::Never => line.option("-H", "Connection: close"),

@@ -135,7 +135,7 @@ struct Lane<'a> {
 impl<'a> Lane<'a> {
     fn warmed_up(host: &Host, row: &Row, contender: &'a Contender) -> Result<Self> {
         let mut server: Box<dyn Counting> = match row.workload.traffic {
-            Traffic::Plain => Box::new(Server::start(host, row.workload, server::counting)?),
+            Traffic::Plain | Traffic::Lua => Box::new(Server::start(host, row.workload, server::counting)?),
             _ => Box::new(Nginx::start(host, row.workload)?),
         };
         let mut generator = contender.start(row, server.address())?;

@@ -18,10 +18,12 @@ pub struct Workload {
     pub traffic: Traffic,
 }
 
-/// What is sent. All but `Plain` goes to nginx.
+/// What is sent. All but `Plain` and `Lua` goes to nginx.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Traffic {
     Plain,
+    /// A new request each time, from scripts/request.lua.
+    Lua,
     Tls,
     /// Without TLS, and with this many streams on each connection.
     Http2 {
@@ -146,6 +148,12 @@ pub static ROWS: &[Row] = &[
         goal: Goal::Speed(SpeedTarget { times_best_peer: 1.5, ..FASTER }, SHORT),
     },
     Row {
+        name: "lua",
+        title: "a Lua request() for each request, 2-byte body, 64 connections",
+        workload: Workload { traffic: Traffic::Lua, ..SMALL },
+        goal: Goal::Speed(FASTER, SHORT),
+    },
+    Row {
         name: "pacing",
         title: "10,000 requests a second, evenly spaced, on up to 64 connections",
         workload: SMALL,
@@ -190,7 +198,11 @@ pub static ROWS: &[Row] = &[
 
 impl Workload {
     pub fn score(&self) -> Score {
-        if self.traffic == Traffic::Plain { Score::PerSecond } else { Score::PerCpuSecond }
+        if matches!(self.traffic, Traffic::Plain | Traffic::Lua) {
+            Score::PerSecond
+        } else {
+            Score::PerCpuSecond
+        }
     }
 
     /// Requests in flight on one connection.

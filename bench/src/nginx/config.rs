@@ -24,7 +24,7 @@ pub const FLUSH: Duration = Duration::from_millis(100);
 pub fn write(folder: &Path, workload: Workload, address: SocketAddrV4) -> Result<()> {
     let fixed = format!("return 200 \"{}\";", "x".repeat(workload.body_bytes));
     let (protocol, site) = match workload.traffic {
-        Traffic::Plain => ("", fixed),
+        Traffic::Plain | Traffic::Lua => ("", fixed),
         Traffic::Http2 { .. } => ("http2", fixed),
         Traffic::Tls => {
             make_certificate(folder)?;

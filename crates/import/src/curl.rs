@@ -1,6 +1,10 @@
 //! Pasted curl commands. Each is a step.
 
-use plimsoll_model::Invalid;
+use std::sync::LazyLock;
+
+use indexmap::IndexSet;
+use plimsoll_model::{Invalid, secrets};
+use regex::Regex;
 
 use crate::draft::{self, Draft, Map, Request, Step};
 use crate::shell::{self, VARIABLE};
@@ -11,10 +15,17 @@ const SHORT: &str = "A user-agent b cookie c cookie-jar d data D dump-header e r
     s silent S show-error T upload-file u user v verbose w write-out x proxy X request # progress-bar 0 http1.0";
 /// Options that say only what curl does with the reply, or that are our way too.
 const WITHOUT_BEARING: &str = "silent show-error verbose include fail fail-with-body globoff progress-bar no-progress-meter \
-    no-buffer remote-name http1.1 basic output dump-header write-out cookie-jar connect-timeout max-redirs";
+    no-buffer remote-name http1.1 basic output dump-header write-out connect-timeout max-redirs";
 const WITH_A_VALUE: &str = "user-agent cookie cookie-jar data data-raw data-binary data-ascii data-urlencode json dump-header \
     referer cert key cacert form form-string header max-time connect-timeout max-redirs output range upload-file user \
     write-out proxy request url url-query oauth2-bearer resolve connect-to retry interface limit-rate unix-socket";
+
+/// `-H 'Name:'` takes a header away, which needs saying only of those that would be there.
+const ADDED_HEADERS: [&str; 4] = ["accept", "accept-encoding", "content-type", "user-agent"];
+
+/// What curl takes for a set or a range of URLs. The address of an IPv6 host is neither.
+static GLOB: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{[^{}]*,[^{}]*\}|\[\w+-\w+(:\d+)?\]").expect("the pattern is fixed"));
 
 fn is_among(list: &str, option: &str) -> bool {
     list.split_whitespace().any(|known| known == option)
@@ -87,6 +98,15 @@ pub(crate) fn read(
                 .push(Step::Comment(remarks.unsupported(&place, "a command other than curl cannot be run"))),
         }
     }
+    let origins: IndexSet<String> =
+        draft::requests_in(&mut steps).iter().map(|request| secrets::mask_url(&request.origin)).collect();
+    if origins.len() > 1 && !sources.has_base {
+        let origins = Vec::from_iter(origins).join(", ");
+        remarks.warn(
+            name,
+            format!("each of these will be sent load: {origins}; take out those that are not yours"),
+        );
+    }
     Ok(Draft { settings, ..Draft::of_steps(name, Vec::new(), steps) })
 }
 
@@ -110,6 +130,8 @@ impl Reading<'_> {
                 "url" => urls.push(value),
                 "request" => request.method.clone_from(value),
                 "header" => match plain.split_once(':').or_else(|| Some((plain.strip_suffix(';')?, ""))) {
+                    Some((name, ""))
+                        if plain.ends_with(':') && !ADDED_HEADERS.contains(&&name.to_lowercase()[..]) => {}
                     Some((name, value)) => request.add_header(name.trim(), value.trim()),
                     None => {
                         return Err(Invalid::new(
@@ -128,6 +150,23 @@ impl Reading<'_> {
                 ),
                 "oauth2-bearer" => request.rest.set("auth", Map::default().with("bearer", plain)),
                 "max-time" => request.timeout = Some(format!("{plain}s")),
+                "data" | "data-ascii" | "data-binary" | "json" | "upload-file"
+                    if ["@-", "-"].contains(&&value[..]) =>
+                {
+                    return Err(Invalid::new(
+                        "the body would be read from a pipe",
+                        "put it in a file, and name that",
+                    ));
+                }
+                "data-urlencode" | "url-query"
+                    if value.split('=').next().is_some_and(|name| name.contains('@')) =>
+                {
+                    return Err(Invalid::new(
+                        "a field cannot be read from a file",
+                        "put the text in its place",
+                    ));
+                }
+                "cookie-jar" => self.settings.set("cookies", true),
                 "data" | "data-ascii" | "data-binary" | "json"
                     if let Some(path) = value.strip_prefix('@') =>
                 {
@@ -209,10 +248,24 @@ impl Reading<'_> {
             return Err(Invalid::new("the command has no URL", "paste the whole command"));
         }
         for url in urls {
+            if ["data:", "blob:", "ws://", "wss://", "chrome-extension:"]
+                .iter()
+                .any(|other| url.starts_with(other))
+            {
+                self.remarks.warn(self.place, "a URL that is not HTTP's is left out");
+                continue;
+            }
+            if GLOB.is_match(url) && !has("globoff") {
+                let remedy = "write each URL out, or add -g to send it as it stands";
+                return Err(Invalid::new("curl would make several URLs of this one", remedy));
+            }
             let scheme = if url.contains("://") || url.starts_with(VARIABLE) { "" } else { "http://" };
             let url = template(&format!("{scheme}{url}"), true);
             let (origin, mut path) =
                 if url.starts_with("${") { (String::new(), url) } else { draft::split_url(&url) };
+            if let Some(file) = file.filter(|_| has("upload-file") && path.ends_with('/')) {
+                path.push_str(&draft::literal(file.rsplit('/').next().unwrap_or_default()));
+            }
             query.iter().for_each(|more| path.extend([if path.contains('?') { "&" } else { "?" }, more]));
             self.steps.push(Request { origin, path, ..request.clone() }.into());
         }

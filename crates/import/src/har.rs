@@ -78,6 +78,8 @@ struct Posted {
 #[derive(Deserialize)]
 struct Received {
     status: Option<f64>,
+    #[serde(rename = "_error")]
+    error: Option<serde_json::Value>,
     headers: Option<Vec<Pair>>,
     content: Option<Content>,
 }
@@ -102,6 +104,19 @@ fn values<'a>(pairs: &'a Option<Vec<Pair>>, name: &'a str) -> impl Iterator<Item
         .flatten()
         .filter(move |pair| pair.name.eq_ignore_ascii_case(name))
         .filter_map(|pair| pair.value.as_deref())
+}
+
+impl Received {
+    fn was_blocked(&self) -> bool {
+        self.error.as_ref().and_then(|error| error.as_str()).is_some_and(|error| error.contains("BLOCKED"))
+    }
+}
+
+/// Browsers record a multipart body with the heads of its files, and without what is in them.
+fn lacks_a_file(body: &str) -> bool {
+    let is_empty =
+        |part: &str| part.split_once("\r\n\r\n").is_some_and(|(_, rest)| rest.starts_with("\r\n--"));
+    body.split("; filename=\"").skip(1).any(|part| !part.starts_with('"') && is_empty(part))
 }
 
 impl Entry {
@@ -136,6 +151,9 @@ impl Entry {
         match self.status() {
             _ if is_cached => Some("from the browser's cache"),
             Some(101) => Some("for a WebSocket"),
+            Some(0) if self.response.as_ref().is_some_and(Received::was_blocked) => {
+                Some("blocked by the browser")
+            }
             _ if self.request.method == "CONNECT" => Some("for a proxy's tunnel"),
             _ if self.request.url.parse::<Target>().is_err() => Some("not HTTP"),
             _ => None,
@@ -336,6 +354,9 @@ impl Recording<'_> {
         match &sent.post_data {
             Some(Posted { encoding: Some(encoding), .. }) if encoding == "base64" => {
                 return Err(format!("{shown} is not text"));
+            }
+            Some(Posted { text: Some(text), .. }) if lacks_a_file(text) => {
+                return Err(format!("{shown} has a file that was not recorded"));
             }
             Some(Posted { text: Some(text), .. }) if !text.is_empty() => {
                 request.rest.set("body", draft::literal(text))

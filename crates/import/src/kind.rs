@@ -31,7 +31,7 @@ static OURS: LazyLock<Regex> =
 static CURL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\$ )?curl(\.exe)?\s"));
 static LISTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(([A-Z]+ +)?(?i:https?://|/)|\w+\s*=|\$[({]?\w|([\w-]+(\.[\w-]+)+|localhost)(:\d+)?(/|$| +[A-Z]+\b))",
+        r"^(([A-Z]+ +)?(?i:https?://|/($|[^/*]))|\w+\s*=|\$[({]?\w|([\w-]+(\.[\w-]+)+|localhost)(:\d+)?(/|$| +[A-Z]+\b))",
     )
 });
 

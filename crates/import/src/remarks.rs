@@ -51,6 +51,10 @@ impl Remarks {
         self.0.insert(Remark { weight, place: place.to_owned(), cause: cause.into(), remedy: remedy.into() });
     }
 
+    pub fn has_said(&self, cause: &str) -> bool {
+        self.0.iter().any(|remark| remark.cause == cause)
+    }
+
     pub fn warn(&mut self, place: &str, cause: impl Into<String>) {
         self.add(Weight::Warning, place, cause, "");
     }

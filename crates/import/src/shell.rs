@@ -21,7 +21,12 @@ struct Scanner<'a> {
 /// What a pipe feeds is left out, since it sends nothing.
 pub(crate) fn split(name: &str, text: &str) -> Result<Vec<Command>, Invalid> {
     let is_for_cmd = text.contains(" ^\"") || text.contains(" ^\n");
-    let text = if is_for_cmd { without_carets(text) } else { text.to_owned() };
+    let text = match () {
+        () if is_for_cmd => without_carets(text),
+        // PowerShell's way to go on with a line.
+        () if text.contains("curl.exe") => text.replace(" `\n", " \\\n"),
+        () => text.to_owned(),
+    };
     let mut scanner = Scanner { chars: text.chars().peekable(), line: 1 };
     let (mut commands, mut piped) = (Vec::new(), false);
     while scanner.chars.peek().is_some() {

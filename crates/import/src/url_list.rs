@@ -133,7 +133,8 @@ pub(crate) fn request(
         Some((whole, method)) => (&line[..whole.start()], method.as_str(), &line[whole.end()..]),
         None => (line, "GET", ""),
     };
-    let mut url = variables.fill(url.split(" #").next().unwrap_or_default().trim(), false)?;
+    let without_comment = url.split(" #").flat_map(|part| part.split("\t#")).next();
+    let mut url = variables.fill(without_comment.unwrap_or_default().trim(), false)?;
     if !url.starts_with('/') {
         url.insert_str(0, if draft::split_url(&url).0.is_empty() { "http://" } else { "" });
         url.parse::<Target>()?;

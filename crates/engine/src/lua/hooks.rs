@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 
 use plimsoll_model::Invalid;
+use plimsoll_model::result::Generator;
 use plimsoll_visit::{LARGEST_BODY, Reply};
 
 use super::Thread;
@@ -108,6 +109,8 @@ impl Hooks {
 
     #[inline]
     fn unless_failed<T>(&mut self, outcome: Result<T, Invalid>) -> Option<T> {
-        outcome.map_err(|invalid| _ = self.fault.get_or_insert(invalid.to_string())).ok()
+        outcome
+            .map_err(|invalid| _ = self.fault.get_or_insert(format!("{}{invalid}", Generator::SCRIPT_FAULT)))
+            .ok()
     }
 }

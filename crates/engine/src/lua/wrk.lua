@@ -51,7 +51,7 @@ local function safely(convert)
   return function(value)
     local worked, result = pcall(convert, value)
     if worked then return result end
-    return nil, tostring(result)
+    return nil, (tostring(result):gsub("^runtime error: ", ""):gsub("\nstack traceback:.*", ""))
   end
 end
 local cjson = with_settings(modules.cjson)

@@ -20,6 +20,13 @@ pub(super) fn name_of(verb: &str, url: &str) -> String {
     format!("{verb} {}", secrets::mask_url(url)).chars().take(LONGEST_NAME).collect()
 }
 
+/// Recorders name a step by its URL.
+fn masked(name: &str) -> String {
+    let lower = name.to_ascii_lowercase();
+    let holds_url = ["://", "?", ";jsessionid="].iter().any(|sign| lower.contains(sign));
+    if holds_url && !name.contains('#') { secrets::mask_url(name) } else { name.to_owned() }
+}
+
 impl Reader<'_> {
     /// `key` is the one under which the `url` was written.
     pub(super) fn fetch(&mut self, step: &Spanned<Step>, key: &str, url: &Text) -> Result<Fetch, Invalid> {
@@ -43,7 +50,7 @@ impl Reader<'_> {
         };
         let page = key == "page" || (self.context.overrides.page && key == "get");
         let verb = if page && method == Method::get() { "page" } else { method.as_str() };
-        let name = step.name.clone().unwrap_or_else(|| name_of(verb, &url.value));
+        let name = step.name.as_deref().map_or_else(|| name_of(verb, &url.value), masked);
 
         let query = step.query.as_ref().filter(|query| !query.is_empty()).map(|query| self.form(query));
         let address = self.address(url, query.transpose()?)?;

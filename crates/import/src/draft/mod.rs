@@ -3,6 +3,8 @@
 mod tidy;
 mod yaml;
 
+use std::collections::HashSet;
+
 use plimsoll_model::plan::template::Escape;
 pub(crate) use yaml::{Map, Node};
 
@@ -173,7 +175,9 @@ impl Draft {
         if self.requests().is_empty() {
             remarks.fatal(name, "it has no HTTP request that can be sent", "add one, or enable one");
         }
-        let mut writer = yaml::Writer::default();
+        let (comments, mut writer) = (std::mem::take(&mut self.comments), yaml::Writer::default());
+        let (plan, mut body) = (tidy::lay_out(self), yaml::Writer::default());
+        body.map(&plan, "", name);
         writer.comment(
             0,
             &format!(
@@ -181,10 +185,16 @@ impl Draft {
             ),
             name,
         );
-        let gaps =
-            remarks.0.iter().filter(|remark| remark.weight != Weight::Unsupported).map(ToString::to_string);
-        self.comments.iter().cloned().chain(gaps).for_each(|line| writer.comment(0, &line, name));
-        writer.map(&tidy::lay_out(self), "", name);
+        // What is not marked where it stood is marked at the top.
+        let marked: HashSet<&str> = (body.text.lines().chain(comments.iter().map(String::as_str)))
+            .filter_map(|line| Some(line.split_once("LEFT OUT, ")?.1.split_once(": ")?.0))
+            .collect();
+        let gaps = (remarks.0.iter())
+            .filter(|remark| remark.weight != Weight::Unsupported || !marked.contains(&remark.place[..]))
+            .map(ToString::to_string);
+        comments.iter().cloned().chain(gaps).for_each(|line| writer.comment(0, &line, name));
+        writer.text.push_str(&body.text);
+        writer.places.append(&mut body.places);
         Translation { plan: writer.text, places: writer.places, remarks: remarks.0.into_iter().collect() }
     }
 }

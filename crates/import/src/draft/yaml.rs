@@ -110,7 +110,7 @@ fn is_odd(c: char) -> bool {
 }
 
 fn scalar(text: &str, in_flow: bool) -> String {
-    let is_word = ["true", "false", "null", "yes", "no", "on", "off", "y", "n", "inf", "nan", "infinity"]
+    let is_word = ["true", "false", "null", "yes", "no", "on", "off", "inf", "nan", "infinity"]
         .contains(&&text.to_lowercase()[..]);
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     let begins_well = match text[digits..].chars().next() {

@@ -63,7 +63,7 @@ pub fn translate(
     browser = browser
         .with("forget", Vec::from_iter(forgets.then_some("cookies")))
         .with("assets_at_once", 1_u64)
-        .with("css_assets", false);
+        .with("css_assets", "none");
     let (users, reps) = if only.is_some() {
         (1, Some(Reps::Once))
     } else {

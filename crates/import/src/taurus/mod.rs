@@ -277,7 +277,7 @@ impl<'a> Reader<'a> {
             Kind::Variables(scenario.pairs("variables")),
             Vec::new(),
         ));
-        ["data-sources", "properties"].iter().for_each(|key| _ = scenario.get(key));
+        _ = scenario.get("properties");
         self.note_unread(scenario);
         Ok(Some(plan))
     }

@@ -55,6 +55,17 @@ impl Value {
             {
                 Data::Switch(["yes", "on"].contains(&&word.to_lowercase()[..]))
             }
+            // And a whole number that begins with 0 as octal, or else as text.
+            Raw::Simple(Data::Number(number)) => {
+                let is_padded = |word: &String| {
+                    word.len() > 1 && word.starts_with('0') && word.bytes().all(|byte| byte.is_ascii_digit())
+                };
+                match spelling.filter(is_padded) {
+                    Some(word) => u64::from_str_radix(&word, 8)
+                        .map_or(Data::Text(word), |number| Data::Number(number.to_string())),
+                    None => Data::Number(number),
+                }
+            }
             Raw::Simple(data) => data,
             Raw::List(items) => {
                 Data::List(items.into_iter().map(|item| Self::placed(name, text, item)).collect())

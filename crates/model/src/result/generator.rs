@@ -33,3 +33,12 @@ pub struct Generator {
     /// What broke, when the generator could not go on.
     pub fault: Option<String>,
 }
+
+impl Generator {
+    /// How a `fault` begins that is the user's Lua script's.
+    pub const SCRIPT_FAULT: &str = "the script failed: ";
+
+    pub fn script_fault(&self) -> Option<&str> {
+        self.fault.as_deref().filter(|fault| fault.starts_with(Self::SCRIPT_FAULT))
+    }
+}

@@ -98,10 +98,11 @@ impl RunResult {
         Self { format: FORMAT, kind: Kind::Run, version, measurement, requirements, verdict }
     }
 
-    /// Whether some request succeeded, and not every iteration failed.
+    /// Whether some request succeeded, and not every iteration was ended by a failure.
     pub fn succeeded(&self) -> bool {
         let run = &self.measurement;
-        run.requests.ok > 0 && !run.iterations.as_ref().is_some_and(|all| all.ok == 0 && all.failed > 0)
+        let none_whole = run.iterations.as_ref().is_some_and(|all| all.ok == 0 && all.failed > 0);
+        run.requests.ok > 0 && !(none_whole && run.setup.failure_ends_iteration())
     }
 
     /// Whether it succeeded, as did any crash command, and every requirement held.

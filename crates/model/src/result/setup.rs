@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::script::{Fetch, Step, Visitors};
+use crate::plan::script::{Fetch, OnError, Step, Visitors};
 use crate::plan::{Arrivals, Load, LoadModel, Plan, Request, Script, Work};
 use crate::secrets;
 
@@ -89,6 +89,9 @@ pub struct ScenarioSetup {
     pub load: Option<LoadSetup>,
     /// The longest that one iteration thinks.
     pub think_seconds: f64,
+    /// Whether an iteration goes on after a step has failed.
+    #[serde(default)]
+    pub goes_on: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -196,6 +199,13 @@ impl From<&Fetch> for RequestSetup {
     }
 }
 
+impl Setup {
+    /// Whether a failed iteration may have left steps unsent.
+    pub fn failure_ends_iteration(&self) -> bool {
+        !self.script.as_ref().is_some_and(|script| script.scenarios.iter().all(|scenario| scenario.goes_on))
+    }
+}
+
 impl From<&Script> for ScriptSetup {
     fn from(script: &Script) -> Self {
         let scenarios = script.scenarios.iter().map(|scenario| ScenarioSetup {
@@ -203,6 +213,7 @@ impl From<&Script> for ScriptSetup {
             weight: scenario.load.is_none().then_some(scenario.weight),
             load: scenario.load.as_ref().map(LoadSetup::from),
             think_seconds: scenario.think_time().as_secs_f64(),
+            goes_on: scenario.habits.on_error == OnError::Continue,
         });
         let units = script.scenarios.iter().map(|scenario| unit_of(&scenario.steps));
         Self {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use plimsoll_model::plan::Target;
+use plimsoll_model::plan::script::CssAssets;
 use plimsoll_model::plan::script::{Caching, OnError};
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::secrets;
@@ -156,19 +157,18 @@ impl Visitor {
         now: Nanos,
     ) -> Result<(), Problem> {
         let (routine, of_css) = (&shared.program.routines[self.scenario], self.habits(shared).assets.of_css);
-        let mut lists = vec![assets];
-        while let Some(list) = lists.pop() {
-            for asset in list.iter().filter(|asset| routine.wants_asset(&asset.target)) {
+        let mut lists = vec![(assets, from.reading == Reading::Css)];
+        while let Some((list, is_sheet)) = lists.pop() {
+            let only_sheets = is_sheet && of_css == CssAssets::Imports;
+            let wanted = list.iter().filter(|asset| !only_sheets || asset.reading == Reading::Css);
+            for asset in wanted.filter(|asset| routine.wants_asset(&asset.target)) {
                 if fetching.seen.insert(asset.target.clone())
                     && let Some(route) = shared.route_or_skip(asset.target.clone())
                 {
-                    let reading = if of_css { asset.reading } else { Reading::Nothing };
-                    lists.extend(self.unless_fresh(
-                        shared,
-                        fetching,
-                        Resource::get(route, reading, from.given.clone()),
-                        now,
-                    ));
+                    let reading = if of_css == CssAssets::None { Reading::Nothing } else { asset.reading };
+                    let resource = Resource::get(route, reading, from.given.clone());
+                    let cached = self.unless_fresh(shared, fetching, resource, now);
+                    lists.extend(cached.map(|list| (list, reading == Reading::Css)));
                 }
             }
             if fetching.seen.len() > MOST_ASSETS + 1 {

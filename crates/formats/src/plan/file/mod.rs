@@ -5,7 +5,7 @@ mod step;
 
 use indexmap::IndexMap;
 use plimsoll_model::plan::RowOrder;
-use plimsoll_model::plan::script::{Belonging, Caching, OnError, Visitors};
+use plimsoll_model::plan::script::{Belonging, Caching, CssAssets, OnError, Visitors};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
@@ -183,8 +183,8 @@ pub(super) struct Browser {
     pub only_assets: Option<String>,
     /// One that it must not.
     pub skip_assets: Option<String>,
-    /// Whether what style sheets name is fetched. Default: true.
-    pub css_assets: Option<bool>,
+    /// Default: all.
+    pub css_assets: Option<CssAssets>,
 }
 
 /// Either `bearer`, or `user` and `password` for Basic authentication.

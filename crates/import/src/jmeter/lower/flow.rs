@@ -242,7 +242,11 @@ impl<'a> Lowering<'a> {
             }
             Controller::Random => return Ok(self.one_of(element, None, scope)),
             Controller::Interleave { shared } => {
-                return Ok(self.one_of(element, Some(if *shared { "sequential" } else { "per-user" }), scope));
+                return Ok(self.one_of(
+                    element,
+                    Some(if *shared { "sequential" } else { "per-user" }),
+                    scope,
+                ));
             }
             Controller::Switch(value) => return self.switch(element, value, scope),
             Controller::Once => {

@@ -275,7 +275,9 @@ impl<'a> Lowering<'a> {
         let requests = self.scenarios.iter_mut().flat_map(|one| {
             draft::requests_in(&mut one.once).into_iter().chain(draft::requests_in(&mut one.steps))
         });
-        let is_secure = requests.into_iter().any(|request| !request.origin.starts_with("http://"));
+        let is_secure = requests
+            .into_iter()
+            .any(|request| request.origin.starts_with("https://") || request.origin.starts_with("${"));
         let used = self.constants.into_iter().filter(|(name, _)| self.used_constants.contains(name));
         let tables = self.tables.into_iter().map(|(name, table)| {
             let table =

@@ -103,12 +103,10 @@ impl<'a> Lowering<'a> {
         if host.known().is_none() && !self.note_hosts(&host) {
             return Err("its server must be known before the run, or come from a data file".to_owned());
         }
-        if domain.beginning() == "1" && !self.sources.has_base {
-            self.remarks.fatal(
-                &self.place,
-                "the server's name is a property that was not given",
-                "give it with -J, or give --base",
-            );
+        // JMeter's value for a property that is not set.
+        let cause = "the server's name is a property that was not given";
+        if domain.beginning() == "1" && !self.sources.has_base && !self.remarks.has_said(cause) {
+            self.remarks.fatal(&self.place, cause, "give it with -J, or give --base");
         }
         let path = match start.chars().next() {
             Some('/') => path,
@@ -349,7 +347,8 @@ impl<'a> Lowering<'a> {
         };
         let rules = Map::default()
             .with_any("only_assets", pattern(&http.only)?)
-            .with_any("skip_assets", pattern(&http.except)?);
+            .with_any("skip_assets", pattern(&http.except)?)
+            .with("css_assets", "imports");
         let rules = rules.with("assets_at_once", self.number(&http.pool)?.unwrap_or(1.0).max(1.0) as u64);
         if *self.group.assets.get_or_insert_with(|| rules.clone()) != rules {
             self.warn("its embedded resources are fetched by the settings of its thread group's first page");

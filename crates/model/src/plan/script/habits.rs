@@ -71,21 +71,25 @@ pub enum Caching {
 }
 
 /// Which of a page's assets are fetched, and how.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct AssetRules {
     /// How many may be under way to one origin. By default, what a browser allows.
     pub at_once: Option<u32>,
     /// Regular expressions, looked for in the whole URL.
     pub only: Option<String>,
     pub except: Option<String>,
-    /// Whether what style sheets name is fetched too.
-    pub of_css: bool,
+    pub of_css: CssAssets,
 }
 
-impl Default for AssetRules {
-    fn default() -> Self {
-        Self { at_once: None, only: None, except: None, of_css: true }
-    }
+/// How much of what style sheets name is fetched.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum CssAssets {
+    #[default]
+    All,
+    /// Other style sheets, and no images or fonts.
+    Imports,
+    None,
 }
 
 /// What a user does when a step fails.

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use crash::Crash;
 pub use fetch::{Check, Extraction, Fetch, Finder, Listed, Missing, Pick, Source};
-pub use habits::{AssetRules, Belonging, Caching, Habits, OnError, Visitors};
+pub use habits::{AssetRules, Belonging, Caching, CssAssets, Habits, OnError, Visitors};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -63,7 +63,10 @@ fn server_fullness(run: &Measurement) -> f64 {
 pub fn limit(run: &Measurement) -> Option<Alarm> {
     if let Some(fault) = &run.generator.fault {
         let evidence = format!("plimsoll could not go on: {fault}.");
-        let advice = "Run it again; if it happens again, try --io poll.";
+        let advice = match run.generator.script_fault() {
+            Some(_) => "Correct the script at that line, and run it again.",
+            None => "Run it again; if it happens again, try --io poll.",
+        };
         return Some(Alarm::new(FindingId::GeneratorLimit, Trust::Invalid, evidence, advice).about(SUBJECT));
     }
     let count = Some(run.errors_of(ErrorKind::Generator)).filter(|count| *count > 0)?;

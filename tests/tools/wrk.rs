@@ -1,0 +1,44 @@
+//! wrk's flags and report.
+
+use std::process::Command;
+
+use crate::support::{Folder, Identity, Reply, Server, assert_within};
+use crate::{aim, figure};
+
+#[test]
+fn the_report_has_wrks_lines_and_the_verdict_is_apart() {
+    let server = Server::http(|request| Reply::status(if request.number % 2 == 0 { 200 } else { 503 }));
+    let exit = aim(&server, "wrk -c4 -d1s -t2 --latency", &[]);
+    let log = server.finish();
+    assert_eq!(log.connection_count(), 4);
+    for words in ["2 threads and 4 connections", "Latency Distribution", "Requests/sec:", "Transfer/sec:"] {
+        assert!(exit.stdout.contains(words), "{words}");
+    }
+    let counted = exit.stdout.lines().find(|line| line.contains(" requests in ")).unwrap();
+    let replies: u64 = figure(counted, "").parse().unwrap();
+    assert_within(log.request_count() - replies, 0..=4);
+    assert_within(
+        figure(&exit.stdout, "Non-2xx or 3xx responses:").parse::<u64>().unwrap(),
+        replies / 2 - 4..replies,
+    );
+    assert!(exit.stderr.contains("mostly-errors") || exit.stderr.contains("503"));
+}
+
+#[test]
+fn a_count_may_have_a_suffix_and_any_certificate_will_do() {
+    let server = Server::tls(Identity::self_signed("other.test").server()).ok();
+    let exit = aim(&server, "wrk -c1k -R 10 -d1 -t1 --json -", &[]);
+    assert_eq!(exit.code, Some(0));
+    assert!(exit.stderr.contains("1 threads and 1000 connections"));
+    assert_within(exit.result().requests.sent, 9..=11);
+}
+
+#[test]
+fn a_link_of_its_name_is_the_tool() {
+    let (server, folder) = (Server::ok(), Folder::new());
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_plimsoll"), folder.path("wrk")).unwrap();
+    let output =
+        Command::new(folder.path("wrk")).args(["-c", "2", "-d", "1", &server.url()]).output().unwrap();
+    assert!(output.status.success());
+    assert!(output.stdout.starts_with(b"Running 1s test @ http://"));
+}
