@@ -117,6 +117,7 @@ impl Post {
                 }
             }
             let age = load_began.elapsed();
+            let mut is_free = false;
             let outcome = match chore {
                 Chore::Pulse => recording
                     .pulse(topology, false)
@@ -126,9 +127,10 @@ impl Post {
                 Chore::Counters => recording.read_counters(topology),
                 Chore::Descriptors => recording.read_descriptors(topology),
                 Chore::Memory => recording.read_memory(topology),
-                Chore::Look => {
-                    search.look(topology, age.as_secs_f64(), by_command).map(|look| recording.note_look(look))
-                }
+                Chore::Look => search.look(topology, age.as_secs_f64(), by_command).map(|look| {
+                    is_free = look.has_lead;
+                    recording.note_look(look);
+                }),
                 Chore::Glance => search.glance(topology).map(|any_left| {
                     if !any_left || age > GLANCING {
                         schedule.drop(chore);
@@ -141,7 +143,8 @@ impl Post {
                 _ => {}
             }
             let cost = topology.machine.cost();
-            schedule.done(chore, age, cost.saturating_sub(std::mem::replace(&mut paid, cost)));
+            let spent = cost.saturating_sub(std::mem::replace(&mut paid, cost));
+            schedule.done(chore, age, if is_free { Duration::ZERO } else { spent });
         }
     }
 

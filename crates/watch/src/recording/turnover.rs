@@ -107,6 +107,7 @@ mod tests {
             turnover.note(Look {
                 open: open.into(),
                 closed: [(place(&proxied), 90), (place(&stranger), 10)].into(),
+                has_lead: false,
             });
         }
         let accepted = |address: &Address| {

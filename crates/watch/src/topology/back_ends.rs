@@ -19,6 +19,8 @@ const DESCRIPTORS_A_SEARCH: usize = 768;
 const PROCESSES_A_SEARCH: usize = 24;
 /// After so many searches in vain, a destination's connections are taken to be someone else's.
 const MOST_SEARCHES: u32 = 40;
+/// So many looks in one run may follow a lead, whatever they cost.
+const MOST_LEADS: u32 = 6;
 /// Sockets that nearly every service is connected to, and that do none of a request's work.
 const HOUSEKEEPING: [&str; 7] =
     ["/systemd/", "/dbus/", "/dev/log", "/nscd/", "/sss/", "/.X11-unix/", "/run/user/"];
@@ -30,6 +32,8 @@ pub struct Look {
     pub open: HashMap<Place, HashSet<u64>>,
     /// Those closed in the last second of the load, if they were looked for.
     pub closed: HashMap<Place, u64>,
+    /// A listener that is not watched yet took new connections, so the next look should not be put off.
+    pub has_lead: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -46,6 +50,7 @@ pub struct Search {
     /// The connections last seen at listeners that are not watched.
     strangers: HashMap<Place, HashSet<u64>>,
     looks: u32,
+    leads: u32,
     numbering: RandomState,
 }
 
@@ -76,10 +81,26 @@ impl Search {
                 weigh_closed(topology, namespace, &closed, load_age, &mut look)?;
             }
         }
-        if !topology.machine.is_local() {
+        if topology.machine.is_local() {
+            look.has_lead = self.find_lead(&look, |place| topology.program_at(place).is_some());
+        } else {
             self.adopt_busy_services(topology, &look)?;
         }
         Ok(look)
+    }
+
+    /// Short connections are often gone before their holder is found, and they fill the kernel's table, which makes
+    /// each look dear. Held to its share of CPU, the search would end after a try or two.
+    fn find_lead(&mut self, look: &Look, is_watched: impl Fn(&Place) -> bool) -> bool {
+        let mut found = false;
+        for (place, open) in &look.open {
+            if matches!(place.address, Address::Tcp(_)) && !is_watched(place) {
+                let last = self.strangers.insert(place.clone(), open.clone());
+                found |= last.is_none_or(|last| !open.is_subset(&last));
+            }
+        }
+        self.leads += u32::from(found);
+        found && self.leads <= MOST_LEADS
     }
 
     /// A quick look at Unix sockets alone. They leave no trace when they close, so short connections are caught
@@ -295,6 +316,22 @@ mod tests {
     /// The ages of connections closed at 50 a second, between two moments in the past.
     fn closed_between(young: f64, old: f64) -> Vec<f64> {
         (0..).map(|n| young + f64::from(n) * 0.02).take_while(|age| *age < old).collect()
+    }
+
+    fn look_with(connection: u64) -> Look {
+        let place = Place { namespace: 0, address: Address::Tcp(([127, 0, 0, 1], 3301).into()) };
+        Look { open: [(place, [connection].into())].into(), ..Look::default() }
+    }
+
+    #[test]
+    fn new_connections_to_an_unwatched_listener_are_a_lead_for_a_few_looks() {
+        let leads = |connection: fn(u64) -> u64, watched: bool| {
+            let mut search = Search::default();
+            (0..50).filter(|n| search.find_lead(&look_with(connection(*n)), |_| watched)).count() as u32
+        };
+        assert_eq!(leads(|n| n, false), MOST_LEADS);
+        assert_eq!(leads(|_| 7, false), 1, "one that stays open is new only once");
+        assert_eq!(leads(|n| n, true), 0);
     }
 
     #[test]
