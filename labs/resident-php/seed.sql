@@ -1,0 +1,6 @@
+CREATE DATABASE IF NOT EXISTS lab;
+USE lab;
+CREATE TABLE IF NOT EXISTS users (id INT PRIMARY KEY, name VARCHAR(40) NOT NULL, email VARCHAR(80) NOT NULL)
+  SELECT seq AS id, CONCAT('User ', seq) AS name, CONCAT('user', seq, '@example.com') AS email FROM seq_1_to_100000;
+CREATE USER IF NOT EXISTS lab@'127.0.0.1';
+GRANT SELECT ON lab.* TO lab@'127.0.0.1';
