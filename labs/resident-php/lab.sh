@@ -7,7 +7,7 @@ fetch() {
   [[ $mode == full ]] || return 0
   if ! command -v go >/dev/null; then
     echo "Gin is left out: there is no go on the PATH." >&2
-  elif ! (cd gin && go build -buildvcs=false -o server .) &>"$out/$name-gin-build.log"; then
+  elif ! (cd gin && go build -buildvcs=false -o gin .) &>"$out/$name-gin-build.log"; then
     echo "Gin is left out: its build failed; see $out/$name-gin-build.log." >&2
   else
     rm "$out/$name-gin-build.log"
@@ -36,7 +36,7 @@ full() {
   for question in workers-hello workers-blocking database; do
     report "$name-$question" compare "$question.yaml"
   done
-  if [[ -x gin/server ]]; then
+  if [[ -x gin/gin ]]; then
     for route in hello wait pdo; do
       ROUTE=$route report "$name-gin-$route" compare gin.yaml
     done
