@@ -1,11 +1,10 @@
-name: Apache against nginx under overload, in 128 MB
+name: Apache against nginx under overload, in brief
 target: visit.yaml
 start: servers/serve
 variants:
-  apache: {parameters: {server: apache, workers: 150}}
-  nginx: {parameters: {server: nginx, workers: 5}}
-parameters:
-  cap: 128M
+  apache: {parameters: {server: apache, workers: 150, cap: none}}
+  nginx in 128M: {parameters: {server: nginx, workers: 5, cap: 128M}}
+  apache in 128M: {parameters: {server: apache, workers: 150, cap: 128M}}
 measure: sweep
 options:
   connections: 1,4,30,100,280,1000
@@ -14,5 +13,5 @@ options:
   overload: 3s
   recovery-timeout: 8s
   warmup: 500ms
-repeats: 2
+repeats: 1
 cooldown: 5s
