@@ -31,11 +31,16 @@ pub fn cpu(run: &Measurement) -> Option<Alarm> {
     let cost = generator.cpu_seconds.map(|seconds| seconds / run.requests.sent.max(1) as f64);
     let cost = cost.map(|seconds| format!(", {} a request", show::seconds(seconds))).unwrap_or_default();
     let waited = if thread.waited >= 0.1 { " and waited for one the rest of the time" } else { "" };
+    let is_spread = cores::generator_is_spread(run);
+    let (who, whole) =
+        if is_spread { ("threads", "each core that they may use") } else { ("busiest thread", "a core") };
     let evidence = format!(
-        "The busiest thread of {name} used {} of a core{cost}{waited}, so the server may take more than this.",
+        "The {who} of {name} used {} of {whole}{cost}{waited}, so the server may take more than this.",
         show::percent(thread.ran.min(1.0)),
     );
-    let advice = if load::is_foreign(run) {
+    let advice = if is_spread {
+        "Give it more cores, or send the load with plimsoll run.".to_owned()
+    } else if load::is_foreign(run) {
         "Give it more threads or cores, or send the load with plimsoll run.".to_owned()
     } else if is_kept_waiting {
         "Give plimsoll a core of its own, and lift any CPU limit on its container.".to_owned()

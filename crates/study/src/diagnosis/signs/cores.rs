@@ -95,14 +95,27 @@ impl Thread {
 pub fn generator_thread(run: &Measurement) -> Option<Thread> {
     if load::is_foreign(run) {
         let host = run.stack.as_ref()?.generator_host().filter(|host| host.seconds >= SHORTEST_SECONDS)?;
-        // A tool with a thread for each user fills its cores and none of its threads.
-        let allowed = Some(host.cpu.generator_allowed_cores.len() as f64).filter(|count| *count > 0.0);
-        let of_allowed = host.cpu.generator_cores.zip(allowed).map(|(used, allowed)| used / allowed);
-        let ran = host.cpu.generator_busiest_thread.into_iter().chain(of_allowed).reduce(f64::max)?;
-        return Some(Thread { ran: (ran * generator_lift(run)).min(1.0), waited: 0.0 });
+        let ran = spread_share(host).or(host.cpu.generator_busiest_thread)?;
+        // A tool's threads wait for each other now and then, so only a wait of half the time counts.
+        let waited = host.cpu.generator_waited.filter(|waited| *waited >= 0.5).unwrap_or(0.0);
+        return Some(Thread { ran: (ran * generator_lift(run)).min(1.0), waited });
     }
     let ran = run.generator.busiest_thread_cpu? * generator_lift(run);
     Some(Thread { ran: ran.min(1.0), waited: run.generator.waited_for_cpu.unwrap_or(0.0) })
+}
+
+/// Whether `generator_thread` stands for all the threads of another tool, and not for one.
+pub fn generator_is_spread(run: &Measurement) -> bool {
+    load::is_foreign(run)
+        && run.stack.as_ref().and_then(Stack::generator_host).and_then(spread_share).is_some()
+}
+
+/// The share of its cores that another tool used, if that is clearly more than any one of its threads did.
+/// A tool with a thread for each user fills its cores and none of its threads.
+fn spread_share(host: &Host) -> Option<f64> {
+    let allowed = Some(host.cpu.generator_allowed_cores.len() as f64).filter(|count| *count > 0.0)?;
+    let share = host.cpu.generator_cores? / allowed;
+    (share > host.cpu.generator_busiest_thread.unwrap_or(0.0) + 0.02).then_some(share)
 }
 
 /// A tier, and the cores that it may use.

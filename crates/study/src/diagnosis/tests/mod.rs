@@ -91,3 +91,16 @@ fn another_tools_load_is_judged_from_the_stack_alone() {
         run.listener().queue.mean = 9.0;
     });
 }
+
+#[test]
+fn a_tool_whose_many_threads_queue_for_a_core_is_the_limit() {
+    let crowded = |run: &mut Example, waited| {
+        run.foreign();
+        let cpu = &mut run.host().cpu;
+        (cpu.generator_cores, cpu.generator_busiest_thread) = (Some(0.8), Some(0.05));
+        cpu.generator_waited = Some(waited);
+    };
+    assert_leads(FindingId::GeneratorCpu, 0.2, 0.6, crowded);
+    let evidence = &diagnose(&Example::with(|run| crowded(run, 0.6))).findings[0].evidence;
+    assert!(evidence.starts_with("The threads of the load generator used 80% of each core"), "{evidence}");
+}
