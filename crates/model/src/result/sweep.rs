@@ -59,6 +59,9 @@ pub struct Sweep {
     /// Null unless a step brought the server down for good, which ends the sweep.
     #[serde(default)]
     pub collapse: Option<Collapse>,
+    /// Null unless a trial could not be finished, as when the server died: then the load of that trial.
+    #[serde(default)]
+    pub broken_off_at: Option<Level>,
     /// From the least load to the most.
     pub steps: Vec<Step>,
 }

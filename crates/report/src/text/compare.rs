@@ -90,6 +90,7 @@ fn curve(page: &mut Page, variant: &Variant) {
             found.latency_degrades.map(|load| format!("latency degrades from {load}")),
             found.failures.map(|failures| format!("failures {}", sweep::failures(failures))),
             found.collapse.map(sweep::collapse),
+            found.broken_off_at.map(|load| format!("broken off at {load}")),
             found
                 .overload
                 .as_ref()

@@ -39,6 +39,10 @@ pub(super) fn between(variant: &Variant, baseline: &Variant) -> Vec<Difference> 
         };
         let (least, most) = (ours.min(theirs), ours.max(theirs));
         let (a, b) = (range(variant), range(baseline));
+        let shown = |side: &Variant, value| match subject {
+            Some(name) if side.figures.tiers.iter().all(|tier| tier.name != name) => "not seen".to_owned(),
+            _ => (scale.show)(value),
+        };
         // Runs that overlap leave room for noise, unless the difference dwarfs it.
         let apart = a.0 > b.1 || b.0 > a.1 || most >= 2.0 * least;
         (most >= scale.times * least && most - least >= scale.gap && apart).then(|| Difference {
@@ -46,7 +50,7 @@ pub(super) fn between(variant: &Variant, baseline: &Variant) -> Vec<Difference> 
             subject: subject.map(str::to_owned),
             baseline: Some(theirs),
             variant: Some(ours),
-            text: format!("{what}: {} against {}", (scale.show)(ours), (scale.show)(theirs)),
+            text: format!("{what}: {} against {}", shown(variant, ours), shown(baseline, theirs)),
         })
     };
     let encoding = [variant, baseline]

@@ -82,12 +82,12 @@ pub fn interleave(
     };
     let mut sides: Vec<Side> = contenders.iter().map(side).collect();
     let turns = order(contenders.len(), repeats);
-    let mut interrupted = false;
+    let (mut interrupted, mut given_up) = (false, vec![false; contenders.len()]);
     for (index, &(round, variant)) in turns.iter().enumerate() {
-        if sides[variant].failure.is_some() {
+        if given_up[variant] {
             continue;
         }
-        let later = turns[index + 1..].iter().filter(|(_, variant)| sides[*variant].failure.is_none());
+        let later = turns[index + 1..].iter().filter(|(_, variant)| !given_up[*variant]);
         let method = &contenders[variant].method;
         let last = sides[variant].samples.last();
         bench.begin(&Turn {
@@ -97,12 +97,16 @@ pub fn interleave(
             seconds_after: later.map(|(_, variant)| contenders[*variant].method.usual_seconds()).sum(),
         });
         match measure(bench, method, last) {
-            Ok(mut sample) => {
+            Ok((mut sample, failure)) => {
                 sample.run.round = round + 1;
                 bench.end(Ok(&mut sample.run));
                 sides[variant].samples.push(sample);
+                sides[variant].failure = failure.or(sides[variant].failure.take());
             }
-            Err(Halt::Failed(failure)) => bench.end(Err(sides[variant].failure.insert(failure))),
+            Err(Halt::Failed(failure)) => {
+                given_up[variant] = true;
+                bench.end(Err(sides[variant].failure.insert(failure)));
+            }
             Err(Halt::Interrupted) => {
                 interrupted = true;
                 break;
@@ -137,7 +141,12 @@ fn warm_at(method: &Method, last: Option<&Sample>) -> Level {
     }
 }
 
-fn measure(trial: &mut dyn Trial, method: &Method, last: Option<&Sample>) -> Result<Sample, Halt> {
+/// A sweep may give both a sample and a failure: the load at which a server dies is what it set out to find.
+fn measure(
+    trial: &mut dyn Trial,
+    method: &Method,
+    last: Option<&Sample>,
+) -> Result<(Sample, Option<Failure>), Halt> {
     let (saved, halt) = match method {
         Method::Capacity(settings) => {
             // A little above the last answer, one overloaded trial leads straight to the next.
@@ -147,7 +156,8 @@ fn measure(trial: &mut dyn Trial, method: &Method, last: Option<&Sample>) -> Res
         }
         Method::Sweep(settings) => {
             // The same steps in every round, or the curves could not be laid over each other.
-            let chosen = last.and_then(|last| last.run.sweep.as_ref());
+            let chosen =
+                last.and_then(|last| last.run.sweep.as_ref()).filter(|whole| whole.broken_off_at.is_none());
             let steps = chosen.map_or(settings.steps.clone(), |chosen| {
                 sweep::Steps::Given(chosen.steps.iter().map(|step| step.load).collect())
             });
@@ -160,10 +170,17 @@ fn measure(trial: &mut dyn Trial, method: &Method, last: Option<&Sample>) -> Res
             let (result, record) = Logbook::new(trial).run(&order, |result| breaches(result, &[]))?;
             let mut sample = Saved::Run(Box::new(result)).sample().map_err(failed)?;
             sample.run.trials.push(record);
-            return Ok(sample);
+            return Ok((sample, None));
         }
     };
-    halt.map_or_else(|| saved.sample().map_err(failed), Err)
+    match (halt, method) {
+        (None, _) => Ok((saved.sample().map_err(failed)?, None)),
+        (Some(Halt::Failed(failure)), Method::Sweep(_)) => match saved.sample() {
+            Ok(sample) => Ok((sample, Some(failure))),
+            Err(_) => Err(Halt::Failed(failure)),
+        },
+        (Some(halt), _) => Err(halt),
+    }
 }
 
 fn failed(cause: String) -> Halt {

@@ -7,7 +7,7 @@ use plimsoll_model::result::{
 
 use super::{Bench, Contender, DEFAULT_NOISE, Gate, Method, Saved, SavedSide, Turn, interleave, of_saved};
 use crate::simulation::Machine;
-use crate::{Halt, Order, Trial, capacity};
+use crate::{Halt, Order, Trial, capacity, sweep};
 
 const LOAD: Method = Method::Load { load: Level::Connections(10), seconds: 1.0 };
 
@@ -60,7 +60,7 @@ fn run(load: Level, capacity: f64) -> RunResult {
 impl Trial for Variants {
     fn run(&mut self, order: &Order) -> Result<RunResult, Halt> {
         let turn = self.turn.unwrap();
-        if self.dies == Some((turn.variant, turn.round)) {
+        if self.dies == Some((turn.variant, turn.round)) && order.load.amount() >= 10.0 {
             return Err(Halt::Failed(Failure {
                 cause: "it died".to_owned(),
                 output: "out of memory".to_owned(),
@@ -125,6 +125,23 @@ fn a_real_difference_is_found() {
     let counts = count(&LOAD, 1.5, |ratio, _| ratio.outcome == Outcome::Faster);
     println!("found: {counts:?} of 1,000");
     assert!(counts.iter().all(|count| *count >= 900), "{counts:?}");
+}
+
+#[test]
+fn a_variant_that_dies_in_a_sweep_keeps_its_curve_and_is_tried_again() {
+    let sweep = Method::Sweep(sweep::Settings {
+        requirements: Vec::new(),
+        steps: sweep::Steps::Given([1, 2, 10].map(Level::Connections).into()),
+        repeats: 1,
+        trial_seconds: 1.0,
+        stretch: false,
+        overload: None,
+    });
+    let result = Variants { dies: Some((1, 0)), ..Variants::new(&[1_000.0; 2], 1) }.compare(&sweep, &[]);
+    let curves = result.variants[1].runs.iter().flat_map(|run| &run.sweep);
+    let ends: Vec<_> = curves.map(|curve| (curve.steps.len(), curve.broken_off_at)).collect();
+    assert_eq!(ends[..2], [(2, Some(Level::Connections(10))), (3, None)]);
+    assert_eq!(result.variants[1].failure.as_ref().unwrap().cause, "it died");
 }
 
 #[test]

@@ -73,7 +73,10 @@ pub fn sweep(trial: &mut dyn Trial, settings: &Settings) -> (SweepResult, Option
     let mut stepper = Stepper { settings, log: Logbook::new(trial), runs: Vec::new(), collapse: None };
     let mut overload = None;
     let halt = stepper.run(&mut overload).err();
-    (stepper.result(overload, halt == Some(Halt::Interrupted)), halt)
+    let broken_off_at = stepper.log.last_ordered.filter(|_| matches!(halt, Some(Halt::Failed(_))));
+    let mut result = stepper.result(overload, halt == Some(Halt::Interrupted));
+    result.sweep.broken_off_at = broken_off_at;
+    (result, halt)
 }
 
 impl Stepper<'_> {

@@ -53,11 +53,13 @@ pub(crate) struct Logbook<'a> {
     trial: &'a mut dyn Trial,
     pub records: Vec<TrialRecord>,
     pub setup: Option<Setup>,
+    /// The load of the latest trial, even if it was not finished.
+    pub last_ordered: Option<Level>,
 }
 
 impl<'a> Logbook<'a> {
     pub fn new(trial: &'a mut dyn Trial) -> Self {
-        Self { trial, records: Vec::new(), setup: None }
+        Self { trial, records: Vec::new(), setup: None, last_ordered: None }
     }
 
     /// Runs the order, and records it with the breaches that `judge` finds.
@@ -66,6 +68,7 @@ impl<'a> Logbook<'a> {
         order: &Order,
         judge: impl FnOnce(&RunResult) -> Vec<Breach>,
     ) -> Result<(RunResult, TrialRecord), Halt> {
+        self.last_ordered = Some(order.load);
         let result = self.trial.run(order)?;
         let run = &result.measurement;
         let record = TrialRecord {

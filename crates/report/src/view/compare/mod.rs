@@ -258,6 +258,9 @@ fn landmarks(variants: &[Variant]) -> Option<Block> {
             sweep.latency_degrades.map(|load| load.to_string())
         }),
         Column::words("Failures", &rows, |(.., sweep)| sweep.failures.map(text::sweep::failures)),
+        Column::figures("Broken off at", &rows, |(.., sweep)| {
+            sweep.broken_off_at.map(|load| load.to_string())
+        }),
         Column::words("Collapse", &rows, |(.., sweep)| sweep.collapse.map(text::sweep::collapse)),
         Column::words("After an overload", &rows, |(.., sweep)| {
             sweep.overload.as_ref().map(text::sweep::recovery)
