@@ -1,7 +1,8 @@
 //! Variants side by side.
 
 use plimsoll_model::result::{
-    Basis, CompareResult, Comparison, Figures, Judgement, Level, Measured, Outcome, Ratio, Trust, Variant,
+    Basis, CompareResult, Comparison, Figures, FindingId, Judgement, Level, Measured, Outcome, Ratio, Trust,
+    Variant, Verdict,
 };
 use plimsoll_model::show;
 
@@ -37,6 +38,10 @@ pub fn compare(result: &CompareResult) -> String {
         page.gap();
         page.styled_row("Cool-down", WARNING, &words);
     }
+    if let Some(words) = cache_only(result.variants.iter().map(|each| (each.name.as_str(), &each.verdict))) {
+        page.gap();
+        page.styled_row("Cache only", WARNING, &words);
+    }
     let judgements = result.requirements.iter().map(|required| Judgement {
         requirement: format!("{} for {}", required.judgement.requirement, required.variant),
         ..required.judgement.clone()
@@ -71,8 +76,11 @@ fn variants(page: &mut Page, variants: &[Variant]) {
     ];
     let bottlenecks = Column::words("Bottleneck", each(&|v| v.verdict.bottleneck.map(|id| id.to_string())));
     let rows: Vec<&Figures> = variants.iter().map(|variant| &variant.figures).collect();
+    let [p50, p99, failed] = table::replies(&rows);
+    let p95 = Column::figures("p95", each(&|v| table::latency(&v.figures, v.figures.latency_ms.p95)));
+    let load = Column::figures("Load avg", each(&|v| v.figures.load_average.map(show::number)));
     page.gap();
-    table::table(page, first.into_iter().chain(table::replies(&rows)).chain([bottlenecks]));
+    table::table(page, first.into_iter().chain([p50, p95, p99, failed, load, bottlenecks]));
     table::tiers(page, names(), &rows);
 }
 
@@ -109,6 +117,21 @@ pub(crate) fn unrest(result: &CompareResult) -> Option<String> {
         show::counted(runs().count() as u64, "run"),
         hurried.first()?,
     ))
+}
+
+/// Names the variants whose origin was hardly tested. That leaves trust good, but changes what a ratio means.
+pub(crate) fn cache_only<'a>(variants: impl Iterator<Item = (&'a str, &'a Verdict)>) -> Option<String> {
+    let names: Vec<&str> = variants
+        .filter(|(_, verdict)| verdict.findings.iter().any(|finding| finding.id == FindingId::CacheOnly))
+        .map(|(name, _)| name)
+        .collect();
+    let verb = if names.len() == 1 { "tests" } else { "test" };
+    (!names.is_empty()).then(|| {
+        format!(
+            "{} {verb} only the cache: nearly every reply was a hit, so the origin was hardly tested.",
+            names.join("; ")
+        )
+    })
 }
 
 fn failure(page: &mut Page, variant: &Variant) {
@@ -208,7 +231,20 @@ fn trust(page: &mut Page, result: &CompareResult) {
 
 #[cfg(test)]
 mod tests {
+    use plimsoll_model::result::Finding;
+
     use super::*;
+
+    #[test]
+    fn a_trusted_variant_that_tests_only_the_cache_is_named() {
+        let (subject, confirmed, evidence, advice) = Default::default();
+        let findings = vec![Finding { id: FindingId::CacheOnly, subject, confirmed, evidence, advice }];
+        let cached = Verdict { trust: Trust::Good, bottleneck: None, findings };
+        let plain = Verdict::default();
+        let words = cache_only([("php", &plain), ("varnish", &cached)].into_iter()).unwrap();
+        assert!(words.starts_with("varnish tests only the cache"), "{words}");
+        assert_eq!(cache_only([("php", &plain)].into_iter()), None);
+    }
 
     #[test]
     fn an_unclear_ratio_says_what_would_settle_it() {

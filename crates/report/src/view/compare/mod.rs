@@ -147,6 +147,9 @@ fn caveats(result: &CompareResult, judgements: &[Judgement]) -> Vec<Caveat> {
         (!failed.is_empty()).then(|| Caveat::new(Tone::Bad, "Not measured to the end", listed(&failed)));
     let unrest = text::compare::unrest(result)
         .map(|words| Caveat::new(Tone::Warning, "Not at rest", format!("The cooldown {words}.")));
+    let cache_only =
+        text::compare::cache_only(result.variants.iter().map(|each| (each.name.as_str(), &each.verdict)))
+            .map(|words| Caveat::new(Tone::Warning, "Cache only", words));
     let warnings = result.warnings.iter().map(|warning| Caveat::new(Tone::Warning, "Warning", warning));
     let first = [
         Some(trust),
@@ -154,6 +157,7 @@ fn caveats(result: &CompareResult, judgements: &[Judgement]) -> Vec<Caveat> {
         verdict::interruption(result.interrupted),
         failed,
         unrest,
+        cache_only,
     ];
     first.into_iter().flatten().chain(warnings).collect()
 }
@@ -182,7 +186,10 @@ fn side_by_side(variants: &[Variant]) -> Option<Block> {
     ];
     let limits = Column::words("Limited by", variants, |variant| verdict::limit(&variant.verdict));
     let figures: Vec<&Figures> = variants.iter().map(|variant| &variant.figures).collect();
-    Table::block(first.into_iter().chain(table::replies(&figures)).chain([limits]))
+    let [p50, p99, failed] = table::replies(&figures);
+    let p95 = Column::figures("p95", &figures, |each| table::latency(each, each.latency_ms.p95));
+    let load = Column::figures("Load average", &figures, |each| each.load_average.map(show::number));
+    Table::block(first.into_iter().chain([p50, p95, p99, failed, load, limits]))
 }
 
 fn ratios(result: &CompareResult) -> Option<Block> {
