@@ -5,11 +5,10 @@ reset: servers/warm
 services:
   mariadb: {start: servers/database, ready: servers/sql -e "DO 1"}
 measure: capacity
-options: {trial: 1s, duration: 3s}
 repeats: 1
 cooldown: 1s
 # A rate is only where the search starts.
 variants:
-  opcache: {parameters: {step: opcache}, options: {rate: 25}}
-  apcu: {parameters: {step: apcu}, options: {rate: 2000}}
-  varnish: {parameters: {step: varnish}, options: {rate: 8000}}
+  opcache: {parameters: {step: opcache}, options: {rate: 15, trial: 1s, duration: 3s}}
+  apcu: {parameters: {step: apcu}, options: {rate: 2000, trial: 1s, duration: 3s}}
+  varnish: {parameters: {step: varnish}, options: {rate: 8000, trial: 1s, duration: 3s}}

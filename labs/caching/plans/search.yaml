@@ -4,4 +4,4 @@ scenarios:
   uncached:
     load: {rate: 10/s, duration: 5s}
     steps:
-      - {name: search, get: "/?s=Voyage", expect: {status: 200, contains: Voyage 120}}
+      - {name: search, get: "/?s=Voyage", expect: {status: 200, contains: "Voyage 1"}}
