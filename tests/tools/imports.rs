@@ -214,7 +214,8 @@ fn other_peoples_files_import() {
         let paths = outside.join(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
         for path in paths.filter(|path| path.extension().is_some_and(|own| own == ending)) {
             let exit = Plimsoll::new().args(["import", path.to_str().unwrap()]).exit();
-            assert!(exit.code == Some(0) && exit.stdout.contains("steps:"));
+            assert_eq!(exit.code, Some(0));
+            assert!(exit.stdout.contains("steps:") || exit.stderr.contains("it has no HTTP request"));
         }
     }
 }

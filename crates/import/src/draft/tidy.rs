@@ -132,13 +132,7 @@ impl Common {
     }
 
     fn url(&self, origin: &str, path: &str) -> String {
-        // A path that begins with a template of no known value is read as a link.
-        let is_link = path.starts_with("${rooted(");
-        if origin == self.base && (path.starts_with('/') || is_link) {
-            path.to_owned()
-        } else {
-            format!("{origin}{path}")
-        }
+        if origin == self.base { path.to_owned() } else { format!("{origin}{path}") }
     }
 
     fn request(&self, request: Request) -> Map {

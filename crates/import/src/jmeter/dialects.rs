@@ -85,7 +85,7 @@ pub(super) fn css_of_xpath(xpath: &str) -> Option<(String, String)> {
     static TEST: LazyLock<Regex> = LazyLock::new(|| {
         let (name, text) = (r"@([\w-]+)\s*", r#"\s*('[^']*'|"[^"]*")"#);
         pattern(&format!(
-            r"^(?:\[|\s+and\s+)\s*(?:(\d+)|{name}(?:={text})?|(contains|starts-with)\(\s*{name},{text}\s*\))\s*\]?"
+            r"^(?:\[|and\s+)\s*(?:(\d+)|{name}(?:={text})?|(contains|starts-with)\(\s*{name},{text}\s*\))\s*\]?"
         ))
     });
     let xpath = xpath.trim();

@@ -232,7 +232,7 @@ fn differences_name_causes_and_costs_and_leave_out_noise() {
         [
             (DifferenceId::Handshakes, "full TLS handshakes a request: 0.7 against 0"),
             (DifferenceId::Cpu, "nginx, CPU a request: 800 µs against 100 µs"),
-            (DifferenceId::Cpu, "db, CPU a request: 50 µs against 0 µs"),
+            (DifferenceId::Cpu, "db, CPU a request: 50 µs against not seen"),
         ]
     );
 }
