@@ -2,6 +2,7 @@
 
 mod elements;
 mod http;
+mod replies;
 mod xml;
 
 use plimsoll_model::Invalid;
