@@ -24,8 +24,7 @@ const WITH_A_VALUE: &str = "user-agent cookie cookie-jar data data-raw data-bina
 const ADDED_HEADERS: [&str; 4] = ["accept", "accept-encoding", "content-type", "user-agent"];
 
 /// What curl takes for a set or a range of URLs. The address of an IPv6 host is neither.
-static GLOB: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{[^{}]*,[^{}]*\}|\[\w+-\w+(:\d+)?\]").expect("the pattern is fixed"));
+static GLOB: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"\{[^{}]*,[^{}]*\}|\[\w+-\w+(:\d+)?\]"));
 
 fn is_among(list: &str, option: &str) -> bool {
     list.split_whitespace().any(|known| known == option)

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::pattern;
+
 /// What tells a kind is at the start of a file, or in a file no larger than this.
 const MOST_LOOKED_AT: usize = 4_000_000;
 
@@ -14,10 +16,6 @@ pub enum Kind {
     Har,
     Curl,
     UrlList,
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed")
 }
 
 static HAR: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\{\s*"log"\s*:"#));

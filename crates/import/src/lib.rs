@@ -63,3 +63,8 @@ pub fn translate(kind: Kind, name: &str, bytes: &[u8], sources: Sources) -> Resu
     };
     Ok(draft.finish(name, sources, remarks))
 }
+
+/// A regular expression that is written in this crate's source.
+fn pattern(text: &str) -> regex::Regex {
+    regex::Regex::new(text).expect("the pattern is fixed")
+}

@@ -15,12 +15,9 @@ const MOST_URLS: usize = 100_000;
 const MOST_NAMES: usize = 100;
 const LONGEST_VALUE: usize = 10_000_000;
 
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\\\$|\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)").expect("the pattern is fixed"));
-static METHOD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|[ \t]+)(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)(?:[ \t]+|$|\b)")
-        .expect("the pattern is fixed")
-});
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"\\\$|\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)"));
+static METHOD: LazyLock<Regex> =
+    LazyLock::new(|| crate::pattern(r"(?:^|[ \t]+)(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)(?:[ \t]+|$|\b)"));
 
 /// Those of a list or a siegerc, which may also use the environment's.
 pub(crate) struct Variables<'a> {

@@ -4,9 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed")
-}
+use crate::pattern;
 
 /// Java takes as plain some characters that would mean something here.
 pub(super) fn regex(java: &str) -> String {

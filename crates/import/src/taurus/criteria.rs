@@ -11,7 +11,7 @@ use crate::draft;
 
 static CRITERION: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"^(?:[^:<>=]*:\s+)?([\w?*.-]+)(?:\s+of\s+(.+?))?\s*([<>=]+)\s*([^\s,]+)(?:\s+(?:for|within|over)\s+([^\s,]+))?\s*(?:,\s*(.*))?$";
-    Regex::new(pattern).expect("the pattern is fixed")
+    crate::pattern(pattern)
 });
 
 #[derive(Default)]

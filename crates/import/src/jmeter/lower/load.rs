@@ -14,8 +14,7 @@ const A_DAY: f64 = 86_400.0;
 const MOST_STEPS: f64 = 10_000.0;
 
 /// `name(arguments)`, of which both the shaping timer's profile and the Open Model's schedule are made.
-static CLAUSE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(\w+)\s*\(([^)]*)\)").expect("the pattern is fixed"));
+static CLAUSE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"(\w+)\s*\(([^)]*)\)"));
 
 /// A level over time. It begins at zero, and holds after its last line.
 #[derive(Debug, Clone, Default, PartialEq)]
