@@ -25,6 +25,10 @@ pub fn flag() -> Arc<AtomicBool> {
     Arc::clone(&FLAG)
 }
 
+pub fn has_come() -> bool {
+    flag().load(Ordering::Relaxed)
+}
+
 fn listen(flag: Arc<AtomicBool>) -> std::io::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
     let listener = move || {

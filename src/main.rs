@@ -35,12 +35,13 @@ fn main() -> ExitCode {
         Ok(Command::Siege(args)) => commands::tools::siege(&args),
         Ok(Command::Keep) => servers::keep().map(|()| Outcome::Passed),
         Ok(Command::DemoServer) => demo_server::run().map(|()| Outcome::Passed),
+        Ok(Command::Worker) => plimsoll_fleet::worker::serve(interrupt::flag()).map(|()| Outcome::Passed),
         Ok(Command::Demo(args)) => commands::demo::demo(&args),
         Err(usage) => Ok(console::usage(&usage)),
     };
     let outcome = outcome.unwrap_or_else(|invalid| {
         console::error(&invalid);
-        Outcome::BadInput
+        if interrupt::has_come() { Outcome::Interrupted } else { Outcome::BadInput }
     });
     live::settle();
     ExitCode::from(outcome as u8)

@@ -1,13 +1,14 @@
 //! From a plan to a judged result. Every command that sends load does it through here.
 
+use std::net::SocketAddr;
 use std::sync::Once;
 
-use plimsoll_engine::{Epilogue, Observer, Options, Prepared};
+use plimsoll_engine::{Both, Divided, Epilogue, Observer, Options, Outline, Prepared};
+use plimsoll_fleet::{Controller, Mission};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::requirement::Requirement;
-use plimsoll_model::result::{ErrorKind, Measurement, Requests, RunResult, Second};
-use plimsoll_model::sample::Sample;
+use plimsoll_model::result::{Fleet, Measurement, RunResult};
 use plimsoll_watch::{Generator, Lookout, Shift};
 
 use crate::{console, output};
@@ -18,14 +19,111 @@ pub struct Settings {
     pub engine: Options,
     pub watch: plimsoll_watch::Options,
     pub requirements: Vec<Requirement>,
+    /// Has workers send the load.
+    pub controller: Option<Controller>,
+}
+
+impl Settings {
+    pub fn on(self, controller: Option<Controller>) -> Self {
+        Self { controller, ..self }
+    }
+
+    /// The workers over all runs so far.
+    pub fn fleet(&self) -> Fleet {
+        self.controller.as_ref().map(Controller::totals).unwrap_or_default()
+    }
+}
+
+/// What sends one run's load.
+pub enum Sender {
+    Here(Box<Prepared>),
+    Workers(Box<Mission>),
+}
+
+impl Sender {
+    pub fn new(plan: &Plan, settings: &Settings) -> Result<Self, Invalid> {
+        let options = Options { spare_stdout: output::stdout_is_taken(), ..settings.engine.clone() };
+        let check = |outline: Outline| {
+            settings.requirements.iter().try_for_each(|requirement| check(requirement, plan, outline))
+        };
+        let sender = match &settings.controller {
+            None => {
+                let prepared = Prepared::new(plan, &options)?;
+                check(prepared.outline())?;
+                Self::Here(Box::new(prepared))
+            }
+            Some(controller) => {
+                let divided = Divided::new(plan, &options)?;
+                check(divided.outline())?;
+                Self::Workers(Box::new(controller.prepare(divided, plan, &options)?))
+            }
+        };
+        sender.tell_of_surprises();
+        Ok(sender)
+    }
+
+    fn tell_of_surprises(&self) {
+        static TOLD: [Once; 2] = [Once::new(), Once::new()];
+        if self.outline().ignores_delay() {
+            TOLD[0].call_once(|| {
+                console::note("the script's delay() is not called, since a rate sets the pace")
+            });
+        }
+        if matches!(self, Self::Workers(mission) if mission.goes_to_far_loopback()) {
+            TOLD[1].call_once(|| {
+                console::note("the target is a loopback address, so each worker sends to its own machine")
+            });
+        }
+    }
+
+    fn outline(&self) -> Outline<'_> {
+        match self {
+            Self::Here(prepared) => prepared.outline(),
+            Self::Workers(mission) => mission.outline(),
+        }
+    }
+
+    /// Where the load will go.
+    pub fn addresses(&self) -> Vec<SocketAddr> {
+        match self {
+            Self::Here(prepared) => prepared.outline().addresses(),
+            Self::Workers(mission) => mission.addresses(),
+        }
+    }
+
+    fn run(self, observer: &mut dyn Observer) -> Measurement {
+        match self {
+            Self::Here(prepared) => prepared.run(observer),
+            Self::Workers(mission) => mission.run(observer),
+        }
+    }
+}
+
+/// Refuses a requirement that this run cannot judge.
+fn check(requirement: &Requirement, plan: &Plan, outline: Outline) -> Result<(), Invalid> {
+    let refuse = |cause: String, remedy: String| Err(Invalid::new(cause, remedy).at(requirement));
+    if requirement.needs_a_crash_test() && plan.crash().is_none() {
+        return refuse("only a crash test measures this".into(), "run a plan that has `crash`".into());
+    }
+    let Some((name, Err(known))) = requirement.part.as_ref().map(|name| (name, outline.check_part(name)))
+    else {
+        return Ok(());
+    };
+    let remedy = if known.is_empty() {
+        "only a plan has steps".into()
+    } else {
+        plimsoll_formats::nearest(name, &known)
+    };
+    refuse(format!("no step, group or scenario is named {name:?}"), remedy)
 }
 
 /// A run that can no longer be refused, and has sent nothing yet.
 pub struct Ready<'a> {
-    engine: Prepared,
+    sender: Sender,
     lookout: Lookout,
     epilogue: Option<Epilogue>,
-    warms_up: bool,
+    /// Time passes before the measured time: a warm-up, or the workers' notice of the start.
+    has_lead_in: bool,
     settings: &'a Settings,
 }
 
@@ -39,39 +137,11 @@ pub fn prepare_with<'a>(
     settings: &'a Settings,
     kept: Option<Lookout>,
 ) -> Result<Ready<'a>, Invalid> {
-    let engine =
-        Prepared::new(plan, &Options { spare_stdout: output::stdout_is_taken(), ..settings.engine.clone() })?;
-    if engine.ignores_delay() {
-        static TOLD: Once = Once::new();
-        TOLD.call_once(|| console::note("the script's delay() is not called, since a rate sets the pace"));
-    }
-    for requirement in &settings.requirements {
-        if requirement.needs_a_crash_test() && plan.crash().is_none() {
-            let invalid = Invalid::new("only a crash test measures this", "run a plan that has `crash`");
-            return Err(invalid.at(requirement));
-        }
-        if let Some((name, Err(known))) =
-            requirement.part.as_ref().map(|name| (name, engine.check_part(name)))
-        {
-            let remedy = if known.is_empty() {
-                "only a plan has steps".to_owned()
-            } else {
-                plimsoll_formats::nearest(name, &known)
-            };
-            return Err(
-                Invalid::new(format!("no step, group or scenario is named {name:?}"), remedy).at(requirement)
-            );
-        }
-    }
+    let sender = Sender::new(plan, settings)?;
     let lookout =
-        kept.map_or_else(|| Lookout::new(&settings.watch, &engine.addresses(), Generator::Own), Ok)?;
-    Ok(Ready {
-        epilogue: engine.epilogue(),
-        engine,
-        lookout,
-        warms_up: !plan.load.warmup.is_zero(),
-        settings,
-    })
+        kept.map_or_else(|| Lookout::new(&settings.watch, &sender.addresses(), Generator::Own), Ok)?;
+    let has_lead_in = !plan.load.warmup.is_zero() || settings.controller.is_some();
+    Ok(Ready { epilogue: sender.outline().epilogue(), sender, lookout, has_lead_in, settings })
 }
 
 /// Calls a Lua script's `done`, and returns whether that went well. An error that it made under load is told first.
@@ -88,6 +158,10 @@ impl Ready<'_> {
         self.epilogue.take()
     }
 
+    pub fn addresses(&self) -> Vec<SocketAddr> {
+        self.sender.addresses()
+    }
+
     pub fn into_lookout(self) -> Lookout {
         self.lookout
     }
@@ -98,8 +172,8 @@ impl Ready<'_> {
 
     pub fn measure_and_keep(mut self, observer: &mut dyn Observer) -> (RunResult, Lookout) {
         let shift = self.lookout.begin();
-        let mut measurement =
-            self.engine.run(&mut Watched { shift: &shift, warms_up: self.warms_up, observer });
+        let mut watched = Watched { shift: &shift, has_lead_in: self.has_lead_in };
+        let mut measurement = self.sender.run(&mut Both(&mut watched, observer));
         shift.complete(&mut measurement);
         end_script(self.epilogue.take(), &measurement);
         (judge(measurement, &self.settings.requirements), self.lookout)
@@ -112,47 +186,24 @@ pub fn judge(measurement: Measurement, requirements: &[Requirement]) -> RunResul
     RunResult::new(measurement, judgements, verdict)
 }
 
-/// Keeps the watching to the measured time, and passes all news on.
+/// Keeps the watching to the measured time.
 struct Watched<'a> {
     shift: &'a Shift<'a>,
-    warms_up: bool,
-    observer: &'a mut dyn Observer,
+    has_lead_in: bool,
 }
 
 impl Observer for Watched<'_> {
     fn measuring(&mut self) {
-        if self.warms_up {
+        if self.has_lead_in {
             self.shift.restart();
         }
-        self.observer.measuring();
     }
 
-    fn second(&mut self, second: &Second, so_far: &Requests) {
-        self.observer.second(second, so_far);
-    }
-
-    fn wants_so_far(&self) -> bool {
-        self.observer.wants_so_far()
-    }
-
-    fn so_far(&mut self, run: Measurement) {
-        self.observer.so_far(Measurement { stack: self.shift.so_far(), ..run });
-    }
-
-    fn first_error(&mut self, kind: ErrorKind, words: &str) {
-        self.observer.first_error(kind, words);
-    }
-
-    fn samples(&mut self, samples: Vec<Sample>) {
-        self.observer.samples(samples);
-    }
-
-    fn has_had_enough(&self) -> bool {
-        self.observer.has_had_enough()
+    fn so_far(&mut self, run: &mut Measurement) {
+        run.stack = self.shift.so_far();
     }
 
     fn load_ended(&mut self) {
         self.shift.end();
-        self.observer.load_ended();
     }
 }

@@ -60,6 +60,12 @@ fn find(parser: &Command, name: &str) -> Result<Arg, Invalid> {
             "move it to the top level",
         ));
     }
+    if ["on", "bring"].contains(&name) {
+        return Err(Invalid::new(
+            "all variants have the same workers",
+            format!("give --{name} on the command line"),
+        ));
+    }
     let names = |arg: &'_ Arg| arg.get_long_and_visible_aliases().is_some_and(|names| names.contains(&name));
     parser.get_arguments().find(|arg| names(arg)).cloned().ok_or_else(|| {
         let known: Vec<&str> = parser.get_arguments().filter_map(Arg::get_long).collect();

@@ -7,7 +7,7 @@ use plimsoll_model::secrets::{MASK, mask_header, mask_url};
 
 /// Options whose values are figures, choices, addresses or the names of files.
 const HARMLESS: &str = "\
-    access-log allow-host arrivals base cacert cert connect-to connections cooldown csv duration error-log \
+    access-log allow-host arrivals base bring cacert cert connect-to connections cooldown csv duration error-log \
     from hdr-log html io journal json junit key markdown max-rate method noise on overload pages-per-visit \
     peak-to-mean pipeline plan prometheus ramp rate recovery-timeout repeats replay-methods requests \
     require seed source speed stage steps-csv streams target threads timeout traffic trial until urls \

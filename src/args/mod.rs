@@ -2,6 +2,7 @@
 
 mod experiment;
 mod files;
+mod fleet;
 mod foreign;
 mod load;
 mod logs;
@@ -24,6 +25,7 @@ use std::ffi::OsString;
 use clap::{Args, CommandFactory, FromArgMatches as _, Parser, Subcommand};
 pub use experiment::{typed_options, variant_args};
 pub use files::read as read_file;
+pub use fleet::FleetArgs;
 pub use foreign::{ImportArgs, Source, is_pasted, sources};
 pub use load::LoadArgs;
 pub use logs::LogArgs;
@@ -100,6 +102,9 @@ pub enum Command {
     /// Be the demo's server
     #[command(hide = true)]
     DemoServer,
+    /// Send the load that a controller orders on standard input
+    #[command(hide = true)]
+    Worker,
 }
 
 #[derive(Args)]
@@ -114,10 +119,12 @@ pub struct RunArgs {
     #[command(flatten)]
     replay: replay::ReplayArgs,
     /// Run one iteration of each scenario, and show each exchange and variable
-    #[arg(long, conflicts_with = "replay", help_heading = "Visitors")]
+    #[arg(long, conflicts_with_all = ["replay", "on"], help_heading = "Visitors")]
     pub debug: bool,
     #[command(flatten)]
     pub settings: SettingsArgs,
+    #[command(flatten)]
+    pub fleet: FleetArgs,
     #[command(flatten)]
     pub output: LoadOutputArgs,
 }

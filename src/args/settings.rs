@@ -16,7 +16,7 @@ const MOST_THREADS: u64 = 1_024;
 #[derive(Args)]
 #[command(next_help_heading = "Generator")]
 pub struct SettingsArgs<R: FromStr<Err = Invalid> + Clone + Send + Sync + 'static = Requirement> {
-    /// Threads that send the load, at most one for each connection [default: from the cores and the load]
+    /// Threads that send the load, on each worker; at most one for each connection [default: from the cores and the load]
     #[arg(short, long, value_name = "N", value_parser = |text: &str| units::count_up_to(text, MOST_THREADS))]
     threads: Option<u64>,
 
@@ -63,6 +63,6 @@ impl<R: FromStr<Err = Invalid> + Clone + Send + Sync + 'static> SettingsArgs<R> 
             interrupt: interrupt::flag(),
             ..Options::default()
         };
-        Settings { engine, watch: self.watch.options(), requirements }
+        Settings { engine, watch: self.watch.options(), requirements, controller: None }
     }
 }

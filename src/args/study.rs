@@ -8,7 +8,7 @@ use plimsoll_model::{Invalid, units};
 use plimsoll_study::compare::Gate;
 
 use super::trials::{self, OverloadArgs, SearchArgs, TrialArgs};
-use super::{LoadOutputArgs, SettingsArgs, TrafficArgs};
+use super::{FleetArgs, LoadOutputArgs, SettingsArgs, TrafficArgs};
 
 fn help(text: &'static str) -> impl FnOnce(Arg) -> Arg {
     move |arg| arg.help(text)
@@ -37,6 +37,8 @@ pub struct CapacityArgs {
     pub traffic: TrafficArgs,
     #[command(flatten)]
     pub settings: SettingsArgs,
+    #[command(flatten)]
+    pub fleet: FleetArgs,
     #[command(flatten)]
     pub study: StudyArgs,
     #[command(flatten)]
@@ -67,6 +69,8 @@ pub struct SweepArgs {
     pub traffic: TrafficArgs,
     #[command(flatten)]
     pub settings: SettingsArgs,
+    #[command(flatten)]
+    pub fleet: FleetArgs,
     #[command(flatten)]
     pub study: StudyArgs,
     #[command(flatten)]
@@ -106,6 +110,8 @@ pub struct CompareArgs {
     /// For saved results with one run a side: the standard deviation between identical runs [default: 15%]
     #[arg(long, value_name = "PERCENT", value_parser = percent, help_heading = "Comparison")]
     pub noise: Option<f64>,
+    #[command(flatten)]
+    pub fleet: FleetArgs,
     #[command(flatten)]
     pub study: StudyArgs,
     #[command(flatten)]

@@ -14,7 +14,7 @@ const TRIAL_SECONDS: f64 = 3.0;
 
 pub fn capacity(args: &CapacityArgs) -> Result<Outcome, Invalid> {
     let crate::args::Test { plan, requirements, .. } = args.traffic.test(&args.target)?;
-    let settings = args.settings.settings_beside(requirements);
+    let settings = args.settings.settings_beside(requirements).on(args.fleet.controller()?);
     let (search, shape) = args.trials.capacity(&args.search, &settings.requirements, TRIAL_SECONDS)?;
     let (logs, outputs) = (&args.real_traffic, args.output.outputs()?);
     logs.iter().try_for_each(|log| outputs.spare(log))?;
@@ -37,7 +37,7 @@ pub fn find(
     outputs.console.print(&(text::study_heading(&Setup::from(&subjects[0].plan), &aim) + "\n"));
     let (mut result, halt) = capacity::search(&mut runner, search);
     result.headroom = real_traffic.map(|traffic| plimsoll_study::traffic::headroom(&result, traffic));
-    runner.finish(halt.is_some());
+    result.fleet = runner.finish(halt.is_some(), &mut result.verdict);
     let saved = outputs.deliver(&result, &text::capacity(&result));
     Ok(Outcome::of_study(halt, result.passed() && saved))
 }

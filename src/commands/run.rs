@@ -14,7 +14,7 @@ use crate::measure::{self, Settings};
 
 pub fn run(args: &RunArgs) -> Result<Outcome, Invalid> {
     let Test { plan, gives_load, requirements } = args.test()?;
-    let mut settings = args.settings.settings_beside(requirements);
+    let mut settings = args.settings.settings_beside(requirements).on(args.fleet.controller()?);
     if args.debug {
         settings.requirements.retain(|requirement| !requirement.needs_a_crash_test());
         settings.engine.trace = Some(|line| Console::Stderr.print(&(show::printable(line) + "\n")));

@@ -10,7 +10,7 @@ use crate::study::{Runner, Subject, Surroundings};
 
 pub fn sweep(args: &SweepArgs) -> Result<Outcome, Invalid> {
     let crate::args::Test { plan, requirements, .. } = args.traffic.test(&args.target)?;
-    let settings = args.settings.settings_beside(requirements);
+    let settings = args.settings.settings_beside(requirements).on(args.fleet.controller()?);
     let (sweep, shape) = args.trials.sweep(&args.overload, &settings.requirements, args.repeats)?;
     let outputs = args.output.outputs()?;
     let (subjects, surroundings) =
@@ -21,8 +21,8 @@ pub fn sweep(args: &SweepArgs) -> Result<Outcome, Invalid> {
     let aim =
         format!("Sweeping over {over}, with {} at each step", show::counted(args.repeats.into(), "trial"));
     outputs.console.print(&(text::study_heading(&Setup::from(&subjects[0].plan), &aim) + "\n"));
-    let (result, halt) = plimsoll_study::sweep::sweep(&mut runner, &sweep);
-    runner.finish(halt.is_some());
+    let (mut result, halt) = plimsoll_study::sweep::sweep(&mut runner, &sweep);
+    result.fleet = runner.finish(halt.is_some(), &mut result.verdict);
     let saved = outputs.deliver(&result, &text::sweep(&result));
     Ok(Outcome::of_study(halt, result.passed() && saved))
 }

@@ -11,10 +11,10 @@ use std::time::Instant;
 
 use command::Command;
 use ledger::Ledger;
-use plimsoll_engine::{Observer, Options};
+use plimsoll_engine::{Both, Observer, Options};
 use plimsoll_model::plan::Plan;
 use plimsoll_model::plan::script::{Crash, Script};
-use plimsoll_model::result::{self, ErrorKind, Measurement, Requests, RunResult, Second};
+use plimsoll_model::result::{self, Measurement, RunResult};
 use plimsoll_model::{Invalid, show};
 
 use crate::console;
@@ -34,6 +34,13 @@ impl<'a> CrashTest<'a> {
     /// `None` if the plan has no crash test.
     pub fn of(plan: &'a Plan, settings: &Settings) -> Result<Option<Self>, Invalid> {
         let Some((script, crash)) = plan.script().zip(plan.crash()) else { return Ok(None) };
+        if settings.controller.is_some() {
+            return Err(Invalid::new(
+                "a crash test keeps its ledger of writes in one process",
+                "leave --on out",
+            )
+            .at("--on"));
+        }
         if let Some(duration) = plan.whole_load().duration.filter(|duration| crash.at >= *duration) {
             let [at, end] = [crash.at, duration].map(|time| show::seconds(time.as_secs_f64()));
             let cause = format!("the crash is at {at}, and the load ends at {end}");
@@ -48,8 +55,8 @@ impl<'a> CrashTest<'a> {
     }
 
     pub fn measure(&self, ready: Ready, live: &mut Live) -> RunResult {
-        let mut timing = Timing { test: self, command: None, ended: None, observer: live };
-        let mut run = ready.measure(&mut timing).measurement;
+        let mut timing = Timing { test: self, command: None, ended: None };
+        let mut run = ready.measure(&mut Both(&mut timing, live)).measurement;
         let Timing { command, ended, .. } = timing;
         live.close();
 
@@ -70,39 +77,20 @@ impl<'a> CrashTest<'a> {
     }
 }
 
-/// Ties the command to the measured time, and passes all news on.
+/// Ties the command to the measured time.
 struct Timing<'a> {
     test: &'a CrashTest<'a>,
     command: Option<Command>,
     ended: Option<Instant>,
-    observer: &'a mut dyn Observer,
 }
 
 impl Observer for Timing<'_> {
     fn measuring(&mut self) {
         self.command = Some(Command::schedule(self.test.crash.clone(), self.test.ledger.clone()));
-        self.observer.measuring();
-    }
-
-    fn second(&mut self, second: &Second, so_far: &Requests) {
-        self.observer.second(second, so_far);
-    }
-
-    fn wants_so_far(&self) -> bool {
-        self.observer.wants_so_far()
-    }
-
-    fn so_far(&mut self, run: Measurement) {
-        self.observer.so_far(run);
-    }
-
-    fn first_error(&mut self, kind: ErrorKind, words: &str) {
-        self.observer.first_error(kind, words);
     }
 
     fn load_ended(&mut self) {
         self.ended = Some(Instant::now());
         self.command.iter_mut().for_each(Command::call_off);
-        self.observer.load_ended();
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use plimsoll_model::result::{
-    ErrorKind, Finding, FindingId, Host, Measurement, Requests, RunResult, Second, Setup, Verdict,
+    ErrorKind, Finding, FindingId, Host, Measurement, Requests, RunResult, Second, Setup, Verdict, Worker,
 };
 use plimsoll_model::show;
 
@@ -32,6 +32,7 @@ pub(super) struct Board {
     pub tiers: Vec<(String, f64)>,
     /// What else used the CPU of the machine that the target is on, in cores.
     pub other_cores: Option<f64>,
+    pub workers: Vec<Worker>,
     pub findings: Vec<Finding>,
     /// What the latest diagnosis found, shown or not.
     pub suspects: Vec<FindingId>,
@@ -70,8 +71,7 @@ impl Board {
     /// A finding is shown once it has been made twice running, so that none flickers. A study shows those of its
     /// last whole trial instead.
     pub fn look_at(&mut self, run: &Measurement, verdict: Option<Verdict>) {
-        self.errors.clone_from(&run.errors);
-        self.read_tiers(run);
+        self.read(run);
         if let Some(verdict) = verdict.filter(|_| !self.is_study) {
             let earlier =
                 std::mem::replace(&mut self.suspects, verdict.findings.iter().map(|each| each.id).collect());
@@ -80,14 +80,19 @@ impl Board {
     }
 
     pub fn ended(&mut self, result: &RunResult) {
-        self.errors.clone_from(&result.measurement.errors);
-        self.read_tiers(&result.measurement);
+        self.read(&result.measurement);
         self.show(result.verdict.findings.iter().cloned());
     }
 
     fn show(&mut self, findings: impl Iterator<Item = Finding>) {
         // More samples are on their way.
         self.findings = findings.filter(|finding| finding.id != FindingId::TooFewSamples).collect();
+    }
+
+    fn read(&mut self, run: &Measurement) {
+        self.errors.clone_from(&run.errors);
+        self.workers.clone_from(&run.fleet.workers);
+        self.read_tiers(run);
     }
 
     /// A run's first second may come before its first reading, and then the last run's tiers stay.

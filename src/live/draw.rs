@@ -1,7 +1,8 @@
 //! The board as a picture of any size. It uses the terminal's own colours, so that it suits any theme.
 
-use plimsoll_model::result::Second;
+use plimsoll_model::result::{Second, Worker};
 use plimsoll_model::show::{self, printable};
+use plimsoll_report::workers::{clock_offset, worth_showing};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::{Color, Stylize as _};
@@ -58,11 +59,12 @@ pub(super) fn picture(board: &Board, width: u16, height: u16) -> Buffer {
 }
 
 /// What stands below the charts, in at most `room` rows. Each part is first made brief, and only then cut.
-fn words(board: &Board, width: usize, room: usize) -> [Vec<Line<'static>>; 4] {
+fn words(board: &Board, width: usize, room: usize) -> [Vec<Line<'static>>; 5] {
     let all = |brief| {
         [
             errors(board, width),
             cpu(board, width, brief),
+            workers(board, width, brief),
             trials(board, width, brief),
             findings(board, width, brief),
         ]
@@ -267,6 +269,28 @@ fn cpu(board: &Board, width: usize, brief: bool) -> Vec<Line<'static>> {
     part("CPU", rows.iter().map(line))
 }
 
+fn workers(board: &Board, width: usize, brief: bool) -> Vec<Line<'static>> {
+    let shown = worth_showing(&board.workers, if brief { 2 } else { 8 });
+    let names = shown.iter().map(|worker| worker.name.chars().count()).max().unwrap_or(0).min(width / 3);
+    let line = |worker: &&Worker| {
+        let figures = [
+            Some(format!("{:>9} sent", show::count(worker.sent))),
+            worker.busiest_thread_cpu.map(|cpu| format!("CPU {:>3.0}%", cpu * 100.0)),
+            clock_offset(worker).map(|offset| format!("clock {offset}")),
+        ];
+        let colour = if worker.health() == Worker::HEALTHY { Color::Green } else { FAILURE };
+        Line::from_iter([
+            format!("{:names$}  ", fitted(&worker.name, names)).into(),
+            format!("{:7}", worker.health()).fg(colour),
+            Vec::from_iter(figures.into_iter().flatten()).join("   ").into(),
+        ])
+    };
+    let unwell = board.workers.iter().filter(|worker| worker.health() != Worker::HEALTHY).count();
+    let all = format!("{} in all, {unwell} not ok", board.workers.len());
+    let all = (board.workers.len() > shown.len()).then(|| Line::from(all.dim()));
+    part("Workers", all.into_iter().chain(shown.iter().map(line)))
+}
+
 /// The newest first, since a part is cut from its end.
 fn trials(board: &Board, width: usize, brief: bool) -> Vec<Line<'static>> {
     let line = |(age, text): (usize, &String)| {
@@ -327,6 +351,8 @@ mod tests {
             evidence,
             advice,
         });
+        board.workers =
+            vec![Worker { name: hostile.clone(), clock_offset_ms: Some(-3.0), ..Worker::default() }; 40];
         board.lines = vec![hostile; 30];
         board
     }

@@ -175,11 +175,11 @@ impl Observer for Live {
         self.painter.is_some() || self.endpoint.is_some()
     }
 
-    fn so_far(&mut self, run: Measurement) {
-        self.publish(Some(&run));
+    fn so_far(&mut self, run: &mut Measurement) {
+        self.publish(Some(run));
         if self.painter.is_some() {
-            let verdict = board::is_worth_judging(&run).then(|| plimsoll_study::diagnose(&run));
-            self.change(|board| board.look_at(&run, verdict));
+            let verdict = board::is_worth_judging(run).then(|| plimsoll_study::diagnose(run));
+            self.change(|board| board.look_at(run, verdict));
         }
     }
 

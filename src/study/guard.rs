@@ -6,8 +6,9 @@ use std::net::{IpAddr, ToSocketAddrs as _};
 use plimsoll_model::plan::Plan;
 use plimsoll_model::{Invalid, show};
 
-/// Returns once the plans go only to loopback and private addresses, or the user has agreed.
-pub fn confirm<'a>(plans: impl IntoIterator<Item = &'a Plan>) -> Result<(), Invalid> {
+/// Returns once the plans go only to loopback and private addresses, or the user has agreed. `found` is where
+/// the senders found that the load will go: a worker may know other addresses for a name than this machine does.
+pub fn confirm<'a>(plans: impl IntoIterator<Item = &'a Plan>, found: &[IpAddr]) -> Result<(), Invalid> {
     let resolve =
         |host: &str| (host, 0).to_socket_addrs().into_iter().flatten().map(|found| found.ip()).collect();
     let ask = |question: &str| {
@@ -18,7 +19,11 @@ pub fn confirm<'a>(plans: impl IntoIterator<Item = &'a Plan>) -> Result<(), Inva
             answer
         })
     };
-    decide(&outside(plans, resolve), ask)
+    let mut outside = outside(plans, resolve);
+    if outside.is_empty() {
+        outside.extend(found.iter().find(|address| !is_private(**address)).map(ToString::to_string));
+    }
+    decide(&outside, ask)
 }
 
 /// Each destination that is not private. A name without an address is left to the run, which reports it.

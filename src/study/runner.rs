@@ -1,13 +1,13 @@
 //! Runs the trials that a study orders.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use plimsoll_engine::Prepared;
 use plimsoll_formats::experiment::Commands;
 use plimsoll_model::plan::Plan;
-use plimsoll_model::result::{Cooldown, EndedBy, Failure, Purpose, RunResult, TrialRecord, VariantRun};
+use plimsoll_model::result::{
+    Cooldown, EndedBy, Failure, Fleet, Purpose, RunResult, TrialRecord, VariantRun, Verdict,
+};
 use plimsoll_model::{Invalid, show};
 use plimsoll_report::text;
 use plimsoll_study::compare::{Bench, Turn};
@@ -19,10 +19,11 @@ use super::journal::{self, Journal, Slot};
 use super::{Subject, cooldown, guard};
 use crate::args::StudyArgs;
 use crate::console;
+use crate::interrupt::has_come as interrupted;
 use crate::live::Live;
+use crate::measure;
 use crate::output::Outputs;
 use crate::servers::{Server, Site, failed};
-use crate::{interrupt, measure};
 
 /// The least pause between trials, for connections to close and logs to be written.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -69,10 +70,6 @@ pub struct Runner<'a> {
     replayed: bool,
 }
 
-fn interrupted() -> bool {
-    interrupt::flag().load(Ordering::Relaxed)
-}
-
 impl<'a> Runner<'a> {
     /// Checks all that can be checked before any load. `method` is all else that decides the study's trials, and
     /// without `args` nothing is saved.
@@ -84,19 +81,25 @@ impl<'a> Runner<'a> {
         outputs: &Outputs,
     ) -> Result<Self, Invalid> {
         outputs.spare_inputs()?;
+        let mut addresses = Vec::new();
         for subject in subjects {
             // What watches a server cannot be checked until the server runs.
             let checked = if subject.commands.start.is_some() || !surroundings.services.is_empty() {
-                Prepared::new(&subject.plan, &subject.settings.engine).map(drop)
+                measure::Sender::new(&subject.plan, &subject.settings).map(|sender| sender.addresses())
             } else {
-                measure::prepare(&subject.plan, &subject.settings).map(drop)
+                measure::prepare(&subject.plan, &subject.settings).map(|ready| ready.addresses())
             };
-            checked.map_err(
-                |invalid| if subject.name.is_empty() { invalid } else { invalid.at(&subject.name) },
-            )?;
+            let found =
+                checked.map_err(
+                    |invalid| if subject.name.is_empty() { invalid } else { invalid.at(&subject.name) },
+                )?;
+            addresses.extend(found.into_iter().filter(|_| subject.unbounded).map(|address| address.ip()));
         }
         if !args.is_some_and(|args| args.yes) {
-            guard::confirm(subjects.iter().filter(|subject| subject.unbounded).map(|subject| &subject.plan))?;
+            guard::confirm(
+                subjects.iter().filter(|subject| subject.unbounded).map(|subject| &subject.plan),
+                &addresses,
+            )?;
         }
         let described: Vec<_> =
             subjects.iter().map(|s| (&s.name, &s.plan, s.shape, &s.commands, s.turn_warmup)).collect();
@@ -122,13 +125,16 @@ impl<'a> Runner<'a> {
         })
     }
 
-    /// Stops the servers. The saved trials are kept if `unfinished`.
-    pub fn finish(mut self, unfinished: bool) {
+    /// Stops the servers. The saved trials are kept if `unfinished`. Returns the workers, of whose loss the study's
+    /// `verdict` is told.
+    pub fn finish(mut self, unfinished: bool, verdict: &mut Verdict) -> Fleet {
+        let fleet = self.subject().settings.fleet();
+        plimsoll_study::heed_fleet(verdict, &fleet);
         self.server = None;
         self.services.clear();
         self.progress.close();
         match self.journal.take() {
-            Some(journal) if unfinished && journal.has_trials() => {
+            Some(journal) if (unfinished || fleet.incomplete) && journal.has_trials() => {
                 console::note(
                     "the finished trials are saved: to go on from here, repeat the command with --resume",
                 );
@@ -136,6 +142,7 @@ impl<'a> Runner<'a> {
             Some(journal) => journal.discard(),
             None => {}
         }
+        fleet
     }
 
     fn slot(&self) -> Slot {
@@ -153,6 +160,7 @@ impl<'a> Runner<'a> {
 
     /// Starts what the turn needs, and warms it.
     fn open_turn(&mut self, turn: Turn) -> Result<(), Halt> {
+        self.subject().settings.fleet().loss().map_or(Ok(()), |loss| Err(failed(loss)))?;
         let Surroundings { folder, services, start_timeout, .. } = self.surroundings;
         let site = Site { folder, start_timeout: *start_timeout, interrupted: &interrupted };
         for (name, commands) in &services[self.services.len()..] {
@@ -207,7 +215,7 @@ impl<'a> Runner<'a> {
         // A server that has died explains more than its process being missing does.
         self.check_servers()?;
         measure::prepare_with(plan, &self.subject().settings, self.lookout.take())
-            .map_err(|invalid| failed(invalid.to_string()))
+            .map_err(|invalid| if interrupted() { Halt::Interrupted } else { failed(invalid.to_string()) })
     }
 
     fn send(&mut self, plan: &Plan) -> Result<RunResult, Halt> {

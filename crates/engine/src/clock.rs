@@ -1,6 +1,6 @@
 //! Time within a run. It is monotonic, so a stepped wall clock changes no figure.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rustix::time::{ClockId, Timespec, clock_gettime};
 
@@ -19,24 +19,43 @@ pub(crate) fn seconds(nanos: Nanos) -> f64 {
     nanos as f64 / 1e9
 }
 
+/// The system's monotonic clock. Two machines' readings have nothing to do with each other.
+pub fn monotonic_time() -> Duration {
+    Duration::from_nanos(read(ClockId::Monotonic))
+}
+
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Clock {
+pub struct Clock {
     origin: Nanos,
 }
 
 impl Clock {
-    pub fn start() -> Self {
-        Self { origin: read(ClockId::Monotonic) }
+    pub(crate) fn start() -> Self {
+        Self::starting_at(monotonic_time())
+    }
+
+    /// One whose origin is this [`monotonic_time`].
+    pub fn starting_at(origin: Duration) -> Self {
+        Self { origin: nanos(origin) }
+    }
+
+    pub(crate) fn wait_for_origin(self) {
+        std::thread::sleep(Duration::from_nanos(self.origin).saturating_sub(monotonic_time()));
+    }
+
+    /// The origin, in seconds since 1970.
+    pub(crate) fn started_at(self) -> f64 {
+        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64() - seconds(self.now())
     }
 
     #[inline]
-    pub fn now(self) -> Nanos {
-        read(ClockId::Monotonic) - self.origin
+    pub(crate) fn now(self) -> Nanos {
+        read(ClockId::Monotonic).saturating_sub(self.origin)
     }
 
     /// A time of the run on the system's monotonic clock.
     #[cfg(target_os = "linux")]
-    pub fn absolute(self, time: Nanos) -> Timespec {
+    pub(crate) fn absolute(self, time: Nanos) -> Timespec {
         let nanos = self.origin.saturating_add(time);
         Timespec { tv_sec: (nanos / SECOND) as _, tv_nsec: (nanos % SECOND) as _ }
     }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde::{Deserialize, Serialize};
 
 use crate::clock::{Nanos, thread_cpu};
 
@@ -11,7 +12,7 @@ use crate::clock::{Nanos, thread_cpu};
 const SPARE_DESCRIPTORS: u64 = 16;
 
 /// The cores that this process may use, by its affinity and its cgroup's quota.
-pub(crate) fn cores() -> u32 {
+pub fn cores() -> u32 {
     std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
 }
 
@@ -40,8 +41,8 @@ pub(crate) fn is_crowded(sockets: u64, allowed: u64) -> bool {
 }
 
 /// A thread's CPU time, and the time that it was ready to run and had no core.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct CpuUse {
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct CpuUse {
     pub running: Nanos,
     pub waiting: Option<Nanos>,
 }

@@ -1,5 +1,7 @@
+use serde::{Deserialize, Serialize};
+
 /// Input that cannot be used: what is wrong with it, and what to do instead.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 #[error("{cause}; {remedy}")]
 pub struct Invalid {
     pub cause: String,

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Invalid, units};
 
 const EXAMPLES: &str = "write it like 'p99<200ms', 'errors<0.1%', 'rate>1000' or 'trusted', in quotes";
@@ -46,7 +48,7 @@ pub enum Statistic {
     Max,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Relation {
     Below,
     AtMost,

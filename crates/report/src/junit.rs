@@ -1,7 +1,7 @@
 //! Requirements as JUnit XML. It has a failure or an error whenever the command's exit status was not 0.
 
 use maud::{PreEscaped, html};
-use plimsoll_model::result::{AnyResult, Judgement, SavedResult, Variant, Verdict};
+use plimsoll_model::result::{AnyResult, Fleet, Judgement, SavedResult, Variant, Verdict};
 
 use crate::view::View;
 
@@ -17,6 +17,16 @@ impl Case {
     fn of(group: &str, judgement: &Judgement) -> Self {
         let Judgement { requirement, passed, observed, .. } = judgement.clone();
         Self { group: group.to_owned(), name: requirement, passed, observed }
+    }
+
+    fn of_fleet(fleet: &Fleet) -> Self {
+        let observed = fleet.loss().unwrap_or_else(|| "none was lost".to_owned());
+        Self {
+            group: "workers".to_owned(),
+            name: "every worker lasts".to_owned(),
+            passed: !fleet.incomplete,
+            observed,
+        }
     }
 
     fn of_variant(variant: &Variant) -> Self {
@@ -105,7 +115,8 @@ impl<'a> Suite<'a> {
 
 pub fn junit(saved: &SavedResult) -> String {
     let view = View::of(saved);
-    let Suite { cases, seconds, interrupted, verdict } = Suite::of(&saved.result, &view.headline);
+    let Suite { mut cases, seconds, interrupted, verdict } = Suite::of(&saved.result, &view.headline);
+    cases.extend(saved.result.fleet().filter(|fleet| !fleet.workers.is_empty()).map(Case::of_fleet));
     let (errors, time) = (usize::from(interrupted), format!("{seconds:.3}"));
     let (tests, failures) = (cases.len() + errors, cases.iter().filter(|case| !case.passed).count());
     let began = view.when.and_then(|seconds| jiff::Timestamp::from_second(seconds as i64).ok());

@@ -13,6 +13,7 @@ mod markdown;
 pub mod prometheus;
 pub mod text;
 mod view;
+pub mod workers;
 
 pub use hdr_log::hdr_log;
 pub use html::html;

@@ -12,6 +12,6 @@ pub mod sweep;
 pub mod traffic;
 mod trial;
 
-pub use diagnosis::{diagnose, diagnose_for, diagnose_tool};
+pub use diagnosis::{diagnose, diagnose_for, diagnose_tool, heed_fleet};
 pub use requirements::judge;
 pub use trial::{Halt, Order, Trial, drain_seconds};

@@ -1,29 +1,112 @@
 //! Numbers that no two users may both be given.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Shared by all the runs of one command, so that a later trial does not send what an earlier one has used up.
 #[derive(Debug, Clone, Default)]
 pub struct Counters(Arc<Mutex<HashMap<String, Counter>>>);
 
+/// For each counter by name, the number above all that have been taken.
+pub type Marks = BTreeMap<String, u64>;
+
 impl Counters {
+    fn all(&self) -> MutexGuard<'_, HashMap<String, Counter>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(crate) fn named(&self, name: &str) -> Counter {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(name.to_owned()).or_default().clone()
+        self.all().entry(name.to_owned()).or_default().clone()
+    }
+
+    pub fn marks(&self) -> Marks {
+        self.all().iter().map(|(name, counter)| (name.clone(), counter.taken())).collect()
+    }
+
+    /// Passes over the numbers that another process has taken.
+    pub fn advance_to(&self, marks: &Marks) {
+        for (name, mark) in marks {
+            self.named(name).next.fetch_max(*mark, Ordering::Relaxed);
+        }
+    }
+}
+
+/// One process's part of the numbers, when several share them: of every `period` numbers, those at the places `own`.
+#[derive(Debug, Clone, Default)]
+pub struct Hand {
+    pub own: Vec<u64>,
+    pub period: u64,
+}
+
+impl Hand {
+    /// One hand after another, as one.
+    pub(crate) fn joined<'a>(hands: impl Iterator<Item = &'a Self>) -> Self {
+        hands.fold(Self::default(), |mut all, hand| {
+            all.own.extend(hand.own.iter().map(|place| all.period + place));
+            Self { period: all.period + hand.period, ..all }
+        })
+    }
+
+    /// `None` if it is empty.
+    fn nth(&self, index: u64) -> Option<u64> {
+        let own = self.own.len() as u64;
+        Some(index.checked_div(own)? * self.period + self.own[(index % own) as usize])
     }
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Counter(Arc<AtomicU64>);
+pub(crate) struct Counter {
+    next: Arc<AtomicU64>,
+    dealt: Option<Arc<Dealt>>,
+}
+
+#[derive(Debug)]
+struct Dealt {
+    first: u64,
+    hand: Arc<Hand>,
+    taken: AtomicU64,
+}
 
 impl Counter {
     /// The next of the numbers from 0.
     pub fn take(&self) -> u64 {
-        self.0.fetch_add(1, Ordering::Relaxed)
+        let Some(Dealt { first, hand, taken }) = self.dealt.as_deref() else {
+            return self.next.fetch_add(1, Ordering::Relaxed);
+        };
+        let place = hand.nth(taken.fetch_add(1, Ordering::Relaxed));
+        let number = first + place.expect("a process with users of a load has a hand of it");
+        self.next.fetch_max(number + 1, Ordering::Relaxed);
+        number
     }
 
     pub fn taken(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
+        self.next.load(Ordering::Relaxed)
+    }
+
+    /// From now on it gives only this part of the numbers that are left.
+    pub fn keep_to(&mut self, hand: Arc<Hand>) {
+        self.dealt = Some(Arc::new(Dealt { first: self.taken(), hand, taken: AtomicU64::new(0) }));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn processes_take_different_numbers_and_a_later_run_begins_above_them_all() {
+        let controller = Counters::default();
+        let run = |own: &[u64], count: usize| {
+            let counters = Counters::default();
+            counters.advance_to(&controller.marks());
+            let mut counter = counters.named("rows");
+            counter.keep_to(Arc::new(Hand { own: own.to_vec(), period: 3 }));
+            ((0..count).map(|_| counter.take()).collect::<Vec<_>>(), counters.marks())
+        };
+        let first = [run(&[0, 2], 4), run(&[1], 1)];
+        assert_eq!([&first[0].0[..], &first[1].0], [&[0, 2, 3, 5][..], &[1]]);
+        first.iter().for_each(|(_, marks)| controller.advance_to(marks));
+        assert_eq!(run(&[1], 2).0, [7, 10]);
     }
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use plimsoll_model::plan::Target;
 use plimsoll_model::result::{Measurement, Part, PartKind, Skipped};
+use serde::{Deserialize, Serialize};
 
 const MOST_SKIPPED_ORIGINS: usize = 100;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Figures {
     pub(crate) parts: Vec<Part>,
     skipped: BTreeMap<String, Skipped>,

@@ -17,7 +17,7 @@ mod walk;
 mod witness;
 
 pub use content::LARGEST_BODY;
-pub use counters::Counters;
+pub use counters::{Counters, Hand, Marks};
 pub use exchange::{Kept, Problem, Reply, Request};
 pub use figures::Figures;
 pub use program::Program;

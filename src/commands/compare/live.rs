@@ -145,14 +145,16 @@ impl Lineup {
 
     pub fn run(mut self, args: &CompareArgs, outputs: &Outputs) -> Result<CompareResult, Invalid> {
         self.surroundings.cooldown = args.cooldown.unwrap_or(self.surroundings.cooldown);
+        let controller = args.fleet.controller()?;
+        self.subjects.iter_mut().for_each(|subject| subject.settings.controller = controller.clone());
         let repeats = args.repeats.or(self.repeats).unwrap_or(DEFAULT_REPEATS);
         let method = (&self.contenders, repeats);
         let mut runner =
             Runner::new(&self.subjects, &self.surroundings, &method, Some(&args.study), outputs)?;
         let rounds = show::counted(repeats.into(), "interleaved round");
         outputs.console.print(&format!("Comparing {} variants in {rounds}\n\n", self.subjects.len()));
-        let result = compare::interleave(&mut runner, &self.contenders, repeats, &self.gates);
-        runner.finish(result.interrupted);
+        let mut result = compare::interleave(&mut runner, &self.contenders, repeats, &self.gates);
+        result.fleet = runner.finish(result.interrupted, &mut result.verdict);
         Ok(CompareResult { title: self.title, ..result })
     }
 }

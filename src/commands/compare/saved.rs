@@ -14,6 +14,7 @@ pub(super) fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<CompareR
         ("repeats", args.repeats.is_some()),
         ("cooldown", args.cooldown.is_some()),
         ("prometheus", args.output.prometheus.is_some()),
+        ("on", !args.fleet.on.is_empty()),
         ("resume", args.study.resume),
         ("journal", args.study.journal.is_some()),
     ];

@@ -29,8 +29,8 @@ impl<F: FnMut(&[Sample]) -> bool> Listener<F> {
 }
 
 impl<F: FnMut(&[Sample]) -> bool> Observer for Listener<F> {
-    fn samples(&mut self, samples: Vec<Sample>) {
-        self.enough |= (self.hear)(&samples);
+    fn samples(&mut self, samples: &[Sample]) {
+        self.enough |= (self.hear)(samples);
     }
 
     fn has_had_enough(&self) -> bool {

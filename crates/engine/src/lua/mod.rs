@@ -4,29 +4,36 @@
 mod hooks;
 mod json;
 mod objects;
+mod plain;
 mod state;
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 pub(crate) use hooks::Hooks;
+use mlua::{Lua, StdLib};
 use objects::Steering;
+pub use plain::Globals;
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::LuaScript;
 use plimsoll_model::result::Measurement;
 use plimsoll_model::wrk::Summary;
 use state::State;
 
-use crate::program::Program;
+use crate::Portion;
+use crate::program::{Program, Work};
 
 /// All of one run's states, set up and initialised.
 #[derive(Clone)]
 pub(crate) struct Scripts {
     main: State,
     threads: Vec<Thread>,
+    /// Empty states for the threads of other processes, by number, so that `setup` meets every thread of the run.
+    stand_ins: BTreeMap<u32, Lua>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Thread {
+    number: u32,
     state: State,
     steering: Steering,
     /// What `request` gave when it was tried, and is to be sent first.
@@ -34,33 +41,56 @@ pub(crate) struct Thread {
 }
 
 impl Scripts {
-    pub fn start(
-        script: &LuaScript,
-        program: &Program,
-        threads: u32,
-        spare_stdout: bool,
-    ) -> Result<Self, Invalid> {
+    /// `None` if the program has no Lua script.
+    pub fn start(program: &Program, portion: &Portion, spare_stdout: bool) -> Result<Option<Self>, Invalid> {
+        let Work::Lua(script) = &program.work else { return Ok(None) };
         let addresses: Vec<SocketAddr> = program.named_addresses().collect();
         let load = || State::load(script, &addresses, program.wording.keep_alive, spare_stdout);
-        let main = load()?;
-        let start = |index: u32| {
+        let mut scripts = Self { main: load()?, threads: Vec::new(), stand_ins: BTreeMap::new() };
+        let mut start = |number: u32| {
+            let main = &scripts.main;
+            if !portion.own.contains(&number) {
+                if main.has("setup") {
+                    let lua = Lua::new_with(StdLib::NONE, Default::default())
+                        .map_err(|error| main.explain(&error))?;
+                    main.call_if_there("setup", Steering::new(&lua, addresses.first().copied()))?;
+                    scripts.stand_ins.insert(number, lua);
+                }
+                return Ok(());
+            }
             let state = load()?;
             let steering = Steering::new(&state.lua, addresses.first().copied());
             state.set_thread(&steering)?;
             main.call_if_there("setup", steering.clone())?;
             state.init(&script.arguments)?;
             state.flush();
-            let first = (index == 0).then(|| state.request(program.wording, u64::MAX)).transpose()?;
+            let first = (number == 0).then(|| state.request(program.wording, u64::MAX)).transpose()?;
             let first = first.filter(|_| !script.drops_first).map(|message| message.bytes());
-            Ok(Thread { state, steering, first })
+            scripts.threads.push(Thread { number, state, steering, first });
+            Ok(())
         };
-        let threads = (0..threads).map(start).collect::<Result<_, Invalid>>();
-        main.flush();
-        Ok(Self { threads: threads?, main })
+        let started = (0..portion.threads).try_for_each(&mut start);
+        scripts.flush();
+        started.map(|()| Some(scripts))
     }
 
-    pub fn of_thread(&self, index: usize) -> Thread {
-        self.threads[index].clone()
+    /// By its place among the threads of this process.
+    pub fn of_thread(&self, place: usize) -> Thread {
+        self.threads[place].clone()
+    }
+
+    /// Nothing, unless `setup` can have kept the threads for `done` to read.
+    pub fn globals(&self) -> impl Iterator<Item = Globals> {
+        let are_read = self.main.has("setup") && self.main.has("done");
+        let threads = self.threads.iter().filter(move |_| are_read);
+        threads.map(|thread| Globals::of(thread.number, &thread.state.lua))
+    }
+
+    pub fn restore(&self, globals: Globals) {
+        if let Some(lua) = self.stand_ins.get(&globals.thread) {
+            // Only a lack of memory can refuse them, and `done` then finds them missing.
+            let _ = globals.put_into(lua);
+        }
     }
 
     /// Those that the script has chosen so far.
@@ -69,7 +99,7 @@ impl Scripts {
     }
 
     pub fn has_delay(&self) -> bool {
-        self.threads.iter().any(|thread| thread.state.has("delay"))
+        self.threads.first().map_or(&self.main, |thread| &thread.state).has("delay")
     }
 
     /// Writes out what the script has printed, which C's library holds back.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use mlua::{Lua, MetaMethod, Table, UserData, UserDataFields, UserDataMethods, UserDataRef, Value, WeakLua};
 use plimsoll_model::wrk::{Statistics, Summary};
 
-const DEEPEST_TABLE: u32 = 100;
+use super::plain::Plain;
 
 #[derive(Clone, Copy)]
 pub(super) struct Address(pub SocketAddr);
@@ -68,48 +68,17 @@ impl UserData for Steering {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
         methods.add_method("get", |asking, thread, name: String| {
             let own = thread.lua()?;
-            copy(own.globals().get(name)?, asking, 0)
+            Plain::of(own.globals().get(name)?)?.into_value(asking)
         });
         methods.add_method("set", |_, thread, (name, value): (String, Value)| {
             let own = thread.lua()?;
-            own.globals().set(name, copy(value, &own, 0)?)
+            own.globals().set(name, Plain::of(value)?.into_value(&own)?)
         });
         methods.add_method("stop", |_, thread, ()| {
             thread.0.stopped.store(true, Ordering::Relaxed);
             Ok(())
         });
     }
-}
-
-/// Makes the same value in another state.
-fn copy(value: Value, to: &Lua, depth: u32) -> mlua::Result<Value> {
-    Ok(match value {
-        Value::Nil | Value::Boolean(_) | Value::Integer(_) | Value::Number(_) | Value::LightUserData(_) => {
-            value
-        }
-        Value::String(text) => Value::String(to.create_string(&*text.as_bytes())?),
-        Value::Table(_) if depth == DEEPEST_TABLE => {
-            return Err(mlua::Error::runtime(
-                "a table that is passed between threads holds itself, or is over 100 deep",
-            ));
-        }
-        Value::Table(table) => {
-            let twin = to.create_table()?;
-            table.for_each(|key, value| {
-                twin.raw_set(copy(key, to, depth + 1)?, copy(value, to, depth + 1)?)
-            })?;
-            Value::Table(twin)
-        }
-        Value::UserData(data) if let Ok(address) = data.borrow::<Address>() => {
-            Value::UserData(to.create_userdata(*address)?)
-        }
-        other => {
-            return Err(mlua::Error::runtime(format!(
-                "a {} cannot be passed between threads",
-                other.type_name()
-            )));
-        }
-    })
 }
 
 pub(super) struct Figures(pub Statistics);

@@ -17,6 +17,11 @@ impl Share {
         Self { thread: thread.into(), threads: threads.into(), lanes: lanes.into() }
     }
 
+    /// A thread's share of one load. A load with fewer lanes than there are threads is left to the first threads.
+    pub fn of_load(thread: u32, threads: u32, lanes: u32) -> Option<Self> {
+        (thread < lanes).then(|| Self::new(thread, threads.min(lanes), lanes))
+    }
+
     pub fn own_lanes(self) -> u64 {
         self.lanes_below(self.lanes)
     }

@@ -12,16 +12,20 @@ pub(crate) use message::{Message, Wording};
 use origin::check_source;
 pub(crate) use origin::{Address, Origin, resolve};
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::{self, HttpVersion, Load, LuaScript, Plan};
+use plimsoll_model::plan::{self, HttpVersion, Load, LoadModel, LuaScript, Plan};
 use plimsoll_model::sample::Sampling;
 
-use crate::Options;
-use crate::clock::nanos;
+use crate::clock::{Nanos, nanos};
 use crate::driver::{BRIEF, Tuning};
 use crate::host::is_crowded;
+use crate::{Options, Portion};
 
 /// Well short of the 14,116 even ports in Linux's usual range.
 const MANY_CONNECTIONS: u64 = 10_000;
+/// Rates that one thread sends with ease, even with a new connection for each request.
+const EASY_RATE: f64 = 5_000.0;
+/// The same with TLS, or for the iterations of a script.
+const EASY_COSTLY_RATE: f64 = 1_000.0;
 
 pub(crate) struct Program {
     pub work: Work,
@@ -39,6 +43,8 @@ pub(crate) struct Program {
     pub seats: u32,
     has_pages: bool,
     thinks: bool,
+    /// The most users, of all loads, that this process has.
+    users_here: u64,
     pub trace: Option<fn(&str)>,
     pub sampling: Sampling,
 }
@@ -59,6 +65,13 @@ pub(crate) struct ScenarioLoad {
     pub after: Vec<usize>,
     /// How many threads have ended their part of it.
     pub ended: AtomicU32,
+}
+
+impl ScenarioLoad {
+    /// How many of the run's threads have a part of it.
+    pub fn threads(&self, of_run: u32) -> u32 {
+        of_run.min(self.load.most_users())
+    }
 }
 
 impl Program {
@@ -112,6 +125,7 @@ impl Program {
             work,
             origins,
             named_origins: plan.targets().len(),
+            users_here: loads.iter().map(|one| u64::from(one.load.most_users())).sum(),
             loads,
             load: plan.whole_load(),
             timetable: script.and_then(|script| script.timetable.clone()),
@@ -123,6 +137,43 @@ impl Program {
             trace: options.trace,
             sampling: options.sampling,
         })
+    }
+
+    /// Leaves to other processes the users, rows and counts that are theirs.
+    pub fn keep_to(&mut self, portion: &Portion) {
+        if portion.is_whole() {
+            return;
+        }
+        let part = |one: &ScenarioLoad| {
+            (
+                one.scenarios.iter().map(|(scenario, _)| *scenario).collect(),
+                portion.hand(one.load.most_users()),
+            )
+        };
+        let parts: Vec<_> = self.loads.iter().map(part).collect();
+        self.users_here = parts.iter().map(|(_, hand)| hand.own.len() as u64).sum();
+        if let Work::Visits(visits) = &mut self.work {
+            visits.keep_to(&parts);
+        }
+    }
+
+    pub fn users_here(&self) -> u32 {
+        self.users_here.try_into().unwrap_or(u32::MAX)
+    }
+
+    pub fn warmup_ends(&self) -> Nanos {
+        nanos(self.load.warmup)
+    }
+
+    /// For one of so many `workers`. One that `shares_cores` with the server leaves it half.
+    pub fn default_threads(&self, cores: u32, shares_cores: bool, workers: u32) -> u32 {
+        let is_costly = self.origins[0].tls.is_some() || !matches!(self.work, Work::Fixed(_));
+        let easy_rate = if is_costly { EASY_COSTLY_RATE } else { EASY_RATE };
+        let needed = match self.load.model {
+            LoadModel::Open { .. } => (self.load.peak() / easy_rate).ceil() as u32,
+            LoadModel::Closed => self.load.most_users().div_ceil(4),
+        };
+        needed.div_ceil(workers).min(if shares_cores { cores / 2 } else { cores })
     }
 
     /// Sees to it that local ports last, for a load with very many connections.
@@ -152,14 +203,13 @@ impl Program {
     }
 
     pub fn most_connections(&self) -> u64 {
-        let users: u64 = self.loads.iter().map(|one| u64::from(one.load.most_users())).sum();
         let for_each = match &self.work {
             Work::Visits(visits) if self.has_pages && self.wording.version != HttpVersion::Http2 => {
                 visits.widest()
             }
             _ => 1,
         };
-        users * self.origins.len() as u64 * u64::from(for_each)
+        self.users_here * self.origins.len() as u64 * u64::from(for_each)
     }
 }
 

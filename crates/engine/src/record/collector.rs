@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plimsoll_model::result::{
-    CacheTimes, EndedBy, ErrorKind, Generator, Measurement, Model, Negotiated, Phases, Requests, Second,
-    TlsSession, Waiting, Warmup,
-};
-use plimsoll_model::secrets;
+use plimsoll_model::result::{CacheTimes, ErrorKind, Measurement, Model, Phases, Second, Worker};
 
-use super::{Ending, Gauges, Interval, Report, Tally};
+use super::ends::Ends;
+use super::roster::{Health, Roster};
+use super::{Gauges, Interval, Report, Tally};
 use crate::Observer;
 use crate::clock::{Nanos, SECOND, seconds};
+
+/// Fills in what only the links to the workers show.
+type Describe<'a> = &'a dyn Fn(&mut [Worker]);
 
 /// One second, as far as the threads have reported it.
 #[derive(Default)]
@@ -26,7 +27,8 @@ struct ThreadRecord {
     counting: u64,
     running: Option<Nanos>,
     waiting: Option<Nanos>,
-    ending: Option<Box<Ending>>,
+    stalled: Nanos,
+    has_ended: bool,
 }
 
 pub(crate) struct Collector {
@@ -34,6 +36,8 @@ pub(crate) struct Collector {
     run: Measurement,
     warmup_ends: Nanos,
     threads: Vec<ThreadRecord>,
+    roster: Roster,
+    ends: Ends,
     open_seconds: BTreeMap<u64, OpenSecond>,
     total: Tally,
     errors_seen: BTreeSet<ErrorKind>,
@@ -42,8 +46,11 @@ pub(crate) struct Collector {
 }
 
 impl Collector {
-    pub fn new(run: Measurement, warmup_ends: Nanos) -> Self {
+    /// `workers` has the threads of each, if the run is divided.
+    pub fn new(run: Measurement, warmup_ends: Nanos, workers: Vec<Vec<u32>>) -> Self {
         Self {
+            roster: Roster::new(workers),
+            ends: Ends::default(),
             threads: (0..run.generator.threads).map(|_| ThreadRecord::default()).collect(),
             run,
             warmup_ends,
@@ -55,7 +62,20 @@ impl Collector {
         }
     }
 
-    pub fn take(&mut self, report: Report, observer: &mut dyn Observer) {
+    /// The load began at this time, in seconds since 1970.
+    pub fn begin(&mut self, at: f64) {
+        self.run.started_at = at + seconds(self.warmup_ends);
+    }
+
+    pub fn warmup_ends(&self) -> Nanos {
+        self.warmup_ends
+    }
+
+    pub fn threads(&self) -> u32 {
+        self.run.generator.threads
+    }
+
+    pub fn take(&mut self, report: Report, describe: Describe, observer: &mut dyn Observer) {
         match report {
             Report::Connected => self.connected = true,
             Report::Answered => self.answered = true,
@@ -64,30 +84,29 @@ impl Collector {
                     observer.first_error(kind, &words);
                 }
             }
-            Report::Samples(samples) => observer.samples(samples),
+            Report::Samples(samples) => observer.samples(&samples),
+            Report::LoadEnded(_) | Report::Stopped => {}
             Report::Second(interval) => {
                 self.add(&interval);
                 self.threads[interval.thread].counting = interval.index + 1;
-                let running = self.threads.iter().filter(|thread| thread.ending.is_none());
+                let running = self.threads.iter().filter(|thread| !thread.has_ended);
                 let complete_below = running.map(|thread| thread.counting).min().unwrap_or(0);
                 while self.open_seconds.first_key_value().is_some_and(|(index, _)| *index < complete_below) {
+                    describe(&mut self.run.fleet.workers);
                     self.close_second(Nanos::MAX, observer);
                 }
             }
             Report::Ended(ending) => {
                 self.add(&ending.last);
-                let thread = ending.last.thread;
-                self.threads[thread].ending = Some(ending);
+                let thread = &mut self.threads[ending.last.thread];
+                (thread.stalled, thread.has_ended) = (ending.stalled, true);
+                self.ends.take(*ending);
             }
         }
     }
 
-    pub fn ended_threads(&self) -> usize {
-        self.threads.iter().filter(|thread| thread.ending.is_some()).count()
-    }
-
     pub fn has_fault(&self) -> bool {
-        self.threads.iter().flat_map(|thread| &thread.ending).any(|ending| ending.fault.is_some())
+        self.ends.fault.is_some()
     }
 
     /// Whether every sign so far is that the server cannot be reached at all.
@@ -101,6 +120,7 @@ impl Collector {
     fn add(&mut self, interval: &Interval) {
         let second = self.open_seconds.entry(interval.index).or_default();
         second.tally.merge(&interval.tally);
+        self.roster.add(interval.thread, &interval.tally);
         second.gauges.in_flight += interval.gauges.in_flight;
         second.gauges.backlog += interval.gauges.backlog;
         second.gauges.connections += interval.gauges.connections;
@@ -149,56 +169,31 @@ impl Collector {
         );
         self.run.series.push(second);
         if observer.wants_so_far() {
-            observer.so_far(self.so_far());
+            observer.so_far(&mut self.so_far());
         }
     }
 
-    pub fn finish(mut self, observer: &mut dyn Observer) -> Measurement {
-        let mut endings: Vec<Ending> =
-            self.threads.iter_mut().filter_map(|thread| Some(*thread.ending.take()?)).collect();
-        let reported_until =
-            self.threads.iter().map(|thread| thread.counting).max().filter(|seconds| *seconds > 0);
-        let end = endings
-            .iter()
-            .map(|ending| ending.at)
-            .chain(reported_until.map(|s| self.warmup_ends + s * SECOND))
-            .max()
-            .unwrap_or(0);
+    pub fn finish(mut self, describe: Describe, observer: &mut dyn Observer) -> Measurement {
+        describe(&mut self.run.fleet.workers);
+        let reported = self.threads.iter().map(|thread| thread.counting).max().filter(|seconds| *seconds > 0);
+        let end = self.ends.last_at.max(reported.map_or(0, |seconds| self.warmup_ends + seconds * SECOND));
         let measured = end.saturating_sub(self.warmup_ends);
         while !self.open_seconds.is_empty() {
             self.close_second(measured, observer);
         }
         let mut run = self.totals(measured);
-        self.describe_trouble(&mut run.generator, &endings);
-        run.ended_by = [EndedBy::Fault, EndedBy::Signal, EndedBy::Data, EndedBy::Rule, EndedBy::Time]
-            .into_iter()
-            .find(|by| endings.iter().any(|ending| ending.by == *by))
-            .unwrap_or(EndedBy::Count);
-        if run.generator.fault.is_some() {
-            run.ended_by = EndedBy::Fault;
-        }
-        if let Some(lua) = &mut run.setup.lua {
-            lua.think_seconds = seconds(endings.iter().map(|ending| ending.longest_delay).max().unwrap_or(0));
-        }
-        let mut figures = plimsoll_visit::Figures::default();
-        endings.iter_mut().filter_map(|ending| ending.figures.take()).for_each(|more| figures.merge(more));
-        figures.write_into(&mut run);
-        let (histograms, warmup_ends) = (&run.histograms, self.warmup_ends);
+        let is_short = self.threads.iter().any(|thread| !thread.has_ended);
+        let lost = is_short.then(|| "a thread that sends load was lost".to_owned());
+        run.fleet.incomplete = run.fleet.loss().is_some();
+        run.generator.fault = run.fleet.loss().or(self.ends.fault.take()).or(lost);
+        self.ends.write_into(&mut run, self.warmup_ends, end);
+        let histograms = &run.histograms;
         let (hit, miss) = (histograms.cache_hit.distribution(), histograms.cache_miss.distribution());
-        Measurement {
-            latency_at_least_ms: histograms.raised_by_waits(),
-            waiting: Waiting {
-                oldest_ms: histograms.waiting.max_ms(),
-                connecting: self.total.connecting,
-                silent_ms: silence_ms(&endings, end),
-            },
-            negotiated: negotiated(&endings),
-            warmup: (warmup_ends > 0).then(|| apart(endings.iter().map(|e| &e.warmup), warmup_ends.min(end))),
-            once: Some(apart(endings.iter().map(|ending| &ending.once), end))
-                .filter(|once| once.requests.sent > 0),
-            cache_ms: (hit.count + miss.count > 0).then_some(CacheTimes { hit, miss }),
-            ..run
-        }
+        run.cache_ms = (hit.count + miss.count > 0).then_some(CacheTimes { hit, miss });
+        run.latency_at_least_ms = histograms.raised_by_waits();
+        (run.waiting.oldest_ms, run.waiting.connecting) =
+            (histograms.waiting.max_ms(), self.total.connecting);
+        run
     }
 
     /// The run up to its last closed second. It lacks what threads tell only at their end: the waits of open
@@ -206,9 +201,7 @@ impl Collector {
     fn so_far(&self) -> Measurement {
         let Some(last) = self.run.series.last() else { return self.run.clone() };
         let mut run = self.totals(((last.at + last.seconds) * 1e9) as u64);
-        let requests = &mut run.requests;
-        requests.unfinished = requests.sent.saturating_sub(requests.ok + requests.failed);
-        requests.unsent = last.backlog;
+        run.requests.unsent = last.backlog;
         run
     }
 
@@ -227,9 +220,19 @@ impl Collector {
             self.threads.iter().filter_map(|thread| share_of(thread.waiting?, measured)).reduce(f64::max);
         generator.lag_ms = histograms.lag.distribution();
         generator.waited_for_connection = total.waited_for_connection;
+        self.roster.write_into(&mut run.fleet.workers, |thread| {
+            let ThreadRecord { running, stalled, counting, has_ended, .. } = self.threads[thread];
+            // A lost thread's CPU is known only for the seconds that it reported.
+            let time = if has_ended { measured } else { counting * SECOND };
+            Health { cpu: running.and_then(|cpu| share_of(cpu, time)), stalled_seconds: seconds(stalled) }
+        });
+        let mut requests = total.requests_over(measured);
+        if self.threads.iter().any(|thread| !thread.has_ended) {
+            requests.unfinished = total.closed_requests().unfinished;
+        }
         Measurement {
             seconds: seconds(measured),
-            requests: with_rate(total, measured),
+            requests,
             statuses: total.statuses(),
             errors: total.errors.clone(),
             error_examples: total.error_examples.clone(),
@@ -249,73 +252,9 @@ impl Collector {
             ..run
         }
     }
-
-    fn describe_trouble(&self, generator: &mut Generator, endings: &[Ending]) {
-        generator.stalled_seconds = seconds(endings.iter().map(|ending| ending.stalled).max().unwrap_or(0));
-        generator.longest_stall_ms =
-            endings.iter().map(|ending| ending.longest_stall).max().filter(|stall| *stall > 0).map(millis);
-        let lost =
-            (endings.len() < self.threads.len()).then(|| "a thread that sends load was lost".to_owned());
-        generator.fault = endings.iter().find_map(|ending| ending.fault.clone()).or(lost);
-    }
-}
-
-fn millis(time: Nanos) -> f64 {
-    time as f64 / 1e6
 }
 
 /// The two are read from different clocks a moment apart, so the part can come out a hair above the whole.
 fn share_of(part: Nanos, whole: Nanos) -> Option<f64> {
     (whole > 0).then(|| (part as f64 / whole as f64).min(1.0))
-}
-
-/// The rate is of all successes that came in the time. Those that the end cuts off are made up for by those that the
-/// warm-up began.
-fn with_rate(tally: &Tally, time: Nanos) -> Requests {
-    let ok = (tally.requests.ok + tally.late_ok) as f64;
-    Requests { ok_per_second: (time > 0).then(|| ok / seconds(time)), ..tally.requests }
-}
-
-fn silence_ms(endings: &[Ending], end: Nanos) -> Option<f64> {
-    let unanswered_since = endings.iter().filter_map(|ending| ending.unanswered_since).min()?;
-    let since = endings.iter().map(|ending| ending.last_reply).fold(unanswered_since, Nanos::max);
-    Some(millis(end.saturating_sub(since)))
-}
-
-/// Requests that are counted apart from the rest.
-fn apart<'a>(tallies: impl Iterator<Item = &'a Tally>, length: Nanos) -> Warmup {
-    let mut tally = Tally::default();
-    tallies.for_each(|more| tally.merge(more));
-    Warmup {
-        seconds: seconds(length),
-        requests: with_rate(&tally, length),
-        statuses: tally.statuses(),
-        latency_ms: tally.histograms.latency.distribution(),
-        connections: tally.connections,
-        bytes: tally.bytes,
-        errors: tally.errors,
-        error_examples: tally.error_examples,
-    }
-}
-
-fn negotiated(endings: &[Ending]) -> Negotiated {
-    let mut addresses = BTreeMap::new();
-    for (address, count) in endings.iter().flat_map(|ending| &ending.addresses) {
-        *addresses.entry(address.to_string()).or_default() += count;
-    }
-    let labels = || endings.iter().map(|ending| &ending.labels);
-    Negotiated {
-        addresses,
-        http: labels().find_map(|labels| labels.version).map(str::to_owned),
-        server: labels().find_map(|labels| labels.server.clone()),
-        content_encoding: labels().find_map(|labels| labels.content_encoding.clone()),
-        redirect: labels().find_map(|labels| labels.redirect.as_deref()).map(secrets::mask_url),
-        stream_limit: endings.iter().filter_map(|ending| ending.stream_limit).min().map(|limit| limit as u64),
-        tls: endings.iter().find_map(|ending| ending.tls.as_ref()).map(|agreed| TlsSession {
-            version: agreed.version.to_owned(),
-            cipher: agreed.cipher.to_owned(),
-            key_group: agreed.key_group.map(str::to_owned),
-            alpn: agreed.alpn.clone(),
-        }),
-    }
 }

@@ -1,37 +1,59 @@
 //! Measurement. Each thread counts alone and hands its figures over once a second; the collector adds them up.
 
 mod collector;
+mod ends;
+pub(crate) mod negotiated;
 mod recorder;
+mod relay;
+mod roster;
 mod tally;
 
-use std::net::SocketAddr;
-
 pub(crate) use collector::Collector;
-use plimsoll_model::result::{EndedBy, ErrorKind};
+use plimsoll_model::result::{EndedBy, ErrorKind, Negotiated};
 use plimsoll_model::sample::Sample;
-use plimsoll_proto::{http1, tls};
 pub(crate) use recorder::{Recorder, Times};
-pub(crate) use tally::Tally;
+pub use relay::Relay;
+use serde::{Deserialize, Serialize};
+pub use tally::Tally;
 
 use crate::clock::Nanos;
 use crate::host::CpuUse;
 
 /// What a thread tells the collector.
-pub(crate) enum Report {
+#[derive(Serialize, Deserialize)]
+pub enum Report {
     /// Its first connection has been made.
     Connected,
     /// Its first reply has come.
     Answered,
     /// Its first error of this kind.
     Error(ErrorKind, String),
-    Samples(Vec<Sample>),
+    /// It has ended its part of the load of this index.
+    LoadEnded(usize),
+    /// A user has stopped the test.
+    Stopped,
     Second(Box<Interval>),
     /// Its last report.
     Ended(Box<Ending>),
+    /// These stay in their process. A variant that is not sent must come last, or the others would be misnumbered.
+    #[serde(skip)]
+    Samples(Vec<Sample>),
+}
+
+impl Report {
+    /// The thread and the second that it has figures of, if any.
+    pub fn place(&self) -> Option<(usize, u64)> {
+        match self {
+            Self::Second(interval) => Some((interval.thread, interval.index)),
+            Self::Ended(ending) => Some((ending.last.thread, ending.last.index)),
+            _ => None,
+        }
+    }
 }
 
 /// One thread's figures for one second of the measured time, or for the part of one that ends it.
-pub(crate) struct Interval {
+#[derive(Default, Serialize, Deserialize)]
+pub struct Interval {
     pub thread: usize,
     pub index: u64,
     pub tally: Tally,
@@ -40,14 +62,15 @@ pub(crate) struct Interval {
 }
 
 /// Levels at one moment.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Gauges {
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Gauges {
     pub in_flight: u64,
     pub backlog: u64,
     pub connections: u64,
 }
 
-pub(crate) struct Ending {
+#[derive(Default, Serialize, Deserialize)]
+pub struct Ending {
     pub at: Nanos,
     pub by: EndedBy,
     pub fault: Option<String>,
@@ -62,8 +85,5 @@ pub(crate) struct Ending {
     pub longest_stall: Nanos,
     /// That a Lua script asked for.
     pub longest_delay: Nanos,
-    pub addresses: Vec<(SocketAddr, u64)>,
-    pub labels: http1::Labels,
-    pub stream_limit: Option<usize>,
-    pub tls: Option<tls::Agreement>,
+    pub negotiated: Negotiated,
 }

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use plimsoll_model::result::{Bytes, Connections, ErrorKind, Histograms, Replies, Requests, Status};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Default)]
-pub(crate) struct Tally {
+use crate::clock::{Nanos, seconds};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Tally {
     pub requests: Requests,
     /// A list, because a run sees so few statuses that searching it beats any map.
     statuses: Vec<(u16, u64)>,
@@ -35,14 +38,32 @@ impl Tally {
         self.statuses.iter().map(|&(status, count)| (Status(status), count)).collect()
     }
 
-    pub fn merge(&mut self, other: &Self) {
-        let Requests { sent, ok, failed, unfinished, unsent, retried, ok_per_second: _ } = other.requests;
+    /// Its requests, with all that were sent and have no outcome taken as unfinished: those still under way, and
+    /// those of a thread that was lost.
+    pub fn closed_requests(&self) -> Requests {
+        let Requests { sent, ok, failed, .. } = self.requests;
+        Requests { unfinished: sent.saturating_sub(ok + failed), ..self.requests }
+    }
+
+    /// Its requests with their rate, which is of all successes that came in the time. Those that the end cuts off are made
+    /// up for by those that the warm-up began.
+    pub fn requests_over(&self, time: Nanos) -> Requests {
+        let ok = (self.requests.ok + self.late_ok) as f64;
+        Requests { ok_per_second: (time > 0).then(|| ok / seconds(time)), ..self.requests }
+    }
+
+    pub fn add_requests(&mut self, more: &Requests) {
+        let Requests { sent, ok, failed, unfinished, unsent, retried, ok_per_second: _ } = more;
         self.requests.sent += sent;
         self.requests.ok += ok;
         self.requests.failed += failed;
         self.requests.unfinished += unfinished;
         self.requests.unsent += unsent;
         self.requests.retried += retried;
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.add_requests(&other.requests);
         other.statuses.iter().for_each(|&(status, count)| self.count_status(status, count));
         other.errors.iter().for_each(|(kind, count)| *self.errors.entry(*kind).or_default() += count);
         for (kind, example) in &other.error_examples {

@@ -7,6 +7,7 @@ use super::users::State;
 use crate::clock::Nanos;
 use crate::driver::Driver;
 use crate::program::Work;
+use crate::record::Report;
 
 impl<'p, D: Driver<'p>> Worker<'p, D> {
     /// Ends every load if a script has asked for that.
@@ -18,6 +19,9 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             Work::Lua(_) => self.books.hooks.as_ref().is_some_and(|hooks| hooks.is_stopped()),
         };
         if asked {
+            if self.books.visits.is_some() && !std::mem::replace(&mut self.told_of_stop, true) {
+                self.books.recorder.report(Report::Stopped);
+            }
             self.crowds.iter_mut().for_each(|crowd| crowd.stop(now));
         }
     }
@@ -26,7 +30,7 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
     pub(super) fn follow_course(&mut self, now: Nanos) {
         let loads = &self.program.loads;
         let has_ended = |index: &usize| {
-            loads[*index].ended.load(Ordering::Relaxed) >= self.threads.min(loads[*index].load.most_users())
+            loads[*index].ended.load(Ordering::Relaxed) >= loads[*index].threads(self.threads)
         };
         for crowd in &mut self.crowds {
             let own = &loads[crowd.load];
@@ -37,6 +41,7 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             }
             if crowd.has_finished(now) && !std::mem::replace(&mut crowd.announced, true) {
                 own.ended.fetch_add(1, Ordering::Relaxed);
+                self.books.recorder.report(Report::LoadEnded(crowd.load));
             }
             if crowd.waiting && own.after.iter().all(has_ended) {
                 crowd.start(self.program, now);

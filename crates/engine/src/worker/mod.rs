@@ -45,7 +45,7 @@ use crate::host::CpuMeter;
 use crate::lua::{self, Hooks};
 use crate::pace::Share;
 use crate::program::{Program, Work};
-use crate::record::{Ending, Gauges, Interval, Recorder, Report};
+use crate::record::{Ending, Gauges, Interval, Recorder, Report, negotiated};
 
 /// The longest sleep: how soon a signal is noticed, and a ramp's next users are started.
 const TICK: Nanos = 20 * MILLISECOND;
@@ -107,12 +107,14 @@ pub(crate) struct Worker<'p, D> {
     second: Option<u64>,
     stalled: Nanos,
     longest_stall: Nanos,
+    /// It has reported that a user stopped the test.
+    told_of_stop: bool,
 }
 
 impl<'p, D: Driver<'p>> Worker<'p, D> {
     pub fn new(driver: D, assignment: Assignment<'p>) -> Self {
         let Assignment { program, thread, threads, tls, script, socket_budget, cpu, reports } = assignment;
-        let warmup_ends = nanos(program.load.warmup);
+        let warmup_ends = program.warmup_ends();
         let open_model = program.loads.iter().any(|one| one.load.model != LoadModel::Closed);
         let visits = match &program.work {
             Work::Fixed(_) | Work::Lua(_) => None,
@@ -158,6 +160,7 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             second: None,
             stalled: 0,
             longest_stall: 0,
+            told_of_stop: false,
         }
     }
 
@@ -165,6 +168,8 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
     pub fn run(&mut self, stop: &AtomicBool) {
         let mut tick = 0;
         let mut now = self.driver.now();
+        // A worker may be told of the start only after it.
+        self.note_stall(0, now);
         let (by, fault) = loop {
             self.pass_seconds(now.min(self.ends));
             if now >= self.ends {
@@ -292,28 +297,26 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             stalled: self.stalled,
             longest_stall: self.longest_stall,
             longest_delay: self.books.hooks.as_ref().map_or(0, |hooks| hooks.longest_delay),
-            addresses: self.routers.iter().flat_map(Router::connections_made).collect(),
-            labels: std::mem::take(&mut self.heads.labels),
-            stream_limit: self.stream_limit,
-            tls: self.agreement.take(),
+            negotiated: negotiated::of_thread(
+                self.routers.iter().flat_map(Router::connections_made),
+                std::mem::take(&mut self.heads.labels),
+                self.stream_limit,
+                self.agreement.take(),
+            ),
         };
         self.books.recorder.report(Report::Ended(Box::new(ending)));
     }
 }
 
-/// This thread's part of each load. One with fewer users than there are threads is left to the first threads.
+/// This thread's part of each load.
 fn crowds(program: &Program, thread: u32, threads: u32) -> Vec<Crowd> {
     let (mut crowds, mut users_before) = (Vec::new(), 0);
     for (index, one) in program.loads.iter().enumerate() {
         let lanes = one.load.most_users();
-        if thread < lanes {
-            crowds.push(Crowd::new(
-                program,
-                index,
-                Share::new(thread, threads.min(lanes), lanes),
-                users_before,
-            ));
-        }
+        crowds.extend(
+            Share::of_load(thread, threads, lanes)
+                .map(|share| Crowd::new(program, index, share, users_before)),
+        );
         users_before += u64::from(lanes);
     }
     crowds

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 /// Who decides when an iteration begins.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LoadModel {
     /// Each user begins again as soon as it has its reply. A stage's level is a number of users.
     Closed,
@@ -12,21 +14,21 @@ pub enum LoadModel {
 }
 
 /// How an open model spaces its requests.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Arrivals {
     Even,
     Poisson { seed: u64 },
 }
 
 /// A stretch of the run over which the level moves in a straight line.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Stage {
     pub duration: Duration,
     pub from: f64,
     pub to: f64,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Load {
     pub model: LoadModel,
     /// The level from the very start, warm-up included. After the last stage its level holds.

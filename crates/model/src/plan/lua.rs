@@ -1,8 +1,10 @@
 //! A script for wrk's Lua interface.
 
+use serde::{Deserialize, Serialize};
+
 use super::Request;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LuaScript {
     /// Its file, as errors name it.
     pub name: String,

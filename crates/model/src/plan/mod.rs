@@ -1,4 +1,6 @@
 //! What to run. Every kind of input becomes a [`Plan`], and the engine knows nothing else.
+//!
+//! Its serialized form is only for sending it to a worker of the same build, and is never saved.
 
 mod load;
 mod load_spec;
@@ -16,11 +18,12 @@ pub use load_spec::{LoadSpec, MOST_CONNECTIONS, StageSpec};
 pub use lua::LuaScript;
 pub use request::{Header, Method, Request, Target};
 pub use script::Script;
+use serde::{Deserialize, Serialize};
 pub use table::{RowOrder, Table};
 pub use transport::{ConnectTo, HttpVersion, PemFile, TlsOptions, TlsVersion, Transport};
 
 /// One load test.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     pub work: Work,
     /// Shared by all scenarios that have no load of their own.
@@ -29,7 +32,7 @@ pub struct Plan {
 }
 
 /// What a user does in one iteration.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Work {
     /// The same bytes every time, with nothing kept of the reply.
     Request(Request),

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
 use url::{Host, Position, Url};
 
 use crate::{Invalid, secrets};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub method: Method,
     pub target: Target,
@@ -28,7 +29,7 @@ impl Request {
 }
 
 /// An `http` or `https` URL, normalised as a browser would. It displays with its credentials masked.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target(Url);
 
 impl Target {
@@ -134,7 +135,7 @@ impl FromStr for Target {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Method(String);
 
 impl Method {
@@ -175,7 +176,7 @@ impl FromStr for Method {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
     name: String,
     value: String,

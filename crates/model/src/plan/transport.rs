@@ -4,9 +4,11 @@ use std::net::IpAddr;
 use std::str::FromStr;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Invalid;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Transport {
     pub version: HttpVersion,
     pub keep_alive: bool,
@@ -60,7 +62,7 @@ impl Transport {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HttpVersion {
     Http10,
     Http11,
@@ -77,7 +79,7 @@ impl HttpVersion {
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TlsOptions {
     pub verify: bool,
     pub resume: bool,
@@ -93,7 +95,7 @@ pub struct TlsOptions {
     pub names_server: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TlsVersion {
     Tls12,
     Tls13,
@@ -107,7 +109,7 @@ impl Default for TlsOptions {
 }
 
 /// A file of certificates or a key, read into memory so that a plan is complete in itself.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct PemFile {
     /// How to name the file in an error.
     pub name: String,
@@ -121,7 +123,7 @@ impl std::fmt::Debug for PemFile {
 }
 
 /// `HOST:PORT:TO_HOST:TO_PORT`. An empty part on the left matches anything; on the right it changes nothing.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConnectTo {
     host: Option<String>,
     port: Option<u16>,

@@ -17,6 +17,8 @@ pub struct CompareResult {
     pub version: String,
     /// Whether a signal ended the experiment.
     pub interrupted: bool,
+    #[serde(flatten)]
+    pub fleet: super::Fleet,
     /// The experiment's name or question.
     pub title: Option<String>,
     /// Each variant against its baseline.
@@ -32,9 +34,10 @@ pub struct CompareResult {
 }
 
 impl CompareResult {
-    /// Whether every variant was measured and every requirement held.
+    /// Whether no worker was lost, every variant was measured and every requirement held.
     pub fn passed(&self) -> bool {
-        self.variants.iter().all(|variant| variant.failure.is_none() && !variant.runs.is_empty())
+        !self.fleet.incomplete
+            && self.variants.iter().all(|variant| variant.failure.is_none() && !variant.runs.is_empty())
             && self.requirements.iter().all(|required| required.judgement.passed)
     }
 }

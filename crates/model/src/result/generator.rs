@@ -38,6 +38,11 @@ impl Generator {
     /// How a `fault` begins that is the user's Lua script's.
     pub const SCRIPT_FAULT: &str = "the script failed: ";
 
+    /// Whether requests that began so many milliseconds late were not sent as asked.
+    pub fn is_late(lag_p50_ms: f64, lag_p99_ms: f64) -> bool {
+        lag_p50_ms >= 5.0 || lag_p99_ms >= 100.0
+    }
+
     pub fn script_fault(&self) -> Option<&str> {
         self.fault.as_deref().filter(|fault| fault.starts_with(Self::SCRIPT_FAULT))
     }

@@ -45,7 +45,10 @@ pub struct Measurement {
     pub bytes: Bytes,
     pub replies: Replies,
     pub negotiated: Negotiated,
+    /// With workers, it is of all their threads.
     pub generator: Generator,
+    #[serde(flatten)]
+    pub fleet: super::Fleet,
     /// The machines and processes behind the target. Null when watching was turned off.
     #[serde(default)]
     pub stack: Option<super::Stack>,
@@ -160,7 +163,7 @@ pub enum EndedBy {
     Signal,
     /// No connection could be made at all.
     Unreachable,
-    /// The generator broke down; `generator.fault` says how.
+    /// The generator broke down, or a worker was lost; `generator.fault` says how.
     Fault,
 }
 

@@ -7,6 +7,7 @@ mod any;
 mod capacity;
 mod compare;
 mod crash;
+mod fleet;
 mod generator;
 mod intervals;
 mod logged;
@@ -34,6 +35,7 @@ pub use compare::{
     Variant, VariantJudgement, VariantRun,
 };
 pub use crash::Crash;
+pub use fleet::{Fleet, Worker};
 pub use generator::Generator;
 pub use intervals::LatencyInterval;
 pub use logged::{
@@ -105,9 +107,10 @@ impl RunResult {
         run.requests.ok > 0 && !(none_whole && run.setup.failure_ends_iteration())
     }
 
-    /// Whether it succeeded, as did any crash command, and every requirement held.
+    /// Whether it succeeded, as did any crash command, no worker was lost, and every requirement held.
     pub fn passed(&self) -> bool {
         let command_failed = self.measurement.crash.iter().any(|crash| crash.command_failure.is_some());
-        self.succeeded() && !command_failed && self.requirements.iter().all(|judgement| judgement.passed)
+        let ran_whole = !command_failed && !self.measurement.fleet.incomplete;
+        self.succeeded() && ran_whole && self.requirements.iter().all(|judgement| judgement.passed)
     }
 }

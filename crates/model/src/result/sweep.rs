@@ -15,6 +15,8 @@ pub struct SweepResult {
     pub version: String,
     /// Whether a signal ended the sweep.
     pub interrupted: bool,
+    #[serde(flatten)]
+    pub fleet: super::Fleet,
     /// The time under load, in all trials together.
     pub seconds: f64,
     /// What the first trial was asked for; the others differ from it in their load.

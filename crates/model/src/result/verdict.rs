@@ -129,6 +129,10 @@ pub enum FindingId {
     LogTimes,
     /// An access log holds the requests of load tests.
     LogHoldsTests,
+    /// A worker was lost, and the test was stopped.
+    WorkerLost,
+    /// Most of one worker's requests failed, and few of the others'.
+    WorkerFailing,
 }
 
 impl FindingId {

@@ -10,6 +10,7 @@ use super::verdict;
 pub fn capacity(result: &CapacityResult) -> String {
     let (mut page, capacity) = (Page::default(), &result.capacity);
     page.gap();
+    super::workers::warn_if_incomplete(&mut page, &result.fleet);
     if result.interrupted {
         page.styled_row("Ended early", WARNING, "interrupted");
     }
@@ -29,6 +30,7 @@ pub fn capacity(result: &CapacityResult) -> String {
     }
     let trials = show::counted(result.trials.len() as u64, "trial");
     page.row("Search", &format!("{trials}, {} of load", show::seconds(result.seconds.round())));
+    super::workers::write(&mut page, &result.fleet);
     verdict::requirements(&mut page, &result.requirements);
     verdict::verdict(&mut page, &result.verdict);
     page.finish()

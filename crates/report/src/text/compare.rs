@@ -17,6 +17,7 @@ pub fn compare(result: &CompareResult) -> String {
         page.line(STRONG, title);
     }
     variants(&mut page, &result.variants);
+    super::workers::warn_if_incomplete(&mut page, &result.fleet);
     if result.interrupted {
         page.gap();
         page.styled_row("Ended early", WARNING, "interrupted");
@@ -46,6 +47,7 @@ pub fn compare(result: &CompareResult) -> String {
         requirement: format!("{} for {}", required.judgement.requirement, required.variant),
         ..required.judgement.clone()
     });
+    super::workers::write(&mut page, &result.fleet);
     verdict::requirements(&mut page, &judgements.collect::<Vec<_>>());
     trust(&mut page, result);
     page.finish()

@@ -16,6 +16,7 @@ mod trial;
 mod verdict;
 pub(crate) mod visits;
 mod watch;
+mod workers;
 
 pub use capacity::capacity;
 pub use compare::compare;

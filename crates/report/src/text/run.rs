@@ -4,7 +4,7 @@ use plimsoll_model::result::{EndedBy, ErrorKind, Measurement, RunResult};
 use plimsoll_model::show;
 
 use super::page::{BAD, Page, STRONG, WARNING, join};
-use super::{crash, logs, stack, verdict, visits};
+use super::{crash, logs, stack, verdict, visits, workers};
 
 /// All that follows the [heading](super::heading).
 pub fn run(result: &RunResult) -> String {
@@ -21,6 +21,7 @@ pub fn run(result: &RunResult) -> String {
     phases(&mut page, run);
     connections(&mut page, run);
     generator(&mut page, run);
+    workers::write(&mut page, &run.fleet);
     stack::write(&mut page, run, "plimsoll");
     logs::write(&mut page, run);
     crash::write(&mut page, run);
@@ -58,6 +59,7 @@ fn if_any(count: u64, what: &str) -> Option<String> {
 fn ending(page: &mut Page, run: &Measurement) {
     let cause = match run.ended_by {
         EndedBy::Time | EndedBy::Count => return,
+        EndedBy::Fault if run.fleet.incomplete => return workers::warn_if_incomplete(page, &run.fleet),
         EndedBy::Data => "every row of a unique data file had been used",
         EndedBy::Rule => "a rule of the test's own stopped it",
         EndedBy::Signal => "interrupted",

@@ -14,10 +14,12 @@ pub fn sweep(result: &SweepResult) -> String {
     let mut page = Page::default();
     steps(&mut page, &result.sweep);
     page.gap();
+    super::workers::warn_if_incomplete(&mut page, &result.fleet);
     if result.interrupted {
         page.styled_row("Ended early", WARNING, "interrupted");
     }
     landmarks(&mut page, &result.sweep);
+    super::workers::write(&mut page, &result.fleet);
     verdict::requirements(&mut page, &result.requirements);
     verdict::verdict(&mut page, &result.verdict);
     page.finish()

@@ -17,6 +17,7 @@ mod traffic;
 mod verdict;
 mod visits;
 mod watch;
+mod workers;
 
 use plimsoll_model::result::{AnyResult, SavedResult, Trust};
 pub use repeat::{moment, subject};
@@ -57,6 +58,7 @@ impl View {
             AnyResult::Traffic(result) => traffic::view(result, provenance),
             AnyResult::Watch(result) => watch::view(result, provenance),
         };
+        saved.result.fleet().into_iter().for_each(|fleet| workers::add(&mut view, fleet));
         view.when = view.when.or(provenance.and_then(|made| made.ended_at));
         view.sections.retain(|section| !section.blocks.is_empty());
         view

@@ -115,6 +115,7 @@ fn without_success(run: &Measurement) -> String {
 fn early_end(run: &Measurement) -> Option<Caveat> {
     let cause = match run.ended_by {
         EndedBy::Time | EndedBy::Count | EndedBy::Signal => return None,
+        EndedBy::Fault if run.fleet.incomplete => return None,
         EndedBy::Data => "Every row of a unique data file had been used".to_owned(),
         EndedBy::Rule => "A rule of the test's own stopped it".to_owned(),
         EndedBy::Unreachable => "The server could not be reached".to_owned(),

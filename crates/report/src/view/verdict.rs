@@ -44,6 +44,8 @@ fn meaning(id: FindingId, subject: Option<&str>) -> String {
         FindingId::ProcessDied => "a process of the server died",
         FindingId::ProcessRestarted => "a process of the server was replaced",
         FindingId::WatchLost => "the link to a watched machine dropped",
+        FindingId::WorkerLost => "a worker was lost",
+        FindingId::WorkerFailing => "one worker’s requests mostly failed",
         FindingId::LogIncomplete => "part of the log could not be read",
         FindingId::LogTimes => "the log’s times have a gap, or differ in their zones",
         FindingId::LogHoldsTests => "the log holds load tests",

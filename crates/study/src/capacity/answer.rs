@@ -65,6 +65,7 @@ pub(super) fn result(search: Search<'_>, ending: &Result<Ending, Halt>) -> Capac
         kind: Kind::Capacity,
         version: env!("CARGO_PKG_VERSION").to_owned(),
         interrupted: *ending == Err(Halt::Interrupted),
+        fleet: Default::default(),
         seconds: search.log.seconds(),
         requirements: judgements(search.settings, per_second, confirmed.or(edge), &verdict),
         capacity,

@@ -45,6 +45,14 @@ impl Saved {
         }
     }
 
+    fn is_incomplete(&self) -> bool {
+        match self {
+            Self::Run(result) => result.measurement.fleet.incomplete,
+            Self::Capacity(result) => result.fleet.incomplete,
+            Self::Sweep(result) => result.fleet.incomplete,
+        }
+    }
+
     fn interrupted(&self) -> bool {
         match self {
             Self::Run(result) => result.measurement.interrupted,
@@ -157,6 +165,9 @@ fn side_of_runs(
         if saved.measured() != measured {
             let cause = format!("{file} and {first} were not measured under the same load");
             return Err(Invalid::new(cause, "keep in one folder only repeats of the same test"));
+        }
+        if saved.is_incomplete() {
+            warnings.push(format!("{file} is incomplete: a worker was lost."));
         }
         if saved.interrupted() {
             warnings.push(format!("{file} was interrupted before its end."));

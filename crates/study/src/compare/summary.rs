@@ -42,6 +42,7 @@ pub(super) fn summarise(
         kind: Kind::Compare,
         version: env!("CARGO_PKG_VERSION").to_owned(),
         interrupted: false,
+        fleet: Default::default(),
         title: None,
         requirements: Vec::new(),
         warnings: Vec::new(),

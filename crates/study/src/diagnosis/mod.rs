@@ -11,10 +11,12 @@ mod tests;
 use std::cmp::Reverse;
 
 use plimsoll_model::requirement::Requirement;
-use plimsoll_model::result::{Finding, FindingId, Measurement, Tool, Trust, Verdict};
+use plimsoll_model::result::{Finding, FindingId, Fleet, Measurement, Tool, Trust, Verdict};
 use plimsoll_model::show;
 
-use rules::{access_log, connections, cpu, generator, host, limits, replies, resources, samples, waiting};
+use rules::{
+    access_log, connections, cpu, generator, host, limits, replies, resources, samples, waiting, workers,
+};
 
 /// A finding, and the most that the figures can be trusted in its light.
 #[derive(Debug)]
@@ -72,6 +74,8 @@ const FULL_RESOURCES: &[Rule] = &[
 ];
 
 const TRUST_RULES: &[Rule] = &[
+    |run| workers::lost(&run.fleet),
+    workers::one_fails,
     host::process_died,
     replies::mostly_errors,
     replies::only_redirects,
@@ -117,12 +121,14 @@ pub fn diagnose_for(run: &Measurement, requirements: &[Requirement]) -> Verdict 
         run.crash.as_ref().is_some_and(|crash| crash.at_seconds.is_some() && crash.acknowledged_before > 0);
     doubts.retain(|alarm| !(crashed && SIGNS_OF_A_CRASH.contains(&alarm.finding.id)));
 
-    let mut alarms = if crashed { Vec::new() } else { bottlenecks(run) };
+    // Nor does one that lacks a worker's part.
+    let is_telling = !crashed && !run.fleet.incomplete;
+    let mut alarms = if is_telling { bottlenecks(run) } else { Vec::new() };
     let bottleneck = alarms.first().map(|alarm| alarm.finding.id);
     match bottleneck {
         // That nothing limits the rate, or that it is not known what does, matters less than any doubt.
         None | Some(FindingId::TooLittleLoad) => {
-            alarms.extend(waiting::saturated(run).filter(|_| bottleneck.is_none() && !crashed));
+            alarms.extend(waiting::saturated(run).filter(|_| bottleneck.is_none() && is_telling));
             alarms.extend(doubts);
             alarms.sort_by_key(|alarm| Reverse(alarm.trust));
         }
@@ -143,11 +149,19 @@ pub fn diagnose_for(run: &Measurement, requirements: &[Requirement]) -> Verdict 
 /// The verdict on a load that another tool sent.
 pub fn diagnose_tool(run: &Measurement, tool: &Tool) -> Verdict {
     let mut verdict = diagnose(run);
-    if let Some(alarm) = generator::tool_failed(run, tool) {
-        verdict.trust = verdict.trust.max(alarm.trust);
-        verdict.findings.insert(usize::from(verdict.bottleneck.is_some()), alarm.finding);
-    }
+    generator::tool_failed(run, tool).into_iter().for_each(|alarm| add_doubt(&mut verdict, alarm));
     verdict
+}
+
+/// Lets a study's verdict tell of a worker that was lost. The trial that it was lost in is no part of the study.
+pub fn heed_fleet(verdict: &mut Verdict, fleet: &Fleet) {
+    workers::lost(fleet).into_iter().for_each(|alarm| add_doubt(verdict, alarm));
+}
+
+fn add_doubt(verdict: &mut Verdict, alarm: Alarm) {
+    verdict.trust = verdict.trust.max(alarm.trust);
+    let place = usize::from(verdict.bottleneck.is_some()).min(verdict.findings.len());
+    verdict.findings.insert(place, alarm.finding);
 }
 
 /// The limit of a run in which no rule found one, though a study has seen that more load brings no more throughput.

@@ -149,6 +149,7 @@ impl Stepper<'_> {
             kind: Kind::Sweep,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             interrupted,
+            fleet: Default::default(),
             seconds: self.log.seconds(),
             requirements: self.settings.requirements.iter().map(judge).collect(),
             at_peak: at_peak.cloned().map(Box::new),

@@ -63,6 +63,7 @@ impl Compiler {
             start,
             kept_tables: kept.difference(&stepped).copied().collect(),
             tables: (&used - &kept).difference(&stepped).copied().collect(),
+            stepped_tables: stepped.into_iter().collect(),
             users,
             width: rules.at_once.unwrap_or(width),
             only_assets: only?,

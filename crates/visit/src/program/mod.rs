@@ -15,7 +15,7 @@ use plimsoll_model::{Invalid, show};
 
 use crate::counters::Counter;
 use crate::inspect::Inspection;
-use crate::{Counters, Witness};
+use crate::{Counters, Hand, Witness};
 
 /// As browsers do.
 const CONNECTIONS_TO_A_HOST: u32 = 6;
@@ -32,7 +32,7 @@ pub struct Program {
     /// One for each of the script's.
     pub(crate) counters: Vec<Counter>,
     /// A user has stopped the test.
-    pub(crate) stopped: AtomicBool,
+    stopped: AtomicBool,
     pub witness: Option<Arc<dyn Witness>>,
 }
 
@@ -45,6 +45,8 @@ pub(crate) struct Routine {
     /// The tables from which a user takes one row for good, and those from which it takes one in each iteration.
     pub kept_tables: Vec<usize>,
     pub tables: Vec<usize>,
+    /// Those from which steps take rows.
+    stepped_tables: Vec<usize>,
     /// The most users that its load has.
     pub users: u32,
     /// How many of a page's requests may be under way to one origin.
@@ -54,6 +56,10 @@ pub(crate) struct Routine {
 }
 
 impl Routine {
+    fn takes_rows_of(&self, table: usize) -> bool {
+        [&self.kept_tables, &self.tables, &self.stepped_tables].iter().any(|tables| tables.contains(&table))
+    }
+
     pub fn wants_asset(&self, asset: &Target) -> bool {
         let finds = |regex: &Regex| regex.is_match(asset.url().as_str()).unwrap_or(false);
         self.only_assets.as_ref().is_none_or(finds) && !self.except_assets.as_ref().is_some_and(finds)
@@ -142,6 +148,27 @@ impl Program {
     /// Every origin that load may go to. The first [`Program::named_origins`] are those that steps send to.
     pub fn origins(&self) -> impl Iterator<Item = &Target> {
         self.script.origins.named.iter().chain(&self.script.origins.allowed)
+    }
+
+    /// Takes only one process's part of the rows and counts. `loads` has the scenarios of each load, and which of its
+    /// users are here. Numbers are dealt as the users who take them are, so that a row for each user, or for each
+    /// iteration of a count, is enough.
+    pub fn keep_to(&mut self, loads: &[(Vec<usize>, Hand)]) {
+        let of_all = Arc::new(Hand::joined(loads.iter().map(|(_, hand)| hand)));
+        for (table, cursor) in self.cursors.iter_mut().enumerate() {
+            let takes_rows = |scenario: &usize| self.routines[*scenario].takes_rows_of(table);
+            let takers = loads.iter().filter(|(scenarios, _)| scenarios.iter().any(takes_rows));
+            cursor.keep_to(Arc::new(Hand::joined(takers.map(|(_, hand)| hand))));
+        }
+        self.counters
+            .iter_mut()
+            .chain([&mut self.sequence])
+            .for_each(|counter| counter.keep_to(of_all.clone()));
+    }
+
+    /// As if a user had stopped the test.
+    pub fn stop(&self) {
+        self.stopped.store(true, Ordering::Relaxed);
     }
 
     pub fn is_stopped(&self) -> bool {

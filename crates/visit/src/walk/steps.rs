@@ -1,7 +1,5 @@
 //! Follows a program's operations for one user.
 
-use std::sync::atomic::Ordering;
-
 use plimsoll_model::plan::script::{Belonging, OnError, Stop, Think, Turns};
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::units;
@@ -239,7 +237,7 @@ impl Visitor {
             self.session.jar = Default::default();
         }
         if stop == Stop::Test {
-            shared.program.stopped.store(true, Ordering::Relaxed);
+            shared.program.stop();
         }
         let leaves = matches!(stop, Stop::User | Stop::Test);
         Next::Done { rest, hang_up: forgets.contains(&Belonging::Connections), leaves }

@@ -16,7 +16,7 @@ pub struct SshAddress {
 impl SshAddress {
     /// The system's `ssh`, so that the user's config, keys and agent apply. It may not ask questions: it runs
     /// apart from the terminal, where Ctrl-C would end it before the last reading.
-    pub(super) fn command(&self) -> Command {
+    pub fn command(&self, remote: &str) -> Command {
         let mut command = Command::new("ssh");
         command.args(["-T", "-x", "-a"]);
         for option in ["BatchMode=yes", "ConnectTimeout=10", "ClearAllForwardings=yes"] {
@@ -25,12 +25,12 @@ impl SshAddress {
         if let Some(port) = self.port {
             command.args(["-p", &port.to_string()]);
         }
-        command.args(["--", &self.destination(), "sh"]);
+        command.args(["--", &self.destination(), remote]);
         command
     }
 
     /// How a person would log in.
-    pub(super) fn by_hand(&self) -> String {
+    pub fn by_hand(&self) -> String {
         let port = self.port.map(|port| format!("-p {port} ")).unwrap_or_default();
         format!("ssh {port}{}", self.destination())
     }

@@ -37,7 +37,7 @@ impl Machine {
 
     /// Logs in and starts a shell, which lasts until the last clone is dropped.
     pub fn over_ssh(address: &SshAddress) -> Result<Self, Invalid> {
-        Self::through(address.to_string(), address.command()).map_err(|error| {
+        Self::through(address.to_string(), address.command("sh")).map_err(|error| {
             let remedy = format!("check that `{} true` works without asking anything", address.by_hand());
             Invalid::new(format!("cannot watch {address}: {error}"), remedy)
         })

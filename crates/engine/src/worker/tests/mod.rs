@@ -74,9 +74,9 @@ impl Scene {
         }
         let mut blank = Measurement { setup: Setup::from(&self.plan), ..Measurement::default() };
         blank.generator.threads = self.threads;
-        let mut collector = Collector::new(blank, nanos(program.load.warmup));
-        inbox.try_iter().for_each(|report| collector.take(report, &mut ()));
-        let run = collector.finish(&mut ());
+        let mut collector = Collector::new(blank, nanos(program.load.warmup), Vec::new());
+        inbox.try_iter().for_each(|report| collector.take(report, &|_| (), &mut ()));
+        let run = collector.finish(&|_| (), &mut ());
 
         for requests in run.warmup.iter().map(|warmup| warmup.requests).chain([run.requests]) {
             assert_eq!(requests.sent, requests.ok + requests.failed + requests.unfinished);

@@ -4,11 +4,13 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::plan::Method;
 use crate::plan::template::Template;
 
 /// A request, with the redirects that follow it and, for a page, its assets.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Fetch {
     /// Steps of one scenario that have the same name are measured as one.
     pub name: String,
@@ -36,14 +38,14 @@ pub struct Fetch {
 }
 
 /// Assets that are asked for with the same headers.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Listed {
     pub urls: Vec<Template>,
     pub headers: Vec<(String, Template)>,
 }
 
 /// A way to find text in a reply.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finder {
     pub source: Source,
     /// Searches what the source gives, for its first group or else its whole match.
@@ -52,7 +54,7 @@ pub struct Finder {
     pub within: Option<Template>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Source {
     Body,
     /// An element's attribute, or else its text.
@@ -69,7 +71,7 @@ pub enum Source {
     Url,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Extraction {
     pub variable: usize,
     pub finder: Finder,
@@ -83,7 +85,7 @@ pub struct Extraction {
 }
 
 /// Which of several matches is taken.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pick {
     /// Counted from 1.
     Nth(usize),
@@ -93,7 +95,7 @@ pub enum Pick {
 }
 
 /// What follows when an extraction finds nothing.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Missing {
     Fails,
     /// The variable stays as it was.
@@ -101,7 +103,7 @@ pub enum Missing {
     Gives(String),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Check {
     BodyContains(Template),
     BodyLacks(Template),

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Habits {
     /// Whether users keep the cookies that the server sets.
     pub cookies: bool,
@@ -47,7 +47,7 @@ impl Visitors {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Belonging {
     Cache,
@@ -57,7 +57,7 @@ pub enum Belonging {
 }
 
 /// What a user's cache can spare it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Caching {
     Nothing,
@@ -71,7 +71,7 @@ pub enum Caching {
 }
 
 /// Which of a page's assets are fetched, and how.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AssetRules {
     /// How many may be under way to one origin. By default, what a browser allows.
     pub at_once: Option<u32>,
@@ -82,7 +82,7 @@ pub struct AssetRules {
 }
 
 /// How much of what style sheets name is fetched.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum CssAssets {
     #[default]
@@ -93,7 +93,7 @@ pub enum CssAssets {
 }
 
 /// What a user does when a step fails.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum OnError {
     /// It goes on with the next step.

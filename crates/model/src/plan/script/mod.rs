@@ -12,13 +12,13 @@ pub use crash::Crash;
 pub use fetch::{Check, Extraction, Fetch, Finder, Listed, Missing, Pick, Source};
 pub use habits::{AssetRules, Belonging, Caching, CssAssets, Habits, OnError, Visitors};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::template::Template;
 use super::{Load, Table, Target};
 use crate::requirement::Relation;
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Script {
     /// The plan's title or file, or the URL that it was made from.
     pub name: String,
@@ -35,11 +35,13 @@ pub struct Script {
     pub visitors: Visitors,
     /// For a replay: when each iteration is due. Iteration `n` takes row `n` of each table.
     pub timetable: Option<Arc<[Duration]>>,
+    /// It never travels to a worker.
+    #[serde(skip)]
     pub crash: Option<Box<Crash>>,
 }
 
 /// The only places that load may go to.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Origins {
     /// Those that steps send to.
     pub named: Vec<Target>,
@@ -49,7 +51,7 @@ pub struct Origins {
     pub moved: Vec<Target>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Scenario {
     pub name: String,
     /// Its part of the plan's load, whenever it has none of its own.
@@ -63,7 +65,7 @@ pub struct Scenario {
     pub steps: Vec<Step>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Step {
     Fetch(Box<Fetch>),
     Think(Think),
@@ -108,7 +110,7 @@ pub enum Step {
 }
 
 /// A pause.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Think {
     Even(RangeInclusive<Duration>),
     /// A draw below zero is no pause.
@@ -121,7 +123,7 @@ pub enum Think {
 }
 
 /// Which of several branches is taken.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Turns {
     #[default]
@@ -135,7 +137,7 @@ pub enum Turns {
 }
 
 /// What a `stop` step ends.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stop {
     /// This round of the innermost loop.
@@ -148,7 +150,7 @@ pub enum Stop {
     Test,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Condition {
     /// True for this share of the times.
     Chance(f64),

@@ -1,8 +1,9 @@
 //! Rules about the generator itself.
 
-use plimsoll_model::result::{ErrorKind, FindingId, Measurement, Tool, Trust};
+use plimsoll_model::result::{ErrorKind, FindingId, Generator, Measurement, Tool, Trust};
 use plimsoll_model::show;
 
+use super::workers::culprit;
 use crate::diagnosis::Alarm;
 use crate::diagnosis::signs::{cores, load};
 
@@ -27,7 +28,10 @@ pub fn cpu(run: &Measurement) -> Option<Alarm> {
     if is_start_up || sent_nothing || keeps_up || server_is_fuller {
         return None;
     }
-    let name = load::generator_name(run);
+    let busiest = run.fleet.most(|worker| worker.busiest_thread_cpu);
+    let name = busiest.map_or(load::generator_name(run), |worker| &worker.name);
+    let (threads, cores) =
+        busiest.map_or((generator.threads, generator.cores), |worker| (worker.threads, worker.cores));
     let cost = generator.cpu_seconds.map(|seconds| seconds / run.requests.sent.max(1) as f64);
     let cost = cost.map(|seconds| format!(", {} a request", show::seconds(seconds))).unwrap_or_default();
     let waited = if thread.waited >= 0.1 { " and waited for one the rest of the time" } else { "" };
@@ -44,10 +48,10 @@ pub fn cpu(run: &Measurement) -> Option<Alarm> {
         "Give it more threads or cores, or send the load with plimsoll run.".to_owned()
     } else if is_kept_waiting {
         "Give plimsoll a core of its own, and lift any CPU limit on its container.".to_owned()
-    } else if generator.threads < generator.cores {
-        format!("Raise --threads (up to {}) if cores are idle, or use a larger machine.", generator.cores)
+    } else if threads < cores {
+        format!("Raise --threads (up to {cores}) if cores are idle, or add machines with --on.")
     } else {
-        "Send the load from a machine with more cores.".to_owned()
+        "Send the load from more cores: add machines with --on ssh://HOST or --on kubernetes://.".to_owned()
     };
     Some(Alarm::doubt(FindingId::GeneratorCpu, evidence, advice).about(name))
 }
@@ -118,25 +122,29 @@ pub fn load_not_delivered(run: &Measurement) -> Option<Alarm> {
 fn stalled(run: &Measurement) -> Option<Alarm> {
     let stalled = run.generator.stalled_seconds;
     (stalled >= (run.seconds * 0.01).clamp(0.25, 0.9)).then(|| {
+        let name = culprit(run, |worker| Some(worker.stalled_seconds));
         let evidence = format!(
-            "plimsoll itself was paused or kept off its core for {} of the {}; that time is in the latencies.",
+            "{name} itself was paused or kept off its core for {} of the {}; that time is in the latencies.",
             show::seconds(stalled),
             show::seconds(run.seconds),
         );
-        behind(evidence, "Run it again on a machine that is doing nothing else.")
+        behind(evidence, "Run it again on a machine that is doing nothing else.").about(name)
     })
 }
 
 fn lagged(run: &Measurement) -> Option<Alarm> {
     let lag = &run.generator.lag_ms;
-    let (p50, p99) = (lag.p50?, lag.p99?);
-    (lag.count >= 20 && (p50 >= 5.0 || p99 >= 100.0)).then(|| {
+    let (name, p50, p99) = match run.fleet.most(|worker| worker.lag_p99_ms.filter(|_| worker.lags())) {
+        Some(worker) => (worker.name.as_str(), worker.lag_p50_ms?, worker.lag_p99_ms?),
+        None => (SUBJECT, lag.p50?, lag.p99?),
+    };
+    (lag.count >= 20 && Generator::is_late(p50, p99)).then(|| {
         let evidence = format!(
-            "plimsoll began requests late, by {} at the median and {} at p99; that time is in the latencies.",
+            "{name} began requests late, by {} at the median and {} at p99; that time is in the latencies.",
             show::millis(p50),
             show::millis(p99),
         );
-        behind(evidence, "Lower --rate, raise --threads, or give plimsoll cores of its own.")
+        behind(evidence, "Lower --rate, raise --threads, or give plimsoll cores of its own.").about(name)
     })
 }
 

@@ -37,7 +37,7 @@ pub fn noisy_host(run: &Measurement) -> Option<Alarm> {
         .map(|tier| (tier.host, &tier.tier.cpu.allowed_cores, tier.tier.name.as_str()));
     // Where no tier was found, the other processes may well be the server.
     let sees_server = signs::front(run).is_some();
-    let of_generator = signs::hosts(run).filter(|host| host.runs_generator);
+    let of_generator = signs::hosts(run).filter(|host| host.runs_generator && run.fleet.sends_from_here());
     let of_generator =
         of_generator.map(|host| (host, &host.cpu.generator_allowed_cores, load::generator_name(run)));
     of_tiers.chain(of_generator).find_map(|(host, allowed, victim)| {

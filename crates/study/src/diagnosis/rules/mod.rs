@@ -10,3 +10,4 @@ pub mod replies;
 pub mod resources;
 pub mod samples;
 pub mod waiting;
+pub mod workers;

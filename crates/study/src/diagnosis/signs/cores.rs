@@ -220,8 +220,11 @@ pub fn server_has_room(run: &Measurement) -> Option<bool> {
     }
     // A local server whose processes are hidden is idle if the whole machine is.
     let is_local = |address: &String| address.starts_with("127.") || address.starts_with("[::1]");
-    let host =
-        run.stack.as_ref()?.generator_host().filter(|_| run.negotiated.addresses.keys().any(is_local))?;
+    let host = run
+        .stack
+        .as_ref()?
+        .generator_host()
+        .filter(|_| run.fleet.sends_from_here() && run.negotiated.addresses.keys().any(is_local))?;
     let cores = Cores::of(run, host, &[])?;
     (cores.count - cores.idle - cores.generator < 0.5).then_some(true)
 }

@@ -1,0 +1,81 @@
+//! News of a run, as it goes.
+
+use plimsoll_model::result::{ErrorKind, Measurement, Requests, Second};
+use plimsoll_model::sample::Sample;
+
+/// Hears how a run goes, on the thread that called [`Prepared::run`](crate::Prepared::run). Time spent here does not hold up the load.
+pub trait Observer {
+    /// The warm-up, if any, is over.
+    fn measuring(&mut self) {}
+
+    /// A second of the measured time has ended; `so_far` includes it. The last comes after [`Observer::load_ended`].
+    fn second(&mut self, _second: &Second, _so_far: &Requests) {}
+
+    /// Whether [`Observer::so_far`] is worth its cost, of about a millisecond.
+    fn wants_so_far(&self) -> bool {
+        false
+    }
+
+    /// The run up to the end of the second just told. What is added to it is seen by the next observer.
+    fn so_far(&mut self, _run: &mut Measurement) {}
+
+    fn first_error(&mut self, _kind: ErrorKind, _words: &str) {}
+
+    /// The requests that one thread has seen end since it last told of them.
+    fn samples(&mut self, _samples: &[Sample]) {}
+
+    /// Whether a rule of the observer's own ends the run here.
+    fn has_had_enough(&self) -> bool {
+        false
+    }
+
+    /// No more requests are sent. The connections stay open until this returns.
+    fn load_ended(&mut self) {}
+}
+
+impl Observer for () {}
+
+/// Tells the first, and then the second.
+pub struct Both<'a, 'b>(pub &'a mut dyn Observer, pub &'b mut dyn Observer);
+
+impl Both<'_, '_> {
+    fn each(&mut self, mut tell: impl FnMut(&mut dyn Observer)) {
+        tell(self.0);
+        tell(self.1);
+    }
+}
+
+#[deny(clippy::missing_trait_methods)]
+impl Observer for Both<'_, '_> {
+    fn measuring(&mut self) {
+        self.each(|observer| observer.measuring());
+    }
+
+    fn second(&mut self, second: &Second, so_far: &Requests) {
+        self.each(|observer| observer.second(second, so_far));
+    }
+
+    fn wants_so_far(&self) -> bool {
+        self.0.wants_so_far() || self.1.wants_so_far()
+    }
+
+    fn so_far(&mut self, run: &mut Measurement) {
+        self.each(|observer| observer.so_far(run));
+    }
+
+    fn first_error(&mut self, kind: ErrorKind, words: &str) {
+        self.each(|observer| observer.first_error(kind, words));
+    }
+
+    fn samples(&mut self, samples: &[Sample]) {
+        self.each(|observer| observer.samples(samples));
+    }
+
+    fn has_had_enough(&self) -> bool {
+        self.0.has_had_enough() || self.1.has_had_enough()
+    }
+
+    fn load_ended(&mut self) {
+        self.each(|observer| observer.load_ended());
+    }
+}

@@ -1,0 +1,79 @@
+//! Adds up what threads tell only at their end.
+
+use plimsoll_model::result::{EndedBy, Measurement, Negotiated, Warmup};
+use plimsoll_visit::Figures;
+
+use super::{Ending, Tally, negotiated};
+use crate::clock::{Nanos, seconds};
+
+/// When threads end for different reasons, the first of these is the run's.
+const GRAVEST_FIRST: [EndedBy; 5] =
+    [EndedBy::Fault, EndedBy::Signal, EndedBy::Data, EndedBy::Rule, EndedBy::Time];
+
+/// Each ending is merged as it comes, since a fleet has thousands, each with histograms for every step.
+#[derive(Default)]
+pub(super) struct Ends {
+    pub last_at: Nanos,
+    /// The first.
+    pub fault: Option<String>,
+    reasons: Vec<EndedBy>,
+    warmup: Tally,
+    once: Tally,
+    figures: Figures,
+    last_reply: Nanos,
+    unanswered_since: Option<Nanos>,
+    most_stalled: Nanos,
+    longest_stall: Nanos,
+    longest_delay: Nanos,
+    negotiated: Negotiated,
+}
+
+impl Ends {
+    pub fn take(&mut self, ending: Ending) {
+        self.last_at = self.last_at.max(ending.at);
+        self.fault = self.fault.take().or(ending.fault);
+        self.reasons.push(ending.by);
+        self.warmup.merge(&ending.warmup);
+        self.once.merge(&ending.once);
+        ending.figures.into_iter().for_each(|figures| self.figures.merge(figures));
+        self.last_reply = self.last_reply.max(ending.last_reply);
+        self.unanswered_since = self.unanswered_since.into_iter().chain(ending.unanswered_since).min();
+        self.most_stalled = self.most_stalled.max(ending.stalled);
+        self.longest_stall = self.longest_stall.max(ending.longest_stall);
+        self.longest_delay = self.longest_delay.max(ending.longest_delay);
+        self.negotiated = negotiated::merged(std::mem::take(&mut self.negotiated), ending.negotiated);
+    }
+
+    /// Completes a run that ended at `end`, and whose time and fault are filled in.
+    pub fn write_into(self, run: &mut Measurement, warmup_ends: Nanos, end: Nanos) {
+        let reason = GRAVEST_FIRST.into_iter().find(|by| self.reasons.contains(by)).unwrap_or(EndedBy::Count);
+        run.ended_by = if run.generator.fault.is_some() { EndedBy::Fault } else { reason };
+        run.generator.stalled_seconds = seconds(self.most_stalled);
+        run.generator.longest_stall_ms = Some(self.longest_stall).filter(|stall| *stall > 0).map(millis);
+        run.setup.lua.iter_mut().for_each(|lua| lua.think_seconds = seconds(self.longest_delay));
+        run.waiting.silent_ms =
+            self.unanswered_since.map(|since| millis(end.saturating_sub(since.max(self.last_reply))));
+        run.negotiated = self.negotiated;
+        run.warmup = (warmup_ends > 0).then(|| apart(self.warmup, warmup_ends.min(end)));
+        run.once = Some(apart(self.once, end)).filter(|once| once.requests.sent > 0);
+        self.figures.write_into(run);
+    }
+}
+
+fn millis(time: Nanos) -> f64 {
+    time as f64 / 1e6
+}
+
+/// Requests that are counted apart from the rest.
+fn apart(tally: Tally, length: Nanos) -> Warmup {
+    Warmup {
+        seconds: seconds(length),
+        requests: tally.requests_over(length),
+        statuses: tally.statuses(),
+        latency_ms: tally.histograms.latency.distribution(),
+        connections: tally.connections,
+        bytes: tally.bytes,
+        errors: tally.errors,
+        error_examples: tally.error_examples,
+    }
+}

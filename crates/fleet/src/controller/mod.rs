@@ -1,0 +1,84 @@
+//! The side that the user's command is on. It divides each run, starts the workers together, and merges their reports.
+
+mod clock;
+mod crew;
+mod link;
+mod mission;
+mod staff;
+
+use std::cell::{RefCell, RefMut};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub use mission::Mission;
+use plimsoll_engine::{Divided, Options};
+use plimsoll_model::Invalid;
+use plimsoll_model::plan::Plan;
+use plimsoll_model::result::Fleet;
+use staff::Staff;
+
+use crate::Place;
+
+/// What the command gives its workers, and how they reach the user.
+pub struct Surroundings {
+    /// Each with a relative path that stays within its folder.
+    pub files: Vec<(PathBuf, Vec<u8>)>,
+    /// Setting it gives up a launch.
+    pub interrupt: Arc<AtomicBool>,
+    /// For what the user should know of a launch.
+    pub note: fn(&str),
+    /// For each line that a worker prints.
+    pub print: fn(&str),
+}
+
+/// The workers are launched for the first run, and kept until the last clone is dropped.
+#[derive(Clone)]
+pub struct Controller(Rc<Inner>);
+
+struct Inner {
+    places: Vec<Place>,
+    surroundings: Surroundings,
+    staff: RefCell<Option<Staff>>,
+    totals: RefCell<Fleet>,
+}
+
+impl std::fmt::Debug for Controller {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.places.fmt(f)
+    }
+}
+
+impl Controller {
+    pub fn new(places: Vec<Place>, surroundings: Surroundings) -> Self {
+        Self(Rc::new(Inner { places, surroundings, staff: RefCell::default(), totals: RefCell::default() }))
+    }
+
+    /// Has every worker ready for its portion of a run. One mission must be dropped before the next is made.
+    pub fn prepare(&self, divided: Divided, plan: &Plan, options: &Options) -> Result<Mission, Invalid> {
+        if self.0.staff.borrow().is_none() {
+            let staff =
+                Staff::launch(&self.0.places, &self.0.surroundings).map_err(|invalid| invalid.at("--on"))?;
+            self.0.staff.replace(Some(staff));
+        }
+        Mission::prepare(self.clone(), divided, plan, options)
+    }
+
+    /// The workers over all runs so far.
+    pub fn totals(&self) -> Fleet {
+        let mut totals = self.0.totals.borrow().clone();
+        if let Some(staff) = &*self.0.staff.borrow() {
+            totals.workers.resize(staff.members.len(), Default::default());
+            staff.describe(&mut totals.workers);
+            totals.incomplete = totals.loss().is_some();
+        }
+        totals
+    }
+
+    fn staff(&self) -> RefMut<'_, Staff> {
+        RefMut::map(self.0.staff.borrow_mut(), |staff| {
+            staff.as_mut().expect("a mission comes after the launch")
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! The lines before the frames. They are the one part of the wire that every version must keep.
+//!
+//! A worker repeats its greeting until it is spoken to, since what a pod prints before it is attached to is lost.
+//! It then prints [`BEGIN`], and frames follow. Other lines, such as a login script's, are passed over.
+
+use std::io::{self, BufRead, Read as _};
+
+pub const BEGIN: &str = "plimsoll-frames";
+const WORKER: &str = "plimsoll-worker ";
+/// What stands in for the greeting where there is no worker to give it.
+pub const ABSENT: &str = "plimsoll-absent ";
+const MOST_NOISE: u64 = 1 << 20;
+
+/// The version, and a checksum of the source.
+pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("PLIMSOLL_BUILD"));
+
+pub fn of_this_build() -> String {
+    format!("{WORKER}{BUILD}")
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Greeting {
+    /// With its build.
+    Worker(String),
+    /// With the rest of the line.
+    Absent(String),
+}
+
+/// The build that a greeting within this text names.
+pub fn build_in(text: &str) -> Option<&str> {
+    text.split_once(WORKER).map(|(_, build)| build.trim())
+}
+
+pub fn read(input: &mut impl BufRead) -> io::Result<Greeting> {
+    find_line(input, |line| match line.split_once(ABSENT) {
+        Some((_, rest)) => Some(Greeting::Absent(rest.to_owned())),
+        None => build_in(line).map(|build| Greeting::Worker(build.to_owned())),
+    })
+}
+
+pub fn skip_to_frames(input: &mut impl BufRead) -> io::Result<()> {
+    find_line(input, |line| line.ends_with(BEGIN).then_some(()))
+}
+
+fn find_line<T>(input: &mut impl BufRead, find: impl Fn(&str) -> Option<T>) -> io::Result<T> {
+    let mut input = input.take(MOST_NOISE);
+    loop {
+        let mut line = Vec::new();
+        input.read_until(b'\n', &mut line)?;
+        match line.strip_suffix(b"\n").map(|line| find(&String::from_utf8_lossy(line))) {
+            Some(Some(found)) => return Ok(found),
+            Some(None) => {}
+            None if input.limit() == 0 => return Err(io::Error::other("it printed much, and no greeting")),
+            None => return Err(io::ErrorKind::UnexpectedEof.into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn noise_before_and_between_the_greetings_is_passed_over() {
+        let stream = b"Welcome\xff!\nno newline hereplimsoll-worker 9.9+ab\nplimsoll-worker 9.9+ab\nplimsoll-frames\n\x01";
+        let input = &mut &stream[..];
+        assert_eq!(read(input).unwrap(), Greeting::Worker("9.9+ab".to_owned()));
+        skip_to_frames(input).unwrap();
+        assert_eq!(*input, b"\x01");
+    }
+
+    #[test]
+    fn endless_noise_and_a_cut_line_are_errors() {
+        assert_eq!(
+            read(&mut io::BufReader::new(io::repeat(b'\n'))).unwrap_err().kind(),
+            io::ErrorKind::Other
+        );
+        assert_eq!(read(&mut &b"plimsoll-worker 9."[..]).unwrap_err().kind(), io::ErrorKind::UnexpectedEof);
+    }
+}

@@ -1,0 +1,91 @@
+//! What a controller and a worker say to each other.
+//!
+//! After the [`greeting`], each side sends [`frame`]s: [`Order`]s one way and [`News`] the other. A run is `Prepare`,
+//! `Ready`, `Start`, `Reports` until `Ended`, `HangUp` and `Done`. Both sides are [`Listening`] for silence.
+
+pub mod frame;
+pub mod greeting;
+mod listening;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+pub use listening::{BEAT, Listening};
+use plimsoll_engine::{Cue, Globals, Io, Marks, Portion, monotonic_time};
+use plimsoll_model::Invalid;
+use plimsoll_model::plan::{Load, Plan};
+use plimsoll_model::result::Generator;
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    /// With the controller's monotonic time. It is the heartbeat too.
+    Ping(Duration),
+    /// Files for a Lua script, to be found from the worker's working folder.
+    Keep(Vec<(PathBuf, Vec<u8>)>),
+    /// Plans are known by the order in which they came, so that a study sends its data once.
+    Learn(Box<Plan>),
+    Prepare(Box<Task>),
+    /// At this time on the worker's monotonic clock.
+    Start(Duration),
+    Cue(Cue),
+    /// Closes the run's connections, or calls off a run that has not started.
+    HangUp,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Task {
+    pub plan: usize,
+    pub load: Load,
+    pub io: Io,
+    pub portion: Portion,
+    pub marks: Marks,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum News {
+    Hello(Hello),
+    /// Sent when nothing else has been for a while.
+    Alive,
+    /// The time that the ping had, and the worker's when it came.
+    Pong(Duration, Clocks),
+    Ready(Box<Generator>, Vec<SocketAddr>),
+    Refused(Invalid),
+    /// The engine's, [packed](frame::pack). They are unpacked only when their turn comes, at twenty times the size.
+    Reports(Vec<u8>),
+    /// It stops its load for this reason, and still sends its last reports.
+    Leaving(String),
+    /// All its threads have made their last reports.
+    Ended,
+    Done(Marks, Vec<Globals>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Hello {
+    pub cores: u32,
+    /// The same for processes whose loopback is the same.
+    pub network: Option<String>,
+}
+
+impl Hello {
+    pub fn of_this_process() -> Self {
+        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok();
+        let namespace = std::fs::read_link("/proc/self/ns/net").ok();
+        let network = boot.zip(namespace).map(|(boot, namespace)| format!("{boot}{}", namespace.display()));
+        Self { cores: plimsoll_engine::cores(), network }
+    }
+}
+
+/// A machine's two clocks at one moment.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Clocks {
+    pub monotonic: Duration,
+    pub since_1970: Duration,
+}
+
+impl Clocks {
+    pub fn now() -> Self {
+        Self { monotonic: monotonic_time(), since_1970: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() }
+    }
+}
