@@ -30,6 +30,8 @@ fn main() -> ExitCode {
         Ok(Command::Watch(args)) => commands::watch::watch(&args),
         Ok(Command::Report(args)) => commands::report::report(&args),
         Ok(Command::Import(args)) => commands::import::import(&args),
+        Ok(Command::Completions { shell }) => commands::completions::completions(shell),
+        Ok(Command::Manual { folder }) => commands::manual::manual(&folder),
         Ok(Command::Wrk(args)) => commands::tools::wrk(&args),
         Ok(Command::Ab(args)) => commands::tools::ab(&args),
         Ok(Command::Siege(args)) => commands::tools::siege(&args),

@@ -59,7 +59,7 @@ Exit status: 0 every requirement held; 1 one failed, or no request succeeded; 2 
 /// An HTTP load tester: how much a stack can take, what limits it, and whether to trust the number
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES, arg_required_else_help = true, max_term_width = 120)]
-struct Cli {
+pub struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -94,6 +94,10 @@ pub enum Command {
     Siege(Box<SiegeArgs>),
     /// Find the capacity of a built-in server
     Demo(Box<DemoArgs>),
+    /// Print the script that completes commands and options in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    Manual { folder: std::path::PathBuf },
     /// Look after a server that an experiment started
     #[command(hide = true)]
     Keep,

@@ -2,8 +2,10 @@
 
 pub mod capacity;
 pub mod compare;
+pub mod completions;
 pub mod demo;
 pub mod import;
+pub mod manual;
 pub mod report;
 pub mod run;
 pub mod sweep;
