@@ -4,25 +4,14 @@ use std::process::Command;
 
 use plimsoll_model::result::{ErrorKind, FindingId};
 
-use crate::support::{Folder, Port, Reply, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Port, Reply, Server, assert_within, ms, on_each_backend, rerun_under};
 
 /// Runs the calling test again in new network and mount namespaces, after the shell command `setup`.
 /// Nothing that happens there can reach the host's network or change its files.
 fn isolated(setup: &str, test: impl FnOnce()) {
-    const INSIDE: &str = "PLIMSOLL_TEST_IS_ISOLATED";
-    if std::env::var_os(INSIDE).is_some() {
-        return test();
-    }
     let script = format!("ip link set lo up && {setup} && exec \"$@\"");
-    let output = Command::new("unshare")
-        .args(["--net", "--mount", "--propagation", "private", "sh", "-c", &script, "sh"])
-        .arg(std::env::current_exe().unwrap())
-        .args(["--ignored", "--exact", std::thread::current().name().unwrap()])
-        .env(INSIDE, "1")
-        .output()
-        .unwrap();
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    assert!(output.status.success() && stdout.contains("1 passed"), "{stdout}{stderr}");
+    let words = ["--net", "--mount", "--propagation", "private", "sh", "-c", &script, "sh"];
+    rerun_under(Command::new("unshare").args(words), |_| test());
 }
 
 fn with_hosts(hosts: &str, test: impl FnOnce()) {

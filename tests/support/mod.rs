@@ -14,6 +14,7 @@ mod outcome;
 mod port;
 mod program;
 mod server;
+mod stage;
 
 pub use backend::{Backend, on_each_backend};
 pub use certificates::{Authority, Identity};
@@ -24,3 +25,4 @@ pub use outcome::{Exit, Ran};
 pub use port::Port;
 pub use program::{Plimsoll, Running};
 pub use server::{Handshake, Log, OK, Peer, Reply, Request, Server};
+pub use stage::{rerun_under, staged};

@@ -103,6 +103,10 @@ fn check_sums(run: &Measurement) {
     assert_eq!(run.errors.values().sum::<u64>(), failed, "the errors add up to the failures");
     assert!(run.errors.keys().eq(run.error_examples.keys()), "each kind of error has an example");
 
+    let workers =
+        run.fleet.workers.iter().fold([0; 3], |sum, w| [sum[0] + w.sent, sum[1] + w.ok, sum[2] + w.failed]);
+    assert!(run.fleet.workers.is_empty() || workers == [sent, ok, failed], "the workers add up to the whole");
+
     let timeouts = run.errors_of(ErrorKind::Timeout);
     assert_eq!(run.latency_ms.count, ok + timeouts, "the latency is of successes and timeouts");
     assert_eq!(run.service_ms.count, ok + timeouts, "so is the service time");

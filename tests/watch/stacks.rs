@@ -4,38 +4,9 @@ use std::process::Command;
 
 use plimsoll_model::result::{ComplaintKind, FindingId, Role, Tier, UnseenKind};
 
-use crate::support::{Folder, Plimsoll, Ran, assert_within, wait_until};
+use crate::support::{Plimsoll, Ran, assert_within, staged, wait_until};
 
 const FAR: &str = "192.0.2.2";
-
-/// Runs the calling test again after `setup`, with a network and processes of its own that end with it. The test
-/// is given the servers' folder.
-fn staged(setup: &str, test: impl FnOnce(&str)) {
-    const INSIDE: &str = "PLIMSOLL_TEST_STAGE";
-    if let Ok(folder) = std::env::var(INSIDE) {
-        return test(&folder);
-    }
-    let script = format!(
-        r#"set -eu; here=$1 dir=${INSIDE} host=127.0.0.1 server_prefix=(); shift
-           PATH=$PATH:/usr/sbin:/sbin server_cores=$(taskset -cp $$ | sed 's/.*: //')
-           needs() {{ command -v "$@" >/dev/null; }}
-           source "$here/servers.sh"; source "$here/surroundings.sh"
-           ip link set lo up; cp -r "$here/site" "$dir"; echo hello >"$dir/site/small"; chmod -R a+rwX "$dir"
-           {setup}
-           exec "$@""#
-    );
-    let folder = Folder::new();
-    let output = Command::new("unshare")
-        .args(["--net", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", "-c", &script, "bash"])
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/verdicts"))
-        .arg(std::env::current_exe().unwrap())
-        .args(["--ignored", "--exact", std::thread::current().name().unwrap()])
-        .env(INSIDE, folder.root())
-        .output()
-        .unwrap();
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    assert!(output.status.success() && stdout.contains("1 passed"), "{stdout}{stderr}");
-}
 
 fn load(host: &str, path: &str, flags: &str) -> Plimsoll {
     Plimsoll::new().args(["run", &format!("http://{host}:8080{path}")]).flags(flags)

@@ -9,7 +9,6 @@ use crate::pace::Share;
 /// workers sends just what it would from one process with as many threads.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Portion {
-    /// How many the run has.
     pub(crate) threads: u32,
     /// In rising order.
     pub(crate) own: Vec<u32>,
@@ -29,6 +28,11 @@ impl Portion {
         let mut portions = vec![Self { threads: owners.len() as u32, own: Vec::new() }; wanted.len()];
         (0..).zip(owners).for_each(|(thread, worker)| portions[worker].own.push(thread));
         portions
+    }
+
+    /// How many the whole run has.
+    pub fn threads(&self) -> u32 {
+        self.threads
     }
 
     /// The numbers of the threads that are here.

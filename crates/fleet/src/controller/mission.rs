@@ -149,7 +149,7 @@ impl Mission {
         let whole = Generator {
             io: Vec::from_iter(ios).join(" and "),
             io_fallback: all().find_map(|generator| generator.io_fallback.clone()),
-            threads: self.divided.portions().iter().map(|portion| portion.own().len() as u32).sum(),
+            threads: self.divided.portions()[0].threads(),
             cores: all().map(|generator| generator.cores).sum(),
             descriptor_limit: all().filter_map(|generator| generator.descriptor_limit).min(),
             ..Generator::default()

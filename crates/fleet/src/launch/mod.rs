@@ -8,12 +8,13 @@ mod ssh;
 use std::io;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 pub use kubernetes::Cluster;
 pub(crate) use kubernetes::Job;
 use plimsoll_model::Invalid;
+use plimsoll_watch::machine::SshAddress;
 pub(crate) use process::{Greeted, Output, Process};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -42,6 +43,7 @@ impl Post {
 struct Launch<'a> {
     note: fn(&str),
     halt: Halt,
+    places: Vec<(&'a Place, Mutex<()>)>,
     /// Takes over the worker of this number, which must be heard from often while the others are launched.
     adopt: &'a (dyn Fn(usize, Post, Greeted) -> io::Result<()> + Sync),
 }
@@ -58,6 +60,13 @@ impl Halt {
 }
 
 impl Launch<'_> {
+    /// Keeps the other launches to this address waiting.
+    fn turn_at(&self, address: &SshAddress) -> Option<MutexGuard<'_, ()>> {
+        let (_, turn) =
+            self.places.iter().find(|(place, _)| matches!(place, Place::Ssh(known) if known == address))?;
+        turn.lock().ok()
+    }
+
     /// Adopts the worker that has given this greeting, if it is of this build.
     fn welcome(&self, number: usize, post: Post, greeted: Greeted, to_match: &str) -> Result<(), Invalid> {
         let (name, process) = (post.name.clone(), greeted.process.clone());
@@ -92,7 +101,8 @@ pub(crate) fn all<L: Send>(
         Ok(())
     };
     let halt = Halt([surroundings.interrupt.clone(), failed.clone()]);
-    let launch = Launch { note: surroundings.note, halt, adopt: &adopt };
+    let turns = places.iter().map(|place| (place, Mutex::default())).collect();
+    let launch = Launch { note: surroundings.note, halt, places: turns, adopt: &adopt };
     let one = |index: usize| {
         start(places, index, &launch).unwrap_or_else(|invalid| {
             // The first failure is the cause of those that follow.

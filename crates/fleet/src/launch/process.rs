@@ -72,6 +72,7 @@ impl Process {
 
     /// Starts it, and waits for a greeting. An error is in its own words, where it has any.
     pub(super) fn greet(command: Command, halt: &Halt, inquest: Option<Inquest>) -> Result<Greeted, String> {
+        halt.check().map_err(|error| error.to_string())?;
         let (process, input, output) = Self::start(command, inquest)?;
         let mut output = BufReader::new(patiently(output, Some(halt.clone()), PATIENCE));
         let greeting = greeting::read(&mut output).map_err(|error| process.explain(&error))?;

@@ -17,6 +17,8 @@ const TO_MATCH: &str = "install this build of plimsoll there";
 
 pub(super) fn start(address: &SshAddress, number: usize, post: Post, launch: &Launch) -> Result<(), Invalid> {
     let log_in = |script: &str| Process::greet(address.command(&through_sh(script)), &launch.halt, None);
+    // A machine that is named twice is given one copy.
+    let _in_turn = launch.turn_at(address);
     let greeted = log_in(&search()).map_err(|cause| {
         let remedy = format!("check that `{} true` works without asking anything", address.by_hand());
         Invalid::new(format!("cannot reach {address}: {cause}"), remedy)
