@@ -19,6 +19,7 @@ pub(crate) struct Tuning {
     /// Turns Nagle's algorithm off, which matters only if writes follow one another.
     pub no_delay: bool,
     /// Linux tries every even port before any odd one, so that with half of them taken each connect searches them all.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub any_port: bool,
     /// Closes with a reset, which leaves no port in TIME_WAIT.
     pub reset: bool,
