@@ -5,6 +5,8 @@ mod poll;
 #[cfg(test)]
 pub(crate) mod simulated;
 mod socket;
+#[cfg(test)]
+mod tests;
 #[cfg(target_os = "linux")]
 mod uring;
 

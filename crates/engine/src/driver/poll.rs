@@ -54,6 +54,8 @@ struct Slot<'p> {
     connecting: bool,
     /// The server's close has been signalled, so a short read does not mean that all has been read.
     closing: bool,
+    /// A read is among the tasks. With a second, a server that never pauses would get more of each turn than the last.
+    reading: bool,
     /// A send that did not fit, and how much of it is gone.
     sending: Option<(Cow<'p, [u8]>, usize)>,
 }
@@ -137,10 +139,12 @@ impl<'p> PollDriver<'p> {
 
     fn read(&mut self, socket: SocketId) -> Option<EventKind> {
         let slot = &mut self.slots[socket.0 as usize];
+        slot.reading = false;
         match slot.stream.read(&mut self.buffer) {
             Ok(0) => Some(EventKind::Closed),
             Ok(length) => {
                 if length == BUFFER_SIZE || slot.closing {
+                    slot.reading = true;
                     let task = (socket, slot.serial, Task::Read);
                     // What is left before a close is bounded, and the close is best known before the next send.
                     if slot.closing {
@@ -186,6 +190,7 @@ impl<'p> Driver<'p> for PollDriver<'p> {
             serial: self.serial,
             connecting: true,
             closing: false,
+            reading: false,
             sending: None,
         });
         Ok(SocketId(key as u32))
@@ -231,8 +236,9 @@ impl<'p> Driver<'p> for PollDriver<'p> {
             if slot.sending.is_some() && event.is_writable() {
                 queue(Task::Write);
             }
-            if event.is_readable() || broken {
+            if (event.is_readable() || broken) && !slot.reading {
                 queue(Task::Read);
+                slot.reading = true;
             }
             slot.connecting = false;
             slot.closing |= broken;

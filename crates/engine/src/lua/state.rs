@@ -26,8 +26,8 @@ pub(super) struct State {
 
 #[allow(unsafe_code)]
 fn with_every_library() -> Lua {
-    // SAFETY: the constructor is unsafe only because it lets a script use `ffi` and load C modules, as wrk's scripts
-    // do. A script is the user's own program, and as free to crash the process here as it is there.
+    // SAFETY: the constructor is unsafe only because it lets a script use `ffi`, `debug` and C modules, as wrk's
+    // scripts do. A script is the user's own program, and as free to crash the process here as it is there.
     unsafe { Lua::unsafe_new() }
 }
 

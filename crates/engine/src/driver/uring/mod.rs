@@ -108,8 +108,9 @@ impl UringDriver<'_> {
         let slot = self.slots.get_mut(tag.socket.0 as usize).filter(|slot| slot.serial == tag.serial)?;
         match tag.operation {
             Operation::Receive if more => {}
+            Operation::SendBrief => {}
             Operation::Connect | Operation::Receive => slot.inbound = None,
-            Operation::Send | Operation::SendBrief => slot.outbound = None,
+            Operation::Send => slot.outbound = None,
         }
         let kind = match (tag.operation, result) {
             (Operation::Receive, Ok(0)) => EventKind::Closed,
@@ -204,12 +205,9 @@ impl<'p> Driver<'p> for UringDriver<'p> {
 
 impl Drop for UringDriver<'_> {
     /// Left to itself the kernel takes a ring down in the background, and the next run would find the server still
-    /// holding this one's connections.
+    /// holding this one's connections. The queue then waits for the cancellations.
     fn drop(&mut self) {
         let open: Vec<_> = self.slots.iter().map(|(key, _)| SocketId(key as u32)).collect();
         open.into_iter().for_each(|socket| self.close(socket));
-        while self.wait(0).is_ok() && self.completions_due > 0 {
-            while self.next_event().is_some() {}
-        }
     }
 }

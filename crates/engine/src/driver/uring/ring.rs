@@ -1,12 +1,12 @@
-//! An io_uring and the memory that it shares with the kernel. All of the product's `unsafe` is here.
+//! An io_uring and the memory that it shares with the kernel. All of the drivers' `unsafe` is here.
 //!
 //! The kernel reads three kinds of memory through pointers that we give it:
 //! - receive buffers, which the ring owns, and lends to the kernel until a completion names them;
 //! - addresses and bytes to send, which the ring holds until their operation completes;
 //! - the bytes of a brief send, which outlive the ring and are never waited on.
 //!
-//! Completions are deferred, so the kernel touches none of it outside our own calls into the ring; once the ring is
-//! closed, what is left is cancelled without being run.
+//! Neither a cancellation nor closing the ring takes memory back: the kernel may have handed the operation to a thread
+//! of its own. Only the operation's last completion does, so a queue that is dropped waits for them all.
 #![allow(unsafe_code)]
 
 use std::alloc::{Layout, alloc_zeroed, dealloc, handle_alloc_error};
@@ -16,7 +16,7 @@ use std::net::SocketAddr;
 use std::os::fd::{AsRawFd, IntoRawFd};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU16, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use io_uring::types::{BufRingEntry, Fd, SubmitArgs, Timespec};
 use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
@@ -36,12 +36,19 @@ const BUFFER_SIZE: usize = 16 * 1024 + 192;
 
 /// Marks, in a completion's user data, an operation whose memory the ring holds. The rest is its key.
 const HELD: u64 = 1 << 63;
+/// Marks a receive, which may fill a buffer at any time until it ends.
+const RECEIVE: u64 = 1 << 62;
+const TAG: u64 = RECEIVE - 1;
 const UNWANTED: u64 = HELD - 1;
+/// How long a queue that is dropped waits for its next completion.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The table through which buffers are lent, and then the buffers. Pages cost nothing until they are used.
 struct BufferMemory {
     table: NonNull<BufRingEntry>,
     buffers: NonNull<u8>,
+    /// The kernel may still write here, so it is never freed.
+    is_forfeit: bool,
 }
 
 impl BufferMemory {
@@ -54,7 +61,7 @@ impl BufferMemory {
             // SAFETY: neither layout is empty.
             NonNull::new(unsafe { alloc_zeroed(layout) }).unwrap_or_else(|| handle_alloc_error(layout))
         };
-        Self { table: allocate(Self::TABLE).cast(), buffers: allocate(Self::BUFFERS) }
+        Self { table: allocate(Self::TABLE).cast(), buffers: allocate(Self::BUFFERS), is_forfeit: false }
     }
 
     fn buffer(&self, id: u16) -> *const u8 {
@@ -75,7 +82,10 @@ unsafe impl Send for BufferMemory {}
 
 impl Drop for BufferMemory {
     fn drop(&mut self) {
-        // SAFETY: both were allocated in `new` with these layouts, and `Ring` closes the io_uring first.
+        if self.is_forfeit {
+            return;
+        }
+        // SAFETY: both were allocated in `new` with these layouts. No receive was begun, or `Queue` saw each one end.
         unsafe {
             dealloc(self.table.as_ptr().cast(), Self::TABLE);
             dealloc(self.buffers.as_ptr(), Self::BUFFERS);
@@ -94,7 +104,7 @@ enum Held<'p> {
 pub(super) struct Ticket(u64);
 
 pub(super) struct Completion {
-    /// What was given with the operation.
+    /// What was given with the operation, which has 62 bits.
     pub tag: u64,
     /// A count of bytes. A send's is an error unless all of its bytes went.
     pub result: io::Result<usize>,
@@ -134,9 +144,10 @@ impl Ring {
 
 /// A ring in use by the thread that enabled it.
 pub(super) struct Queue<'p> {
-    // Declared before `held`, so that it is dropped first.
     ring: Ring,
     held: Slab<(u64, Held<'p>)>,
+    /// Receives that have not had their last completion.
+    receives: usize,
     /// The first error met while making room for a submission; the next wait reports it.
     fault: Option<io::Error>,
     buffers_in_use: u16,
@@ -148,8 +159,15 @@ pub(super) struct Queue<'p> {
 impl<'p> Queue<'p> {
     pub fn enable(ring: Ring) -> io::Result<Self> {
         ring.uring.submitter().register_enable_rings()?;
-        let mut queue =
-            Self { ring, held: Slab::new(), fault: None, buffers_in_use: 0, table_tail: 0, latest: None };
+        let mut queue = Self {
+            ring,
+            held: Slab::new(),
+            receives: 0,
+            fault: None,
+            buffers_in_use: 0,
+            table_tail: 0,
+            latest: None,
+        };
         queue.lend_more_buffers();
         Ok(queue)
     }
@@ -186,7 +204,8 @@ impl<'p> Queue<'p> {
 
     /// Receives until the socket ends, fails or finds no buffer.
     pub fn receive(&mut self, socket: &Socket, tag: u64) -> Ticket {
-        self.push(opcode::RecvMulti::new(Fd(socket.as_raw_fd()), GROUP).build(), tag & !HELD)
+        self.receives += 1;
+        self.push(opcode::RecvMulti::new(Fd(socket.as_raw_fd()), GROUP).build(), RECEIVE | tag & TAG)
     }
 
     pub fn send(&mut self, socket: &Socket, bytes: Cow<'p, [u8]>, tag: u64) -> Ticket {
@@ -199,7 +218,7 @@ impl<'p> Queue<'p> {
     pub fn send_brief(&mut self, socket: &Socket, bytes: &'p [u8], tag: u64) {
         self.push(
             send_entry(socket, bytes, SendFlags::DONTWAIT).flags(squeue::Flags::SKIP_SUCCESS),
-            tag & !HELD,
+            tag & TAG,
         );
     }
 
@@ -224,7 +243,7 @@ impl<'p> Queue<'p> {
     fn push(&mut self, entry: squeue::Entry, user_data: u64) -> Ticket {
         let entry = entry.user_data(user_data);
         // SAFETY: an entry made here points only at memory in `held`, which is freed by the operation's completion,
-        // or at bytes that live for `'p`, longer than the ring.
+        // or at bytes that live for `'p`, and so until `drop` has had the last completion.
         while self.fault.is_none() && unsafe { self.ring.uring.submission().push(&entry) }.is_err() {
             self.fault = self.ring.uring.submit().err().filter(|error| !is_passing(error));
         }
@@ -260,7 +279,10 @@ impl<'p> Queue<'p> {
         self.latest = cqueue::buffer_select(entry.flags()).map(|id| (id, *result.as_ref().unwrap_or(&0)));
         let tag = match entry.user_data() {
             UNWANTED => return None,
-            tag if tag & HELD == 0 => tag,
+            marked if marked & HELD == 0 => {
+                self.receives -= usize::from(marked & RECEIVE != 0 && !cqueue::more(entry.flags()));
+                marked & TAG
+            }
             key => {
                 let (tag, memory) = self.held.remove((key & !HELD) as usize);
                 // The kernel stops short of the end only when the connection has broken.
@@ -287,6 +309,32 @@ impl<'p> Queue<'p> {
             self.lend(id);
         }
     }
+
+    /// Submits what is queued and discards completions. Returns whether the kernel has let go of all our memory.
+    fn drain(&mut self, patience: Duration) -> bool {
+        let mut progressed = Instant::now();
+        loop {
+            let is_idle = self.held.is_empty() && self.receives == 0;
+            match self.wait(if is_idle { Duration::ZERO } else { patience }) {
+                Ok(0) if !is_idle && progressed.elapsed() < patience => {}
+                Ok(0) | Err(_) => return is_idle,
+                Ok(completions) => {
+                    (0..completions).for_each(|_| drop(self.next_completion()));
+                    progressed = Instant::now();
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Queue<'_> {
+    /// Every operation should have been cancelled. If the ring has failed, what it may still use is leaked.
+    fn drop(&mut self) {
+        if !self.drain(PATIENCE) {
+            self.ring.memory.is_forfeit = true;
+            std::mem::forget(std::mem::take(&mut self.held));
+        }
+    }
 }
 
 #[inline]
@@ -298,4 +346,26 @@ fn send_entry(socket: &Socket, bytes: &[u8], flags: SendFlags) -> squeue::Entry 
 /// A timeout, a signal or a moment's shortage: nothing that trying again will not mend.
 fn is_passing(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::TIME | Errno::INTR | Errno::AGAIN | Errno::BUSY))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::net::UnixStream;
+
+    use super::*;
+
+    #[test]
+    fn memory_is_the_kernels_until_the_last_completion() {
+        let Ok(ring) = Ring::new() else { return eprintln!("skipped: there is no io_uring") };
+        let mut queue = Queue::enable(ring).unwrap();
+        let (ours, _silent) = UnixStream::pair().unwrap();
+        let ours = Socket::from(std::os::fd::OwnedFd::from(ours));
+        for is_send in [false, true] {
+            let ticket =
+                if is_send { queue.send(&ours, vec![0; 8 << 20].into(), 1) } else { queue.receive(&ours, 1) };
+            assert!(!queue.drain(Duration::from_millis(10)));
+            queue.cancel(ticket);
+            assert!(queue.drain(Duration::from_secs(60)));
+        }
+    }
 }
