@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{ErrorKind, Status};
 
-use crate::support::{Folder, OK, Port, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Identity, OK, Peer, Port, Server, assert_within, ms, on_each_backend};
 
 /// Sends `start` and then `filler` without end on its first connection, and behaves on the others.
 fn endless_once(start: &'static str, filler: &'static str) -> Server {
@@ -128,6 +128,72 @@ fn a_server_cannot_write_to_the_terminal() {
             assert!(
                 !format!("{}{}", exit.stdout, exit.stderr).contains(|c: char| c.is_control() && c != '\n')
             );
+        }
+    });
+}
+
+#[test]
+fn a_reset_at_any_stage_costs_one_error() {
+    const HEAD: &str = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
+    let stages: [fn(&mut Peer); 5] = [
+        |_| (),
+        |peer| drop(peer.take(1)),
+        |peer| drop(peer.request()),
+        |peer| _ = peer.request().is_some() && peer.send(&HEAD[..20]),
+        |peer| _ = peer.request().is_some() && peer.send(format!("{HEAD}2\r\nok\r\n0\r\n")),
+    ];
+    let identity = Identity::self_signed("a.test");
+    on_each_backend(|io| {
+        for server in [Server::on(Port::new()), Server::tls(identity.server())] {
+            let server = server.scripted(move |peer| match stages.get(peer.number()) {
+                Some(stage) => {
+                    stage(peer);
+                    peer.reset();
+                }
+                None => peer.answer_all(OK),
+            });
+            let ran = io.run(&server.url(), "-k -c 1 -n 7").result();
+            assert_eq!((ran.requests.ok, ran.requests.failed, ran.errors_of(ErrorKind::Timeout)), (2, 5, 0));
+        }
+    });
+}
+
+#[test]
+fn a_trickle_does_not_put_off_the_timeout() {
+    on_each_backend(|io| {
+        for start in ["HTTP/1.1 200 OK\r\nX-Slow: ", "HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n"] {
+            let server = Server::scripted(move |peer| {
+                _ = peer.request().is_some()
+                    && peer.send(start)
+                    && peer.send_in_pieces([b'a'; 9_999], 1, ms(20));
+            });
+            io.run(&server.url(), "-c 1 -n 1 --timeout 200ms").result().assert_all_failed(ErrorKind::Timeout);
+        }
+    });
+}
+
+#[test]
+fn tls_that_breaks_in_the_middle_of_a_reply_costs_one_error() {
+    let forged = [&[23, 3, 3, 0, 32][..], &[0; 32]].concat();
+    let identity = Identity::self_signed("a.test");
+    on_each_backend(|io| {
+        for (bytes, kind) in [
+            (forged.clone(), ErrorKind::Tls),
+            (b"plain text".to_vec(), ErrorKind::Tls),
+            (vec![23, 3, 3, 0xff, 0xff], ErrorKind::Tls),
+            (forged[..20].to_vec(), ErrorKind::Truncated),
+        ] {
+            let server = Server::tls(identity.server()).scripted(move |peer| {
+                if peer.number() > 0 {
+                    return peer.answer_all(OK);
+                }
+                peer.request();
+                peer.send(&OK[..OK.len() - 1]);
+                peer.send_raw(&bytes);
+                peer.close_gently();
+            });
+            let ran = io.run(&server.url(), "-k -c 1 -n 2").result();
+            assert_eq!((ran.requests.ok, &ran.errors), (1, &[(kind, 1)].into()));
         }
     });
 }

@@ -59,6 +59,12 @@ impl Peer {
         Some(self.recorder.head(Request { method, target, version, headers, ..Request::default() }))
     }
 
+    /// Reads just so many bytes.
+    pub fn take(&mut self, length: usize) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        self.stream.read_exact(&mut bytes).ok().map(|()| bytes)
+    }
+
     fn line(&mut self) -> Option<String> {
         let mut line = String::new();
         self.stream.read_line(&mut line).ok()?;
@@ -69,6 +75,11 @@ impl Peer {
     pub fn send(&mut self, bytes: impl AsRef<[u8]>) -> bool {
         let stream = self.stream.get_mut();
         stream.write_all(bytes.as_ref()).and_then(|()| stream.flush()).is_ok()
+    }
+
+    /// Sends bytes on the socket itself, beneath any TLS.
+    pub fn send_raw(&mut self, bytes: &[u8]) {
+        _ = self.socket.write_all(bytes);
     }
 
     /// Sends each piece in a packet of its own, with a pause for the client to read it alone.

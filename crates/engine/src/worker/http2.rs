@@ -25,6 +25,8 @@ pub(super) struct Streams<'p> {
     waiting: VecDeque<Exchange<'p>>,
     /// It is in the worker's list of connections with something to write.
     listed: bool,
+    /// When the server last sent anything.
+    heard: Nanos,
 }
 
 /// What a read has brought to an end, set aside until the bytes are no longer borrowed.
@@ -42,6 +44,7 @@ impl<'p> Streams<'p> {
             open: Slab::new(),
             waiting: VecDeque::new(),
             listed: false,
+            heard: 0,
         }
     }
 
@@ -83,6 +86,7 @@ impl<'p> Streams<'p> {
         endings: &mut Endings<'p>,
         now: Nanos,
     ) -> Result<(), ConnectionError> {
+        self.heard = now;
         while let Some((tag, event)) = self.protocol.read(&mut input, labels)? {
             let (exchange, _) = &mut self.open[tag as usize];
             let failure = match (event, &mut exchange.purpose) {
@@ -266,10 +270,16 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
         for tag in late.map(|(tag, _)| tag).collect::<Vec<_>>() {
             let (exchange, id) = streams.open.remove(tag);
             streams.protocol.cancel(id);
+            // Requests that overlap would otherwise keep a dead connection in use to the end of the run.
+            if streams.heard <= exchange.times.begun {
+                streams.protocol.retire();
+            }
             expired.push(exchange);
         }
         let (late, waiting) =
             streams.waiting.drain(..).partition::<VecDeque<_>, _>(|exchange| exchange.deadline() <= now);
+        let (waiting, stranded) =
+            if streams.is_spent() { (VecDeque::new(), waiting) } else { (waiting, VecDeque::new()) };
         streams.waiting = waiting;
         let idle = streams.is_idle();
         for exchange in expired.into_iter().chain(late) {
@@ -281,6 +291,7 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
         } else if self.connections[index].stage == Stage::Ready {
             self.open_waiting(index, now);
         }
+        stranded.into_iter().for_each(|exchange| self.repeat(exchange, false, now));
     }
 
     fn fail_stream(

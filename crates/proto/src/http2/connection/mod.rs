@@ -64,6 +64,8 @@ struct State {
     outbox: Vec<u8>,
     /// How many of the server's frames have been answered since the outbox was last empty.
     answers_waiting: u32,
+    /// The first stream whose head is still in the outbox.
+    first_unwritten: u32,
     /// The streams whose bodies only the connection's window holds back. They take turns.
     uploads: VecDeque<u32>,
     send_window: i64,
@@ -125,6 +127,7 @@ impl Connection {
             ended: VecDeque::new(),
             outbox: control::preface(),
             answers_waiting: 0,
+            first_unwritten: 1,
             uploads: VecDeque::new(),
             send_window: DEFAULT_WINDOW.into(),
             initial_send_window: DEFAULT_WINDOW.into(),
@@ -138,6 +141,11 @@ impl Connection {
 
     pub fn can_open(&self) -> bool {
         !self.is_spent() && self.open_streams() < self.state.most_streams.unwrap_or(ASSUMED_MOST_STREAMS)
+    }
+
+    /// Opens no more streams from now on.
+    pub fn retire(&mut self) {
+        self.state.going_away = true;
     }
 
     /// Whether no stream can ever be opened again. Those that are open may still finish.

@@ -9,11 +9,16 @@ use crate::http2::frame::{
 use crate::http2::hpack::EMPTY_THE_TABLE;
 use crate::http2::{Code, RequestHead};
 
+/// More requests than this that ended before they were written mean a server that has stopped reading.
+const MOST_ENDED_UNWRITTEN: usize = 1_000;
+
 impl State {
     #[inline]
     pub(super) fn open(&mut self, tag: u32, head: &RequestHead, body: Option<Arc<Vec<u8>>>) -> u32 {
         let id = self.next_id;
         self.next_id += 2;
+        self.going_away |=
+            (id - self.first_unwritten) as usize / 2 > self.streams.len() + MOST_ENDED_UNWRITTEN;
         let window = self.initial_send_window;
         let upload = body.filter(|body| !body.is_empty()).map(|body| Upload { body, sent: 0, window });
         let flags = if upload.is_some() { 0 } else { END_STREAM };
@@ -51,7 +56,7 @@ impl State {
     pub(super) fn write(&mut self, out: &mut Vec<u8>, most: usize) {
         let full = out.len().saturating_add(most);
         out.append(&mut self.outbox);
-        self.answers_waiting = 0;
+        (self.answers_waiting, self.first_unwritten) = (0, self.next_id);
         while self.send_window > 0
             && out.len() < full
             && let Some(id) = self.uploads.pop_front()

@@ -135,6 +135,22 @@ fn pings_and_settings_are_answered_until_they_become_a_flood() {
 }
 
 #[test]
+fn a_server_that_answers_without_reading_cannot_fill_the_outbox() {
+    for is_read in [true, false] {
+        let (mut connection, mut answered) = (Connection::with_requests(0), 0);
+        while connection.can_open() && answered < 3_000 {
+            let StreamId(id) = connection.request(GET);
+            if is_read {
+                connection.written();
+            }
+            connection.feed(&headers(id, END_STREAM, OK)).unwrap();
+            answered += 1;
+        }
+        assert_eq!(connection.is_spent(), !is_read);
+    }
+}
+
+#[test]
 fn an_endless_head_is_cut_off() {
     let script = [frame(HEADERS, 0, 1, &[]), frame(CONTINUATION, 0, 1, &[0; 10_000]).repeat(30)];
     assert_eq!(Connection::with_requests(1).feed(&script.concat()), Err(ConnectionError::HeadTooLong));
