@@ -1,6 +1,7 @@
 //! Writing for people. A closed pipe is no error here: whoever closed it has read enough.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::sync::OnceLock;
 
 use clap::builder::styling::{AnsiColor, Style};
 use plimsoll_model::Invalid;
@@ -10,6 +11,13 @@ use crate::commands::Outcome;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const NOTE: Style = AnsiColor::Yellow.on_default().bold();
+
+static STDOUT_FAULT: OnceLock<io::Error> = OnceLock::new();
+
+/// Why some of what was printed on standard output is lost, as when it leads to a full disk.
+pub fn stdout_fault() -> Option<&'static io::Error> {
+    STDOUT_FAULT.get()
+}
 
 /// Where a report goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,14 +38,19 @@ impl Console {
 
     /// The same, whether or not the live view is up.
     pub fn write(self, report: &str) {
-        let _ = match self {
+        let written = match self {
             // A report may end in the middle of a line, and a script's own output follow it.
             Self::Stdout => {
-                anstream::stdout().write_all(report.as_bytes()).and_then(|()| std::io::stdout().flush())
+                anstream::stdout().write_all(report.as_bytes()).and_then(|()| io::stdout().flush())
             }
             Self::Stderr => anstream::stderr().write_all(report.as_bytes()),
             Self::Quiet => Ok(()),
         };
+        if let (Self::Stdout, Err(error)) = (self, written)
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            STDOUT_FAULT.get_or_init(|| error);
+        }
     }
 }
 

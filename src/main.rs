@@ -19,6 +19,7 @@ use args::Command;
 use commands::Outcome;
 
 fn main() -> ExitCode {
+    interrupt::survive_file_size_limit();
     let outcome = match args::parse(args::words()) {
         Ok(Command::Run(args)) => commands::run::run(&args),
         Ok(Command::Capacity(args)) => commands::capacity::capacity(&args),

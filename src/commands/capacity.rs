@@ -37,7 +37,10 @@ pub fn find(
     outputs.console.print(&(text::study_heading(&Setup::from(&subjects[0].plan), &aim) + "\n"));
     let (mut result, halt) = capacity::search(&mut runner, search);
     result.headroom = real_traffic.map(|traffic| plimsoll_study::traffic::headroom(&result, traffic));
-    runner.finish(halt.is_some());
+    let journal = runner.finish();
     let saved = outputs.deliver(&result, &text::capacity(&result));
+    if let Some(journal) = journal {
+        journal.close(halt.is_some() || !saved);
+    }
     Ok(Outcome::of_study(halt, result.passed() && saved))
 }

@@ -22,7 +22,10 @@ pub fn sweep(args: &SweepArgs) -> Result<Outcome, Invalid> {
         format!("Sweeping over {over}, with {} at each step", show::counted(args.repeats.into(), "trial"));
     outputs.console.print(&(text::study_heading(&Setup::from(&subjects[0].plan), &aim) + "\n"));
     let (result, halt) = plimsoll_study::sweep::sweep(&mut runner, &sweep);
-    runner.finish(halt.is_some());
+    let journal = runner.finish();
     let saved = outputs.deliver(&result, &text::sweep(&result));
+    if let Some(journal) = journal {
+        journal.close(halt.is_some() || !saved);
+    }
     Ok(Outcome::of_study(halt, result.passed() && saved))
 }

@@ -13,7 +13,7 @@ use anstyle::AnsiColor;
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Modifier};
 use ratatui::text::Span;
-use signal_hook::consts::{SIGHUP, SIGQUIT, SIGTSTP};
+use signal_hook::consts::{SIGQUIT, SIGTSTP};
 use signal_hook::iterator::Signals;
 
 use crate::console::Console;
@@ -127,7 +127,7 @@ impl Drop for Painter {
     }
 }
 
-/// Gives the terminal back before a panic's message, Ctrl-Z, Ctrl-\ and a hang-up. `interrupt` sees to Ctrl-C.
+/// Gives the terminal back before a panic's message, Ctrl-Z and Ctrl-\. `interrupt` sees to the other signals.
 fn guard_exits() -> Option<()> {
     static GUARD: Once = Once::new();
     let mut guarded = Some(());
@@ -137,7 +137,7 @@ fn guard_exits() -> Option<()> {
             abandon();
             usual(panic);
         }));
-        guarded = Signals::new([SIGTSTP, SIGQUIT, SIGHUP]).ok().and_then(|mut signals| {
+        guarded = Signals::new([SIGTSTP, SIGQUIT]).ok().and_then(|mut signals| {
             let listen = move || {
                 for signal in &mut signals {
                     IS_SUSPENDED.store(true, Ordering::SeqCst);

@@ -99,7 +99,7 @@ impl Output {
         }
     }
 
-    /// If the place has gone bad since the check, the contents are saved in the temporary folder instead.
+    /// If the place has gone bad since the check, the contents are saved elsewhere.
     pub fn write(&self, contents: &[u8]) -> Result<(), Invalid> {
         if !self.is_file() {
             // It may be the terminal that the live view is on.
@@ -114,8 +114,8 @@ impl Output {
             return Ok(());
         };
         let remedy = match rescue(contents) {
-            Ok(path) => format!("it is saved as {} instead", path.display()),
-            Err(_) => "make room, and run it again".to_owned(),
+            Some(path) => format!("it is saved as {} instead", path.display()),
+            None => "make room, and run it again".to_owned(),
         };
         Err(Invalid::new(format!("the result could not be written: {error}"), remedy).at(&self.name))
     }
@@ -136,8 +136,11 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     file.persist(path).map(drop).map_err(|failed| failed.error)
 }
 
-fn rescue(contents: &[u8]) -> io::Result<PathBuf> {
-    let mut file = tempfile::Builder::new().prefix("plimsoll-result-").tempfile()?;
-    file.write_all(contents)?;
-    Ok(file.keep()?.1)
+/// Saves what would otherwise be lost. The temporary folder is often on the disk that is full; /dev/shm is in memory.
+pub(super) fn rescue(contents: &[u8]) -> Option<PathBuf> {
+    [std::env::temp_dir(), "/dev/shm".into()].iter().find_map(|folder| {
+        let mut file = tempfile::Builder::new().prefix("plimsoll-result-").tempfile_in(folder).ok()?;
+        file.write_all(contents).ok()?;
+        Some(file.keep().ok()?.1)
+    })
 }

@@ -2,6 +2,7 @@
 
 mod file;
 mod provenance;
+mod wall_clock;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use file::Output;
 use plimsoll_model::Invalid;
 use plimsoll_model::result::{AnyResult, SavedResult};
+use wall_clock::WallClock;
 
 use crate::console::{self, Console};
 use crate::live::Endpoint;
@@ -36,6 +38,7 @@ pub struct Outputs {
     pub console: Console,
     pub endpoint: Option<Endpoint>,
     files: Vec<(Form, Output)>,
+    began: WallClock,
 }
 
 impl Outputs {
@@ -44,6 +47,7 @@ impl Outputs {
             console: if quiet { Console::Quiet } else { Console::Stdout },
             endpoint: None,
             files: Vec::new(),
+            began: WallClock::read(),
         }
     }
 
@@ -106,9 +110,21 @@ impl Outputs {
         let (files, streams): (Vec<_>, Vec<_>) = self.files.iter().partition(|(_, output)| output.is_file());
         let written =
             files.into_iter().chain(streams).map(|(form, output)| output.write(contents(*form).as_bytes()));
-        let failures: Vec<Invalid> = written.filter_map(Result::err).collect();
+        let mut failures: Vec<Invalid> = written.filter_map(Result::err).collect();
         self.console.print(summary);
+        failures.extend(console::stdout_fault().map(|error| self.lost_summary(error, json)));
+        self.began.note_any_step();
         failures.iter().for_each(console::error);
         failures.is_empty()
+    }
+
+    /// The summary may have been all there was to show for the run, and can be made again from the JSON.
+    fn lost_summary(&self, error: &std::io::Error, json: &dyn Fn() -> String) -> Invalid {
+        let remedy = match (!self.has(Form::Json)).then(|| file::rescue(json().as_bytes())) {
+            None => "`plimsoll report` prints it again from the JSON".to_owned(),
+            Some(Some(path)) => format!("the result is saved as {} for `plimsoll report`", path.display()),
+            Some(None) => "make room, and run it again".to_owned(),
+        };
+        Invalid::new(format!("the summary could not be written: {error}"), remedy).at("standard output")
     }
 }

@@ -27,6 +27,8 @@ pub struct Journal {
     file: File,
     saved: BTreeMap<Slot, VecDeque<Entry>>,
     has_trials: bool,
+    /// A trial could not be saved. Those before it can still be resumed from.
+    has_failed: bool,
 }
 
 #[derive(Serialize, Deserialize, PartialEq)]
@@ -120,7 +122,7 @@ impl Journal {
                 .and_then(|()| Ok(serde_json::to_writer(&mut file, &head)?))
                 .map_err(unusable)?,
         }
-        Ok(Self { path: path.to_owned(), file, has_trials: !saved.is_empty(), saved })
+        Ok(Self { path: path.to_owned(), file, has_trials: !saved.is_empty(), has_failed: false, saved })
     }
 
     /// The saved result of this order, if it is the next one saved for the slot.
@@ -135,25 +137,33 @@ impl Journal {
         next.map(|entry| entry.result)
     }
 
+    /// Only the first failure is an error; after it nothing more is saved.
     pub fn record(&mut self, slot: Slot, order: &Order, result: &RunResult) -> io::Result<()> {
+        if self.has_failed {
+            return Ok(());
+        }
         // The line end comes first, so that it also closes a line that was cut short.
         let mut line = vec![b'\n'];
         serde_json::to_writer(
             &mut line,
             &Entry { slot, purpose: order.purpose, load: order.load, result: result.clone() },
         )?;
+        self.file.write_all(&line).inspect_err(|_| self.has_failed = true)?;
         self.has_trials = true;
-        self.file.write_all(&line)
+        Ok(())
     }
 
-    pub fn has_trials(&self) -> bool {
-        self.has_trials
-    }
-
-    /// Removes the journal of a study that came to its end.
-    pub fn discard(self) {
-        // One that stays is overwritten by the next study of its kind.
-        let _ = fs::remove_file(&self.path);
+    /// Removes the journal, unless it is needed: its study did not end, or the result could not be saved.
+    pub fn close(self, is_needed: bool) {
+        if is_needed && self.has_trials {
+            let trials = if self.has_failed { "the first trials" } else { "the finished trials" };
+            console::note(&format!(
+                "{trials} are saved: to go on from there, repeat the command with --resume"
+            ));
+        } else {
+            // One that stays is overwritten by the next study of its kind.
+            let _ = fs::remove_file(&self.path);
+        }
     }
 }
 

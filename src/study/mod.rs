@@ -7,6 +7,7 @@ mod runner;
 
 use std::time::Duration;
 
+pub use journal::Journal;
 use plimsoll_formats::experiment::Commands;
 use plimsoll_model::plan::{Arrivals, Load, LoadModel, MOST_CONNECTIONS, Plan};
 use plimsoll_model::result::{Level, Purpose};

@@ -122,20 +122,13 @@ impl<'a> Runner<'a> {
         })
     }
 
-    /// Stops the servers. The saved trials are kept if `unfinished`.
-    pub fn finish(mut self, unfinished: bool) {
+    /// Stops the servers. The journal is to be closed once the result has been saved.
+    #[must_use]
+    pub fn finish(mut self) -> Option<Journal> {
         self.server = None;
         self.services.clear();
         self.progress.close();
-        match self.journal.take() {
-            Some(journal) if unfinished && journal.has_trials() => {
-                console::note(
-                    "the finished trials are saved: to go on from here, repeat the command with --resume",
-                );
-            }
-            Some(journal) => journal.discard(),
-            None => {}
-        }
+        self.journal.take()
     }
 
     fn slot(&self) -> Slot {
@@ -280,7 +273,6 @@ impl Trial for Runner<'_> {
         self.progress.advance(order.seconds, left);
         if let Some(Err(error)) = self.journal.as_mut().map(|journal| journal.record(slot, order, &result)) {
             console::note(&format!("trials can no longer be saved for --resume: {error}"));
-            self.journal = None;
         }
         Ok(result)
     }

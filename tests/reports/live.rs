@@ -99,7 +99,7 @@ fn the_terminal_is_given_back_when_the_run_is_suspended_or_ended() {
         terminal.emulator.lock().unwrap().screen().alternate_screen()
     });
     running.signal(Signal::HUP);
-    assert_eq!(running.wait().code, None);
+    assert_eq!(running.wait().code, Some(130));
     terminal.await_words(false, &["for 100 s"]);
 }
 

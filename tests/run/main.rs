@@ -15,10 +15,13 @@ mod credentials;
 mod dokuwiki;
 #[cfg(target_os = "linux")]
 mod fallback;
+mod hostile_http2;
 mod hostile_servers;
 mod http2;
 mod limits;
 mod load;
+#[cfg(target_os = "linux")]
+mod mishaps;
 #[cfg(target_os = "linux")]
 mod namespaced;
 mod nginx;

@@ -8,7 +8,7 @@ use crate::support::{Folder, Port, Reply, Server, assert_within, ms, on_each_bac
 
 /// Runs the calling test again in new network and mount namespaces, after the shell command `setup`.
 /// Nothing that happens there can reach the host's network or change its files.
-fn isolated(setup: &str, test: impl FnOnce()) {
+pub fn isolated(setup: &str, test: impl FnOnce()) {
     const INSIDE: &str = "PLIMSOLL_TEST_IS_ISOLATED";
     if std::env::var_os(INSIDE).is_some() {
         return test();

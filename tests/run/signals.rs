@@ -27,7 +27,7 @@ fn ctrl_c_gives_a_whole_result_at_once_while_every_request_hangs() {
 #[test]
 fn a_signal_still_writes_the_file_and_the_summary() {
     on_each_backend(|io| {
-        for signal in [Signal::INT, Signal::TERM] {
+        for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
             let (server, folder) = (Server::ok(), Folder::new());
             let running = io.run(&server.url(), "-r 100 -d 50s --json").args([folder.path("r.json")]).start();
             server.wait_for_requests(10);

@@ -83,7 +83,7 @@ stop: touch stopped
         assert_eq!(folder.read("pids").lines().filter(|pid| is_alive(pid)).count(), 2);
         running.signal(signal);
         let exit = running.wait();
-        if [Signal::INT, Signal::TERM].contains(&signal) {
+        if signal != Signal::KILL {
             assert!(exit.code == Some(130) && read::<CompareResult>(&exit).interrupted);
         }
         wait_until("the servers end", || !folder.read("pids").lines().any(is_alive));

@@ -3,19 +3,19 @@
 use plimsoll_model::result::{CompareResult, SweepResult};
 use rustix::process::Signal;
 
-use crate::support::{Folder, Reply, Server, ms};
+use crate::support::{Folder, Reply, Server, SteppedClock, ms};
 use crate::{plimsoll, read};
 
 #[test]
 fn finished_trials_are_not_run_again() {
-    for signal in [Signal::INT, Signal::KILL] {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
         let (folder, server) = (Folder::new(), Server::http(|_| Reply::ok().after(ms(50))));
         let (a, b) = (server.url_of("/a"), server.url_of("/b"));
         let command = format!("compare {a} {b} -c 1 -n 20 --repeats 2 --cooldown 0 --json -");
         let running = plimsoll(&folder, &command).start();
         server.wait_for_requests(41);
         running.signal(signal);
-        assert_eq!(running.wait().code, (signal == Signal::INT).then_some(130));
+        assert_eq!(running.wait().code, (signal != Signal::KILL).then_some(130));
 
         let exit = plimsoll(&folder, &command).flags("--resume").exit();
         let result: CompareResult = read(&exit);
@@ -39,4 +39,67 @@ fn an_interrupted_sweep_gives_its_steps_and_only_the_same_command_resumes_it() {
     let result: SweepResult = read(&exit);
     assert!(result.interrupted && !result.sweep.steps.is_empty() && exit.stderr.contains("--resume"));
     plimsoll(&folder, &command).flags("--resume --no-keepalive").exit().assert_refused(&["another study"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_trials_outlive_a_result_that_could_not_be_saved() {
+    let (folder, server) = (Folder::new(), Server::ok());
+    let (a, b) = (server.url_of("/a"), server.url_of("/b"));
+    for command in [
+        format!("sweep {a} -c 1,2 -n 5"),
+        format!("compare {a} {b} -c 1 -n 5 --repeats 2 --cooldown 0"),
+        format!("capacity {a} --trial 200ms --max-rate 20"),
+    ] {
+        let study = |flags| plimsoll(&folder, &command).env("TMPDIR", folder.root()).flags(flags).exit();
+        let exit = study("--json /dev/full");
+        assert!(exit.code == Some(1) && exit.stderr.contains("space") && exit.stderr.contains("--resume"));
+        let exit = study("--resume --json -");
+        assert!(exit.stderr.contains("(saved)") && exit.json()["interrupted"] == false);
+        study("--resume").assert_refused(&["no saved trials"]);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_study_goes_on_when_its_journal_is_full_and_resumes_from_what_was_saved() {
+    let (folder, server) = (Folder::new(), Server::http(|_| Reply::ok().after(ms(100))));
+    let journal = folder.path("journal");
+    let command = format!("sweep {} -c 1,2,3,4 -n 10 --watch none --journal {journal}", server.url());
+    let running = plimsoll(&folder, &command).start();
+    server.wait_for_requests(11);
+    // The first trial is in the journal, and the next will be cut short.
+    let room = std::fs::metadata(&journal).unwrap().len() + 100;
+    running.limit_file_size(room);
+    server.wait_for_requests(31);
+    running.limit_file_size(u64::MAX);
+    running.signal(Signal::TERM);
+    let exit = running.wait();
+    assert_eq!(exit.stderr.matches("can no longer be saved").count(), 1);
+    assert!(exit.stderr.contains("the first trials are saved"));
+
+    let exit = plimsoll(&folder, &command).flags("--resume --json -").exit();
+    assert_eq!(read::<SweepResult>(&exit).sweep.steps.len(), 4);
+    assert!(exit.stderr.contains("(saved)"));
+}
+
+#[test]
+fn a_reader_that_has_gone_costs_a_study_nothing() {
+    let (folder, server, closed) = (Folder::new(), Server::ok(), || std::io::pipe().unwrap().1);
+    let command = format!("sweep {} -c 1,2 -n 5 --json {}", server.url(), folder.path("r.json"));
+    assert_eq!(plimsoll(&folder, &command).stdout(closed()).stderr(closed()).exit().code, Some(0));
+    assert_eq!(serde_json::from_str::<SweepResult>(&folder.read("r.json")).unwrap().sweep.steps.len(), 2);
+}
+
+#[test]
+#[ignore = "needs libfaketime"]
+fn a_wall_clock_that_is_set_back_does_not_hold_up_a_study() {
+    let (folder, server, clock) = (Folder::new(), Server::ok(), SteppedClock::new());
+    let command = format!("sweep {} -r 20,40 --trial 500ms --json -", server.url());
+    let running = clock.given_to(plimsoll(&folder, &command)).start();
+    server.wait_for_requests(3);
+    clock.set("-1d");
+    let exit = running.wait();
+    assert_eq!(read::<SweepResult>(&exit).sweep.steps.len(), 2);
+    assert!(exit.stderr.contains("clock jumped back"));
 }

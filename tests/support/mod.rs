@@ -8,6 +8,7 @@
 mod backend;
 mod certificates;
 mod checks;
+mod clock;
 mod folder;
 mod nginx;
 mod outcome;
@@ -18,6 +19,7 @@ mod server;
 pub use backend::{Backend, on_each_backend};
 pub use certificates::{Authority, Identity};
 pub use checks::{assert_within, ms, note_skipped, wait_until};
+pub use clock::SteppedClock;
 pub use folder::Folder;
 pub use nginx::{LogLine, Nginx};
 pub use outcome::{Exit, Ran};

@@ -105,6 +105,14 @@ impl Running {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
+    /// From now on its writes fail where they would make a file larger than this.
+    #[cfg(target_os = "linux")]
+    pub fn limit_file_size(&self, bytes: u64) {
+        use rustix::process::{Resource, Rlimit, prlimit};
+        let limit = Rlimit { current: Some(bytes), maximum: None };
+        prlimit(Some(Pid::from_child(&self.child)), Resource::Fsize, limit).unwrap();
+    }
+
     pub fn wait(mut self) -> Exit {
         wait_until(&format!("`{}` ends", self.command), || self.child.try_wait().unwrap().is_some());
         Exit {

@@ -12,7 +12,7 @@ use plimsoll_study::compare::{self, Contender, Gate, Method};
 
 use crate::args::{self, CompareArgs, OverloadArgs, SearchArgs, Test, VariantArgs};
 use crate::output::Outputs;
-use crate::study::{Runner, Subject, Surroundings};
+use crate::study::{Journal, Runner, Subject, Surroundings};
 
 /// An even number, so that each order of two variants comes up equally often.
 const DEFAULT_REPEATS: u32 = 6;
@@ -143,7 +143,11 @@ impl Lineup {
         Ok(())
     }
 
-    pub fn run(mut self, args: &CompareArgs, outputs: &Outputs) -> Result<CompareResult, Invalid> {
+    pub fn run(
+        mut self,
+        args: &CompareArgs,
+        outputs: &Outputs,
+    ) -> Result<(CompareResult, Option<Journal>), Invalid> {
         self.surroundings.cooldown = args.cooldown.unwrap_or(self.surroundings.cooldown);
         let repeats = args.repeats.or(self.repeats).unwrap_or(DEFAULT_REPEATS);
         let method = (&self.contenders, repeats);
@@ -152,7 +156,7 @@ impl Lineup {
         let rounds = show::counted(repeats.into(), "interleaved round");
         outputs.console.print(&format!("Comparing {} variants in {rounds}\n\n", self.subjects.len()));
         let result = compare::interleave(&mut runner, &self.contenders, repeats, &self.gates);
-        runner.finish(result.interrupted);
-        Ok(CompareResult { title: self.title, ..result })
+        let journal = runner.finish();
+        Ok((CompareResult { title: self.title, ..result }, journal))
     }
 }

@@ -32,9 +32,9 @@ pub fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<Outcome, Invali
         return Err(Invalid::new("repeats measure the noise here", "leave it out").at("--noise"));
     }
     let outputs = args.output.outputs()?;
-    let result = match sources[..] {
+    let (result, journal) = match sources[..] {
         [Source::Saved, ..] => {
-            saved::compare(args, typed).and_then(|result| outputs.spare_inputs().map(|()| result))?
+            saved::compare(args, typed).and_then(|result| outputs.spare_inputs().map(|()| (result, None)))?
         }
         [Source::Url] => {
             return Err(Invalid::new("there is only one URL or plan", "give the baseline, then the others"));
@@ -49,6 +49,9 @@ pub fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<Outcome, Invali
         }
     };
     let saved = outputs.deliver(&result, &text::compare(&result));
+    if let Some(journal) = journal {
+        journal.close(result.interrupted || !saved);
+    }
     Ok(match result.passed() && saved {
         _ if result.interrupted => Outcome::Interrupted,
         true => Outcome::Passed,

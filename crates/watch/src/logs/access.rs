@@ -17,6 +17,8 @@ pub struct AccessTally<'a> {
     first_second: f64,
     /// A stamp from the far future must not decide how much memory the seconds take.
     most_seconds: f64,
+    /// Not if the server's clock was set during the run. Then every line after the mark counts, in no second.
+    trusts_stamps: bool,
     agents: &'a [String],
     format: Option<LogFormat>,
     ours: Count,
@@ -50,11 +52,12 @@ impl Count {
 }
 
 impl<'a> AccessTally<'a> {
-    pub fn new(marked: Clocks, agents: &'a [String]) -> Self {
+    pub fn new(marked: Clocks, now: Clocks, agents: &'a [String]) -> Self {
         Self {
             marked,
             first_second: (marked.servers - CLOCK_SLACK_SECONDS).floor(),
-            most_seconds: super::now() - marked.ours + 60.0,
+            most_seconds: (now.steady - marked.steady).as_secs_f64() + 60.0,
+            trusts_stamps: !marked.was_stepped(&now),
             agents,
             format: None,
             ours: Count::default(),
@@ -74,7 +77,10 @@ impl<'a> AccessTally<'a> {
             return;
         };
         self.format.get_or_insert(entry.format);
-        let second = entry.time.filter(|time| time.zoned).map(|time| time.seconds - self.first_second);
+        let second = entry
+            .time
+            .filter(|time| time.zoned && self.trusts_stamps)
+            .map(|time| time.seconds - self.first_second);
         if second.is_some_and(|second| second < 0.0) {
             self.earlier += 1;
             return;

@@ -28,6 +28,8 @@ use follow::Follower;
 const PATIENCE: Duration = Duration::from_millis(1_200);
 /// The longest wait for a log that keeps growing, as it does while an overloaded server works off its queue.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// Less than this may be the time that a machine takes to tell its clock over SSH.
+const LEAST_STEP_SECONDS: f64 = 1.0;
 const POLL: Duration = Duration::from_millis(100);
 
 /// What the generator knows of its own requests. The default suits a generator that is not ours.
@@ -73,6 +75,7 @@ pub struct LogWatch {
 struct Clocks {
     ours: f64,
     servers: f64,
+    steady: Instant,
 }
 
 impl Clocks {
@@ -81,7 +84,12 @@ impl Clocks {
         // BusyBox may not know `%N`, and then leaves it out or prints it as it is.
         let servers = answer.and_then(|answer| answer.trim().trim_end_matches(['%', 'N']).parse().ok());
         let ours = now();
-        Self { ours, servers: servers.unwrap_or(ours) }
+        Self { ours, servers: servers.unwrap_or(ours), steady: Instant::now() }
+    }
+
+    /// Whether the server's clock was set between this moment and a later one.
+    fn was_stepped(&self, later: &Self) -> bool {
+        (later.servers - self.servers - (later.steady - self.steady).as_secs_f64()).abs() > LEAST_STEP_SECONDS
     }
 }
 
@@ -139,7 +147,10 @@ impl LogWatch {
     /// Reads all that was written since the marks. It waits a moment when the access logs are short.
     pub fn finish(&mut self, expected: &Expected) -> Logs {
         let mut access: Vec<_> = (self.access.iter_mut())
-            .map(|(follower, marked)| (follower, AccessTally::new(*marked, &expected.agents)))
+            .map(|(follower, marked)| {
+                let now = Clocks::read(&follower.files.machine);
+                (follower, AccessTally::new(*marked, now, &expected.agents))
+            })
             .collect();
         read_until_whole(&mut access, expected.replies);
         let errors = self.errors.iter_mut().map(|follower| {

@@ -210,3 +210,17 @@ fn an_error_log_counts_once_and_from_each_mark() {
         assert!(watch.finish(&Expected::default()).errors[0].gap.is_some());
     }
 }
+
+#[test]
+fn a_clock_that_is_set_during_the_run_loses_no_line() {
+    for step in [-3_600.0, 1e9] {
+        let server = Server::new();
+        let mut watch = LogWatch::open(&[Machine::local()], &[server.path("")], &[]).unwrap();
+        let (_, marked) = &mut watch.access[0];
+        (marked.ours, marked.servers) = (marked.ours - step, marked.servers - step);
+        server.append("", &server.line(now() - step, 200, "plimsoll/1"));
+        server.serve("", 2);
+        let log = watch.finish(&Expected { replies: Some(3), ..Expected::default() }).access.remove(0);
+        assert_eq!((log.requests, log.earlier_lines, log.per_second.len()), (3, 0, 0));
+    }
+}
