@@ -52,7 +52,7 @@ pub(super) fn lua_script(
     let (name, mut source) = (path.display().to_string(), files::read("--script", path, plan::LARGEST)?);
     // A script may hold bytes that are no text, so only UTF-16 is decoded.
     if source.starts_with(b"\xff\xfe") || source.starts_with(b"\xfe\xff") {
-        source = plimsoll_formats::decode(&name, &source)?.into_bytes();
+        source = plimsoll_formats::decode(&name, &source)?.into_owned().into_bytes();
     }
     Ok(LuaScript { name, source, request, arguments: [&[url.to_owned()], words].concat(), drops_first })
 }

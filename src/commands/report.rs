@@ -16,6 +16,6 @@ pub fn report(args: &ReportArgs) -> Result<Outcome, Invalid> {
     let json = plimsoll_formats::decode(&name, &bytes)?;
     let outputs = args.output.outputs()?;
     outputs.spare(&args.result)?;
-    let written = outputs.deliver_saved(&result, &|| json.clone(), &text::saved(&result.result));
+    let written = outputs.deliver_saved(&result, &|| json.to_string(), &text::saved(&result.result));
     Ok(if written { Outcome::Passed } else { Outcome::Failed })
 }

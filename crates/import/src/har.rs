@@ -1,7 +1,7 @@
 //! Recordings in the HAR format. Each page is its document with the assets that were recorded for it, and then its
 //! other requests in turn. The pauses between them are think time.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use plimsoll_model::plan::Target;
@@ -207,17 +207,20 @@ pub(crate) fn read(
     let entries = first_party(name, entries, sources, remarks);
     let mut recording =
         Recording { name, remarks, set_cookies: HashSet::new(), ended: None, has_credentials: false };
+    let titles: HashMap<_, _> = pages
+        .iter()
+        .flatten()
+        .rev()
+        .filter_map(|page| Some((page.id.as_ref()?, page.title.as_deref()?)))
+        .collect();
     let mut steps = Vec::new();
     for page in entries.chunk_by(|a, b| a.pageref == b.pageref) {
-        let known = pages.iter().flatten().find(|known| known.id.is_some() && known.id == page[0].pageref);
+        let title = page[0].pageref.as_ref().and_then(|id| titles.get(id));
         let mut own = recording.steps(page);
         if matches!(own.first(), Some(Step::Other(..))) {
             steps.push(own.remove(0));
         }
-        match known
-            .and_then(|known| known.title.as_deref())
-            .filter(|title| own.len() > 1 && !title.is_empty())
-        {
+        match title.filter(|title| own.len() > 1 && !title.is_empty()) {
             Some(title) => {
                 steps.extend(Step::around(Map::at(name).with("group", secrets::mask_url(title)), own))
             }
