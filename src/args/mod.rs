@@ -105,7 +105,7 @@ pub enum Command {
 #[derive(Args)]
 pub struct RunArgs {
     /// An http:// or https:// URL; a plan of ours, Taurus's or JMeter's; a .har, a list of URLs or a curl command;
-    /// or an access log to --replay
+    /// - for any such file on standard input; or an access log to --replay
     pub target: String,
     #[command(flatten)]
     pub load: LoadArgs,

@@ -68,7 +68,7 @@ impl TrafficArgs {
     /// Only a script can be traced, so with `traced` even a plain URL becomes one.
     pub(super) fn test_or_trace(&self, target: &str, traced: bool) -> Result<Test, Invalid> {
         let overrides = self.visits.overrides(self.request.headers()?)?;
-        if is_pasted(target) || is_file(target) {
+        if target == "-" || is_pasted(target) || is_file(target) {
             self.of_plan(target, &overrides)
         } else {
             self.foreign.refuse_properties()?;

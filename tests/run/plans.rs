@@ -215,7 +215,7 @@ fn a_large_file_arrives_whole_in_a_multipart_body() {
 #[test]
 fn debugging_shows_each_exchange_once_and_no_password() {
     let server = Server::http(voting_site);
-    let ran = run(Backend::Poll, &server, MEMBERS, "--debug");
+    let ran = run(Backend::Poll, &server, MEMBERS, "--debug -H Accept:");
     assert_eq!(server.finish().request_count(), 5);
     for shown in [
         "scenario member",
@@ -227,7 +227,7 @@ fn debugging_shows_each_exchange_once_and_no_password() {
     ] {
         assert!(ran.exit.stderr.contains(shown), "{shown}");
     }
-    assert!(!ran.exit.stderr.contains("a&b"));
+    assert!(!ran.exit.stderr.contains("a&b") && !ran.exit.stderr.contains("Accept:"));
 }
 
 #[test]

@@ -219,3 +219,14 @@ fn other_peoples_files_import() {
         }
     }
 }
+
+#[test]
+fn a_plan_of_any_kind_runs_from_standard_input() {
+    let (server, folder) = (Server::ok(), Folder::new());
+    let url = server.url_of("/in");
+    for text in [format!("curl {url}"), format!("steps: [{{get: '{url}'}}]")] {
+        let input = std::fs::File::open(folder.write("input", text)).unwrap();
+        Plimsoll::new().flags("run - -n 1").stdin(input).result().assert_all_ok(1);
+    }
+    assert_eq!(lines(&server.finish()), ["GET /in"; 2]);
+}

@@ -47,3 +47,8 @@ fn a_bare_time_is_minutes_and_too_many_failures_end_it() {
     assert_eq!(result["ended_by"], "rule");
     assert!(result["setup"].to_string().contains(":600.0"), "it was to last ten minutes");
 }
+
+#[test]
+fn its_debugging_is_refused_with_what_to_use_instead() {
+    crate::aim(&Server::ok(), "siege -D", &[]).assert_refused(&["-D", "-g"]);
+}

@@ -42,3 +42,8 @@ fn a_link_of_its_name_is_the_tool() {
     assert!(output.status.success());
     assert!(output.stdout.starts_with(b"Running 1s test @ http://"));
 }
+
+#[test]
+fn timing_by_batch_is_refused_with_the_reason() {
+    aim(&Server::ok(), "wrk -B", &[]).assert_refused(&["-B", "each request", "leave it out"]);
+}

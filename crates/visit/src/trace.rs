@@ -34,7 +34,7 @@ fn excerpt(text: &str) -> String {
 pub(crate) fn request(request: &Request) -> Vec<String> {
     let path = masked(request.target.path_and_query());
     let mut lines = vec![format!("  > {} {}{path}", request.method, request.target.origin())];
-    lines.extend(request.headers.iter().map(|(name, value)| {
+    lines.extend(request.headers.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| {
         let shown =
             if name.eq_ignore_ascii_case("cookie") { value } else { secrets::mask_header(name, value) };
         format!("  > {name}: {shown}")

@@ -87,6 +87,9 @@ pub struct SiegeArgs {
     #[arg(short, long)]
     verbose: bool,
 
+    #[arg(short = 'D', long, hide = true)]
+    pub debug: bool,
+
     /// Print no lines and no summary
     #[arg(short = 'q', long = "quiet")]
     pub silent: bool,

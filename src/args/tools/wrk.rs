@@ -59,6 +59,9 @@ pub struct WrkArgs {
     #[arg(short = 'U', long = "u_latency")]
     uncorrected: bool,
 
+    #[arg(short = 'B', long = "batch_latency", hide = true)]
+    batch_latency: bool,
+
     /// Print the version
     #[arg(short, long, action = ArgAction::Version)]
     version: (),
@@ -69,6 +72,12 @@ pub struct WrkArgs {
 
 impl WrkArgs {
     pub fn plan(&self) -> Result<Plan, Invalid> {
+        if self.batch_latency {
+            let cause = "each request of a pipeline is timed, and never a whole batch";
+            return Err(
+                Invalid::new(cause, "leave it out; the slowest requests are the batches' last").at("-B")
+            );
+        }
         if self.connections < self.thread_count {
             return Err(Invalid::new(
                 "the number of connections must be >= threads",

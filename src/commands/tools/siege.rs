@@ -15,6 +15,10 @@ use crate::console::{self, Console};
 use crate::measure;
 
 pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
+    if args.debug {
+        let remedy = "use -g to see one request's headers and its reply's, or -v for a line on each";
+        return Err(Invalid::new("it traces siege's own workings, which are not here", remedy).at("-D"));
+    }
     let config = args.config()?;
     if args.show_config {
         Console::Stdout.print(&settings(args, &config));
