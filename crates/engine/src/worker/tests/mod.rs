@@ -3,6 +3,7 @@
 mod connections;
 mod counting;
 mod pacing;
+mod rules;
 mod scripts;
 
 use std::sync::atomic::AtomicBool;

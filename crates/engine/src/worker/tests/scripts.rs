@@ -8,7 +8,7 @@ fn context<T>(read: impl FnOnce(&Context) -> T) -> T {
     read(&Context { environment: &|_| None, files: &files, overrides: &Overrides::default() })
 }
 
-fn scene(text: &str, serve: impl FnMut(Arrival) -> Actions + 'static) -> Scene {
+pub(super) fn scene(text: &str, serve: impl FnMut(Arrival) -> Actions + 'static) -> Scene {
     let text = format!("base: http://127.0.0.1:8000\n{text}");
     let file = context(|context| plan::read("p.yaml", text.as_bytes(), context)).unwrap();
     let mut scene = Scene::new(file.load.unwrap_or(users(1, 1)), serve);
@@ -16,7 +16,7 @@ fn scene(text: &str, serve: impl FnMut(Arrival) -> Actions + 'static) -> Scene {
     scene
 }
 
-fn paths(scene: &Scene) -> Vec<&str> {
+pub(super) fn paths(scene: &Scene) -> Vec<&str> {
     scene.world.requests.iter().filter_map(|request| request.split(' ').nth(1)).collect()
 }
 
