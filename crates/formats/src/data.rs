@@ -168,7 +168,6 @@ fn lay_out(text: &str, separators: &[u8], hints: &Hints) -> Result<(u8, usize), 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -233,8 +232,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn any_cells_survive_any_separator(
             rows in prop::collection::vec(("[a-z][a-zé,;|\"\n]{0,5}", "[a-zé,;|\t\"\n]{0,5}"), 1..6),

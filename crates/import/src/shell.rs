@@ -192,7 +192,6 @@ impl Scanner<'_> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -222,8 +221,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn a_quoted_word_comes_back_whole(word in "[a'\"\\\\$`|;&#(){} é\n]{0,12}") {
             let _ = split("c", &word);

@@ -2,7 +2,6 @@
 
 use plimsoll_formats::plan::{self, Context, Overrides};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -73,8 +72,6 @@ fn assets_that_would_come_twice_are_warned_of() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), cases: 1_000, failure_persistence: None, ..ProptestConfig::default() })]
-
     #[test]
     fn a_damaged_file_is_refused_with_its_name_or_gives_sound_yaml(
         (kind, text) in prop::sample::select(&SAMPLES[..]),

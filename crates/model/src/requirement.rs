@@ -156,6 +156,8 @@ fn error_limit(text: &str) -> Result<(Metric, f64), Invalid> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -181,6 +183,20 @@ mod tests {
             ["p99", "p99<200", "p999<1s", "p0<1s", "speed>1", "errors<0.01", "errors<0", "errors<101%", "<1s"]
         {
             assert!(text.parse::<Requirement>().is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn any_text_is_refused_or_has_a_real_limit_and_reads_back(
+            text in r"(é:|a: b: )?(p[0-9.]{0,4}|mean|errors|rate|trusted|İ) ?[<>=]{0,2}([0-9._-]{1,4}|9{310})(ms|s|%|k|/min|)",
+        ) {
+            if let Ok(requirement) = text.parse::<Requirement>() {
+                if let Condition::Bound { limit, .. } = requirement.condition {
+                    prop_assert!(limit.is_finite() && limit >= 0.0);
+                }
+                prop_assert_eq!(requirement.to_string().parse(), Ok(requirement));
+            }
         }
     }
 }

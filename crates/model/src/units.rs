@@ -118,6 +118,8 @@ fn unit_seconds(unit: &str) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -159,5 +161,20 @@ mod tests {
         }
         assert!(positive_rate("0").is_err() && positive_duration("0s").is_err());
         assert!(count_up_to("0", 9).is_err() && count_up_to("10", 9).is_err());
+    }
+
+    proptest! {
+        #[test]
+        fn any_text_is_refused_or_in_range(text in r"([0-9]{1,20}|9{310}|[._/ -]|ms|µs|s|m|h|d|k|M|e|İ){0,6}") {
+            prop_assert!(duration(&text).ok().is_none_or(|time| time <= LONGEST_TIME));
+            prop_assert!(rate(&text).ok().is_none_or(|rate| (0.0..=HIGHEST_RATE).contains(&rate)));
+            prop_assert!(count(&text).ok().is_none_or(|count| count <= LARGEST_COUNT));
+        }
+
+        #[test]
+        fn the_parts_of_a_time_add_up(hours in 0..99_u64, minutes in 0..99_u64, millis in 0..99_999_u64) {
+            let expected = Duration::from_millis((hours * 60 + minutes) * 60_000 + millis);
+            prop_assert_eq!(duration(&format!("{hours}h{minutes}m {millis}ms")), Ok(expected));
+        }
     }
 }

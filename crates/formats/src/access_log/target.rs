@@ -143,12 +143,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: prop::test_runner::RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
         #[test]
         fn no_target_can_break_out_of_a_request_line(logged in r"/([ !#-~é\t]|\\x[0-9a-f]{2}|\\[nr]){0,300}") {
             if let Some(sent) = sent(&logged) {

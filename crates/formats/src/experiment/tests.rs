@@ -113,8 +113,6 @@ fn refuses_what_would_multiply_without_bound() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
     #[test]
     fn damage_gives_an_experiment_or_an_error_with_a_place(at in 0..SAMPLE.len(), cut in 0..9usize, with in "[ -~\n\t]{0,4}") {
         let mut bytes = SAMPLE.as_bytes().to_vec();

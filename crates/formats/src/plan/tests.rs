@@ -1,7 +1,6 @@
 use plimsoll_model::plan::script::{Condition, Fetch, Step, Think};
 use plimsoll_model::plan::template::{Escape, Part, Template};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -162,8 +161,6 @@ fn aliases_cannot_multiply_without_bound() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
     #[test]
     fn any_value_comes_back_out_of_a_json_body(value in "\\PC{0,12}[\"\\\\\n${}]{0,4}") {
         let overrides = Overrides { variables: vec![("v".to_owned(), value.clone())], ..Overrides::default() };

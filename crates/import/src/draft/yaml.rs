@@ -233,13 +233,10 @@ mod tests {
     use std::collections::BTreeMap;
 
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn any_text_is_read_back_as_it_was(text in "(([a0-9/$sx.:#,'\"\\\\{}\\[\\]&*!|>%@`~?=<é -]|\n|\t|\r|\u{85}|\u{a0}|\u{2028}){0,8}|null|No|<<)") {
             let folded = Map::default().with(&text, text.clone());

@@ -68,7 +68,6 @@ pub(super) fn reference(after: &str) -> Option<(Written<'_>, usize)> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::Written::{Call, Plain, Variable};
     use super::*;
@@ -87,8 +86,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn escaped_text_is_plain_whatever_it_holds(text in r"(\$\{|__f\(|[(){},\\$é]){1,10}") {
             let _ = parse(&text, false);

@@ -78,7 +78,6 @@ impl<'a> Framed<'a> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -99,8 +98,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn requests_laid_end_to_end_come_apart(picks in prop::collection::vec(0..REQUESTS.len(), 1..6)) {
             let all: String = picks.iter().map(|pick| REQUESTS[*pick].0).collect();

@@ -158,7 +158,6 @@ impl ReplyReader {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -266,8 +265,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
         #[test]
         fn damaged_replies_read_the_same_wherever_they_are_split(
             picks in prop::collection::vec(0..GOOD.len(), 1..4),

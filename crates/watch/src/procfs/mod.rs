@@ -47,8 +47,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
-
         #[test]
         fn no_text_makes_a_parser_panic(
             text in r"(cpu0|Tcp:|[0-9]{1,20}|[0-9A-F]{8}|[-:,()/é]|[ \n]| ){0,80}",

@@ -79,12 +79,6 @@ fn other_text_is_not_an_entry() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: prop::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
-
     #[test]
     fn a_client_cannot_forge_the_status(target in "/[ -~é]{0,40}", agent in "[ -~é\t]{0,40}") {
         let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\t', "\\t");

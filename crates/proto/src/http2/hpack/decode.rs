@@ -105,6 +105,8 @@ fn string(block: &mut &[u8], out: &mut Vec<u8>) -> Option<()> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn remember(name: &str, value: &str) -> Vec<u8> {
@@ -161,5 +163,23 @@ mod tests {
     fn a_short_block_cannot_expand_without_limit() {
         let bomb = [remember("a", &"b".repeat(120)), vec![0x80 + 62; 16_000]].concat();
         assert_eq!(decode(&mut Decoder::default(), &bomb), Err(ConnectionError::HeadTooLong));
+    }
+
+    proptest! {
+        #[test]
+        fn any_block_that_is_said_to_leave_the_table_alone_reads_the_same_again(
+            blocks in prop::collection::vec(
+                prop::collection::vec(prop_oneof![0..4_u8, 0x3f..0x44_u8, 0xbc..0xc1_u8, any::<u8>()], 0..6),
+                1..20,
+            ),
+        ) {
+            let mut decoder = Decoder::default();
+            for block in blocks {
+                decode(&mut decoder, &remember("a", "b")).unwrap();
+                if let Ok((fields, false)) = decode(&mut decoder, &block) {
+                    prop_assert_eq!(decode(&mut decoder, &block), Ok((fields, false)));
+                }
+            }
+        }
     }
 }
