@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::io::{self, Read};
 
 use encoding_rs::{Encoding, UTF_8};
-use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
 use ruzstd::decoding::StreamingDecoder;
 
 use crate::{Problem, Reply};
@@ -13,6 +13,12 @@ use crate::{Problem, Reply};
 /// The largest body that a step can read, before decompression and after it.
 pub const LARGEST_BODY: usize = 32 * 1024 * 1024;
 const MOST_CODINGS: usize = 3;
+/// Each frame of gzip or zstd takes a new decoder, so a million empty ones would hold the thread for many seconds.
+const MOST_FRAMES: usize = 10_000;
+/// Parsed, the smallest JSON object takes a hundred times the room of its text.
+const MOST_JSON_CONTAINERS: usize = 1_000_000;
+/// The first byte of brotli's large-window variant, which HTTP does not have. Its decoder would fill a gigabyte.
+const LARGE_WINDOW: u8 = 0x11;
 
 pub(crate) struct Body<'a> {
     pub reply: Reply<'a>,
@@ -53,7 +59,11 @@ impl<'a> Body<'a> {
 
     pub fn json(&self) -> Result<&serde_json::Value, Problem> {
         let parse = || {
-            serde_json::from_str(self.text()?)
+            let text = self.text()?;
+            if text.len() > MOST_JSON_CONTAINERS && text.matches(['{', '[']).count() > MOST_JSON_CONTAINERS {
+                return Err(Problem::check("the body has over a million JSON objects and arrays".to_owned()));
+            }
+            serde_json::from_str(text)
                 .map_err(|error| Problem::check(format!("the body is not JSON ({error})")))
         };
         self.json.get_or_init(parse).as_ref().map_err(Clone::clone)
@@ -90,27 +100,37 @@ fn decompress(reply: Reply<'_>) -> Result<Cow<'_, [u8]>, Problem> {
 }
 
 /// Stops one byte past the limit. `None` for an unknown coding.
-fn undo(coding: &str, mut bytes: &[u8], plain: &mut Vec<u8>) -> Option<io::Result<()>> {
+fn undo(coding: &str, bytes: &[u8], plain: &mut Vec<u8>) -> Option<io::Result<()>> {
     fn drain(reader: impl Read, plain: &mut Vec<u8>) -> io::Result<()> {
         reader.take((LARGEST_BODY + 1 - plain.len()) as u64).read_to_end(plain).map(drop)
     }
     Some(match coding {
-        "gzip" | "x-gzip" => drain(MultiGzDecoder::new(bytes), plain),
+        "gzip" | "x-gzip" => each_frame(bytes, plain, |bytes, plain| drain(GzDecoder::new(bytes), plain)),
         "deflate" if bytes.first().is_some_and(|first| first & 0x0f == 8) => {
             drain(ZlibDecoder::new(bytes), plain)
         }
         "deflate" => drain(DeflateDecoder::new(bytes), plain),
+        "br" if bytes.first() == Some(&LARGE_WINDOW) => Err(io::ErrorKind::InvalidData.into()),
         "br" => drain(brotli_decompressor::Decompressor::new(bytes, 16 * 1024), plain),
-        "zstd" => {
-            let mut outcome = Ok(());
-            while outcome.is_ok() && !bytes.is_empty() && plain.len() <= LARGEST_BODY {
-                let frame = StreamingDecoder::new(&mut bytes).map_err(io::Error::other);
-                outcome = frame.and_then(|frame| drain(frame, plain));
-            }
-            outcome
-        }
+        "zstd" => each_frame(bytes, plain, |bytes, plain| {
+            drain(StreamingDecoder::new(bytes).map_err(io::Error::other)?, plain)
+        }),
         _ => return None,
     })
+}
+
+fn each_frame(
+    mut bytes: &[u8],
+    plain: &mut Vec<u8>,
+    undo_one: fn(&mut &[u8], &mut Vec<u8>) -> io::Result<()>,
+) -> io::Result<()> {
+    for _ in 0..MOST_FRAMES {
+        undo_one(&mut bytes, plain)?;
+        if bytes.is_empty() || plain.len() > LARGEST_BODY {
+            return Ok(());
+        }
+    }
+    Err(io::ErrorKind::InvalidData.into())
 }
 
 #[cfg(test)]
@@ -165,6 +185,22 @@ mod tests {
     fn a_bomb_is_refused() {
         let bomb = gzip(&vec![0; 1 << 20]).repeat(4_000);
         assert!(text("Content-Encoding: gzip", &bomb).unwrap_err().contains("32 MiB"));
+    }
+
+    #[test]
+    fn what_would_take_the_decoder_long_or_much_memory_is_refused() {
+        let empty = gzip(b"");
+        assert_eq!(text("Content-Encoding: gzip", &empty.repeat(100)).unwrap(), "");
+        assert!(text("Content-Encoding: gzip", &empty.repeat(MOST_FRAMES + 1)).is_err());
+        // An empty stream that asks for a window of 2^30 bytes.
+        assert!(text("Content-Encoding: br", b"\x11\xde").unwrap_err().contains("labelled br"));
+    }
+
+    #[test]
+    fn json_that_would_fill_memory_is_not_parsed() {
+        let kept = kept("", format!("[{}0]", "[],".repeat(MOST_JSON_CONTAINERS)).as_bytes());
+        let body = Body::of(Reply { status: 200, cache_hit: None, kept: &kept });
+        assert!(body.json().unwrap_err().words.contains("over a million"));
     }
 
     #[test]
