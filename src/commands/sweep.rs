@@ -22,7 +22,11 @@ pub fn sweep(args: &SweepArgs) -> Result<Outcome, Invalid> {
         format!("Sweeping over {over}, with {} at each step", show::counted(args.repeats.into(), "trial"));
     outputs.console.print(&(text::study_heading(&Setup::from(&subjects[0].plan), &aim) + "\n"));
     let (mut result, halt) = plimsoll_study::sweep::sweep(&mut runner, &sweep);
-    result.fleet = runner.finish(halt.is_some(), &mut result.verdict);
+    result.fleet = runner.fleet(&mut result.verdict);
+    let journal = runner.finish();
     let saved = outputs.deliver(&result, &text::sweep(&result));
+    if let Some(journal) = journal {
+        journal.close(halt.is_some() || !saved);
+    }
     Ok(Outcome::of_study(halt, result.passed() && saved))
 }

@@ -125,24 +125,20 @@ impl<'a> Runner<'a> {
         })
     }
 
-    /// Stops the servers. The saved trials are kept if `unfinished`. Returns the workers, of whose loss the study's
-    /// `verdict` is told.
-    pub fn finish(mut self, unfinished: bool, verdict: &mut Verdict) -> Fleet {
+    /// The workers over all trials. The study's `verdict` is told of any that was lost.
+    pub fn fleet(&self, verdict: &mut Verdict) -> Fleet {
         let fleet = self.subject().settings.fleet();
         plimsoll_study::heed_fleet(verdict, &fleet);
+        fleet
+    }
+
+    /// Stops the servers. The journal is to be closed once the result has been saved.
+    #[must_use]
+    pub fn finish(mut self) -> Option<Journal> {
         self.server = None;
         self.services.clear();
         self.progress.close();
-        match self.journal.take() {
-            Some(journal) if (unfinished || fleet.incomplete) && journal.has_trials() => {
-                console::note(
-                    "the finished trials are saved: to go on from here, repeat the command with --resume",
-                );
-            }
-            Some(journal) => journal.discard(),
-            None => {}
-        }
-        fleet
+        self.journal.take()
     }
 
     fn slot(&self) -> Slot {
@@ -288,7 +284,6 @@ impl Trial for Runner<'_> {
         self.progress.advance(order.seconds, left);
         if let Some(Err(error)) = self.journal.as_mut().map(|journal| journal.record(slot, order, &result)) {
             console::note(&format!("trials can no longer be saved for --resume: {error}"));
-            self.journal = None;
         }
         Ok(result)
     }

@@ -12,7 +12,7 @@ use plimsoll_study::compare::{self, Contender, Gate, Method};
 
 use crate::args::{self, CompareArgs, OverloadArgs, SearchArgs, Test, VariantArgs};
 use crate::output::Outputs;
-use crate::study::{Runner, Subject, Surroundings};
+use crate::study::{Journal, Runner, Subject, Surroundings};
 
 /// An even number, so that each order of two variants comes up equally often.
 const DEFAULT_REPEATS: u32 = 6;
@@ -143,7 +143,11 @@ impl Lineup {
         Ok(())
     }
 
-    pub fn run(mut self, args: &CompareArgs, outputs: &Outputs) -> Result<CompareResult, Invalid> {
+    pub fn run(
+        mut self,
+        args: &CompareArgs,
+        outputs: &Outputs,
+    ) -> Result<(CompareResult, Option<Journal>), Invalid> {
         self.surroundings.cooldown = args.cooldown.unwrap_or(self.surroundings.cooldown);
         let controller = args.fleet.controller()?;
         self.subjects.iter_mut().for_each(|subject| subject.settings.controller = controller.clone());
@@ -154,7 +158,8 @@ impl Lineup {
         let rounds = show::counted(repeats.into(), "interleaved round");
         outputs.console.print(&format!("Comparing {} variants in {rounds}\n\n", self.subjects.len()));
         let mut result = compare::interleave(&mut runner, &self.contenders, repeats, &self.gates);
-        result.fleet = runner.finish(result.interrupted, &mut result.verdict);
-        Ok(CompareResult { title: self.title, ..result })
+        result.fleet = runner.fleet(&mut result.verdict);
+        let journal = runner.finish();
+        Ok((CompareResult { title: self.title, ..result }, journal))
     }
 }

@@ -53,7 +53,6 @@ fn damaged() -> io::Error {
 mod tests {
     use plimsoll_engine::{Interval, Report};
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
     use crate::wire::{News, Order};
@@ -90,8 +89,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::default() })]
-
         #[test]
         fn any_change_to_a_frame_is_noticed(place: prop::sample::Index, flipped in 1..=255u8) {
             let mut frame = encode(&News::Reports(a_second()));
