@@ -60,6 +60,30 @@ fn a_row_for_each_user_is_enough_and_numbers_are_never_repeated() {
 }
 
 #[test]
+fn no_worker_is_left_with_only_one_branch() {
+    let plan = "load: {users: 3, iterations_each: 30}\nsteps:\n\
+                - one_of: [{get: '/a${user()}'}, {get: '/b${user()}'}, {get: '/c${user()}'}]\n  order: sequential";
+    let (_, log) = planned(&Folder::new(), plan, "");
+    let targets = sorted_targets(&log);
+    assert_eq!(
+        ["/a", "/b", "/c"].map(|branch| targets.iter().filter(|it| it.starts_with(branch)).count()),
+        [30; 3]
+    );
+    assert_eq!(BTreeSet::from_iter(targets).len(), 9);
+}
+
+#[test]
+fn rows_that_run_out_on_one_worker_first_are_all_used_and_cast_doubt() {
+    let folder = Folder::new();
+    folder.write("rows.csv", format!("id{}", "\nx".repeat(18)));
+    let plan = "load: {users: 3, duration: 50s}\ndata: {rows: {file: rows.csv, order: unique}}\n\
+                steps: [{if: '${user()} == 1', then: [{get: /slow}]}, {get: '/${rows.id}'}]";
+    let (ran, _) = planned(&folder, plan, "");
+    assert_eq!((ran.ended_by, ran.iterations.as_ref().unwrap().ok), (EndedBy::Data, 18));
+    assert!(ran.finding(FindingId::LoadNotDelivered).is_some());
+}
+
+#[test]
 fn a_load_waits_for_one_that_another_worker_sends() {
     let plan = "scenarios:\n  first: {load: {users: 1, iterations_each: 2}, steps: [{get: /slow}]}\n  \
                 second: {load: {users: 3, iterations_each: 1}, after: [first], steps: [{get: /second}]}";

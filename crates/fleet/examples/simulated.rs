@@ -28,10 +28,14 @@ fn main() -> io::Result<()> {
                     let threads = task.portion.own().len() as u32;
                     let generator =
                         Generator { io: "none".into(), threads, cores: CORES, ..Generator::default() };
-                    prepared = Some((a_second(&task), task));
-                    say(News::Ready(Box::new(generator), Vec::new()))?;
+                    // Pings must be answered meanwhile.
+                    prepared = Some(scope.spawn(move || {
+                        let second = a_second(&task);
+                        say(News::Ready(Box::new(generator), Vec::new())).map(|()| (second, task))
+                    }));
                 }
-                Order::Start(at) if let Some((second, task)) = prepared.take() => {
+                Order::Start(at) if let Some(prepared) = prepared.take() => {
+                    let (second, task) = prepared.join().expect("drawing samples does not panic")?;
                     scope.spawn(move || report(&second, &task, at, say));
                 }
                 Order::HangUp => say(News::Done(Default::default(), Vec::new()))?,

@@ -80,6 +80,24 @@ impl Counter {
         number
     }
 
+    /// The next place in a round of `length`. Workers that kept their places from round to round might each do one
+    /// thing only, and the quick things would then be done more. So each later round of theirs begins somewhere else.
+    pub fn take_place(&self, length: u64) -> u64 {
+        let number = self.take();
+        let round = Some(number / length).filter(|round| *round > 0 && self.dealt.is_some());
+        (number + round.map_or(0, |round| fastrand::Rng::with_seed(round).u64(..length))) % length
+    }
+
+    /// The next of a row of numbers with no gaps, which other processes may take too.
+    pub fn take_own(&self) -> u64 {
+        match self.dealt.as_deref() {
+            Some(Dealt { hand, taken, .. }) => {
+                hand.nth(0).unwrap_or(0) + taken.fetch_add(1, Ordering::Relaxed)
+            }
+            None => self.take(),
+        }
+    }
+
     pub fn taken(&self) -> u64 {
         self.next.load(Ordering::Relaxed)
     }
@@ -93,6 +111,18 @@ impl Counter {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_worker_has_every_place_in_a_round_and_each_round_is_whole() {
+        let places = |own: u64| {
+            let mut counter = Counter::default();
+            counter.keep_to(Arc::new(Hand { own: vec![own], period: 2 }));
+            Vec::from_iter((0..1_000).map(|_| counter.take_place(2)))
+        };
+        let (first, second) = (places(0), places(1));
+        assert!(first.iter().zip(&second).all(|(one, other)| one != other));
+        assert!((450..550).contains(&first.iter().sum::<u64>()));
+    }
 
     #[test]
     fn processes_take_different_numbers_and_a_later_run_begins_above_them_all() {

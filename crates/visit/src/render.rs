@@ -113,7 +113,7 @@ impl Scope<'_> {
         Ok(match condition {
             Condition::Chance(share) => self.random.f64() < *share,
             Condition::Share(share, counter) => {
-                let turn = self.turn(*counter, false) as f64;
+                let turn = self.program.counters[*counter].take_own() as f64;
                 let due_by = |turns: f64| (turns * share - 0.5 - 1e-9).ceil();
                 due_by(turn + 1.0) > due_by(turn)
             }

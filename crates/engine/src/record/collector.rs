@@ -28,7 +28,7 @@ struct ThreadRecord {
     running: Option<Nanos>,
     waiting: Option<Nanos>,
     stalled: Nanos,
-    has_ended: bool,
+    ended_at: Option<Nanos>,
 }
 
 pub(crate) struct Collector {
@@ -89,7 +89,7 @@ impl Collector {
             Report::Second(interval) => {
                 self.add(&interval);
                 self.threads[interval.thread].counting = interval.index + 1;
-                let running = self.threads.iter().filter(|thread| !thread.has_ended);
+                let running = self.threads.iter().filter(|thread| thread.ended_at.is_none());
                 let complete_below = running.map(|thread| thread.counting).min().unwrap_or(0);
                 while self.open_seconds.first_key_value().is_some_and(|(index, _)| *index < complete_below) {
                     describe(&mut self.run.fleet.workers);
@@ -99,10 +99,14 @@ impl Collector {
             Report::Ended(ending) => {
                 self.add(&ending.last);
                 let thread = &mut self.threads[ending.last.thread];
-                (thread.stalled, thread.has_ended) = (ending.stalled, true);
+                (thread.stalled, thread.ended_at) = (ending.stalled, Some(ending.at));
                 self.ends.take(*ending);
             }
         }
+    }
+
+    fn lacks_endings(&self) -> bool {
+        self.threads.iter().any(|thread| thread.ended_at.is_none())
     }
 
     pub fn has_fault(&self) -> bool {
@@ -182,8 +186,7 @@ impl Collector {
             self.close_second(measured, observer);
         }
         let mut run = self.totals(measured);
-        let is_short = self.threads.iter().any(|thread| !thread.has_ended);
-        let lost = is_short.then(|| "a thread that sends load was lost".to_owned());
+        let lost = self.lacks_endings().then(|| "a thread that sends load was lost".to_owned());
         run.fleet.incomplete = run.fleet.loss().is_some();
         run.generator.fault = run.fleet.loss().or(self.ends.fault.take()).or(lost);
         self.ends.write_into(&mut run, self.warmup_ends, end);
@@ -221,13 +224,18 @@ impl Collector {
         generator.lag_ms = histograms.lag.distribution();
         generator.waited_for_connection = total.waited_for_connection;
         self.roster.write_into(&mut run.fleet.workers, |thread| {
-            let ThreadRecord { running, stalled, counting, has_ended, .. } = self.threads[thread];
+            let ThreadRecord { running, stalled, counting, ended_at, .. } = self.threads[thread];
             // A lost thread's CPU is known only for the seconds that it reported.
-            let time = if has_ended { measured } else { counting * SECOND };
-            Health { cpu: running.and_then(|cpu| share_of(cpu, time)), stalled_seconds: seconds(stalled) }
+            let time = if ended_at.is_some() { measured } else { counting * SECOND };
+            let sent_for = seconds(ended_at.map_or(time, |at| at.saturating_sub(self.warmup_ends)));
+            Health {
+                cpu: running.and_then(|cpu| share_of(cpu, time)),
+                stalled_seconds: seconds(stalled),
+                seconds: sent_for,
+            }
         });
         let mut requests = total.requests_over(measured);
-        if self.threads.iter().any(|thread| !thread.has_ended) {
+        if self.lacks_endings() {
             requests.unfinished = total.closed_requests().unfinished;
         }
         Measurement {

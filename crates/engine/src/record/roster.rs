@@ -24,6 +24,7 @@ struct Account {
 pub(super) struct Health {
     pub cpu: Option<f64>,
     pub stalled_seconds: f64,
+    pub seconds: f64,
 }
 
 impl Roster {
@@ -50,6 +51,7 @@ impl Roster {
             let (each, requests) =
                 (|| threads.iter().map(|thread| health(*thread as usize)), counts.closed_requests());
             *worker = Worker {
+                seconds: each().map(|thread| thread.seconds).fold(0.0, f64::max),
                 sent: requests.sent,
                 ok: requests.ok,
                 failed: requests.failed,

@@ -29,7 +29,7 @@ impl Progress {
     /// Whether this report can be the worker's next. The collector takes that on trust.
     fn admit(&mut self, report: &Report) -> bool {
         let Some((thread, second)) = report.place() else { return true };
-        self.last_figures = Instant::now();
+        self.last_figures = self.last_figures.max(Instant::now());
         let expected = match report {
             Report::Ended(_) => self.counting.remove(&thread),
             _ => self.counting.get_mut(&thread).map(|next| std::mem::replace(next, *next + 1)),

@@ -12,6 +12,7 @@ use plimsoll_model::result::{Fleet, Generator, Measurement, Worker};
 
 use super::Controller;
 use super::crew::Workers;
+use super::staff::{Member, Staff};
 use crate::wire::{BEAT, News, Order, Task};
 
 /// How long before the start the workers are told of it, beyond two round trips.
@@ -33,6 +34,7 @@ pub struct Mission {
     goes_to_far_loopback: bool,
     counters: Counters,
     warmup: Duration,
+    has_run: bool,
 }
 
 impl Mission {
@@ -44,10 +46,7 @@ impl Mission {
     ) -> Result<Self, Invalid> {
         let mut staff = controller.staff();
         staff.catch_up();
-        let machine = |member: &super::staff::Member| Machine {
-            cores: member.post.cores_of(member.link.hello.cores),
-            is_local: member.is_near,
-        };
+        let machine = |member: &Member| Machine { cores: member.cores(), is_local: member.is_near };
         divided.divide(&Vec::from_iter(staff.members.iter().map(machine)))?;
         let (number, marks, mut engaged) = (staff.teach(plan), options.counters.marks(), BTreeSet::new());
         for (worker, portion) in divided.portions().iter().enumerate().filter(|(_, it)| !it.own().is_empty())
@@ -60,7 +59,7 @@ impl Mission {
         let generators = vec![None; staff.members.len()];
         drop(staff);
         let (counters, warmup) = (options.counters.clone(), plan.whole_load().warmup);
-        let (addresses, goes_to_far_loopback) = Default::default();
+        let (addresses, goes_to_far_loopback, has_run) = Default::default();
         let mut mission = Self {
             controller,
             divided,
@@ -70,6 +69,7 @@ impl Mission {
             goes_to_far_loopback,
             counters,
             warmup,
+            has_run,
         };
         mission.wait_until_ready(options).map(|()| mission)
     }
@@ -134,23 +134,25 @@ impl Mission {
         for &worker in &self.engaged {
             staff.members[worker].link.order(&Order::Start(offsets[worker].theirs(start)));
         }
+        let blank = self.blank(&staff);
         let mut crew = Workers::new(&mut staff, self.divided.portions(), notice + self.warmup);
-        let run = self.divided.run(&mut crew, Clock::starting_at(start), self.blank(), observer);
+        let run = self.divided.run(&mut crew, Clock::starting_at(start), blank, observer);
         // Those that left have said that they are done, or never will.
         self.engaged.retain(|worker| staff.members[*worker].lost.is_none());
+        self.has_run = true;
         self.controller.0.totals.borrow_mut().add(&run.fleet);
         run
     }
 
     /// All the workers as one generator, and each by itself.
-    fn blank(&self) -> (Generator, Fleet) {
+    fn blank(&self, staff: &Staff) -> (Generator, Fleet) {
         let all = || self.generators.iter().flatten();
         let ios: BTreeSet<&str> = all().map(|generator| generator.io.as_str()).collect();
         let whole = Generator {
             io: Vec::from_iter(ios).join(" and "),
             io_fallback: all().find_map(|generator| generator.io_fallback.clone()),
             threads: self.divided.portions()[0].threads(),
-            cores: all().map(|generator| generator.cores).sum(),
+            cores: self.engaged.iter().map(|worker| staff.members[*worker].cores()).sum(),
             descriptor_limit: all().filter_map(|generator| generator.descriptor_limit).min(),
             ..Generator::default()
         };
@@ -182,6 +184,16 @@ impl Drop for Mission {
                 }
                 _ => {}
             }
+        }
+        // The run's figures are whole, but a script's `done` will lack these workers' threads.
+        for Member { post, lost, .. } in
+            self.engaged.iter().map(|worker| &staff.members[*worker]).filter(|_| self.has_run)
+        {
+            let how = lost.as_deref().unwrap_or_default();
+            (self.controller.0.surroundings.note)(&format!(
+                "the worker {} was lost after its last report: {how}",
+                post.name
+            ));
         }
     }
 }

@@ -28,6 +28,12 @@ pub(super) struct Member {
     pub is_near: bool,
 }
 
+impl Member {
+    pub fn cores(&self) -> u32 {
+        self.post.cores_of(self.link.hello.cores)
+    }
+}
+
 pub(super) struct Staff {
     pub members: Vec<Member>,
     events: Receiver<(usize, Event)>,
@@ -115,13 +121,15 @@ impl Staff {
 
     /// Fills in who each worker is, and what its link shows.
     pub fn describe(&self, workers: &mut [Worker]) {
-        for (worker, Member { post, link, lost, .. }) in workers.iter_mut().zip(&self.members) {
+        for (worker, member @ Member { post, link, lost, is_near, .. }) in
+            workers.iter_mut().zip(&self.members)
+        {
             let offset = link.offset();
             *worker = Worker {
                 name: post.name.clone(),
-                is_local: post.is_local,
+                is_local: *is_near,
                 node: post.node.clone(),
-                cores: post.cores_of(link.hello.cores),
+                cores: member.cores(),
                 clock_offset_ms: Some(offset.wall_ms()),
                 round_trip_ms: Some(offset.round_trip.as_micros() as f64 / 1e3),
                 lost: lost.clone(),

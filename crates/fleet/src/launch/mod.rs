@@ -43,6 +43,7 @@ impl Post {
 struct Launch<'a> {
     note: fn(&str),
     halt: Halt,
+    failure: Mutex<Option<Invalid>>,
     places: Vec<(&'a Place, Mutex<()>)>,
     /// Takes over the worker of this number, which must be heard from often while the others are launched.
     adopt: &'a (dyn Fn(usize, Post, Greeted) -> io::Result<()> + Sync),
@@ -50,16 +51,25 @@ struct Launch<'a> {
 
 /// Whether to give up: the user has interrupted, or another place has failed.
 #[derive(Clone)]
-struct Halt([Arc<AtomicBool>; 2]);
+struct Halt {
+    interrupted: Arc<AtomicBool>,
+    failed: Arc<AtomicBool>,
+}
 
 impl Halt {
     fn check(&self) -> io::Result<()> {
-        let is_set = self.0.iter().any(|flag| flag.load(Ordering::Relaxed));
+        let is_set = self.interrupted.load(Ordering::Relaxed) || self.failed.load(Ordering::Relaxed);
         if is_set { Err(io::Error::other("the launch was interrupted")) } else { Ok(()) }
     }
 }
 
 impl Launch<'_> {
+    /// Gives the whole launch up. The first failure is the cause of those that follow.
+    fn fail(&self, invalid: Invalid) {
+        self.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(invalid);
+        self.halt.failed.store(true, Ordering::Relaxed);
+    }
+
     /// Keeps the other launches to this address waiting.
     fn turn_at(&self, address: &SshAddress) -> Option<MutexGuard<'_, ()>> {
         let (_, turn) =
@@ -93,28 +103,23 @@ pub(crate) fn all<L: Send>(
     open: &(dyn Fn(usize, Greeted) -> io::Result<L> + Sync),
 ) -> Result<Launched<L>, Invalid> {
     allow_descriptors(places.iter().map(Place::workers).sum());
-    let (links, failure, failed) =
-        (Mutex::new(Vec::new()), Mutex::new(None), Arc::new(AtomicBool::new(false)));
+    let links = Mutex::new(Vec::new());
     let adopt = |number, post, greeted| {
         let link = open(number, greeted)?;
         links.lock().unwrap_or_else(PoisonError::into_inner).push((number, (post, link)));
         Ok(())
     };
-    let halt = Halt([surroundings.interrupt.clone(), failed.clone()]);
+    let halt = Halt { interrupted: surroundings.interrupt.clone(), failed: Arc::default() };
     let turns = places.iter().map(|place| (place, Mutex::default())).collect();
-    let launch = Launch { note: surroundings.note, halt, places: turns, adopt: &adopt };
-    let one = |index: usize| {
-        start(places, index, &launch).unwrap_or_else(|invalid| {
-            // The first failure is the cause of those that follow.
-            failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(invalid);
-            failed.store(true, Ordering::Relaxed);
-            None
-        })
-    };
+    let launch =
+        Launch { note: surroundings.note, halt, failure: Mutex::default(), places: turns, adopt: &adopt };
+    let one =
+        |index: usize| start(places, index, &launch).map_err(|invalid| launch.fail(invalid)).ok().flatten();
     let jobs = thread::scope(|scope| {
         let launches: Vec<_> = (0..places.len()).map(|index| scope.spawn(move || one(index))).collect();
         launches.into_iter().filter_map(|launch| launch.join().expect("a launch does not panic")).collect()
     });
+    let failure = launch.failure;
     let mut links = links.into_inner().unwrap_or_else(PoisonError::into_inner);
     links.sort_by_key(|(number, _)| *number);
     match failure.into_inner().unwrap_or_else(PoisonError::into_inner) {

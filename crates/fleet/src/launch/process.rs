@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process_group};
+
 use super::Halt;
 use crate::wire::Listening;
 use crate::wire::greeting::{self, Greeting};
@@ -127,7 +129,11 @@ impl Process {
             match child.try_wait() {
                 Ok(None) if Instant::now() < deadline => drop(child),
                 Ok(Some(status)) => break Some(status),
-                _ => break child.kill().and_then(|()| child.wait()).ok().and(None),
+                _ => {
+                    // With whatever it has started, such as a proxy command.
+                    let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+                    break child.wait().ok().and(None);
+                }
             }
             pause();
         };

@@ -62,10 +62,12 @@ fn search() -> String {
 
 /// The size is checked, because a link that is cut looks like the end of the file.
 fn copy(size: u64) -> String {
+    // Machines may share a home.
+    let new = format!("new.{:x}", fastrand::u64(..));
     let steps = [
-        &format!(r#"mkdir -p "{FOLDER}" && cd "{FOLDER}" && cat >new.$$"#),
-        &format!("[ $(wc -c <new.$$) -eq {size} ] && chmod 755 new.$$"),
-        "mv -f new.$$ plimsoll || { rm -f new.$$; exit 1; }",
+        format!(r#"mkdir -p "{FOLDER}" && cd "{FOLDER}" && cat >{new}"#),
+        format!("[ $(wc -c <{new}) -eq {size} ] && chmod 755 {new}"),
+        format!("mv -f {new} plimsoll || {{ rm -f {new}; exit 1; }}"),
     ];
     steps.join(" && ")
 }

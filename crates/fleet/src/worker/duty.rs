@@ -37,16 +37,17 @@ impl Duty {
         Self { orders, outbox, interrupt, deserted }
     }
 
-    pub fn serve(self) -> io::Result<()> {
-        let (mut plans, mut folder) = (Vec::new(), Ok(None));
+    /// `keeper` is given each folder that is made.
+    pub fn serve(self, keeper: &Sender<TempDir>) -> io::Result<()> {
+        let (mut plans, mut files_kept) = (Vec::new(), Ok(()));
         while let Some(order) = self.next_order() {
             match order {
-                Order::Keep(files) => folder = keep(files).map(Some),
+                Order::Keep(files) => files_kept = keep(files).map(|folder| drop(keeper.send(folder))),
                 Order::Learn(plan) => plans.push(*plan),
                 Order::Prepare(task) => {
                     let plan =
                         plans.get(task.plan).ok_or_else(|| io::Error::other("a plan was never sent"))?;
-                    let done = folder.as_ref().map_err(Invalid::clone).and_then(|_| self.run(plan, *task));
+                    let done = files_kept.clone().and_then(|()| self.run(plan, *task));
                     self.say(done.unwrap_or_else(News::Refused));
                 }
                 // They crossed the end of a run on their way.

@@ -5,6 +5,7 @@ mod duty;
 
 use std::fs::File;
 use std::io::{self, BufReader, IsTerminal as _, Write as _};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -44,10 +45,19 @@ fn work(interrupt: Arc<AtomicBool>) -> io::Result<()> {
     let deserted = Arc::new(AtomicBool::new(false));
     let spawn = |name: &str, part: Box<dyn FnOnce() -> io::Result<()> + Send>| {
         let ended = ended.clone();
-        thread::Builder::new().name(name.to_owned()).stack_size(STACK).spawn(move || drop(ended.send(part())))
+        // After a panic the other threads would go on answering, and the controller waiting.
+        let outcome = || {
+            catch_unwind(AssertUnwindSafe(part)).unwrap_or_else(|_| Err(io::Error::other("it broke down")))
+        };
+        thread::Builder::new()
+            .name(name.to_owned())
+            .stack_size(STACK)
+            .spawn(move || drop(ended.send(outcome())))
     };
     let duty = Duty::new(inbox, outbox.clone(), interrupt, deserted.clone());
-    spawn("duty", Box::new(|| duty.serve()))?;
+    // The folder of brought files waits in here, and so is removed even if the duty never ends.
+    let (keeper, _kept) = mpsc::channel();
+    spawn("duty", Box::new(move || duty.serve(&keeper)))?;
     spawn("speak", Box::new(move || speak(output, &news)))?;
     spawn("listen", Box::new(move || listen(input, &orders, &outbox, &deserted)))?;
     drop(ended);

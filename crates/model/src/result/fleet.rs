@@ -54,7 +54,7 @@ impl Fleet {
 pub struct Worker {
     /// `local`, its SSH address, or its pod; with a number, where several have the same.
     pub name: String,
-    /// It is a child of the command.
+    /// It ran on the command's own machine and network.
     pub is_local: bool,
     /// The Kubernetes node that it ran on.
     pub node: Option<String>,
@@ -64,6 +64,8 @@ pub struct Worker {
     pub threads: u32,
     /// The I/O back end used: `uring` or `poll`.
     pub io: Option<String>,
+    /// For how much of the measured time it sent load.
+    pub seconds: f64,
     pub sent: u64,
     pub ok: u64,
     pub failed: u64,
@@ -115,6 +117,7 @@ impl Worker {
         *self = Self {
             threads: self.threads.max(more.threads),
             io: more.io.clone().or(self.io.clone()),
+            seconds: self.seconds + more.seconds,
             sent: self.sent + more.sent,
             ok: self.ok + more.ok,
             failed: self.failed + more.failed,

@@ -206,7 +206,7 @@ impl Shared<'_> {
         let rows = table.rows() as u64;
         let row = match table.order {
             _ if program.script.timetable.is_some() => arrival % rows,
-            RowOrder::Sequential => cursor.take() % rows,
+            RowOrder::Sequential => cursor.take_place(rows),
             RowOrder::Random => self.random.u64(..rows),
             RowOrder::Unique => cursor.take(),
             // A user's turns at the tables come after those at the script's counters.

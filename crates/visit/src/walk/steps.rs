@@ -130,7 +130,8 @@ impl Visitor {
                 let mut scope = self.scope(shared);
                 let turn = match order {
                     Turns::Random => scope.random.u64(..count),
-                    Turns::Sequential | Turns::PerUser => scope.turn(*counter, *order == Turns::PerUser),
+                    Turns::Sequential => program.counters[*counter].take_place(count),
+                    Turns::PerUser => scope.turn(*counter, true),
                     Turns::Spread => offset + scope.turn(*counter, true),
                 };
                 self.at = starts[(turn % count) as usize];

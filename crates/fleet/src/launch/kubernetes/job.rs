@@ -13,8 +13,8 @@ use crate::launch::process::{PATIENCE, Process};
 const LABEL: &str = "app.kubernetes.io/instance";
 /// Long enough to ask a pod that has ended how it did.
 const SECONDS_KEPT: u32 = 10;
-/// The user `nobody`.
-const USER: u32 = 65_534;
+/// That of our image.
+const USER: u32 = 65_532;
 /// For what is asked on the way out, when the cluster may be what has gone.
 const BRIEFLY: Duration = Duration::from_secs(5);
 
@@ -63,18 +63,16 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub(super) fn create(
-        cluster: &Cluster,
-        deadline: Duration,
-        halt: &Halt,
-        note: fn(&str),
-    ) -> Result<Self, String> {
+    pub(super) fn create(cluster: &Cluster, deadline: Duration, note: fn(&str)) -> Result<Self, String> {
         let letters: String = std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect();
         let (name, kubectl) = (format!("plimsoll-{letters}"), Kubectl::of(cluster));
-        kubectl.run(
-            &["create", "--filename=-"],
-            manifest(&name, cluster, deadline).to_string(),
-            Some(halt),
+        let manifest = manifest(&name, cluster, deadline).to_string();
+        // It is not interrupted: a Job might then exist that nobody knows of.
+        Process::output_of(
+            kubectl.command(&["create", "--filename=-"]),
+            Cursor::new(manifest),
+            None,
+            PATIENCE,
         )?;
         Ok(Self { name, kubectl, note })
     }

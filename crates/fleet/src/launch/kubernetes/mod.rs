@@ -30,7 +30,7 @@ const TO_MATCH: &str =
 /// The first pod is the worker of this `number`.
 pub(super) fn start(cluster: &Cluster, number: usize, launch: &Launch) -> Result<Job, Invalid> {
     let wait = cluster.wait.unwrap_or(USUAL_WAIT);
-    let job = Job::create(cluster, wait + 2 * PATIENCE, &launch.halt, launch.note)
+    let job = Job::create(cluster, wait + 2 * PATIENCE, launch.note)
         .map_err(|cause| refused("make a Job", &cause))?;
     (launch.note)(&format!(
         "waiting for {} of the Job {}",
@@ -38,14 +38,13 @@ pub(super) fn start(cluster: &Cluster, number: usize, launch: &Launch) -> Result
         job.name
     ));
     thread::scope(|scope| {
-        let mut attachments = Vec::new();
         let job = &job;
-        let running = await_pods(job, cluster, launch, |index, pod| {
-            attachments.push(scope.spawn(move || attach(job, cluster, number + index, pod, launch)));
-        });
-        let attached = attachments.into_iter().map(|each| each.join().expect("attaching does not panic"));
-        // A worker that was turned away ends, and that is then the lesser news.
-        attached.fold(Ok(()), Result::and).and(running)
+        await_pods(job, cluster, launch, |index, pod| {
+            scope.spawn(move || {
+                attach(job, cluster, number + index, pod, launch)
+                    .unwrap_or_else(|invalid| launch.fail(invalid))
+            });
+        })
     })?;
     job.lift_deadline(&launch.halt).map_err(|cause| refused("patch the Job", &cause))?;
     Ok(job)

@@ -3,7 +3,7 @@
 use plimsoll_model::result::{ErrorKind, FindingId, Generator, Measurement, Tool, Trust};
 use plimsoll_model::show;
 
-use super::workers::culprit;
+use super::workers::{culprit, ran_out_unevenly};
 use crate::diagnosis::Alarm;
 use crate::diagnosis::signs::{cores, load};
 
@@ -116,7 +116,7 @@ pub fn tool_failed(run: &Measurement, tool: &Tool) -> Option<Alarm> {
 
 /// The server got less load, or later, than was asked for.
 pub fn load_not_delivered(run: &Measurement) -> Option<Alarm> {
-    stalled(run).or_else(|| lagged(run)).or_else(|| left_unsent(run))
+    [stalled, lagged, left_unsent, ran_out_unevenly].into_iter().find_map(|rule| rule(run))
 }
 
 fn stalled(run: &Measurement) -> Option<Alarm> {

@@ -1,6 +1,6 @@
 //! Rules about the workers of a divided run. What one of many does may not show in the figures of the whole.
 
-use plimsoll_model::result::{FindingId, Fleet, Measurement, Worker};
+use plimsoll_model::result::{EndedBy, FindingId, Fleet, Measurement, Worker};
 use plimsoll_model::show;
 
 use crate::diagnosis::Alarm;
@@ -30,6 +30,20 @@ pub fn one_fails(run: &Measurement) -> Option<Alarm> {
     let advice =
         "Check that it reaches the same server as the others: its routes, its names and any firewall.";
     Some(Alarm::doubt(FindingId::WorkerFailing, evidence, advice).about(&worst.name))
+}
+
+/// Each worker has its own part of the unique rows, so the last of a run may come from only some of them.
+pub fn ran_out_unevenly(run: &Measurement) -> Option<Alarm> {
+    let first = run.fleet.most(|worker| (worker.threads > 0).then_some(-worker.seconds))?;
+    (run.ended_by == EndedBy::Data && run.seconds - first.seconds > (0.05 * run.seconds).max(0.5)).then(|| {
+        let evidence = format!(
+            "{} had used its part of the unique rows after {} of the {}, so the load was lower from then on.",
+            first.name,
+            show::seconds(first.seconds),
+            show::seconds(run.seconds),
+        );
+        Alarm::doubt(FindingId::LoadNotDelivered, evidence, "Add rows, or end the run sooner.").about(&first.name)
+    })
 }
 
 /// Who to name for a fault of the generator's: the worker for which this figure is highest, or else plimsoll.
