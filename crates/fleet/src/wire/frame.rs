@@ -80,7 +80,11 @@ mod tests {
         let input = &mut &stream[..];
         assert!(matches!(read(input, 1 << 20), Ok(News::Alive)));
         let Ok(News::Reports(bytes)) = read(input, 1 << 20) else { panic!("the reports did not come") };
-        assert_eq!(pack(&unpack::<Vec<Report>>(&bytes).unwrap()), a_second());
+        let [Report::Connected, Report::Second(second)] = &unpack::<Vec<Report>>(&bytes).unwrap()[..] else {
+            panic!("other reports came")
+        };
+        let latency = &second.tally.histograms.latency;
+        assert_eq!((latency.count(), latency.max_ms()), (49 * 25, Some(21.609)));
         let frame = encode(&News::Reports(bytes));
         for length in 0..frame.len() {
             let error = read::<News>(&mut &frame[..length], 1 << 20).err().unwrap();

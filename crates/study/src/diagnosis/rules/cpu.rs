@@ -74,8 +74,9 @@ fn one_core(tier: &TierUse, how: Full, has_other_workers: bool) -> Alarm {
         (Full::OneAtATime, _) => {
             "Its threads seem to run one at a time, as under an interpreter's global lock: run a process for each core."
         }
+        // The processes that tend its cache look like workers.
         (_, "nginx") if has_other_workers => {
-            "Spread the connections over its workers: add reuseport to listen."
+            "Set worker_processes to one for each core, and spread the connections: add reuseport to listen."
         }
         _ if has_other_workers => {
             "One worker does most of the work: see how connections are shared among them."
