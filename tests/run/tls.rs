@@ -145,6 +145,20 @@ fn large_pipelined_replies_are_counted_exactly() {
 }
 
 #[test]
+fn a_request_arrives_whole_on_either_side_of_the_size_that_goes_in_one_brief_send() {
+    on_each_backend(|io| {
+        for size in (3_800..4_100).step_by(50) {
+            let (server, body) =
+                (Server::tls(Identity::self_signed(LOOPBACK).server()).ok(), "x".repeat(size));
+            let ran = io.run(&server.url(), "-k -c 1 -n 3").args(["-b", &body]).result();
+            ran.assert_all_ok(3);
+            assert_within(ran.bytes.sent as f64, 3.0 * size as f64..3.0 * size as f64 + 2_000.0);
+            assert!(server.finish().requests.iter().all(|request| request.body == body.as_bytes()));
+        }
+    });
+}
+
+#[test]
 fn https_to_a_plain_port_is_a_tls_error_that_suggests_http() {
     on_each_backend(|io| {
         let server = Server::ok();

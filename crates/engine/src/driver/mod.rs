@@ -56,8 +56,9 @@ pub(crate) trait Driver<'p> {
     /// event: the receiving side tells of it, after any reply that came first.
     fn send(&mut self, socket: SocketId, bytes: Cow<'p, [u8]>);
 
-    /// Sends at most [`BRIEF`] bytes on a socket whose earlier requests have all been answered. No event follows.
-    fn send_brief(&mut self, socket: SocketId, bytes: &'p [u8]);
+    /// Sends at most [`BRIEF`] bytes on a socket whose earlier requests were as brief, and have all been answered.
+    /// No event follows, which saves a turn of the loop.
+    fn send_brief(&mut self, socket: SocketId, bytes: &[u8]);
 
     /// No event for the socket follows.
     fn close(&mut self, socket: SocketId);

@@ -198,7 +198,7 @@ impl<'p> Driver<'p> for PollDriver<'p> {
         }
     }
 
-    fn send_brief(&mut self, socket: SocketId, bytes: &'p [u8]) {
+    fn send_brief(&mut self, socket: SocketId, bytes: &[u8]) {
         let error = match self.slots[socket.0 as usize].stream.write(bytes) {
             Ok(written) if written == bytes.len() => return,
             Err(error) if peer_has_gone(&error) => return,

@@ -37,6 +37,8 @@ pub(crate) struct World {
     /// The text of each send.
     pub requests: Vec<String>,
     pub routes: Vec<Route>,
+    /// How many sends could have waited for room, as brief ones cannot.
+    pub patient_sends: u64,
 }
 
 enum Pending {
@@ -86,6 +88,7 @@ impl<'p> Driver<'p> for SimulatedDriver<'_> {
     }
 
     fn send(&mut self, socket: SocketId, bytes: Cow<'p, [u8]>) {
+        self.world.patient_sends += 1;
         self.schedule(self.now, socket, Pending::Event(EventKind::Sent));
         self.send_brief(socket, &bytes);
     }

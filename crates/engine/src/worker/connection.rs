@@ -38,6 +38,8 @@ pub(super) struct Connection<'p> {
     pub last_begun: Nanos,
     /// Bytes given to the driver and not yet reported sent.
     pub sending: u32,
+    /// This socket has carried a long request, of which some may be unread even after the reply.
+    pub may_be_full: bool,
 
     /// What an HTTP/1 connection is busy with. That can outlast the replies, when they come before the upload has ended.
     pub exchange: Option<Exchange<'p>>,
@@ -64,6 +66,7 @@ impl<'p> Connection<'p> {
             timer_at: NEVER,
             last_begun: 0,
             sending: 0,
+            may_be_full: false,
             exchange: None,
             reader: ReplyReader::default(),
             unsent: 0,

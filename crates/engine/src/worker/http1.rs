@@ -132,16 +132,25 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
         let Some(exchange) = &mut connection.exchange else { return };
         let length = exchange.message().length_of(exchange.awaiting);
         exchange.times.written = now;
-        match (connection.socket, &exchange.purpose) {
-            (Some(socket), Purpose::Fixed(message)) if length <= BRIEF as u64 && connection.tls.is_none() => {
-                self.books.recorder.tally(connection.last_begun).bytes.sent += length;
-                self.driver.send_brief(socket, message.next_bytes(length, BRIEF));
-            }
-            _ => {
-                connection.unsent = length;
-                self.write_more(index);
-            }
+        let is_brief = length <= BRIEF as u64 && connection.sending == 0 && !connection.may_be_full;
+        let Some(socket) = connection.socket.filter(|_| is_brief) else {
+            connection.may_be_full |= length > BRIEF as u64;
+            connection.unsent = length;
+            return self.write_more(index);
+        };
+        let mut bytes = exchange.message().next_bytes(length, BRIEF);
+        if let Some(session) = &mut connection.tls {
+            self.records.clear();
+            session.encrypt_into(bytes, &mut self.records);
+            bytes = &self.records;
         }
+        // The end of a handshake goes before the first request, and may hold a long chain of certificates.
+        if bytes.len() > BRIEF {
+            connection.sending = bytes.len() as u32;
+            return self.driver.send(socket, Cow::Owned(bytes.to_vec()));
+        }
+        self.books.recorder.tally(connection.last_begun).bytes.sent += bytes.len() as u64;
+        self.driver.send_brief(socket, bytes);
     }
 
     /// Nothing is being written any more.

@@ -94,8 +94,9 @@ pub(crate) struct Worker<'p, D> {
     sockets: u64,
     established: u64,
     heads: HeadReader,
-    /// Room to decrypt into.
+    /// Room to decrypt into, and to encrypt into.
     plain: Vec<u8>,
+    records: Vec<u8>,
     agreement: Option<tls::Agreement>,
     /// An HTTP/2 server's limit on streams, once it has held a request back.
     stream_limit: Option<usize>,
@@ -143,6 +144,7 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             established: 0,
             heads: HeadReader::default(),
             plain: Vec::new(),
+            records: Vec::new(),
             agreement: None,
             stream_limit: None,
             books: Books {

@@ -214,7 +214,7 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
         connection.stage = Stage::Closed;
         connection.tls = None;
         connection.reader = ReplyReader::default();
-        connection.answered = false;
+        (connection.answered, connection.may_be_full) = (false, false);
         (connection.unsent, connection.sending) = (0, 0);
         connection.socket.take()
     }

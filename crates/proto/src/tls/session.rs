@@ -63,12 +63,17 @@ impl Session {
 
     /// Encrypts `plain`, and returns it after anything else that the session has to send.
     pub fn encrypt(&mut self, plain: &[u8]) -> Vec<u8> {
-        self.0.writer().write_all(plain).expect("the buffer has no limit");
         let mut records = Vec::new();
-        while self.0.wants_write() {
-            self.0.write_tls(&mut records).expect("writing to memory cannot fail");
-        }
+        self.encrypt_into(plain, &mut records);
         records
+    }
+
+    /// The same, appended to `records`.
+    pub fn encrypt_into(&mut self, plain: &[u8], records: &mut Vec<u8>) {
+        self.0.writer().write_all(plain).expect("the buffer has no limit");
+        while self.0.wants_write() {
+            self.0.write_tls(records).expect("writing to memory cannot fail");
+        }
     }
 
     /// Whether the session has something of its own to send, such as a step of the handshake.

@@ -1,6 +1,8 @@
 //! The io_uring driver: one system call submits a whole turn's sends and collects its replies.
 
 mod ring;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -162,7 +164,7 @@ impl<'p> Driver<'p> for UringDriver<'p> {
     }
 
     #[inline]
-    fn send_brief(&mut self, socket: SocketId, bytes: &'p [u8]) {
+    fn send_brief(&mut self, socket: SocketId, bytes: &[u8]) {
         let slot = &self.slots[socket.0 as usize];
         self.queue.send_brief(&slot.socket, bytes, slot.tag(socket, Operation::SendBrief));
     }

@@ -3,7 +3,7 @@
 //! The kernel reads three kinds of memory through pointers that we give it:
 //! - receive buffers, which the ring owns, and lends to the kernel until a completion names them;
 //! - addresses and bytes to send, which the ring holds until their operation completes;
-//! - the bytes of a brief send, which outlive the ring and are never waited on.
+//! - the bytes of brief sends, which the ring keeps until they are submitted: such a send never waits.
 //!
 //! Completions are deferred, so the kernel touches none of it outside our own calls into the ring; once the ring is
 //! closed, what is left is cancelled without being run.
@@ -33,6 +33,7 @@ pub(super) const MOST_BUFFERS: u16 = 256;
 const FIRST_BUFFERS: u16 = 32;
 /// Not a power of two, or the starts of all buffers would compete for the same lines of the cache.
 const BUFFER_SIZE: usize = 16 * 1024 + 192;
+const OUTBOX_SIZE: usize = 64 * 1024;
 
 /// Marks, in a completion's user data, an operation whose memory the ring holds. The rest is its key.
 const HELD: u64 = 1 << 63;
@@ -134,9 +135,11 @@ impl Ring {
 
 /// A ring in use by the thread that enabled it.
 pub(super) struct Queue<'p> {
-    // Declared before `held`, so that it is dropped first.
+    // Declared before `held` and `outbox`, so that it is dropped first.
     ring: Ring,
     held: Slab<(u64, Held<'p>)>,
+    /// The bytes of the brief sends that are queued. It never grows, so they stay put.
+    outbox: Vec<u8>,
     /// The first error met while making room for a submission; the next wait reports it.
     fault: Option<io::Error>,
     buffers_in_use: u16,
@@ -148,8 +151,15 @@ pub(super) struct Queue<'p> {
 impl<'p> Queue<'p> {
     pub fn enable(ring: Ring) -> io::Result<Self> {
         ring.uring.submitter().register_enable_rings()?;
-        let mut queue =
-            Self { ring, held: Slab::new(), fault: None, buffers_in_use: 0, table_tail: 0, latest: None };
+        let mut queue = Self {
+            ring,
+            held: Slab::new(),
+            outbox: Vec::with_capacity(OUTBOX_SIZE),
+            fault: None,
+            buffers_in_use: 0,
+            table_tail: 0,
+            latest: None,
+        };
         queue.lend_more_buffers();
         Ok(queue)
     }
@@ -196,11 +206,20 @@ impl<'p> Queue<'p> {
 
     /// Never waits for room, and completes only if it fails.
     #[inline]
-    pub fn send_brief(&mut self, socket: &Socket, bytes: &'p [u8], tag: u64) {
-        self.push(
-            send_entry(socket, bytes, SendFlags::DONTWAIT).flags(squeue::Flags::SKIP_SUCCESS),
-            tag & !HELD,
-        );
+    pub fn send_brief(&mut self, socket: &Socket, bytes: &[u8], tag: u64) {
+        assert!(bytes.len() <= OUTBOX_SIZE);
+        while !self.ring.uring.submission().is_empty() && self.outbox.len() + bytes.len() > OUTBOX_SIZE {
+            if !self.make_room() {
+                return;
+            }
+        }
+        if self.ring.uring.submission().is_empty() {
+            self.outbox.clear();
+        }
+        let start = self.outbox.len();
+        self.outbox.extend_from_slice(bytes);
+        let entry = send_entry(socket, &self.outbox[start..], SendFlags::DONTWAIT);
+        self.push(entry.flags(squeue::Flags::SKIP_SUCCESS), tag & !HELD);
     }
 
     pub fn cancel(&mut self, ticket: Ticket) {
@@ -224,11 +243,17 @@ impl<'p> Queue<'p> {
     fn push(&mut self, entry: squeue::Entry, user_data: u64) -> Ticket {
         let entry = entry.user_data(user_data);
         // SAFETY: an entry made here points only at memory in `held`, which is freed by the operation's completion,
-        // or at bytes that live for `'p`, longer than the ring.
-        while self.fault.is_none() && unsafe { self.ring.uring.submission().push(&entry) }.is_err() {
+        // or into `outbox`, which is cleared only when no entry is queued.
+        while unsafe { self.ring.uring.submission().push(&entry) }.is_err() && self.make_room() {}
+        Ticket(user_data)
+    }
+
+    /// Submits what is queued. Returns whether the ring still works.
+    fn make_room(&mut self) -> bool {
+        if self.fault.is_none() {
             self.fault = self.ring.uring.submit().err().filter(|error| !is_passing(error));
         }
-        Ticket(user_data)
+        self.fault.is_none()
     }
 
     /// Submits all that is queued, and waits for a completion for at most `timeout`.

@@ -40,6 +40,7 @@ impl Scene {
             arrivals: Vec::new(),
             requests: Vec::new(),
             routes: Vec::new(),
+            patient_sends: 0,
         };
         Self {
             plan: Plan::of_request(

@@ -38,6 +38,16 @@ fn think_time_paces_users_and_is_left_out_of_every_time() {
 }
 
 #[test]
+fn a_socket_that_has_carried_a_long_request_is_no_longer_trusted_to_have_room() {
+    let steps = format!("[{{get: /a}}, {{post: /b, body: {}}}, {{get: /c}}, {{get: /d}}]", "x".repeat(5_000));
+    let mut scene = scene(&format!("load: {{users: 1, iterations: 1}}\nsteps: {steps}"), |request| {
+        vec![(request.at + MS, if request.number == 2 { OK_AND_CLOSING } else { OK })]
+    });
+    assert_eq!(scene.run().requests.ok, 4);
+    assert_eq!(scene.world.patient_sends, 2);
+}
+
+#[test]
 fn a_failure_ends_the_iteration_but_not_the_thinking() {
     let plan = "load: {users: 1, iterations: 2}\nsteps: [{get: /a}, {think: 1s}, {get: /b}]";
     let mut scene =
