@@ -69,6 +69,18 @@ fn requests_beyond_a_goaway_are_sent_again_and_arrive_once() {
 
 #[test]
 #[ignore = "needs nginx"]
+fn a_small_body_goes_with_every_stream() {
+    on_each_backend(|io| {
+        let back_end = Server::ok();
+        let nginx =
+            Nginx::start_with("http2", &format!("location / {{ proxy_pass {}; }}", back_end.url()), None);
+        io.run(&nginx.url_of("/"), "--http2 -c 2 --streams 3 -n 20 -b a=1").result().assert_all_ok(20);
+        assert!(back_end.finish().requests.iter().all(|request| request.body == b"a=1"));
+    });
+}
+
+#[test]
+#[ignore = "needs nginx"]
 fn an_upload_keeps_within_the_servers_window() {
     on_each_backend(|io| {
         let (back_end, folder) = (Server::ok(), Folder::new());

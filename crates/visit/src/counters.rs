@@ -15,15 +15,21 @@ impl Counters {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Counter(Arc<AtomicU64>);
+pub(crate) struct Counter(Arc<Alone>);
+
+/// Has its cache lines to itself, or each write would also take away what other threads only read. Processors fetch
+/// lines in pairs.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+struct Alone(AtomicU64);
 
 impl Counter {
     /// The next of the numbers from 0.
     pub fn take(&self) -> u64 {
-        self.0.fetch_add(1, Ordering::Relaxed)
+        self.0.0.fetch_add(1, Ordering::Relaxed)
     }
 
     pub fn taken(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
+        self.0.0.load(Ordering::Relaxed)
     }
 }

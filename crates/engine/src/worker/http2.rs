@@ -1,6 +1,7 @@
 //! HTTP/2 on a connection: exchanges as streams, and those that the server refuses or leaves behind.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use plimsoll_proto::http1::Labels;
 use plimsoll_proto::http2::{self, ConnectionError, Event, StreamError, StreamId};
@@ -16,6 +17,7 @@ use crate::driver::Driver;
 
 /// A server that closes after every few requests can refuse the same one several times running.
 const MOST_REFUSALS: u8 = 200;
+const LARGEST_COPIED_BODY: usize = 16 * 1024;
 
 pub(super) struct Streams<'p> {
     protocol: http2::Connection,
@@ -25,6 +27,8 @@ pub(super) struct Streams<'p> {
     waiting: VecDeque<Exchange<'p>>,
     /// It is in the worker's list of connections with something to write.
     listed: bool,
+    /// A copy of the fixed request's body, if it is small: threads would contend for the original's reference count.
+    fixed_body: Option<Arc<Vec<u8>>>,
 }
 
 /// What a read has brought to an end, set aside until the bytes are no longer borrowed.
@@ -42,6 +46,7 @@ impl<'p> Streams<'p> {
             open: Slab::new(),
             waiting: VecDeque::new(),
             listed: false,
+            fixed_body: None,
         }
     }
 
@@ -71,7 +76,13 @@ impl<'p> Streams<'p> {
     fn open(&mut self, mut exchange: Exchange<'p>, now: Nanos) {
         exchange.times.written = now;
         let (entry, message) = (self.open.vacant_entry(), exchange.message());
-        let id = self.protocol.open(entry.key() as u32, &message.http2, message.body.clone());
+        let body = match (&message.body, &exchange.purpose) {
+            (Some(body), Purpose::Fixed(_)) if body.len() <= LARGEST_COPIED_BODY => {
+                Some(self.fixed_body.get_or_insert_with(|| Arc::new(body.to_vec())).clone())
+            }
+            (body, _) => body.clone(),
+        };
+        let id = self.protocol.open(entry.key() as u32, &message.http2, body);
         entry.insert((exchange, id));
     }
 

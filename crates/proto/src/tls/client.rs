@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use rustls::client::Resumption;
-use rustls::client::danger::ServerCertVerifier;
+use rustls::client::{ResolvesClientCert, Resumption};
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, ClientConnection, InconsistentKeys, SupportedCipherSuite, version};
+use rustls::{
+    ClientConfig, ClientConnection, InconsistentKeys, SignatureScheme, SupportedCipherSuite, version,
+};
 
 use super::session::{Session, SessionError};
 use super::tickets::Tickets;
@@ -55,6 +56,7 @@ pub struct Offer<'a> {
 #[derive(Debug, Clone)]
 pub struct Config {
     rustls: ClientConfig,
+    verifier: Verifier,
     name: ServerName<'static>,
     resume: bool,
 }
@@ -73,17 +75,17 @@ impl Config {
         let versions = [(&version::TLS13, offer.without_1_3), (&version::TLS12, offer.without_1_2)];
         let versions: Vec<_> =
             versions.iter().filter(|(_, without)| !without).map(|(version, _)| *version).collect();
-        let verifier: Arc<dyn ServerCertVerifier> = Arc::new(match trust {
+        let verifier = match trust {
             Trust::Any => Verifier::accepting_any(&provider),
             Trust::System(authorities) => Verifier::trusting(authorities, &provider)?,
             Trust::Pem(pem) => {
                 Verifier::trusting(certificates(pem).ok_or(SetupError::Authorities)?, &provider)?
             }
-        });
+        };
         let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_protocol_versions(&versions)?
             .dangerous()
-            .with_custom_certificate_verifier(verifier);
+            .with_custom_certificate_verifier(Arc::new(verifier.clone()));
         let mut rustls = match identity {
             Some((chain, key)) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(
                 certified(chain, key, &provider)?,
@@ -93,7 +95,7 @@ impl Config {
         rustls.alpn_protocols = vec![b"http/1.1".to_vec()];
         rustls.resumption = Resumption::disabled();
         rustls.enable_sni = !offer.without_name;
-        Ok(Self { rustls, name, resume })
+        Ok(Self { rustls, verifier, name, resume })
     }
 
     /// Offers HTTP/2 before HTTP/1.1. [`Session::agreed_http2`] tells which the server chose.
@@ -106,10 +108,27 @@ impl Config {
     pub fn client(&self) -> Client {
         let mut rustls = self.rustls.clone();
         rustls.resumption = Resumption::store(Arc::new(Tickets::new(self.resume)));
+        // Every ticket counts a reference to these two, so threads would contend for common ones.
+        rustls.dangerous().set_certificate_verifier(Arc::new(self.verifier.clone()));
+        rustls.client_auth_cert_resolver = Arc::new(OwnResolver(rustls.client_auth_cert_resolver));
         let client = Client { rustls: Arc::new(rustls), name: self.name.clone() };
         // The first hello on a thread seeds its random numbers, which no sample should pay for.
         drop(client.begin());
         client
+    }
+}
+
+/// Another resolver, under a reference count of its own.
+#[derive(Debug)]
+struct OwnResolver(Arc<dyn ResolvesClientCert>);
+
+impl ResolvesClientCert for OwnResolver {
+    fn resolve(&self, authorities: &[&[u8]], schemes: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
+        self.0.resolve(authorities, schemes)
+    }
+
+    fn has_certs(&self) -> bool {
+        self.0.has_certs()
     }
 }
 

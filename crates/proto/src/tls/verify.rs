@@ -11,11 +11,11 @@ use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, Sign
 
 use super::SetupError;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Verifier {
     /// `None` accepts anything.
     strict: Option<Arc<WebPkiServerVerifier>>,
-    trusted: Vec<CertificateDer<'static>>,
+    trusted: Arc<[CertificateDer<'static>]>,
     schemes: Vec<SignatureScheme>,
 }
 
@@ -23,7 +23,7 @@ impl Verifier {
     pub fn accepting_any(provider: &CryptoProvider) -> Self {
         Self {
             strict: None,
-            trusted: Vec::new(),
+            trusted: Arc::default(),
             schemes: provider.signature_verification_algorithms.supported_schemes(),
         }
     }
@@ -37,7 +37,7 @@ impl Verifier {
         let strict = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.clone()).build();
         Ok(Self {
             strict: Some(strict.map_err(|_| SetupError::Authorities)?),
-            trusted,
+            trusted: trusted.into(),
             ..Self::accepting_any(provider)
         })
     }

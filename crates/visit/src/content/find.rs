@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use fancy_regex::Regex;
 use lol_html::html_content::{Element, TextChunk};
 use lol_html::{ElementContentHandlers, Selector};
 use plimsoll_model::Invalid;
@@ -13,7 +12,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use serde_json_path::{JsonPath, NormalizedPath, PathElement};
 
-use super::{Body, html};
+use super::{Body, Pattern, html, regex};
 use crate::Problem;
 
 /// The most elements or values that a regular expression is tried on.
@@ -22,7 +21,7 @@ const MOST_SEARCHED: usize = 10_000;
 /// A [`Finder`], compiled.
 pub(crate) struct Search {
     how: How,
-    regex: Option<Regex>,
+    regex: Option<Pattern>,
     /// A JSON null is something to check for, but no value to go on with.
     skips_null: bool,
 }
@@ -86,7 +85,7 @@ impl Search {
         form: Option<&str>,
         also: &[&str],
     ) -> Result<Vec<Match>, Problem> {
-        let Some(regex) = &self.regex else {
+        let Some(regex) = self.regex.as_ref().map(Pattern::regex) else {
             let found = self.texts(body, most)?.into_iter();
             return Ok(found.map(|text| Match { text: text.into_owned(), also: Vec::new() }).collect());
         };
@@ -181,17 +180,6 @@ fn spelling<'a>(json: &'a str, place: &NormalizedPath) -> Option<&'a str> {
         PathElement::Index(at) => serde_json::from_str::<Vec<&RawValue>>(json).ok()?.get(*at).copied(),
     };
     place.iter().try_fold(json.trim(), |json, step| Some(inner(json, step)?.get()))
-}
-
-pub(crate) fn regex(pattern: &str) -> Result<Regex, Invalid> {
-    Regex::new(pattern).map_err(|error| {
-        let error = error.to_string();
-        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        Invalid::new(
-            format!("{pattern:?} is not a regular expression ({cause})"),
-            "correct it; to take part of a match, put that part in parentheses",
-        )
-    })
 }
 
 fn attributes(page: &str, selector: &Selector, name: &str, most: usize) -> Vec<String> {

@@ -12,6 +12,8 @@ use super::{FetchOperation, Operation, Rounds, Routine};
 use crate::content::regex;
 use crate::inspect::Inspection;
 
+const LARGEST_COPIED_BODY: usize = 16 * 1024;
+
 #[derive(Default)]
 pub(super) struct Compiler {
     pub operations: Vec<Operation>,
@@ -171,11 +173,14 @@ impl Compiler {
     fn fetch(&mut self, fetch: &Fetch) -> Result<(), Invalid> {
         fetch.templates().into_iter().for_each(|template| self.note_tables(template));
         let fixed_target = fetch.url.fixed().map(|url| String::from_utf8_lossy(url).parse()).transpose();
+        let fixed_body = fetch.body.as_ref().and_then(|body| body.fixed());
         let operation = FetchOperation {
             part: self.part(if fetch.page { PartKind::Page } else { PartKind::Request }, &fetch.name),
             inspection: Inspection::compile(fetch)?,
             fixed_target: fixed_target.map_err(|invalid: Invalid| invalid.at(&fetch.place))?,
-            fixed_body: fetch.body.as_ref().and_then(|body| Some(Arc::new(body.fixed()?.to_vec()))),
+            fixed_body: fixed_body
+                .filter(|body| body.len() > LARGEST_COPIED_BODY)
+                .map(|body| Arc::new(body.to_vec())),
             fetch: fetch.clone(),
         };
         self.operations.push(Operation::Fetch(Box::new(operation)));

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use compiler::Compiler;
-use fancy_regex::Regex;
 use plimsoll_model::plan::script::{Condition, Fetch, Stop, Think, Turns};
 use plimsoll_model::plan::template::Template;
 use plimsoll_model::plan::{HttpVersion, LoadModel, Plan, RowOrder, Script, Target};
 use plimsoll_model::result::{Part, PartKind};
 use plimsoll_model::{Invalid, show};
 
+use crate::content::Pattern;
 use crate::counters::Counter;
 use crate::inspect::Inspection;
 use crate::{Counters, Witness};
@@ -49,13 +49,13 @@ pub(crate) struct Routine {
     pub users: u32,
     /// How many of a page's requests may be under way to one origin.
     pub width: u32,
-    only_assets: Option<Regex>,
-    except_assets: Option<Regex>,
+    only_assets: Option<Pattern>,
+    except_assets: Option<Pattern>,
 }
 
 impl Routine {
     pub fn wants_asset(&self, asset: &Target) -> bool {
-        let finds = |regex: &Regex| regex.is_match(asset.url().as_str()).unwrap_or(false);
+        let finds = |pattern: &Pattern| pattern.regex().is_match(asset.url().as_str()).unwrap_or(false);
         self.only_assets.as_ref().is_none_or(finds) && !self.except_assets.as_ref().is_some_and(finds)
     }
 }
@@ -104,6 +104,7 @@ pub(crate) struct FetchOperation {
     pub part: usize,
     pub inspection: Inspection,
     pub fixed_target: Option<Target>,
+    /// Only a large one. A small one is cheaper to copy than to count references to from several threads.
     pub fixed_body: Option<Arc<Vec<u8>>>,
 }
 
