@@ -8,8 +8,9 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, value_parser};
 
 use crate::rows::{ROWS, Row, Turns};
+use crate::sharing::{CASES, Case};
 
-/// Races plimsoll against wrk, ab, h2load and k6, counting at the server.
+/// Races plimsoll against wrk, ab, h2load, oha and k6, counting at the server.
 #[derive(Parser)]
 #[command(bin_name = "bench/run", disable_help_subcommand = true)]
 pub struct Args {
@@ -35,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME=[BINARY] [FLAGS]")]
     pub also: Vec<String>,
 
-    /// Of the standard contenders, enter only these: uring, poll, wrk, ab, h2load, k6, floor, control
+    /// Of the standard contenders, enter only these: uring, poll, wrk, ab, h2load, oha, k6, floor, control
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub only: Vec<String>,
 
@@ -43,9 +44,15 @@ pub struct Args {
     pub role: Option<Role>,
 }
 
-/// What this program does when the benchmark starts it as a child.
+/// What this program does instead of a race. The hidden roles are those of its own children.
 #[derive(Subcommand)]
 pub enum Role {
+    /// List the memory that two of plimsoll's threads share under load; needs valgrind
+    Sharing {
+        /// The loads to trace [default: all]
+        #[arg(value_name = "LOAD", value_parser = case_by_name())]
+        cases: Vec<&'static Case>,
+    },
     #[command(hide = true)]
     Floor {
         #[arg(value_parser = row_by_name())]
@@ -72,6 +79,11 @@ impl Args {
             ..usual
         }
     }
+}
+
+fn case_by_name() -> impl TypedValueParser<Value = &'static Case> {
+    PossibleValuesParser::new(CASES.iter().map(|case| case.name))
+        .try_map(|name| CASES.iter().find(|case| case.name == name).ok_or("no such load"))
 }
 
 fn row_by_name() -> impl TypedValueParser<Value = &'static Row> {

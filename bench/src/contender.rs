@@ -23,6 +23,7 @@ pub enum Tool {
     Wrk,
     Ab,
     H2load,
+    Oha,
     K6,
     Floor,
     /// The floor a second time. How far the two differ is the method's own error.
@@ -47,6 +48,7 @@ pub fn field(also: &[String], only: &[String]) -> Result<Field> {
         standard("wrk", "wrk".as_ref(), Tool::Wrk),
         standard("ab", "ab".as_ref(), Tool::Ab),
         standard("h2load", "h2load".as_ref(), Tool::H2load),
+        standard("oha", "oha".as_ref(), Tool::Oha),
         standard("k6", "k6".as_ref(), Tool::K6),
         standard("floor", &this, Tool::Floor),
         standard("control", &this, Tool::Control),
@@ -90,7 +92,7 @@ fn further(text: &str, built: &Path) -> Result<Contender> {
 
 impl Tool {
     pub fn is_peer(&self) -> bool {
-        matches!(self, Self::Wrk | Self::Ab | Self::H2load | Self::K6)
+        matches!(self, Self::Wrk | Self::Ab | Self::H2load | Self::Oha | Self::K6)
     }
 
     /// Whether this is plimsoll on its portable back end, which has targets of its own.
@@ -103,6 +105,7 @@ impl Tool {
             Self::Wrk => "install it (Debian: wrk), or leave it out with --only",
             Self::Ab => "install it (Debian: apache2-utils), or leave it out with --only",
             Self::H2load => "install it (Debian: nghttp2-client), or leave it out with --only",
+            Self::Oha => "install it (cargo install --locked oha@1.16.0), or leave it out with --only",
             Self::K6 => "install it (conda-forge: k6), or leave it out with --only",
             Self::Plimsoll { .. } | Self::Floor | Self::Control => {
                 "check the path, or build it with bench/run"
@@ -122,8 +125,14 @@ impl Contender {
             Tool::Wrk => (http1 || traffic == Traffic::Lua) && !paced,
             Tool::Ab => http1 && !paced && row.workload.depth() == 1,
             Tool::H2load => http1 || matches!(traffic, Traffic::Http2 { .. }),
+            Tool::Oha => (http1 && row.workload.depth() == 1) || matches!(traffic, Traffic::Http2 { .. }),
             Tool::K6 => traffic == Traffic::Steps,
-            Tool::Floor | Tool::Control => matches!(traffic, Traffic::Plain | Traffic::Lua),
+            Tool::Floor | Tool::Control => match traffic {
+                Traffic::Plain | Traffic::Lua | Traffic::Http2 { .. } => true,
+                // A handshake is mostly cryptography, of which no client can leave anything out.
+                Traffic::Tls => row.workload.reuse == Reuse::KeepAlive,
+                Traffic::Steps | Traffic::Thinkers => false,
+            },
         }
     }
 
@@ -201,6 +210,21 @@ impl Contender {
                 }
                 if let Some(rate) = rate {
                     line.words(format!("--rps {}", f64::from(rate) / f64::from(connections)));
+                }
+                line.words(url);
+            }
+            // Without its display and without a rate, oha takes its fast path. No other contender asks for compression.
+            Tool::Oha => {
+                line.words(format!("--no-tui --worker-threads 1 -c {connections} -z 1h"));
+                line.words("--connect-timeout 1h --insecure --disable-compression");
+                if let Traffic::Http2 { streams } = traffic {
+                    line.words(format!("--http2 -p {streams}"));
+                }
+                if reuse == Reuse::Never {
+                    line.words("--disable-keepalive");
+                }
+                if let Some(rate) = rate {
+                    line.words(format!("-q {rate}"));
                 }
                 line.words(url);
             }

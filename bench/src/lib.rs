@@ -2,7 +2,7 @@
 //!
 //! A [`rows::Row`] names a workload and a target. Each [`contender::Contender`] turns it into a command line, and
 //! runs against a [`server`] or an [`nginx`] of its own. [`race`] measures throughput, [`pacing`] evenness and
-//! [`memory`] size, and [`report`] prints.
+//! [`memory`] size, and [`report`] prints. [`sharing`] looks at plimsoll alone, for what its threads have in common.
 
 #![cfg(target_os = "linux")]
 
@@ -19,6 +19,7 @@ mod report;
 mod ring;
 mod rows;
 mod server;
+mod sharing;
 mod statistics;
 
 use std::io::Write;
@@ -36,6 +37,8 @@ pub fn main() -> Result<()> {
     match &args.role {
         Some(Role::Floor { row, address }) => floor::run(row, *address),
         Some(Role::Tethered { command }) => process::become_tethered(command),
+        Some(Role::Sharing { cases }) if cases.is_empty() => sharing::run(&Vec::from_iter(sharing::CASES)),
+        Some(Role::Sharing { cases }) => sharing::run(cases),
         None => benchmark(&args),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::io::PipeReader;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -34,6 +35,25 @@ impl Process {
         program: &Path,
         arguments: impl FnOnce(&Path) -> Result<Vec<String>>,
     ) -> Result<Self> {
+        Self::spawn(name, program, None, arguments)
+    }
+
+    /// The same, with its standard output to be read.
+    pub fn start_piped(
+        name: &str,
+        program: &Path,
+        arguments: impl FnOnce(&Path) -> Result<Vec<String>>,
+    ) -> Result<(Self, PipeReader)> {
+        let (reader, writer) = std::io::pipe()?;
+        Ok((Self::spawn(name, program, Some(writer.into()), arguments)?, reader))
+    }
+
+    fn spawn(
+        name: &str,
+        program: &Path,
+        stdout: Option<Stdio>,
+        arguments: impl FnOnce(&Path) -> Result<Vec<String>>,
+    ) -> Result<Self> {
         let folder = TempDir::new()?;
         let output = File::create(folder.path().join(OUTPUT))?;
         let child = Command::new(std::env::current_exe()?)
@@ -41,7 +61,7 @@ impl Process {
             .arg(program)
             .args(arguments(folder.path())?)
             .stdin(Stdio::null())
-            .stdout(output.try_clone()?)
+            .stdout(stdout.unwrap_or(output.try_clone()?.into()))
             .stderr(output)
             .spawn()
             .with_context(|| format!("starting {name}"))?;
@@ -87,6 +107,20 @@ impl Process {
     /// User and kernel time of all its threads.
     pub fn cpu(&self) -> Result<Duration> {
         Ok(clock_getcpuclockid(self.pid())?.now()?.into())
+    }
+
+    /// How many times its threads have gone to sleep.
+    pub fn sleeps(&self) -> Result<u64> {
+        let of_thread = |thread: std::fs::DirEntry| {
+            let status = std::fs::read_to_string(thread.path().join("status")).ok()?;
+            status
+                .lines()
+                .find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"))?
+                .trim()
+                .parse::<u64>()
+                .ok()
+        };
+        Ok(std::fs::read_dir(format!("/proc/{}/task", self.pid()))?.flatten().filter_map(of_thread).sum())
     }
 
     pub fn peak_mebibytes(&self) -> Result<f64> {

@@ -37,6 +37,8 @@ pub struct Raced<'a> {
     /// One for each cycle.
     pub slices: Vec<Slice>,
     pub peak_mebibytes: f64,
+    /// Over all its turns, with their dropped starts.
+    pub sleeps_a_request: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -130,6 +132,8 @@ struct Lane<'a> {
     generator: Process,
     server: Box<dyn Counting>,
     slices: Vec<Slice>,
+    /// The generator's sleeps and the server's requests before the first turn.
+    at_start: (u64, u64),
 }
 
 impl<'a> Lane<'a> {
@@ -146,7 +150,8 @@ impl<'a> Lane<'a> {
         })?;
         sleep(WARM_UP);
         generator.pause()?;
-        Ok(Self { contender, generator, server, slices: Vec::new() })
+        let at_start = (generator.sleeps()?, server.seen()?.requests);
+        Ok(Self { contender, generator, server, slices: Vec::new(), at_start })
     }
 
     fn take_turn(&mut self, turns: Turns) -> Result<()> {
@@ -173,11 +178,14 @@ impl<'a> Lane<'a> {
         Ok(())
     }
 
-    fn finish(self, workload: Workload) -> Result<Raced<'a>> {
+    fn finish(mut self, workload: Workload) -> Result<Raced<'a>> {
         let peak_mebibytes = self.generator.peak_mebibytes()?;
+        let sleeps = self.generator.sleeps()?.saturating_sub(self.at_start.0);
+        let sleeps_a_request = sleeps as f64 / (self.server.seen()?.requests - self.at_start.1) as f64;
         // While the generator is still stopped: killing it cuts requests short, which nginx would log as refused.
         self.server.conclude().with_context(|| self.contender.name.clone())?;
-        let raced = Raced { contender: self.contender, slices: self.slices, peak_mebibytes };
+        let raced =
+            Raced { contender: self.contender, slices: self.slices, peak_mebibytes, sleeps_a_request };
         raced.check(workload)?;
         Ok(raced)
     }
@@ -198,7 +206,12 @@ mod tests {
             generator_cpu_seconds,
             server_cpu_seconds: 0.0,
         });
-        let raced = Raced { contender: &contender, slices: slices.into(), peak_mebibytes: 0.0 };
+        let raced = Raced {
+            contender: &contender,
+            slices: slices.into(),
+            peak_mebibytes: 0.0,
+            sleeps_a_request: 0.0,
+        };
         assert_eq!(raced.scores(Score::PerSecond), [50.0, 50.0]);
         assert_eq!(raced.score(Score::PerCpuSecond).round(), 200.0);
         assert_eq!((raced.scores(Score::PerCpuSecond).iter().sum::<f64>() / 2.0).round(), 200.0);

@@ -24,7 +24,7 @@ pub fn race(target: &SpeedTarget, score: Score, results: &[Raced]) -> String {
     let floor = results.iter().find(|raced| raced.contender.tool == Tool::Floor);
     let to_best = format!("÷ {}", best.map_or("best peer", |best| &best.contender.name));
     let unit = if score == Score::PerSecond { "requests/s" } else { "requests/CPU s" };
-    let head = ["", unit, "CPU µs", "MiB", "busy", "server", &to_best, "÷ floor", "target"];
+    let head = ["", unit, "CPU µs", "sleeps", "MiB", "busy", "server", &to_best, "÷ floor", "target"];
 
     let mut lines = vec![head.map(String::from)];
     for raced in results {
@@ -34,6 +34,7 @@ pub fn race(target: &SpeedTarget, score: Score, results: &[Raced]) -> String {
             raced.contender.name.clone(),
             show::count(raced.score(score).round() as u64),
             format!("{:.2}", raced.busy() / raced.per_second() * 1e6),
+            format!("{:.2}", raced.sleeps_a_request),
             format!("{:.1}", raced.peak_mebibytes),
             format!("{:.0}%", raced.busy() * 100.0),
             format!("{:.0}%", raced.server_busy() * 100.0),

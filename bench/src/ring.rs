@@ -7,10 +7,11 @@
 
 use std::alloc::{Layout, alloc_zeroed};
 use std::io;
+use std::net::TcpStream;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::atomic::{AtomicU16, Ordering};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use io_uring::squeue::{Entry, Flags};
 use io_uring::types::{BufRingEntry, DestinationSlot, Fd, Fixed};
 use io_uring::{IoUring, cqueue, opcode};
@@ -20,6 +21,7 @@ use nix::sys::socket::{SockaddrIn, SockaddrLike};
 
 const GROUP: u16 = 0;
 const PAGE: usize = 4096;
+const OUTBOX_BYTES: usize = 256 * 1024;
 const ACCEPT: u64 = 1 << 32;
 const RECEIVE: u64 = 2 << 32;
 
@@ -60,6 +62,8 @@ pub struct Ring {
     buffers: Buffers,
     /// The buffer that the last event borrowed.
     lent: Option<u16>,
+    /// Copies of bytes to send, and how much of it they fill. It is never freed.
+    outbox: (*mut u8, usize),
 }
 
 impl Ring {
@@ -74,7 +78,7 @@ impl Ring {
             .context("the benchmark needs io_uring, of Linux 6.7 or later and not blocked by a container")?;
         ring.submitter().register_files_sparse(slots).context("registering descriptors")?;
         let buffers = Buffers::register(&ring, buffer_count, buffer_bytes)?;
-        Ok(Self { ring, buffers, lent: None })
+        Ok(Self { ring, buffers, lent: None, outbox: (leak_pages(OUTBOX_BYTES)?, 0) })
     }
 
     /// Queues operations on one slot. Each starts when the one before it has ended, well or not.
@@ -90,6 +94,38 @@ impl Ring {
             unsafe { queue.push(&entry(slot, *op).flags(link)) }.map_err(io::Error::other)?;
         }
         Ok(())
+    }
+
+    /// Puts a connected socket in `slot`, and receives from it for good. [`Self::next_bytes`] gives what comes.
+    pub fn adopt(&mut self, slot: u32, socket: TcpStream) -> io::Result<()> {
+        self.ring.submitter().register_files_update(slot, &[socket.as_raw_fd()])?;
+        self.queue(slot, &[Op::ReceiveMany])
+    }
+
+    /// Sends bytes that need not outlive the call. A socket without room for them is a failure.
+    pub fn send_copy(&mut self, slot: u32, bytes: &[u8]) -> Result<()> {
+        if self.ring.submission().is_full() {
+            self.ring.submit()?;
+        }
+        // A send that may not wait is over once it has been submitted.
+        let used = if self.ring.submission().is_empty() { 0 } else { self.outbox.1 };
+        ensure!(used + bytes.len() <= OUTBOX_BYTES, "too much to send at once");
+        self.outbox.1 = used + bytes.len();
+        // SAFETY: the range is within the outbox, and past all that queued entries point to.
+        let copy = unsafe { std::slice::from_raw_parts_mut(self.outbox.0.add(used), bytes.len()) };
+        copy.copy_from_slice(bytes);
+        let entry = send_entry(slot, copy, libc::MSG_DONTWAIT).flags(Flags::SKIP_SUCCESS);
+        // SAFETY: the entry points into the outbox, which is never freed.
+        Ok(unsafe { self.ring.submission().push(&entry) }?)
+    }
+
+    /// The next bytes from an adopted socket, and its slot. Anything else that happens is a failure.
+    pub fn next_bytes(&mut self) -> Result<(u32, &[u8])> {
+        match self.next_event()? {
+            Event::Received { slot, bytes: Ok(bytes @ [_, ..]), armed: true } => Ok((slot, bytes)),
+            Event::Received { bytes: Err(error), .. } | Event::Failed(error) => bail!(error),
+            _ => bail!("a connection has ended"),
+        }
     }
 
     /// The next event. When none is left, submits what is queued and sleeps until there is one.
@@ -131,9 +167,6 @@ impl Ring {
 fn entry(slot: u32, op: Op) -> Entry {
     let socket = Fixed(slot);
     let receiving = |entry: Entry| entry.flags(Flags::BUFFER_SELECT).user_data(RECEIVE | u64::from(slot));
-    let send = |bytes: &[u8], flags| {
-        opcode::Send::new(socket, bytes.as_ptr(), bytes.len() as u32).flags(libc::MSG_WAITALL | flags).build()
-    };
     let silent = match op {
         Op::Accept(listener) => {
             let accept = opcode::AcceptMulti::new(Fd(listener.as_raw_fd())).allocate_file_index(true);
@@ -153,11 +186,17 @@ fn entry(slot: u32, op: Op) -> Entry {
                 .build()
         }
         Op::Connect(address) => opcode::Connect::new(socket, address.as_ptr(), address.len()).build(),
-        Op::Send(bytes) => send(bytes, 0),
-        Op::SendLast(bytes) => send(bytes, libc::MSG_MORE),
+        Op::Send(bytes) => send_entry(slot, bytes, 0),
+        Op::SendLast(bytes) => send_entry(slot, bytes, libc::MSG_MORE),
         Op::Close => opcode::Close::new(socket).build(),
     };
     silent.flags(Flags::SKIP_SUCCESS)
+}
+
+fn send_entry(slot: u32, bytes: &[u8], flags: i32) -> Entry {
+    opcode::Send::new(Fixed(slot), bytes.as_ptr(), bytes.len() as u32)
+        .flags(libc::MSG_WAITALL | flags)
+        .build()
 }
 
 /// Receive buffers for the kernel to choose from. They are never freed, because a ring is torn down after its

@@ -111,7 +111,7 @@ const LONG: Turns =
 const NGINX: Turns =
     Turns { cycles: 12, slice: Duration::from_millis(200), settling: Duration::ZERO, ..SHORT };
 
-const SMALL: Workload =
+pub const SMALL: Workload =
     Workload { connections: 64, body_bytes: 2, reuse: Reuse::KeepAlive, traffic: Traffic::Plain };
 const FASTER: SpeedTarget =
     SpeedTarget { times_best_peer: 1.2, polling_times_best_peer: None, most_mebibytes: None };
@@ -133,7 +133,7 @@ pub static ROWS: &[Row] = &[
         name: "connect",
         title: "a connection for each request, 64 at once",
         workload: Workload { reuse: Reuse::Never, ..SMALL },
-        goal: Goal::Speed(FASTER, SHORT),
+        goal: Goal::Speed(SpeedTarget { times_best_peer: 1.3, ..FASTER }, SHORT),
     },
     Row {
         name: "crowd",
@@ -145,7 +145,7 @@ pub static ROWS: &[Row] = &[
         name: "pipeline",
         title: "pipelined 16 deep, 2-byte body, 64 connections",
         workload: Workload { reuse: Reuse::Pipeline(16), ..SMALL },
-        goal: Goal::Speed(SpeedTarget { times_best_peer: 1.5, ..FASTER }, SHORT),
+        goal: Goal::Speed(SpeedTarget { times_best_peer: 1.7, ..FASTER }, SHORT),
     },
     Row {
         name: "lua",

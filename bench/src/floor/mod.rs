@@ -1,6 +1,9 @@
 //! The cheapest clients that we know how to write. They parse nothing and record nothing: they know how long the
 //! reply is, and count its bytes.
 
+mod http2;
+mod tls;
+
 use std::io::{Read, Write};
 use std::net::{SocketAddrV4, TcpStream};
 use std::time::Duration;
@@ -12,7 +15,7 @@ use nix::sys::socket::SockaddrIn;
 use nix::time::{ClockId, ClockNanosleepFlags, clock_nanosleep};
 
 use crate::ring::{Event, Op, Ring};
-use crate::rows::{Goal, Reuse, Row, Workload};
+use crate::rows::{Goal, Reuse, Row, Traffic, Workload};
 
 const BATCH: u32 = 16;
 const BUFFERS: u16 = 256;
@@ -21,7 +24,11 @@ pub fn run(row: &Row, server: SocketAddrV4) -> Result<()> {
     let close = if row.workload.reuse == Reuse::Never { "Connection: close\r\n" } else { "" };
     let request = format!("GET / HTTP/1.1\r\nHost: {server}\r\n{close}\r\n");
     match &row.goal {
-        Goal::Speed(..) => flat_out(row.workload, server, &request),
+        Goal::Speed(..) => match row.workload.traffic {
+            Traffic::Tls => tls::flat_out(row.workload, server, &request),
+            Traffic::Http2 { streams } => http2::flat_out(row.workload.connections, streams, server),
+            _ => flat_out(row.workload, server, &request),
+        },
         Goal::Pace(target) => paced(row.workload, server, &request, target.per_second),
         Goal::Memory(_) => bail!("the floor cannot send row {}", row.name),
     }
