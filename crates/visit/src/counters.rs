@@ -27,7 +27,7 @@ impl Counters {
     /// Passes over the numbers that another process has taken.
     pub fn advance_to(&self, marks: &Marks) {
         for (name, mark) in marks {
-            self.named(name).next.fetch_max(*mark, Ordering::Relaxed);
+            self.named(name).next.0.fetch_max(*mark, Ordering::Relaxed);
         }
     }
 }
@@ -57,7 +57,7 @@ impl Hand {
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Counter {
-    next: Arc<AtomicU64>,
+    next: Arc<Alone>,
     dealt: Option<Arc<Dealt>>,
 }
 
@@ -65,18 +65,24 @@ pub(crate) struct Counter {
 struct Dealt {
     first: u64,
     hand: Arc<Hand>,
-    taken: AtomicU64,
+    taken: Alone,
 }
+
+/// Has its cache lines to itself, or each write would also take away what other threads only read. Processors fetch
+/// lines in pairs.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+struct Alone(AtomicU64);
 
 impl Counter {
     /// The next of the numbers from 0.
     pub fn take(&self) -> u64 {
         let Some(Dealt { first, hand, taken }) = self.dealt.as_deref() else {
-            return self.next.fetch_add(1, Ordering::Relaxed);
+            return self.next.0.fetch_add(1, Ordering::Relaxed);
         };
-        let place = hand.nth(taken.fetch_add(1, Ordering::Relaxed));
+        let place = hand.nth(taken.0.fetch_add(1, Ordering::Relaxed));
         let number = first + place.expect("a process with users of a load has a hand of it");
-        self.next.fetch_max(number + 1, Ordering::Relaxed);
+        self.next.0.fetch_max(number + 1, Ordering::Relaxed);
         number
     }
 
@@ -92,19 +98,19 @@ impl Counter {
     pub fn take_own(&self) -> u64 {
         match self.dealt.as_deref() {
             Some(Dealt { hand, taken, .. }) => {
-                hand.nth(0).unwrap_or(0) + taken.fetch_add(1, Ordering::Relaxed)
+                hand.nth(0).unwrap_or(0) + taken.0.fetch_add(1, Ordering::Relaxed)
             }
             None => self.take(),
         }
     }
 
     pub fn taken(&self) -> u64 {
-        self.next.load(Ordering::Relaxed)
+        self.next.0.load(Ordering::Relaxed)
     }
 
     /// From now on it gives only this part of the numbers that are left.
     pub fn keep_to(&mut self, hand: Arc<Hand>) {
-        self.dealt = Some(Arc::new(Dealt { first: self.taken(), hand, taken: AtomicU64::new(0) }));
+        self.dealt = Some(Arc::new(Dealt { first: self.taken(), hand, taken: Alone::default() }));
     }
 }
 
