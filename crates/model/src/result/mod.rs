@@ -6,6 +6,7 @@
 mod any;
 mod capacity;
 mod compare;
+mod counts;
 mod crash;
 mod fleet;
 mod generator;
@@ -20,7 +21,6 @@ mod stack;
 mod stack_host;
 mod stack_tier;
 mod sweep;
-mod traffic;
 mod trial;
 mod verdict;
 mod watch;
@@ -34,6 +34,7 @@ pub use compare::{
     Basis, CompareResult, Comparison, Cooldown, Difference, DifferenceId, Failure, Measured, Outcome, Ratio,
     Variant, VariantJudgement, VariantRun,
 };
+pub use counts::{Bytes, Connections, ErrorKind, Negotiated, Replies, Requests, Status, TlsSession};
 pub use crash::Crash;
 pub use fleet::{Fleet, Worker};
 pub use generator::Generator;
@@ -58,7 +59,6 @@ pub use stack_tier::{
     Tier, TierCpu, TierEvent, TierEventKind, TierMoment,
 };
 pub use sweep::{Collapse, Failures, Growth, Overload, OverloadSecond, Step, Sweep, SweepResult};
-pub use traffic::{Bytes, Connections, ErrorKind, Negotiated, Replies, Requests, Status, TlsSession};
 pub use trial::{Breach, BreachKind, Figures, Level, Percentiles, Purpose, TierCost, TrialRecord};
 pub use verdict::{Finding, FindingId, Judgement, Trust, Verdict};
 pub use watch::{LoggedRequests, Tool, WatchResult};
