@@ -11,7 +11,6 @@ mod crash;
 mod fleet;
 mod generator;
 mod intervals;
-mod logged;
 mod logs;
 mod measurement;
 mod parts;
@@ -21,6 +20,7 @@ mod stack;
 mod stack_host;
 mod stack_tier;
 mod sweep;
+mod traffic;
 mod trial;
 mod verdict;
 mod watch;
@@ -39,10 +39,6 @@ pub use crash::Crash;
 pub use fleet::{Fleet, Worker};
 pub use generator::Generator;
 pub use intervals::LatencyInterval;
-pub use logged::{
-    Headroom, LeftOut, LogFile, Mix, Period, Rates, Route, Traffic, TrafficResult, UnreadableLine,
-    WrittenPlan,
-};
 pub use logs::{AccessLog, Complaint, ComplaintKind, ErrorLog, LogFormat, Logs, Rotation};
 pub use measurement::{Distribution, EndedBy, Histograms, Measurement, Phases, Second, Waiting, Warmup};
 pub use parts::{CacheTimes, Part, PartKind, Skipped};
@@ -59,6 +55,10 @@ pub use stack_tier::{
     Tier, TierCpu, TierEvent, TierEventKind, TierMoment,
 };
 pub use sweep::{Collapse, Failures, Growth, Overload, OverloadSecond, Step, Sweep, SweepResult};
+pub use traffic::{
+    Headroom, LeftOut, LogFile, Mix, Period, Rates, Route, Traffic, TrafficResult, UnreadableLine,
+    WrittenPlan,
+};
 pub use trial::{Breach, BreachKind, Figures, Level, Percentiles, Purpose, TierCost, TrialRecord};
 pub use verdict::{Finding, FindingId, Judgement, Trust, Verdict};
 pub use watch::{LoggedRequests, Tool, WatchResult};
