@@ -99,7 +99,7 @@ impl Board {
     fn read_tiers(&mut self, run: &Measurement) {
         let tiers = run.stack.iter().flat_map(|stack| stack.tiers()).filter_map(|(host, tier)| {
             let mut whole = host.series.iter().zip(&tier.series).filter(|(moment, _)| moment.seconds >= 0.5);
-            Some((plimsoll_report::tier_name(host, tier), whole.next_back()?.1.cpu?))
+            Some((host.name_of(tier), whole.next_back()?.1.cpu?))
         });
         let tiers: Vec<_> = tiers.collect();
         if !tiers.is_empty() {

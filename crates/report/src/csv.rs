@@ -8,7 +8,7 @@ use plimsoll_model::result::{
 };
 use plimsoll_model::show::printable;
 
-use crate::view::{self, distinct};
+use crate::view;
 
 /// A row for each point of the result's own series: seconds, trials, steps of load, or runs of variants.
 pub fn series(saved: &SavedResult) -> String {
@@ -118,8 +118,8 @@ impl<'a, R> Sheet<'a, R> {
         }
         self.text("latency_is_lower_bound", |row| of(row).latency_is_lower_bound.to_string());
         self.number("generator_cpu_cores", |row| of(row).generator_cpu);
-        for name in distinct(self.rows.iter().flat_map(|row| &of(row).tiers).map(|tier| tier.name.clone())) {
-            let tier = |row: &R| of(row).tiers.iter().find(|tier| tier.name == name).cloned();
+        for name in Figures::tier_names(self.rows.iter().map(&of)) {
+            let tier = |row: &R| of(row).tier(name).cloned();
             self.number(&format!("{name}_cpu_cores"), |row| tier(row)?.cpu_cores);
             self.number(&format!("{name}_cpu_us_per_request"), |row| tier(row)?.cpu_us_per_request);
             self.number(&format!("{name}_memory_bytes"), |row| tier(row)?.memory_bytes);
@@ -130,7 +130,7 @@ impl<'a, R> Sheet<'a, R> {
         for (host, tier) in run.stack.iter().flat_map(|stack| stack.tiers()) {
             let cores =
                 |row: &R| view::mean_during(host, &time(row), |at| tier.series.get(at)?.cpu).map(rounded);
-            self.number(&format!("{}_cpu_cores", view::tier_name(host, tier)), cores);
+            self.number(&format!("{}_cpu_cores", host.name_of(tier)), cores);
         }
     }
 

@@ -20,7 +20,7 @@ pub use html::html;
 pub use junit::junit;
 pub use markdown::markdown;
 use plimsoll_model::result::{AnyResult, Measurement};
-pub use view::{subject, tier_name};
+pub use view::subject;
 
 /// Writes out the control characters of a finished document, so that none can come in by a way that was overlooked.
 fn printable_lines(document: &str) -> String {

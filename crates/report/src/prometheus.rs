@@ -63,8 +63,7 @@ pub fn metrics(earlier: &Totals, running: Option<&Measurement>) -> String {
             page.one("generator_cpu_cores", "gauge", "CPU of the generator's busiest thread.", cores);
         }
         let tiers = run.stack.iter().flat_map(|stack| stack.tiers());
-        let cpu = tiers
-            .filter_map(|(host, tier)| Some((crate::view::tier_name(host, tier), tier.series.last()?.cpu?)));
+        let cpu = tiers.filter_map(|(host, tier)| Some((host.name_of(tier), tier.series.last()?.cpu?)));
         page.each("tier_cpu_cores", "gauge", "CPU of each watched tier.", "tier", cpu);
     }
     page.0

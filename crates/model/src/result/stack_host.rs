@@ -37,6 +37,15 @@ impl Host {
     pub fn only_guesses_at(&self, tier: &Tier) -> bool {
         self.name == "local" && tier.role != Role::Front && tier.found_by == FoundBy::Inference
     }
+
+    /// What a tier is called beside those of other machines.
+    pub fn name_of(&self, tier: &Tier) -> String {
+        match self.runs_generator {
+            true if self.only_guesses_at(tier) => format!("{} (a guess)", tier.name),
+            true => tier.name.clone(),
+            false => format!("{} on {}", tier.name, self.name),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

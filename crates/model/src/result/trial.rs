@@ -144,6 +144,23 @@ pub struct Figures {
     pub tiers: Vec<TierCost>,
 }
 
+impl Figures {
+    pub fn tier(&self, name: &str) -> Option<&TierCost> {
+        self.tiers.iter().find(|tier| tier.name == name)
+    }
+
+    /// Each tier that any of them has, in the order first seen.
+    pub fn tier_names<'a>(all: impl IntoIterator<Item = &'a Self>) -> Vec<&'a str> {
+        let mut names = Vec::new();
+        for tier in all.into_iter().flat_map(|figures| &figures.tiers) {
+            if !names.contains(&tier.name.as_str()) {
+                names.push(tier.name.as_str());
+            }
+        }
+        names
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Percentiles {
     pub p50: Option<f64>,

@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{Figures, Level};
 
-use super::{Block, distinct};
+use super::Block;
 use crate::chart::{Axis, Chart, Ink, Mark, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
 
 pub(super) const TITLE: &str = "Throughput and latency against load";
@@ -60,12 +60,11 @@ pub(super) fn chart(
     ];
     let any_failed = points.iter().any(|point| point.figures.failed_share.is_some_and(|share| share > 0.0));
     let failed = line("Failed", Ink::Failure, &|figures| figures.failed_share.filter(|_| any_failed));
-    let tiers = distinct(points.iter().flat_map(|point| &point.figures.tiers).map(|tier| &tier.name));
-    let cpu = tiers.iter().enumerate().map(|(index, name)| {
-        line(name, Ink::Nth(index), &|figures| {
-            figures.tiers.iter().find(|tier| tier.name == **name)?.cpu_cores
-        })
-    });
+    let tiers = Figures::tier_names(points.iter().map(|point| point.figures));
+    let cpu = tiers
+        .iter()
+        .enumerate()
+        .map(|(index, name)| line(name, Ink::Nth(index), &|figures| figures.tier(name)?.cpu_cores));
     let own = Series {
         shape: Shape::Dashed,
         ..line("generator", Ink::Reference, &|figures| figures.generator_cpu)

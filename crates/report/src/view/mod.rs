@@ -21,7 +21,7 @@ mod workers;
 
 use plimsoll_model::result::{AnyResult, SavedResult, Trust};
 pub use repeat::{moment, subject};
-pub use server::tier_name;
+
 pub use table::{Column, Table};
 pub use timeline::{logged_rate, mean_during};
 pub use traffic::period_starts;
@@ -189,7 +189,7 @@ fn capitalised(words: &str) -> String {
 }
 
 /// Each item once, in the order first seen.
-pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = Vec::new();
     for item in items {
         if !seen.contains(&item) {

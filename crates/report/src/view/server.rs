@@ -6,14 +6,6 @@ use plimsoll_model::show;
 use super::{Block, Column, Note, Section, Table, Tone, join};
 use crate::chart::{Bar, Bars, Chart, Ink, Key, Spacing, Unit};
 
-pub fn tier_name(host: &Host, tier: &Tier) -> String {
-    match host.runs_generator {
-        true if host.only_guesses_at(tier) => format!("{} (a guess)", tier.name),
-        true => tier.name.clone(),
-        false => format!("{} on {}", tier.name, host.name),
-    }
-}
-
 pub(super) fn section(title: &str, run: &Measurement) -> Section {
     let stack = run.stack.as_ref();
     let blocks = [
@@ -32,7 +24,7 @@ fn cost(stack: &Stack) -> Option<Block> {
     let bars = stack.tiers().enumerate().filter_map(|(index, (host, tier))| {
         let us = tier.cpu.us_per_request.filter(|_| !host.only_guesses_at(tier))?;
         Some(Bar {
-            name: tier_name(host, tier),
+            name: host.name_of(tier),
             remark: if total > 0.0 {
                 format!("{} of the whole", show::percent(us / total))
             } else {
@@ -56,7 +48,7 @@ fn tiers(stack: &Stack) -> Option<Block> {
     };
     let queue = |tier: &Tier| tier.listeners.iter().map(|listener| listener.queue.max).reduce(f64::max);
     Table::block([
-        Column::words("Tier", &rows, |(host, tier)| Some(tier_name(host, tier))),
+        Column::words("Tier", &rows, |(host, tier)| Some(host.name_of(tier))),
         of("CPU", &|tier| tier.cpu.cores.map(|cores| Unit::Share.value(cores))),
         of("A request", &|tier| tier.cpu.us_per_request.map(|us| show::millis(us / 1e3))),
         of("Busiest thread", &|tier| {

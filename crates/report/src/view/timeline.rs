@@ -5,7 +5,7 @@ use std::ops::Range;
 use plimsoll_model::result::{Host, Measurement, Model, Second, TierEventKind};
 use plimsoll_model::show;
 
-use super::{Block, server};
+use super::Block;
 use crate::chart::{Axis, Chart, Ink, Mark, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
 
 /// About one point for each two pixels. It also bounds the size of a page, however long the run.
@@ -160,7 +160,7 @@ fn cpu(run: &Measurement, spells: &[Spell]) -> Panel {
     for (index, (host, tier)) in run.stack.iter().flat_map(|stack| stack.tiers()).enumerate() {
         let cores = |moment: usize| tier.series.get(moment)?.cpu;
         let values = spells.iter().map(|spell| mean_during(host, &spell.time, cores));
-        series.push(Series::new(&server::tier_name(host, tier), Ink::Nth(index), Shape::Line, values));
+        series.push(Series::new(&host.name_of(tier), Ink::Nth(index), Shape::Line, values));
     }
     let own: Vec<_> = spells.iter().map(|spell| spell.highest(|second| second.generator_cpu)).collect();
     let host = run.stack.as_ref().and_then(|stack| stack.generator_host());

@@ -40,7 +40,7 @@ pub(super) fn between(variant: &Variant, baseline: &Variant) -> Vec<Difference> 
         let (least, most) = (ours.min(theirs), ours.max(theirs));
         let (a, b) = (range(variant), range(baseline));
         let shown = |side: &Variant, value| match subject {
-            Some(name) if side.figures.tiers.iter().all(|tier| tier.name != name) => "not seen".to_owned(),
+            Some(name) if side.figures.tier(name).is_none() => "not seen".to_owned(),
             _ => (scale.show)(value),
         };
         // Runs that overlap leave room for noise, unless the difference dwarfs it.
@@ -70,10 +70,7 @@ pub(super) fn between(variant: &Variant, baseline: &Variant) -> Vec<Difference> 
         overall.iter().filter_map(|(scale, what, figure)| differ(scale, what, None, figure)).collect();
     found.extend(in_words(DifferenceId::Protocol, "protocol", variant, baseline, protocol));
 
-    let mut names: Vec<&str> = baseline.figures.tiers.iter().map(|tier| tier.name.as_str()).collect();
-    let only_ours: Vec<_> =
-        variant.figures.tiers.iter().filter(|t| !names.contains(&t.name.as_str())).collect();
-    names.extend(only_ours.iter().map(|tier| tier.name.as_str()));
+    let names = Figures::tier_names([&baseline.figures, &variant.figures]);
     // `first` is the first tier to look at: the front's connections are ours, named above.
     let tiers = |scale: &Scale, what: &str, first: usize, figure: fn(&TierCost) -> Option<f64>| {
         let of_tier = |name: &&str| {

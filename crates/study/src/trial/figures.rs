@@ -31,10 +31,7 @@ pub(crate) fn of(run: &Measurement) -> Figures {
         load_average: server.and_then(|(host, _)| host.cpu.load).map(|load| load.last),
         tiers: tiers
             .map(|(host, tier)| TierCost {
-                name: match host.runs_generator {
-                    true => tier.name.clone(),
-                    false => format!("{} on {}", tier.name, host.name),
-                },
+                name: host.name_of(tier),
                 cpu_cores: tier.cpu.cores,
                 cpu_us_per_request: tier.cpu.us_per_request.filter(|_| mostly_served),
                 memory_bytes: tier.pss_bytes.map(|memory| memory.max),
@@ -49,16 +46,9 @@ pub(crate) fn median(runs: &[&Figures]) -> Figures {
     let of = |figure: &dyn Fn(&Figures) -> Option<f64>| {
         statistics::median(runs.iter().filter_map(|figures| figure(figures)))
     };
-    let mut names: Vec<&str> = Vec::new();
-    for tier in runs.iter().flat_map(|figures| &figures.tiers) {
-        if !names.contains(&tier.name.as_str()) {
-            names.push(&tier.name);
-        }
-    }
+
     let tier = |name: &str| {
-        let of = |figure: fn(&TierCost) -> Option<f64>| {
-            of(&|figures| figure(figures.tiers.iter().find(|tier| tier.name == name)?))
-        };
+        let of = |figure: fn(&TierCost) -> Option<f64>| of(&|figures| figure(figures.tier(name)?));
         TierCost {
             name: name.to_owned(),
             cpu_cores: of(|tier| tier.cpu_cores),
@@ -81,6 +71,6 @@ pub(crate) fn median(runs: &[&Figures]) -> Figures {
         cache_hit_share: of(&|figures| figures.cache_hit_share),
         generator_cpu: of(&|figures| figures.generator_cpu),
         load_average: of(&|figures| figures.load_average),
-        tiers: names.into_iter().map(tier).collect(),
+        tiers: Figures::tier_names(runs.iter().copied()).into_iter().map(tier).collect(),
     }
 }

@@ -162,7 +162,7 @@ fn text(weights: &[(String, u64)], base: Option<&Target>, traffic: &Traffic) -> 
         rates.first_at, rates.last_at
     );
     text += &match base {
-        Some(base) => format!("base: {}\n", quoted(&format!("http{}://{}", if base.is_secure() { "s" } else { "" }, base.authority()))),
+        Some(base) => format!("base: {}\n", quoted(&base.origin())),
         None => "# A log does not say where to send the load: add `base: URL` here, or run this with --base URL.\n".to_owned(),
     };
     _ = writeln!(

@@ -76,13 +76,14 @@ pub(super) fn ratios(result: &CompareResult) -> Option<Block> {
 }
 
 pub(super) fn cost(variants: &[Variant]) -> Option<Block> {
-    let names = distinct(variants.iter().flat_map(|variant| &variant.figures.tiers).map(|tier| &tier.name));
-    let keys: Vec<Key> =
-        names.iter().enumerate().map(|(n, name)| Key { name: (*name).clone(), ink: Ink::Nth(n) }).collect();
+    let names = Figures::tier_names(variants.iter().map(|variant| &variant.figures));
+    let keys: Vec<Key> = names
+        .iter()
+        .enumerate()
+        .map(|(n, name)| Key { name: (*name).to_owned(), ink: Ink::Nth(n) })
+        .collect();
     let bar = |variant: &Variant| {
-        let ms = |key: &Key| {
-            Some(variant.figures.tiers.iter().find(|tier| tier.name == key.name)?.cpu_us_per_request? / 1e3)
-        };
+        let ms = |key: &Key| Some(variant.figures.tier(&key.name)?.cpu_us_per_request? / 1e3);
         let parts: Vec<(Key, f64)> = keys.iter().filter_map(|key| Some((key.clone(), ms(key)?))).collect();
         let total = parts.iter().map(|(_, ms)| *ms).reduce(|a, b| a + b);
         let figure = total.map_or("not watched".to_owned(), show::millis);
