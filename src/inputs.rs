@@ -10,6 +10,8 @@ pub fn note(path: &Path) {
     INPUTS.lock().unwrap_or_else(PoisonError::into_inner).push(path.to_owned());
 }
 
-pub fn all() -> Vec<PathBuf> {
-    INPUTS.lock().unwrap_or_else(PoisonError::into_inner).clone()
+/// `path` must be canonical.
+pub fn include(path: &Path) -> bool {
+    let inputs = INPUTS.lock().unwrap_or_else(PoisonError::into_inner);
+    inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path))
 }

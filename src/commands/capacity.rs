@@ -17,7 +17,7 @@ pub fn capacity(args: &CapacityArgs) -> Result<Outcome, Invalid> {
     let settings = args.settings.settings_beside(requirements).on(args.fleet.controller()?);
     let (search, shape) = args.trials.capacity(&args.search, &settings.requirements, TRIAL_SECONDS)?;
     let (logs, outputs) = (&args.real_traffic, args.output.outputs()?);
-    logs.iter().try_for_each(|log| outputs.spare(log))?;
+    logs.iter().for_each(|log| crate::inputs::note(log));
     let real = (!logs.is_empty()).then(|| Survey::read(logs, Window::default(), None)).transpose()?;
     let real = real.map(|survey| survey.traffic);
     find(Subject::alone(plan, shape, settings, true), &search, Some(&args.study), real.as_ref(), &outputs)

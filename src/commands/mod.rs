@@ -29,13 +29,18 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    /// `saved` says that all that was to be written has been.
-    fn of_run(result: &RunResult, saved: bool) -> Self {
-        match result.passed() && saved && result.measurement.ended_by != EndedBy::Fault {
-            _ if result.measurement.interrupted => Self::Interrupted,
+    fn of(passed: bool, interrupted: bool) -> Self {
+        match passed {
+            _ if interrupted => Self::Interrupted,
             true => Self::Passed,
             false => Self::Failed,
         }
+    }
+
+    /// `saved` says that all that was to be written has been.
+    fn of_run(result: &RunResult, saved: bool) -> Self {
+        let run = &result.measurement;
+        Self::of(result.passed() && saved && run.ended_by != EndedBy::Fault, run.interrupted)
     }
 
     /// Also says why the study was halted, if that was a failure.

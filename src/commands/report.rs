@@ -15,7 +15,7 @@ pub fn report(args: &ReportArgs) -> Result<Outcome, Invalid> {
     // Copied and not written anew, so that fields from a later version are kept.
     let json = plimsoll_formats::decode(&name, &bytes)?;
     let outputs = args.output.outputs()?;
-    outputs.spare(&args.result)?;
+    outputs.spare_inputs()?;
     let written = outputs.deliver_saved(&result, &|| json.to_string(), &text::saved(&result.result));
     Ok(if written { Outcome::Passed } else { Outcome::Failed })
 }

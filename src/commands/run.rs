@@ -20,7 +20,8 @@ pub fn run(args: &RunArgs) -> Result<Outcome, Invalid> {
         settings.engine.trace = Some(|line| Console::Stderr.print(&(show::printable(line) + "\n")));
     }
     let outputs = args.output.outputs()?;
-    outputs.spare(args.target.as_ref())?;
+    // A log to replay is streamed, and so has not been noted as a plan is.
+    crate::inputs::note(args.target.as_ref());
     outputs.spare_inputs()?;
     let outcome = run_plan(&plan, &settings, &outputs)?;
     if !gives_load && outcome == Outcome::Passed {

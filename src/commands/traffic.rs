@@ -15,7 +15,8 @@ use crate::output::Output;
 pub fn traffic(args: &LogArgs) -> Result<Outcome, Invalid> {
     let (window, plan_options) = (args.window.window()?, args.plan_options()?);
     let mut outputs = args.output.outputs()?;
-    args.logs.iter().try_for_each(|log| outputs.spare(log))?;
+    args.logs.iter().for_each(|log| crate::inputs::note(log));
+    outputs.spare_inputs()?;
     let plan_file = args.plan.as_deref().map(plan_file).transpose()?;
     plan_file.iter().try_for_each(|plan| outputs.leave_room_for(plan))?;
     if args.plan.as_deref() == Some(Path::new("-")) && outputs.console == Console::Stdout {

@@ -65,19 +65,14 @@ impl Output {
         matches!(self.place, Place::File(_))
     }
 
-    /// Refuses to write over a file that the command reads.
-    pub fn spare(&self, input: &Path) -> Result<(), Invalid> {
-        if self.replaces(input) {
+    /// Refuses to write over any of the command's [inputs](crate::inputs) so far.
+    pub fn spare_inputs(&self) -> Result<(), Invalid> {
+        if matches!(&self.place, Place::File(path) if crate::inputs::include(path)) {
             return Err(
                 Invalid::new("that file is one of this command's inputs", "name another file").at(&self.name)
             );
         }
         Ok(())
-    }
-
-    /// The same for all that has been read so far.
-    pub fn spare_inputs(&self) -> Result<(), Invalid> {
-        crate::inputs::all().iter().try_for_each(|input| self.spare(input))
     }
 
     pub fn is_stdout(&self) -> bool {
@@ -86,10 +81,6 @@ impl Output {
             Place::Stream(_, path) => path == Path::new("/dev/stdout"),
             Place::File(_) => false,
         }
-    }
-
-    pub fn replaces(&self, other: &Path) -> bool {
-        matches!(&self.place, Place::File(path) if other.canonicalize().is_ok_and(|other| other == *path))
     }
 
     pub fn is_same_place(&self, other: &Self) -> bool {

@@ -75,12 +75,7 @@ impl Outputs {
         self.files.iter().any(|(known, _)| *known == form)
     }
 
-    /// Refuses to write over a file that the command reads.
-    pub fn spare(&self, input: &Path) -> Result<(), Invalid> {
-        self.files.iter().try_for_each(|(_, output)| output.spare(input))
-    }
-
-    /// The same for all that has been read so far.
+    /// Refuses to write over any of the command's [inputs](crate::inputs) so far.
     pub fn spare_inputs(&self) -> Result<(), Invalid> {
         self.files.iter().try_for_each(|(_, output)| output.spare_inputs())
     }

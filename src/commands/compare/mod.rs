@@ -52,11 +52,7 @@ pub fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<Outcome, Invali
     if let Some(journal) = journal {
         journal.close(result.interrupted || result.fleet.incomplete || !saved);
     }
-    Ok(match result.passed() && saved {
-        _ if result.interrupted => Outcome::Interrupted,
-        true => Outcome::Passed,
-        false => Outcome::Failed,
-    })
+    Ok(Outcome::of(result.passed() && saved, result.interrupted))
 }
 
 fn source(variant: &str) -> Result<Source, Invalid> {

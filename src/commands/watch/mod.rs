@@ -35,9 +35,5 @@ pub fn watch(args: &WatchCommandArgs) -> Result<Outcome, Invalid> {
     let judgements = plimsoll_study::judge(requirements, &run, &verdict);
     let result = WatchResult::new(tool, target.map(|target| target.to_string()), run, judgements, verdict);
     let saved = outputs.deliver(&result, &text::watch(&result));
-    Ok(match result.passed() && saved {
-        _ if interrupted => Outcome::Interrupted,
-        true => Outcome::Passed,
-        false => Outcome::Failed,
-    })
+    Ok(Outcome::of(result.passed() && saved, interrupted))
 }
