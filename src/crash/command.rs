@@ -1,21 +1,20 @@
 //! Runs a crash test's command at its time, and tells how it ended.
 
-use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{self, Child, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use plimsoll_model::plan::script::Crash;
 use plimsoll_model::{result, show};
 
 use super::ledger::Ledger;
 use crate::console;
+use crate::servers::Transcript;
 
 const GLANCE: Duration = Duration::from_millis(10);
 /// How much of a failed command's standard error is shown.
@@ -32,7 +31,7 @@ pub(super) struct Command {
 struct Begun {
     at: Duration,
     child: Child,
-    errors: Option<File>,
+    errors: Option<Transcript>,
 }
 
 impl Command {
@@ -80,19 +79,11 @@ impl Command {
 
 /// What it starts gets none of plimsoll's pipes, and is out of the reach of a Ctrl-C.
 fn begin(crash: &Crash, at: Duration) -> io::Result<Begun> {
-    let errors = nameless_file().ok();
-    let stderr = errors.as_ref().and_then(|file| file.try_clone().ok()).map_or_else(Stdio::null, Stdio::from);
+    let errors = Transcript::new().ok();
+    let stderr = errors.as_ref().and_then(|errors| errors.stream().ok()).unwrap_or_else(Stdio::null);
     let mut shell = process::Command::new("sh");
     shell.arg("-c").arg(&crash.command).current_dir(Path::new(".").join(&crash.folder)).process_group(0);
     Ok(Begun { at, child: shell.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr).spawn()?, errors })
-}
-
-/// Unlike a pipe, it takes a server's writes when plimsoll has long gone.
-fn nameless_file() -> io::Result<File> {
-    let nanos = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos();
-    let path = std::env::temp_dir().join(format!("plimsoll-crash-{}-{nanos}", process::id()));
-    let file = File::options().read(true).append(true).create_new(true).mode(0o600).open(&path)?;
-    fs::remove_file(path).map(|()| file)
 }
 
 fn exit_code(status: ExitStatus) -> Option<i32> {
@@ -113,11 +104,8 @@ impl Begun {
 
     /// On the console alone: a shell quotes the command in its complaints.
     fn show_errors(&self) {
-        let Some(file) = &self.errors else { return };
-        let from = file.metadata().map_or(0, |about| about.len().saturating_sub(SHOWN_BYTES));
-        let mut tail = [0; SHOWN_BYTES as usize];
-        let length = file.read_at(&mut tail, from).unwrap_or(0);
-        for line in String::from_utf8_lossy(&tail[..length]).lines() {
+        let Some(errors) = &self.errors else { return };
+        for line in errors.end(SHOWN_BYTES).lines() {
             console::note(&format!("the crash command said: {line}"));
         }
     }

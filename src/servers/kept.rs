@@ -25,11 +25,7 @@ impl Kept {
             .env_remove(keeper::STOP)
             .envs(stop.map(|stop| (keeper::STOP, stop)));
         // In a group of its own, Ctrl-C does not reach the server before its stop command does.
-        keeper
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(shell.output.try_clone()?);
+        keeper.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(shell.output.stream()?);
         let mut keeper = keeper.spawn()?;
         let lines = BufReader::new(keeper.stdout.take().expect("it was piped")).lines();
         let (sender, statuses) = mpsc::channel();

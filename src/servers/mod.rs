@@ -1,13 +1,12 @@
 //! Starts the servers of an experiment, and stops them whatever happens.
 
-mod descendants;
+pub mod descendants;
 mod keeper;
 mod kept;
 pub mod port;
+mod transcript;
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::os::unix::fs::FileExt as _;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -19,6 +18,7 @@ use plimsoll_study::Halt;
 
 pub use self::keeper::keep;
 use self::kept::Kept;
+pub use self::transcript::Transcript;
 
 /// How much of the end of a server's output is kept for a report.
 const OUTPUT_BYTES: u64 = 4_000;
@@ -35,7 +35,7 @@ pub struct Site<'a> {
 struct Shell<'a> {
     folder: &'a Path,
     environment: BTreeMap<String, String>,
-    output: File,
+    output: Transcript,
 }
 
 /// A server that is ready for load. Dropping it stops it.
@@ -52,9 +52,8 @@ pub struct Server<'a> {
 impl<'a> Server<'a> {
     /// Runs `start`, waits for `ready` or else for a listener on `port`, and runs `reset`.
     pub fn start(site: Site<'a>, commands: &Commands, port: Option<u16>) -> Result<Self, Halt> {
-        let output = tempfile::Builder::new().append(true).tempfile().map(tempfile::NamedTempFile::into_file);
-        let output =
-            output.map_err(|error| failed(format!("no file can be made for its output: {error}")))?;
+        let output = Transcript::new()
+            .map_err(|error| failed(format!("no file can be made for its output: {error}")))?;
         let shell = Shell { folder: site.folder, environment: commands.parameters.clone(), output };
         let shown = commands.shown_parameters();
         let secrets =
@@ -113,14 +112,8 @@ impl<'a> Server<'a> {
 
     /// The end of what its commands have printed.
     pub fn output(&self) -> String {
-        let length = self.shell.output.metadata().map_or(0, |metadata| metadata.len());
-        let mut end = vec![0; length.min(OUTPUT_BYTES) as usize];
-        let read = self.shell.output.read_at(&mut end, length.saturating_sub(OUTPUT_BYTES)).unwrap_or(0);
-        let text = String::from_utf8_lossy(&end[..read]);
-        let whole_lines =
-            text.split_once('\n').filter(|_| length > OUTPUT_BYTES).map_or(&*text, |(_, rest)| rest);
         let mask = |text: String, secret: &String| text.replace(secret, secrets::MASK);
-        secrets::mask_words(&self.secrets.iter().fold(whole_lines.trim_end().to_owned(), mask))
+        secrets::mask_words(&self.secrets.iter().fold(self.shell.output.end(OUTPUT_BYTES), mask))
     }
 
     fn spawn(&self, command: &str, stop: Option<&str>) -> Result<Kept, Halt> {

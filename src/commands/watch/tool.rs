@@ -1,7 +1,6 @@
 //! The command that sends the load. It keeps the terminal, so that it behaves as it would alone.
 
 use std::ffi::OsString;
-use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::process::{Child, Command};
@@ -13,6 +12,7 @@ use plimsoll_model::result::Tool;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::console::Console;
+use crate::servers::descendants;
 
 const POLL: Duration = Duration::from_millis(10);
 /// Ctrl-C reaches the tool too, and it gets this long to print its own summary before each firmer request.
@@ -60,8 +60,9 @@ impl Running {
                 std::thread::sleep(POLL);
             }
             if !self.has_ended() {
-                // Any of them may have ended since it was listed.
-                tree(Pid::from_child(&self.child)).into_iter().for_each(|pid| _ = kill_process(pid, signal));
+                // Many tools are started by a script, which passes no signal on.
+                let tool = Pid::from_child(&self.child);
+                [tool].into_iter().chain(descendants::of(tool)).for_each(|pid| _ = kill_process(pid, signal));
             }
         }
         Tool { name: self.name, exit_status: self.child.wait().ok().and_then(|status| status.code()) }
@@ -70,14 +71,4 @@ impl Running {
     fn has_ended(&mut self) -> bool {
         !matches!(self.child.try_wait(), Ok(None))
     }
-}
-
-/// A process and its descendants. Many tools are started by a script, which passes no signal on.
-fn tree(top: Pid) -> Vec<Pid> {
-    let threads =
-        fs::read_dir(format!("/proc/{}/task", top.as_raw_nonzero())).into_iter().flatten().flatten();
-    let lists: String =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-    let children = lists.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?));
-    std::iter::once(top).chain(children.flat_map(tree)).collect()
 }
