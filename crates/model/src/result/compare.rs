@@ -122,6 +122,10 @@ pub struct Comparison {
     pub throughput: Ratio,
     /// By percentile: `p50`, `p90`, `p95` and `p99`. Here a ratio below 1 is `faster`.
     pub latency: BTreeMap<String, Ratio>,
+    /// The step of both sweeps that `latency` and the figures in `differences` are from. Null unless both variants
+    /// were swept, with a step in common.
+    #[serde(default)]
+    pub common_step: Option<Level>,
     pub basis: Basis,
     /// What else differs between the two: causes first, then what they cost.
     pub differences: Vec<Difference>,

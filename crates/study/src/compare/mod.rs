@@ -2,6 +2,7 @@
 //!
 //! The sample is the run, not the request: requests of one run share its luck.
 
+mod common_step;
 mod differences;
 mod gate;
 mod ratio;
@@ -10,6 +11,7 @@ mod saved;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod unlike;
 
 use std::collections::BTreeMap;
 

@@ -7,6 +7,7 @@ use plimsoll_model::result::{CompareResult, Failure, Level, Measured, Purpose, V
 use super::saved::Saved;
 use super::summary::{Design, summarise};
 use super::{Gate, Sample, Side};
+use crate::statistics::median;
 use crate::trial::conditions::breaches;
 use crate::trial::{Halt, Logbook, Order, Trial};
 use crate::{capacity, sweep};
@@ -58,7 +59,8 @@ impl Method {
 
     fn usual_seconds(&self) -> f64 {
         match self {
-            Self::Capacity(settings) => settings.usual_seconds(),
+            // A search also has to reach the edge, and to try again each rate that fails.
+            Self::Capacity(settings) => 2.0 * settings.usual_seconds(),
             Self::Sweep(settings) => settings.usual_seconds(0),
             Self::Load { seconds, .. } => *seconds,
         }
@@ -89,12 +91,13 @@ pub fn interleave(
         }
         let later = turns[index + 1..].iter().filter(|(_, variant)| !given_up[*variant]);
         let method = &contenders[variant].method;
+        let expected = expected_seconds(contenders, &sides);
         let last = sides[variant].samples.last();
         bench.begin(&Turn {
             variant,
             round,
             warm_at: warm_at(method, last),
-            seconds_after: later.map(|(_, variant)| contenders[*variant].method.usual_seconds()).sum(),
+            seconds_after: later.map(|(_, variant)| expected[*variant]).sum(),
         });
         match measure(bench, method, last) {
             Ok((mut sample, failure)) => {
@@ -118,6 +121,19 @@ pub fn interleave(
     let against = |baseline| (baseline + 1..sides.len()).map(move |variant| (variant, baseline));
     let pairs: Vec<_> = [0].into_iter().chain(stand_in).flat_map(against).collect();
     CompareResult { interrupted, ..summarise(&sides, &pairs, Design::Interleaved, gates) }
+}
+
+/// The load that a turn of each variant is likely to hold. A search takes several times as long on one server as on
+/// another, so it goes by the variant's own turns, or else by those of all that are measured in the same way.
+fn expected_seconds(contenders: &[Contender], sides: &[Side]) -> Vec<f64> {
+    let seconds = |sample: &Sample| sample.run.trials.iter().map(|trial| trial.seconds).sum::<f64>();
+    let expected = |(contender, side): (&Contender, &Side)| {
+        let alike =
+            sides.iter().filter(|other| other.measured == side.measured).flat_map(|other| &other.samples);
+        (median(side.samples.iter().map(seconds)).or_else(|| median(alike.map(seconds))))
+            .unwrap_or_else(|| contender.method.usual_seconds())
+    };
+    contenders.iter().zip(sides).map(expected).collect()
 }
 
 /// (round, variant) for every turn. Every second round runs backwards, so that steady drift favours nobody, and

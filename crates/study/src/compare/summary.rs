@@ -1,13 +1,12 @@
 //! Turns the samples of each variant into the result of a comparison.
 
 use plimsoll_model::result::{
-    Basis, CompareResult, Comparison, FORMAT, Finding, Kind, Limit, Measured, Percentiles, Setup, Trust,
-    Variant, VariantRun, Verdict,
+    Basis, CompareResult, Comparison, FORMAT, Finding, Kind, Limit, Measured, Percentiles, Trust, Variant,
+    VariantRun, Verdict,
 };
-use plimsoll_model::show;
 
 use super::ratio::{self, Better};
-use super::{Gate, Side, differences, gate};
+use super::{Gate, Side, common_step, differences, gate, unlike};
 use crate::capacity::RESOLUTION;
 use crate::statistics::{Summary, middle};
 use crate::trial::flow::Flow;
@@ -57,8 +56,9 @@ pub(super) fn summarise(
             &result,
         ));
     }
-    for &(variant, baseline) in pairs {
-        if let Some(warning) = unlike(&result.variants[variant], &result.variants[baseline], design) {
+    // In an experiment, loads differ by design.
+    for &(variant, baseline) in pairs.iter().filter(|_| design != Design::Interleaved) {
+        if let Some(warning) = unlike::warning(&result.variants[variant], &result.variants[baseline]) {
             warn(&mut result, warning);
         }
     }
@@ -129,6 +129,9 @@ fn overall(variants: &[Variant]) -> Verdict {
 }
 
 fn compare(variant: &Variant, baseline: &Variant, design: Design) -> Comparison {
+    let common_step = common_step::of([variant, baseline]);
+    let at_one_load = common_step.map(|load| [variant, baseline].map(|side| common_step::at(side, load)));
+    let [variant, baseline] = at_one_load.as_ref().map_or([variant, baseline], <[_; 2]>::each_ref);
     let rounds = || {
         let partner = |run: &VariantRun| baseline.runs.iter().find(|other| other.round == run.round);
         variant.runs.iter().filter_map(move |run| Some((run, partner(run)?)))
@@ -156,6 +159,7 @@ fn compare(variant: &Variant, baseline: &Variant, design: Design) -> Comparison 
         baseline: baseline.name.clone(),
         throughput: ratio(&|run| Some(run.per_second), rounding, Better::Higher),
         latency: latency.collect(),
+        common_step,
         basis: match design {
             Design::Interleaved => Basis::Rounds(rounds().count() as u32),
             Design::Separate { noise } if variant.runs.len().max(baseline.runs.len()) < 2 => {
@@ -175,69 +179,4 @@ fn graininess(variant: &Variant) -> f64 {
         (_, Some(run)) => 1.0 / Flow::of(&run.measurement).done.max(1) as f64,
         (_, None) => 0.0,
     }
-}
-
-/// Names each way in which two saved variants were not under the same load. In an experiment that is by design.
-fn unlike(variant: &Variant, baseline: &Variant, design: Design) -> Option<String> {
-    if design == Design::Interleaved {
-        return None;
-    }
-    let (ours, theirs) = (conditions(variant), conditions(baseline));
-    let differing = ours.iter().zip(&theirs).filter(|(a, b)| a.0 == b.0 && a.1 != b.1);
-    let named: Vec<String> =
-        differing.map(|((what, a), (_, b))| format!("{what} ({a} against {b})")).collect();
-    (!named.is_empty()).then(|| {
-        let (variant, baseline) = (&variant.name, &baseline.name);
-        format!("{variant} and {baseline} were measured under different loads: {}.", named.join(", "))
-    })
-}
-
-/// What a variant was measured under, by name. Those that all kinds of measurement have come first.
-fn conditions(variant: &Variant) -> Vec<(&'static str, String)> {
-    let load = match variant.measured {
-        Measured::Capacity => "its capacity".to_owned(),
-        Measured::Sweep => "a sweep".to_owned(),
-        Measured::Load(level) => match level.connections() {
-            Some(connections) => show::counted(connections.into(), "connection"),
-            None => format!("a rate of {level}"),
-        },
-    };
-    let mut all = vec![("load", load)];
-    let Some(typical) = &variant.typical else { return all };
-    let Setup { steps, load, http, keep_alive, pipeline, timeout_seconds, .. } = &typical.measurement.setup;
-    let or_none = |text: Option<String>| text.unwrap_or_else(|| "none".to_owned());
-    let requests = steps
-        .iter()
-        .map(|step| format!("{} {}", step.method, or_none(step.body_bytes.map(|b| show::bytes(b as f64)))));
-    let stages =
-        load.stages.iter().map(|s| format!("{} to {} in {}", s.from, s.to, show::seconds(s.seconds)));
-    all.extend([
-        ("what is counted", format!("{}s", typical.measurement.setup.unit())),
-        ("think time", show::seconds(typical.measurement.setup.think_seconds())),
-        ("method and body", requests.collect::<Vec<_>>().join(", ")),
-        ("protocol", http.clone()),
-        ("keep-alive", if *keep_alive { "on" } else { "off" }.to_owned()),
-        ("pipeline", pipeline.to_string()),
-        ("timeout", show::seconds(*timeout_seconds)),
-        ("arrivals", if load.poisson_seed.is_some() { "Poisson" } else { "even" }.to_owned()),
-        ("stages", or_none(stages.reduce(|a, b| format!("{a}, {b}")))),
-        ("warm-up", or_none((load.warmup_seconds > 0.0).then(|| show::seconds(load.warmup_seconds)))),
-    ]);
-    let listed = |items: Vec<String>| or_none(items.into_iter().reduce(|a, b| format!("{a} and {b}")));
-    all.push(match variant.measured {
-        Measured::Load(_) => {
-            let count = load.iterations.map(|count| show::counted(count, "request"));
-            ("duration", or_none(count.or(load.duration_seconds.map(show::seconds))))
-        }
-        Measured::Capacity => {
-            let mut required: Vec<_> = typical.requirements.iter().map(|r| r.requirement.clone()).collect();
-            required.sort();
-            ("requirements", listed(required))
-        }
-        Measured::Sweep => {
-            let steps = variant.runs.first().and_then(|run| run.sweep.as_ref()).map(|sweep| &sweep.steps);
-            ("heaviest step", or_none(steps.and_then(|steps| Some(steps.last()?.load.to_string()))))
-        }
-    });
-    all
 }

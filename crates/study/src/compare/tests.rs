@@ -6,7 +6,7 @@ use plimsoll_model::result::{
 };
 
 use super::{Bench, Contender, DEFAULT_NOISE, Gate, Method, Saved, SavedSide, Turn, interleave, of_saved};
-use crate::simulation::Machine;
+use crate::simulation::{Machine, Server};
 use crate::{Halt, Order, Trial, capacity, sweep};
 
 const LOAD: Method = Method::Load { load: Level::Connections(10), seconds: 1.0 };
@@ -19,6 +19,8 @@ struct Variants {
     speed: f64,
     /// The variant and round in which a server dies.
     dies: Option<(usize, u32)>,
+    /// What each turn took the later ones to hold, in seconds.
+    foreseen: Vec<f64>,
 }
 
 impl Variants {
@@ -29,6 +31,7 @@ impl Variants {
             turn: None,
             speed: 1.0,
             dies: None,
+            foreseen: Vec::new(),
         }
     }
 
@@ -75,6 +78,7 @@ impl Trial for Variants {
 impl Bench for Variants {
     fn begin(&mut self, turn: &Turn) {
         (self.turn, self.speed) = (Some(*turn), self.machine.speed());
+        self.foreseen.push(turn.seconds_after);
     }
 
     fn end(&mut self, _: Result<&mut VariantRun, &mut Failure>) {
@@ -127,16 +131,49 @@ fn a_real_difference_is_found() {
     assert!(counts.iter().all(|count| *count >= 900), "{counts:?}");
 }
 
-#[test]
-fn a_variant_that_dies_in_a_sweep_keeps_its_curve_and_is_tried_again() {
-    let sweep = Method::Sweep(sweep::Settings {
+fn over(users: &[u32]) -> sweep::Settings {
+    sweep::Settings {
         requirements: Vec::new(),
-        steps: sweep::Steps::Given([1, 2, 10].map(Level::Connections).into()),
+        steps: sweep::Steps::Given(users.iter().copied().map(Level::Connections).collect()),
         repeats: 1,
         trial_seconds: 1.0,
         stretch: false,
         overload: None,
-    });
+    }
+}
+
+#[test]
+fn sweeps_that_peak_at_different_steps_are_compared_at_one() {
+    // Both level off at 4 users, and each is a little lucky in another trial.
+    let side = |users: &[u32], lucky: usize| {
+        let mut server = Server::new(4, 10.0);
+        server.speed = Box::new(move |trial, _| if trial == lucky { 1.03 } else { 1.0 });
+        let (result, _) = sweep::sweep(&mut server, &over(users));
+        assert_eq!(result.sweep.peak, Some(Level::Connections(users[lucky])));
+        (format!("v{lucky}"), SavedSide::Runs(vec![(String::new(), Saved::Sweep(Box::new(result)))]))
+    };
+    let compared =
+        |other| of_saved(vec![side(&[1, 4, 16], 1), other], 0.15, &[]).unwrap().comparisons.remove(0);
+    let alike = compared(side(&[1, 4, 16], 2));
+    assert_eq!(alike.common_step, Some(Level::Connections(4)));
+    assert!((alike.latency["p50"].ratio.unwrap() - 1.03).abs() < 0.01, "{:?}", alike.latency);
+    assert_eq!(compared(side(&[8, 16], 0)).common_step, Some(Level::Connections(16)));
+    assert_eq!(compared(side(&[2, 8], 1)).common_step, None);
+}
+
+#[test]
+fn the_time_to_come_is_judged_by_the_turns_so_far() {
+    let mut variants = Variants::new(&[1_000.0, 3_000.0], 1);
+    let result = variants.compare(&at_capacity(), &[]);
+    let later = result.variants.iter().flat_map(|variant| &variant.runs).filter(|run| run.round > 2);
+    let taken: f64 = later.flat_map(|run| &run.trials).map(|trial| trial.seconds).sum();
+    let after_two_rounds = variants.foreseen[3];
+    assert!((0.5..2.0).contains(&(after_two_rounds / taken)), "{after_two_rounds} for {taken}");
+}
+
+#[test]
+fn a_variant_that_dies_in_a_sweep_keeps_its_curve_and_is_tried_again() {
+    let sweep = Method::Sweep(over(&[1, 2, 10]));
     let result = Variants { dies: Some((1, 0)), ..Variants::new(&[1_000.0; 2], 1) }.compare(&sweep, &[]);
     let curves = result.variants[1].runs.iter().flat_map(|run| &run.sweep);
     let ends: Vec<_> = curves.map(|curve| (curve.steps.len(), curve.broken_off_at)).collect();
