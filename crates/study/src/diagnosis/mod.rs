@@ -169,20 +169,32 @@ pub(crate) fn of_plateau(run: &Measurement, plateau: &str) -> Finding {
     waiting::behind_plateau(run, plateau).finding
 }
 
+/// Whether it sets how fast the server works its listen queue off.
+pub(crate) fn is_the_servers_pace(id: FindingId) -> bool {
+    use FindingId::{CpuQuota, Disk, SingleCore, TargetCpu, UpstreamConnections, WorkerPool};
+    matches!(id, WorkerPool | TargetCpu | SingleCore | CpuQuota | Disk | UpstreamConnections)
+}
+
 /// What limits the rate, the likeliest first.
 fn bottlenecks(run: &Measurement) -> Vec<Alarm> {
     let mut found = fired(HARD_LIMITS, run);
     if !found.is_empty() {
         return found;
     }
-    found.extend(limits::accept_queue_throughout(run));
+    let overflow = limits::accept_queue_throughout(run);
     // What limits an error page, or a server that died, says nothing about the one that was meant.
     if replies::mostly_errors(run).is_some() || host::process_died(run).is_some() {
-        return found;
+        return Vec::from_iter(overflow);
     }
-    let full = fired(FULL_RESOURCES, run);
-    let queue = || waiting::delaying_limiter(run).or_else(|| waiting::worker_pool(run));
-    found.extend(if full.is_empty() { Vec::from_iter(queue()) } else { full });
+    found = fired(FULL_RESOURCES, run);
+    if found.is_empty() {
+        found.extend(waiting::delaying_limiter(run).or_else(|| waiting::worker_pool(run)));
+    }
+    // Users would all fit in a longer listen queue, but a rate that the server cannot match fills any.
+    let is_outpaced = signs::load::is_open(run) && signs::queue::at_listener(run).is_some();
+    let place =
+        usize::from(is_outpaced && found.first().is_some_and(|first| is_the_servers_pace(first.finding.id)));
+    found.splice(place..place, overflow);
     found.extend(limits::accept_queue(run));
     if found.is_empty() {
         found.extend(waiting::too_little_load(run));

@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{Finding, FindingId, RunResult, Trust, Verdict};
 
-use crate::diagnosis;
+use crate::diagnosis::{self, is_the_servers_pace};
 
 /// Whether more load brought no more throughput, or too little to call a gain. Both arguments are ratios.
 pub(crate) fn is_flat(load_ratio: f64, throughput_ratio: f64) -> bool {
@@ -51,11 +51,6 @@ pub(crate) fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<Stri
     let at_best =
         if bottleneck.is_some_and(is_generator) || noise.is_some() { Trust::Doubtful } else { Trust::Good };
     Verdict { trust: answer.trust.max(at_best), bottleneck, findings }
-}
-
-fn is_the_servers_pace(id: FindingId) -> bool {
-    use FindingId::{CpuQuota, Disk, SingleCore, TargetCpu, UpstreamConnections, WorkerPool};
-    matches!(id, WorkerPool | TargetCpu | SingleCore | CpuQuota | Disk | UpstreamConnections)
 }
 
 /// A run's verdict, less the note on p99.9: a study shows that percentile only where it is required.

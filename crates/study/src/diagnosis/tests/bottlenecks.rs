@@ -252,6 +252,25 @@ fn an_overflow_at_the_start_ranks_below_what_is_full() {
 }
 
 #[test]
+fn an_overflow_under_a_rate_that_is_too_high_ranks_below_its_cause() {
+    let leading = |is_open: bool, waiting_share| {
+        let run = Example::with(|run| {
+            if is_open {
+                run.open();
+            }
+            run.refuse(502, 2_000);
+            run.complain(ComplaintKind::Backlog, 2_000);
+            (run.listener().waiting_share, run.listener().queue) = (waiting_share, gauge(100.0));
+        });
+        run.ids()
+    };
+    assert_eq!(leading(true, 1.0), [WorkerPool, AcceptQueue]);
+    assert_eq!(leading(false, 1.0), [AcceptQueue, WorkerPool]);
+    // A queue that is mostly empty overflowed in bursts, which a longer one would hold.
+    assert_eq!(leading(true, 0.2), [AcceptQueue]);
+}
+
+#[test]
 fn a_connection_limit_is_seen_in_the_log_the_descriptors_or_the_resets() {
     for kind in [ComplaintKind::Connections, ComplaintKind::Descriptors, ComplaintKind::ClientConnections] {
         assert_leads(ServerConnectionLimit, 0, 1, |run, lines| run.complain(kind, lines));
