@@ -61,7 +61,7 @@ fn parts(run: &Measurement) -> Vec<Part> {
     }
     let Requests { sent, ok, failed, unfinished, ok_per_second, .. } = run.requests;
     vec![Part {
-        name: view::subject(&run.setup),
+        name: crate::subject(&run.setup),
         begun: sent,
         ok,
         failed,

@@ -1,7 +1,8 @@
 //! Every output, as a pure function of the saved result.
 //!
 //! `view` decides what a page says about each kind of result, as sentences, tables and `chart`s; [`html()`] and
-//! [`markdown()`] only set that in their own form. The other outputs are read straight from the result.
+//! [`markdown()`] only set that in their own form. [`text`] is briefer, for a terminal, and shares `words` and `table`s
+//! with the pages. The other outputs are read straight from the result.
 
 mod chart;
 pub mod classic;
@@ -11,8 +12,10 @@ mod html;
 mod junit;
 mod markdown;
 pub mod prometheus;
+mod table;
 pub mod text;
 mod view;
+mod words;
 pub mod workers;
 
 pub use hdr_log::hdr_log;
@@ -20,7 +23,7 @@ pub use html::html;
 pub use junit::junit;
 pub use markdown::markdown;
 use plimsoll_model::result::{AnyResult, Measurement};
-pub use view::subject;
+pub use words::setup::subject;
 
 /// Writes out the control characters of a finished document, so that none can come in by a way that was overlooked.
 fn printable_lines(document: &str) -> String {

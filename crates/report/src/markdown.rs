@@ -3,7 +3,8 @@
 use plimsoll_model::result::SavedResult;
 use plimsoll_model::show::printable;
 
-use crate::view::{Block, Note, Section, Table, Tone, View, moment};
+use crate::table::{Table, Tone};
+use crate::view::{Block, Note, Section, View, moment};
 
 pub fn markdown(saved: &SavedResult) -> String {
     let view = View::of(saved);

@@ -3,22 +3,32 @@
 use plimsoll_model::result::{Fleet, Worker};
 use plimsoll_model::show;
 
-/// A heading, whether its cells are figures, and a worker's cell.
-pub(crate) type Column = (&'static str, bool, fn(&Worker) -> Option<String>);
+use crate::table::{Column, Tone};
 
-pub(crate) const COLUMNS: [Column; 11] = [
-    ("Worker", false, |worker| Some(worker.name.clone())),
-    ("Node", false, |worker| worker.node.clone()),
-    ("Health", false, |worker| Some(worker.health().to_owned())),
-    ("Threads", true, |worker| Some(worker.threads.to_string())),
-    ("Sent", true, |worker| Some(show::count(worker.sent))),
-    ("Failed", true, |worker| (worker.failed > 0).then(|| show::count(worker.failed))),
-    ("p99", true, |worker| worker.p99_ms.map(show::millis)),
-    ("CPU", true, |worker| worker.busiest_thread_cpu.map(show::percent)),
-    ("Lag p99", true, |worker| worker.lag_p99_ms.map(show::millis)),
-    ("Clock", true, clock_offset),
-    ("Round trip", true, |worker| worker.round_trip_ms.map(show::millis)),
-];
+pub(crate) fn columns(rows: &[&Worker]) -> [Column; 11] {
+    [
+        Column::words("Worker", rows, |worker| Some(worker.name.clone())),
+        Column::words("Node", rows, |worker| worker.node.clone()),
+        Column::words("Health", rows, |worker| Some(worker.health().to_owned()))
+            .toned(rows, |worker| tone(worker)),
+        Column::figures("Threads", rows, |worker| Some(worker.threads.to_string())),
+        Column::figures("Sent", rows, |worker| Some(show::count(worker.sent))),
+        Column::figures("Failed", rows, |worker| (worker.failed > 0).then(|| show::count(worker.failed))),
+        Column::figures("p99", rows, |worker| worker.p99_ms.map(show::millis)),
+        Column::figures("CPU", rows, |worker| worker.busiest_thread_cpu.map(show::percent)),
+        Column::figures("Lag p99", rows, |worker| worker.lag_p99_ms.map(show::millis)),
+        Column::figures("Clock", rows, |worker| clock_offset(worker)),
+        Column::figures("Round trip", rows, |worker| worker.round_trip_ms.map(show::millis)),
+    ]
+}
+
+pub(crate) fn tone(worker: &Worker) -> Tone {
+    match worker.health() {
+        _ if worker.lost.is_some() => Tone::Bad,
+        Worker::HEALTHY | "idle" => Tone::Plain,
+        _ => Tone::Warning,
+    }
+}
 
 /// With its sign.
 pub fn clock_offset(worker: &Worker) -> Option<String> {
@@ -29,9 +39,7 @@ pub fn clock_offset(worker: &Worker) -> Option<String> {
 pub fn worth_showing(workers: &[Worker], most: usize) -> Vec<&Worker> {
     let mut shown = Vec::from_iter(workers);
     if shown.len() > most {
-        shown.sort_by_key(|worker| {
-            (worker.lost.is_none(), [Worker::HEALTHY, "idle"].contains(&worker.health()))
-        });
+        shown.sort_by_key(|worker| (worker.lost.is_none(), tone(worker) == Tone::Plain));
         shown.truncate(most);
     }
     shown

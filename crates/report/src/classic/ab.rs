@@ -7,7 +7,7 @@ use plimsoll_model::result::{ErrorKind, Measurement};
 use plimsoll_model::sample::Sample;
 use plimsoll_model::{Histogram, secrets, show};
 
-use super::{per, shown};
+use super::{masked_head, per, shown};
 
 const PHASES: [&str; 4] = ["Connect:", "Processing:", "Waiting:", "Total:"];
 
@@ -117,16 +117,10 @@ pub fn banner(is_html: bool) -> String {
 pub fn transcript(sample: &Sample, is_first: bool) -> String {
     let Some((detail, status)) = sample.detail.as_ref().zip(sample.status) else { return String::new() };
     let sent = shown(&detail.sent);
-    let head =
-        sent.split_inclusive('\n').take_while(|line| *line != "\n").map(|line| match line.split_once(": ") {
-            Some((name, value)) if !name.contains(' ') => {
-                format!("{name}: {}\n", secrets::mask_header(name, value.trim_end()))
-            }
-            _ => line.to_owned(),
-        });
+
     let method = sent.split(' ').next().unwrap_or_default();
     let request = if is_first {
-        format!("INFO: {method} header == \n---\n{}\n\n---\n", head.collect::<String>())
+        format!("INFO: {method} header == \n---\n{}\n\n---\n", masked_head(&sent))
     } else {
         String::new()
     };

@@ -16,3 +16,12 @@ fn shown(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
     text.split('\n').map(plimsoll_model::show::printable).collect::<Vec<_>>().join("\n")
 }
+
+/// The head of a request as it was sent, without its credentials.
+fn masked_head(sent: &str) -> String {
+    let masked = |line: &str| match line.split_once(": ").filter(|(name, _)| !name.contains(' ')) {
+        Some((name, value)) => format!("{name}: {}\n", plimsoll_model::secrets::mask_header(name, value)),
+        None => format!("{line}\n"),
+    };
+    sent.lines().take_while(|line| !line.is_empty()).map(masked).collect()
+}

@@ -2,9 +2,9 @@
 
 use plimsoll_model::result::Measurement;
 use plimsoll_model::sample::Sample;
-use plimsoll_model::secrets::{mask_header, mask_url};
+use plimsoll_model::secrets::mask_url;
 
-use super::{per, shown};
+use super::{masked_head, per, shown};
 
 const MEGABYTE: f64 = 1_048_576.0;
 pub const LOG_HEADER: &str = "      Date & Time,  Trans,  Elap Time,  Data Trans,  Resp Time,  Trans Rate,  Throughput,  Concurrent,    OKAY,   Failed\n";
@@ -146,11 +146,6 @@ impl Verbose {
 /// What `--get` shows of a request, or `--print` if it is to have the `body`.
 pub fn transcript(sample: &Sample, body: bool) -> String {
     let Some(detail) = &sample.detail else { return String::new() };
-    let sent = shown(&detail.sent);
-    let masked = |line: &str| match line.split_once(": ").filter(|(name, _)| !name.contains(' ')) {
-        Some((name, value)) => format!("{name}: {}\n", mask_header(name, value)),
-        None => format!("{line}\n"),
-    };
-    let head: String = sent.lines().take_while(|line| !line.is_empty()).map(masked).collect();
+    let head = masked_head(&shown(&detail.sent));
     format!("{head}\n\n{}\n", shown(if body { &detail.reply_body } else { &detail.reply_head }))
 }

@@ -4,7 +4,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use plimsoll_model::result::SavedResult;
 
 use crate::chart::Chart;
-use crate::view::{Block, Note, Table, Tile, Tone, View, moment};
+use crate::table::{Table, Tone};
+use crate::view::{Block, Note, Tile, View, moment};
 
 /// Each chart is laid out for a phone, a tablet and a desk, and the style sheet shows one. Shrinking one drawing
 /// would shrink its text too.

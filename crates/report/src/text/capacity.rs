@@ -1,10 +1,11 @@
 //! The answer of a capacity search.
 
-use plimsoll_model::result::{Audience, Capacity, CapacityResult, Limit, Setup, TrialRecord};
+use plimsoll_model::result::{Capacity, CapacityResult, Limit, Setup, TrialRecord};
 use plimsoll_model::show;
 
-use super::page::{BAD, Page, STRONG, WARNING, join};
+use super::page::{BAD, Page, STRONG, WARNING};
 use super::verdict;
+use crate::words::{self, join};
 
 /// All that follows the [heading](super::study_heading).
 pub fn capacity(result: &CapacityResult) -> String {
@@ -19,14 +20,14 @@ pub fn capacity(result: &CapacityResult) -> String {
     if let Some(trial) = result.confirming() {
         at_capacity(&mut page, trial);
     }
-    if let Some(words) = limit(capacity) {
+    if let Some(words) = words::capacity::limit(capacity) {
         page.row("Above it", &words);
     }
     if let Some(headroom) = &result.headroom {
         super::traffic::headroom(&mut page, headroom, capacity.at_least);
     }
     if let Some(audience) = &capacity.audience {
-        page.row("Audience", &audience_in_words(audience, capacity.at_least));
+        page.row("Audience", &words::capacity::audience(audience, capacity.at_least));
     }
     let trials = show::counted(result.trials.len() as u64, "trial");
     page.row("Search", &format!("{trials}, {} of load", show::seconds(result.seconds.round())));
@@ -58,7 +59,7 @@ fn answer(capacity: &Capacity, unit: &str) -> String {
 
 fn at_capacity(page: &mut Page, trial: &TrialRecord) {
     let figures = &trial.figures;
-    let latency = |name, ms| Some(format!("{name} {}", super::table::latency(figures, ms)?));
+    let latency = |name, ms| Some(format!("{name} {}", words::latency(figures, ms)?));
     let percentiles = &figures.latency_ms;
     let latencies =
         [latency("p50", percentiles.p50), latency("p90", percentiles.p90), latency("p99", percentiles.p99)];
@@ -72,41 +73,6 @@ fn at_capacity(page: &mut Page, trial: &TrialRecord) {
         ];
         page.row(std::mem::take(&mut label), &format!("{}: {}", tier.name, join(parts, ", ")));
     }
-}
-
-pub(crate) fn limit(capacity: &Capacity) -> Option<String> {
-    let seen = join(capacity.breaches.iter().map(|breach| Some(breach.observed.clone())), "; ");
-    match capacity.limit {
-        Limit::Ceiling => Some("not tried: --max-rate was reached".to_owned()),
-        Limit::Generator => Some(format!(
-            "the limit was plimsoll's, not the server's: {}",
-            capacity.breaches.first()?.observed
-        )),
-        Limit::NoAnswer if capacity.low.is_some() => {
-            Some(format!("the server stopped answering and did not come back; {seen}"))
-        }
-        _ => (!seen.is_empty()).then_some(seen),
-    }
-}
-
-pub(crate) fn audience_in_words(audience: &Audience, at_least: bool) -> String {
-    // Two digits: the assumptions are rougher than that.
-    let rough = |count: f64| {
-        let unit = 10f64.powf((count.log10().floor() - 1.0).max(0.0));
-        match (count / unit).round() * unit {
-            count @ 1e9.. => format!("{} billion", show::number(count / 1e9)),
-            count @ 1e6.. => format!("{} million", show::number(count / 1e6)),
-            count => show::number(count),
-        }
-    };
-    format!(
-        "{} {} pages a day or {} visits a month, if the peak is {} times the mean and a visit is {} such pages",
-        if at_least { "at least" } else { "about" },
-        rough(audience.pages_per_day),
-        rough(audience.visits_per_month),
-        show::number(audience.peak_to_mean),
-        show::number(audience.pages_per_visit),
-    )
 }
 
 #[cfg(test)]
@@ -127,20 +93,5 @@ mod tests {
         assert_eq!(answer(&found, "page"), "400 pages a second (between 392 and 410)");
         assert!(answer(&Capacity { at_least: true, ..found.clone() }, "page").starts_with("at least 400"));
         assert!(answer(&Capacity { per_second: None, ..found }, "page").starts_with("not confirmed"));
-    }
-
-    #[test]
-    fn the_audience_is_rounded_and_states_its_assumptions() {
-        let audience = Audience {
-            peak_to_mean: 4.0,
-            pages_per_visit: 3.0,
-            pages_per_day: 64_812.0,
-            visits_per_month: 8.55e6 + 1.0,
-        };
-        let words = audience_in_words(&audience, false);
-        assert!(
-            words.starts_with("about 65,000 pages a day or 8.6 million visits a month, if the peak is 4"),
-            "{words}"
-        );
     }
 }

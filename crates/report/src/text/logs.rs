@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use plimsoll_model::result::{AccessLog, Measurement, Status};
 use plimsoll_model::show;
 
-use super::page::{Page, WARNING, join};
-use super::table::{Column, table};
+use super::page::{Page, WARNING};
+use super::table::table;
+use crate::table::Column;
+use crate::words::join;
 
 pub(super) fn write(page: &mut Page, run: &Measurement) {
     if !run.logs.access.is_empty() {
@@ -54,16 +56,10 @@ fn counts(page: &mut Page, run: &Measurement) {
     table(
         page,
         [
-            Column::words("Counted by", rows.iter().map(|(name, ..)| Some(name.clone()))),
-            Column::figures(
-                "Replies",
-                rows.iter().map(|(_, each, _)| Some(show::count(each.values().sum()))),
-            ),
-            Column::figures(
-                "Bytes",
-                rows.iter().map(|(.., bytes)| bytes.map(|bytes| show::bytes(bytes as f64))),
-            ),
-            Column::words("Statuses", rows.iter().map(statuses)),
+            Column::words("Counted by", &rows, |(name, ..)| Some(name.clone())),
+            Column::figures("Replies", &rows, |(_, each, _)| Some(show::count(each.values().sum()))),
+            Column::figures("Bytes", &rows, |(.., bytes)| bytes.map(|bytes| show::bytes(bytes as f64))),
+            Column::words("Statuses", &rows, statuses),
         ],
     );
 }

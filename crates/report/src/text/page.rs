@@ -44,8 +44,3 @@ impl Page {
         self.0
     }
 }
-
-/// Joins the parts that are there.
-pub(crate) fn join(parts: impl IntoIterator<Item = Option<String>>, separator: &str) -> String {
-    parts.into_iter().flatten().collect::<Vec<_>>().join(separator)
-}

@@ -3,8 +3,10 @@
 use plimsoll_model::result::{EndedBy, ErrorKind, Measurement, RunResult};
 use plimsoll_model::show;
 
-use super::page::{BAD, Page, STRONG, WARNING, join};
+use super::page::{BAD, Page, STRONG, WARNING};
 use super::{crash, logs, stack, verdict, visits, workers};
+use crate::words::run::{threads, waited_to_be_sent};
+use crate::words::{if_any, join};
 
 /// All that follows the [heading](super::heading).
 pub fn run(result: &RunResult) -> String {
@@ -51,11 +53,6 @@ fn rate(page: &mut Page, run: &Measurement) {
     page.styled_row("Rate", STRONG, &rate.unwrap_or_else(|| "not measured".to_owned()));
 }
 
-/// `count` and `what`, unless the count is zero.
-fn if_any(count: u64, what: &str) -> Option<String> {
-    (count > 0).then(|| format!("{} {what}", show::count(count)))
-}
-
 fn ending(page: &mut Page, run: &Measurement) {
     let cause = match run.ended_by {
         EndedBy::Time | EndedBy::Count => return,
@@ -91,11 +88,7 @@ fn latency(page: &mut Page, run: &Measurement) {
         None => ms.map(|ms| format!("{name} {}", show::millis(ms))),
     });
     page.styled_row("Latency", STRONG, &join(figures, "   "));
-    // Shown only where waiting to be sent made a difference.
-    if let (Some(p50), Some(p99), Some(latency)) =
-        (run.service_ms.p50, run.service_ms.p99, run.latency_ms.p99)
-        && latency > p99 * 1.2 + 1.0
-    {
+    if let Some((p50, p99)) = run.service_ms.p50.zip(run.service_ms.p99).filter(|_| waited_to_be_sent(run)) {
         page.row("  once sent", &format!("p50 {}   p99 {}", show::millis(p50), show::millis(p99)));
     }
 }
@@ -208,9 +201,8 @@ fn connections(page: &mut Page, run: &Measurement) {
 
 fn generator(page: &mut Page, run: &Measurement) {
     let generator = &run.generator;
-    let reason = generator.io_fallback.as_ref().map_or(String::new(), |reason| format!(" ({reason})"));
     let parts = [
-        Some(format!("{} on {}{reason}", show::counted(generator.threads.into(), "thread"), generator.io)),
+        Some(threads(generator)),
         generator
             .busiest_thread_cpu
             .map(|share| format!("{} of a core at the busiest", show::percent(share))),

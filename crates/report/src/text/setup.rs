@@ -4,7 +4,8 @@ use plimsoll_model::plan::script::Visitors;
 use plimsoll_model::result::{LoadSetup, Setup};
 use plimsoll_model::show;
 
-use super::page::{PLAIN, Page, STRONG, join};
+use super::page::{PLAIN, Page, STRONG};
+use crate::words::{self, join};
 
 /// The requests and the load. It can be shown before the run.
 pub fn heading(setup: &Setup) -> String {
@@ -22,8 +23,7 @@ pub fn heading(setup: &Setup) -> String {
             _ if own.is_empty() => format!("{} {}", level(load, setup), length(load, setup)),
             _ => format!("Side by side {}", length(load, setup)),
         }),
-        (load.warmup_seconds > 0.0)
-            .then(|| format!("after a warm-up of {}", show::seconds(load.warmup_seconds))),
+        words::setup::warmup(load),
         (!setup.keep_alive).then(|| "a connection for each request".to_owned()),
         (setup.pipeline > 1).then(|| format!("pipelined {} deep", setup.pipeline)),
         (setup.http == "HTTP/2").then(|| {
@@ -65,23 +65,10 @@ pub(super) fn subject(page: &mut Page, setup: &Setup) {
 
 fn level(load: &LoadSetup, setup: &Setup) -> String {
     let of_what = if setup.unit() == "request" { String::new() } else { format!(" {}s", setup.unit()) };
-    let peak = match (load.rate, load.poisson_seed) {
-        (Some(rate), None) => format!("{}{of_what} a second", show::number(rate)),
-        (Some(rate), Some(_)) => format!("{}{of_what} a second at random times", show::number(rate)),
-        (None, _) => show::counted(
-            load.connections.into(),
-            if setup.streams.is_some() { "connection" } else { "user" },
-        ),
-    };
-    if load.stages.is_empty() { peak } else { format!("Up to {peak}") }
+    let spacing = if load.poisson_seed.is_some() { " at random times" } else { "" };
+    words::setup::level(load, setup, |rate| format!("{rate}{of_what} a second{spacing}"))
 }
 
 fn length(load: &LoadSetup, setup: &Setup) -> String {
-    let limits = [
-        load.iterations.map(|count| show::counted(count, setup.unit())),
-        load.duration_seconds.map(show::seconds),
-    ];
-    Some(join(limits, " or "))
-        .filter(|limits| !limits.is_empty())
-        .map_or("until each has ended".to_owned(), |limits| format!("for {limits}"))
+    words::setup::length(load, setup).unwrap_or_else(|| "until each has ended".to_owned())
 }

@@ -3,8 +3,10 @@
 use plimsoll_model::result::{AcceptedBasis, Host, Link, Measurement, Tier};
 use plimsoll_model::show;
 
-use super::page::{Page, join};
-use super::table::{Column, table};
+use super::page::Page;
+use super::table::table;
+use crate::table::Column;
+use crate::words::{join, marked};
 
 /// `generator` is the name of what sent the load.
 pub(super) fn write(page: &mut Page, run: &Measurement, generator: &str) {
@@ -35,8 +37,7 @@ pub(super) fn write(page: &mut Page, run: &Measurement, generator: &str) {
 
 fn tiers(page: &mut Page, host: &Host) {
     let tiers = &host.tiers;
-    let column =
-        |heading, cell: fn(&Tier) -> Option<String>| Column::figures(heading, tiers.iter().map(cell));
+    let column = |heading, cell: fn(&Tier) -> Option<String>| Column::figures(heading, tiers, cell);
     let name = |tier: &Tier| {
         let is_called = tiers.iter().any(|other| other.talks_to.contains(&tier.name));
         let mark = if is_called {
@@ -51,7 +52,7 @@ fn tiers(page: &mut Page, host: &Host) {
     table(
         page,
         [
-            Column::words("Tier", tiers.iter().map(name)),
+            Column::words("Tier", tiers, name),
             column("CPU", |tier| tier.cpu.cores.map(of_a_core)),
             column("a request", |tier| Some(show::millis(tier.cpu.us_per_request? / 1e3))),
             column("Top thread", |tier| Some(of_a_core(tier.cpu.busiest_thread.as_ref()?.cpu))),
@@ -76,8 +77,7 @@ fn connects(tier: &Tier) -> Option<String> {
     };
     Some(match each {
         0.0..0.005 => "<0.01".to_owned(),
-        each if accepted.basis == AcceptedBasis::AtLeast => format!("≥{each:.2}"),
-        each => format!("{each:.2}"),
+        each => marked(format!("{each:.2}"), accepted.basis == AcceptedBasis::AtLeast),
     })
 }
 

@@ -1,11 +1,13 @@
 //! The curve of a sweep, and its landmarks.
 
-use plimsoll_model::result::{Collapse, Failures, Figures, Growth, Overload, Step, Sweep, SweepResult};
+use plimsoll_model::result::{Figures, Step, Sweep, SweepResult};
 use plimsoll_model::show;
 
-use super::page::{BAD, PLAIN, Page, STRONG, WARNING, join};
-use super::table::{self, Column};
-use super::verdict;
+use super::page::{BAD, PLAIN, Page, STRONG, WARNING};
+use super::{table, verdict};
+use crate::table::{Column, replies};
+use crate::words::sweep::{collapse, failures, recovery, spread};
+use crate::words::{self, join};
 
 const BAR_WIDTH: f64 = 20.0;
 
@@ -29,11 +31,8 @@ fn steps(page: &mut Page, sweep: &Sweep) {
     let steps = &sweep.steps;
     let Some(first) = steps.first() else { return };
     let heading = if first.load.connections().is_some() { "Users" } else { "Rate" };
-    let loads = || Column::figures(heading, steps.iter().map(|step| Some(show::number(step.load.amount()))));
-    let range = |step: &Step| {
-        let (least, most) = step.least_per_second.zip(step.most_per_second).filter(|_| step.repeats > 1)?;
-        Some(format!("{}–{}", show::number(least), show::number(most)))
-    };
+    let loads = || Column::figures(heading, steps, |step| Some(show::number(step.load.amount())));
+
     let bar = |step: &Step| {
         let length =
             (BAR_WIDTH * step.figures.ok_per_second? / sweep.peak_per_second?).round().min(BAR_WIDTH);
@@ -42,14 +41,11 @@ fn steps(page: &mut Page, sweep: &Sweep) {
     let rows: Vec<&Figures> = steps.iter().map(|step| &step.figures).collect();
     let throughput = [
         loads(),
-        Column::figures("Ok/s", rows.iter().map(|figures| figures.ok_per_second.map(show::number))),
-        Column::figures("Range", steps.iter().map(range)),
+        Column::figures("Ok/s", &rows, |figures| figures.ok_per_second.map(show::number)),
+        Column::figures("Range", steps, |step| spread(step).map(words::range)),
     ];
     page.gap();
-    table::table(
-        page,
-        throughput.into_iter().chain(table::replies(&rows)).chain([Column::words("", steps.iter().map(bar))]),
-    );
+    table::table(page, throughput.into_iter().chain(replies(&rows)).chain([Column::words("", steps, bar)]));
     table::tiers(page, loads(), &rows);
 }
 
@@ -78,43 +74,8 @@ fn landmarks(page: &mut Page, sweep: &Sweep) {
         page.row("Required", &format!("holds up to {load}"));
     }
     if let Some(overload) = &sweep.overload {
-        let figures = &overload.figures;
-        let seen = [
-            figures.ok_per_second.map(|rate| format!("{} successes a second", show::number(rate))),
-            figures.failed_share.map(|share| format!("{} failed", show::percent(share))),
-            table::latency(figures, figures.latency_ms.p99).map(|p99| format!("p99 {p99}")),
-        ];
-        page.row(
-            "Overload",
-            &format!("{} for {}: {}", overload.load, show::seconds(overload.seconds), join(seen, ", ")),
-        );
+        page.row("Overload", &words::sweep::overload(overload));
         let style = if overload.recovered == Some(false) { BAD } else { PLAIN };
         page.styled_row("Recovery", style, &format!("back at {}, {}", overload.back_to, recovery(overload)));
-    }
-}
-
-pub(crate) fn failures(failures: Failures) -> String {
-    let (share, at) = (show::percent(failures.worst_share), failures.worst_at);
-    match failures.growth {
-        Some(Growth::Gentle) => format!("begin at {} and grow gently, to {share} at {at}", failures.begin),
-        Some(Growth::Steep) if at == failures.begin => format!("begin steeply at {at}, with {share}"),
-        Some(Growth::Steep) => format!("begin at {} and grow steeply, to {share} at {at}", failures.begin),
-        None => format!("begin at {}, with {share}", failures.begin),
-    }
-}
-
-pub(crate) fn collapse(collapse: Collapse) -> String {
-    let Collapse { after, back_to, watched_seconds } = collapse;
-    format!("after {after} the server never recovered in {} at {back_to}", show::seconds(watched_seconds))
-}
-
-pub(crate) fn recovery(overload: &Overload) -> String {
-    match (overload.recovered, overload.recovery_seconds) {
-        (_, Some(0.0)) => "it was well at once".to_owned(),
-        (_, Some(seconds)) => format!("it was well after about {}", show::seconds(seconds.round().max(1.0))),
-        (Some(_), None) => {
-            format!("it never recovered in the {} watched", show::seconds(overload.watched_seconds.round()))
-        }
-        (None, None) => "it was not watched to the end".to_owned(),
     }
 }

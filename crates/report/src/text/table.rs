@@ -1,90 +1,76 @@
-//! Columns of figures.
+//! Tables in columns of characters.
 
 use plimsoll_model::result::Figures;
 use plimsoll_model::show;
 
 use super::page::{PLAIN, Page, STRONG};
+use crate::table::{Column, Table};
 
 /// What stands in a cell whose figure was not measured.
 const MISSING: &str = "-";
 
-/// One column: its heading, and a cell for each row.
-pub(super) struct Column {
-    heading: String,
-    cells: Vec<Option<String>>,
-    left: bool,
-}
-
-impl Column {
-    pub fn figures(heading: &str, cells: impl IntoIterator<Item = Option<String>>) -> Self {
-        let cells = cells.into_iter().map(|cell| cell.map(|text| show::printable(&text))).collect();
-        Self { heading: show::printable(heading), cells, left: false }
-    }
-
-    pub fn words(heading: &str, cells: impl IntoIterator<Item = Option<String>>) -> Self {
-        Self { left: true, ..Self::figures(heading, cells) }
-    }
-
-    fn lines(&self) -> Vec<String> {
-        let missing = if self.left { "" } else { MISSING };
-        let cells = self.cells.iter().map(|cell| cell.as_deref().unwrap_or(missing));
-        let texts: Vec<&str> = [self.heading.as_str()].into_iter().chain(cells).collect();
-        let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
-        let pad = |text: &&str| if self.left { format!("{text:<width$}") } else { format!("{text:>width$}") };
-        texts.iter().map(pad).collect()
-    }
-}
-
-/// Leaves out each column that has no figure at all.
 pub(super) fn table(page: &mut Page, columns: impl IntoIterator<Item = Column>) {
-    let filled = columns.into_iter().filter(|column| column.cells.iter().any(Option::is_some));
-    let columns: Vec<Vec<String>> = filled.map(|column| column.lines()).collect();
+    let columns: Vec<Vec<String>> = Table::of(columns).columns.iter().map(lines).collect();
     for row in 0..columns.first().map_or(0, Vec::len) {
         let cells: Vec<&str> = columns.iter().map(|column| column[row].as_str()).collect();
         page.line(if row == 0 { STRONG } else { PLAIN }, format!("  {}", cells.join("  ")).trim_end());
     }
 }
 
-/// A latency, marked where it is only a lower bound.
-pub(super) fn latency(figures: &Figures, ms: Option<f64>) -> Option<String> {
-    ms.map(|ms| format!("{}{}", if figures.latency_is_lower_bound { "≥" } else { "" }, show::millis(ms)))
-}
-
-/// p50, p99 and, if any request failed, failures.
-pub(super) fn replies(rows: &[&Figures]) -> [Column; 3] {
-    let any_failed = rows.iter().any(|figures| figures.failed_share.is_some_and(|share| share > 0.0));
-    [
-        Column::figures("p50", rows.iter().map(|figures| latency(figures, figures.latency_ms.p50))),
-        Column::figures("p99", rows.iter().map(|figures| latency(figures, figures.latency_ms.p99))),
-        Column::figures(
-            "Failed",
-            rows.iter().map(|f| f.failed_share.filter(|_| any_failed).map(show::percent)),
-        ),
-    ]
+/// The heading and the cells, all of one width.
+fn lines(column: &Column) -> Vec<String> {
+    let missing = if column.is_figures { MISSING } else { "" };
+    let cells = column.cells.iter().map(|cell| cell.as_deref().unwrap_or(missing));
+    let texts: Vec<String> =
+        [column.heading.as_str()].into_iter().chain(cells).map(show::printable).collect();
+    let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
+    let pad =
+        |text: &String| if column.is_figures { format!("{text:>width$}") } else { format!("{text:<width$}") };
+    texts.iter().map(pad).collect()
 }
 
 /// A table of what each tier used, if the server was watched. `labels` names the rows.
 pub(super) fn tiers(page: &mut Page, labels: Column, rows: &[&Figures]) {
-    let mut names: Vec<&str> = Vec::new();
-    for tier in rows.iter().flat_map(|figures| &figures.tiers) {
-        if !names.contains(&tier.name.as_str()) {
-            names.push(&tier.name);
+    let of_tier = |name: &str| {
+        let Table { mut columns } = Table::of([
+            Column::figures("CPU", rows, |row| row.tier(name)?.cpu_cores.map(show::percent)),
+            Column::figures("a request", rows, |row| {
+                Some(show::millis(row.tier(name)?.cpu_us_per_request? / 1e3))
+            }),
+            Column::figures("memory", rows, |row| row.tier(name)?.memory_bytes.map(show::bytes)),
+        ]);
+        if let Some(first) = columns.first_mut() {
+            first.heading = format!("{name} {}", first.heading);
         }
+        columns
+    };
+    let columns: Vec<Column> =
+        Figures::tier_names(rows.iter().copied()).into_iter().flat_map(of_tier).collect();
+    if !columns.is_empty() {
+        page.gap();
+        table(page, [labels].into_iter().chain(columns));
     }
-    if names.is_empty() {
-        return;
+}
+
+#[cfg(test)]
+mod tests {
+    use plimsoll_model::result::TierCost;
+
+    use super::*;
+
+    #[test]
+    fn a_tier_is_named_over_the_first_figure_that_it_has() {
+        let tier = |name: &str, cpu_cores| TierCost {
+            name: name.to_owned(),
+            cpu_cores,
+            memory_bytes: Some(1e6),
+            ..TierCost::default()
+        };
+        let figures =
+            Figures { tiers: vec![tier("nginx", Some(0.5)), tier("php", None)], ..Figures::default() };
+        let mut page = Page::default();
+        tiers(&mut page, Column::words("Users", &["1"], |users| Some((*users).to_owned())), &[&figures]);
+        let text = page.finish();
+        assert!(text.contains("Users  nginx CPU  memory  php memory"), "{text}");
     }
-    let columns = names.iter().flat_map(|name| {
-        let tiers = || rows.iter().map(|figures| figures.tiers.iter().find(|tier| tier.name == *name));
-        [
-            Column::figures(&format!("{name} CPU"), tiers().map(|tier| tier?.cpu_cores.map(show::percent))),
-            Column::figures(
-                "a request",
-                tiers().map(|tier| Some(show::millis(tier?.cpu_us_per_request? / 1e3))),
-            ),
-            Column::figures("memory", tiers().map(|tier| tier?.memory_bytes.map(show::bytes))),
-        ]
-    });
-    page.gap();
-    table(page, [labels].into_iter().chain(columns));
 }

@@ -1,11 +1,14 @@
 //! The traffic in an access log.
 
-use plimsoll_model::result::{Headroom, LogFile, Rates, Traffic, TrafficResult, Trust, WrittenPlan};
+use plimsoll_model::result::{Headroom, Rates, Route, Traffic, TrafficResult, Trust, WrittenPlan};
 use plimsoll_model::show;
 
-use super::page::{BAD, GOOD, PLAIN, Page, STRONG, WARNING, join};
-use super::table::{Column, table};
+use super::page::{BAD, GOOD, PLAIN, Page, STRONG, WARNING};
+use super::table::table;
 use super::verdict;
+use crate::table::Column;
+use crate::words::join;
+use crate::words::traffic::{clock, covered, requests, source, span};
 
 const ROUTES_SHOWN: usize = 15;
 const EXAMPLES_SHOWN: usize = 5;
@@ -13,11 +16,7 @@ const SHAPE_WIDTH: usize = 72;
 
 pub fn traffic(result: &TrafficResult) -> String {
     let (mut page, traffic) = (Page::default(), &result.traffic);
-    let source = match &traffic.files[..] {
-        [only] if only.name == "-" => "standard input".to_owned(),
-        [only] => only.name.clone(),
-        several => show::counted(several.len() as u64, "file"),
-    };
+    let source = source(traffic);
     page.line(STRONG, &format!("{} in {source}", show::counted(traffic.requests, "request")));
     page.gap();
     rates(&mut page, traffic);
@@ -67,15 +66,9 @@ pub(super) fn headroom(page: &mut Page, headroom: &Headroom, at_least: bool) {
 }
 
 fn rates(page: &mut Page, traffic: &Traffic) {
-    let (rates, sum) =
-        (&traffic.rates, |count: fn(&LogFile) -> u64| traffic.files.iter().map(count).sum::<u64>());
-    let clock = |iso: &str| iso.trim_end_matches('Z').replace('T', " ");
-    let zone = if sum(|file| file.unzoned) == traffic.requests { "as logged" } else { "UTC" };
-    page.row(
-        "Time",
-        &format!("{} to {} {zone} ({})", clock(&rates.first_at), clock(&rates.last_at), span(rates.seconds)),
-    );
-    let outside = sum(|file| file.outside_window);
+    let rates = &traffic.rates;
+    page.row("Time", &format!("{} ({})", covered(traffic), span(rates.seconds)));
+    let outside: u64 = traffic.files.iter().map(|file| file.outside_window).sum();
     if outside > 0 {
         page.row("", &format!("--from and --until left out {}", show::counted(outside, "request")));
     }
@@ -100,14 +93,6 @@ fn rates(page: &mut Page, traffic: &Traffic) {
     }
     if rates.periods.len() > 1 {
         page.row("Over time", &shape(rates));
-    }
-}
-
-pub(crate) fn span(seconds: u64) -> String {
-    match seconds as f64 {
-        seconds @ 172_800.0.. => format!("{} days", show::number(seconds / 86_400.0)),
-        seconds @ 7_200.0.. => format!("{} hours", show::number(seconds / 3_600.0)),
-        seconds => show::seconds(seconds),
     }
 }
 
@@ -147,28 +132,18 @@ fn mix(page: &mut Page, traffic: &Traffic) {
     }
 
     let routes = &mix.routes[..mix.routes.len().min(ROUTES_SHOWN)];
-    let mut rows: Vec<_> = routes
-        .iter()
-        .map(|route| {
-            (
-                route.requests,
-                if route.uncounted_at_most > 0 { "≥" } else { "" },
-                format!("{} {}", route.method, route.pattern),
-            )
-        })
-        .collect();
+    let row =
+        |route: &Route| (route.requests, requests(route), format!("{} {}", route.method, route.pattern));
+    let mut rows: Vec<_> = routes.iter().map(row).collect();
     let rest = traffic.requests.saturating_sub(routes.iter().map(|route| route.requests).sum());
-    rows.extend((rest > 0).then(|| (rest, "", "all others".to_owned())));
+    rows.extend((rest > 0).then(|| (rest, show::count(rest), "all others".to_owned())));
     page.gap();
     table(
         page,
         [
-            Column::figures(
-                "Requests",
-                rows.iter().map(|(count, mark, _)| Some(format!("{mark}{}", show::count(*count)))),
-            ),
-            Column::figures("Share", rows.iter().map(|(count, ..)| Some(share(*count)))),
-            Column::words("Route", rows.iter().map(|(.., route)| Some(route.clone()))),
+            Column::figures("Requests", &rows, |(_, shown, _)| Some(shown.clone())),
+            Column::figures("Share", &rows, |(count, ..)| Some(share(*count))),
+            Column::words("Route", &rows, |(.., route)| Some(route.clone())),
         ],
     );
 }

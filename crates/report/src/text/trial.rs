@@ -3,8 +3,8 @@
 use plimsoll_model::result::{Purpose, Setup, TrialRecord};
 use plimsoll_model::show;
 
-use super::page::{PLAIN, Page, join};
-use super::table::latency;
+use super::page::{PLAIN, Page};
+use crate::words::{join, latency};
 
 /// The requests, and what is to be found out. It can be shown before the first trial.
 pub fn study_heading(setup: &Setup, aim: &str) -> String {

@@ -3,29 +3,15 @@
 use plimsoll_model::result::{Measurement, Part, PartKind};
 use plimsoll_model::show;
 
-use super::page::{BAD, Page, STRONG, WARNING, join};
-use super::table::{self, Column};
+use super::page::{BAD, Page, STRONG, WARNING};
+use super::table;
+use crate::table::Column;
+use crate::words::join;
+use crate::words::run::{each_page, part_latency};
 
 const LONGEST_NAME: usize = 44;
 /// The rest are in the JSON result.
 const MOST_ROWS: usize = 40;
-
-fn figure(part: &Part, name: &str) -> Option<String> {
-    part.millis(name).map(|(ms, is_bound)| format!("{}{}", if is_bound { "≥" } else { "" }, show::millis(ms)))
-}
-
-/// What a page took, on average.
-pub(crate) fn each_page(pages: &Part) -> String {
-    let each = |count: u64, what: &str| {
-        (count > 0).then(|| format!("{} {what}", show::number(count as f64 / pages.begun as f64)))
-    };
-    let parts = [
-        each(pages.requests, "requests"),
-        each(pages.not_modified, "of them not modified"),
-        each(pages.assets_cached, "assets from the user's cache"),
-    ];
-    join(parts, ", ")
-}
 
 fn pace(part: &Part) -> String {
     let counts = [
@@ -34,7 +20,7 @@ fn pace(part: &Part) -> String {
     ];
     let rate =
         format!("{} a second ({})", show::number(part.ok_per_second.unwrap_or(0.0)), join(counts, ", "));
-    let times = ["p50", "p99"].map(|name| Some(format!("{name} {}", figure(part, name)?)));
+    let times = ["p50", "p99"].map(|name| Some(format!("{name} {}", part_latency(part, name)?)));
     join([Some(rate)].into_iter().chain(times), "   ")
 }
 
@@ -109,17 +95,17 @@ pub(super) fn table(page: &mut Page, run: &Measurement) {
         let cut = if short.len() < part.name.len() { "…" } else { "" };
         format!("{indent}{short}{cut}{}", if part.kind == PartKind::Group { " (group)" } else { "" })
     };
-    let rows = || parts.iter().take(MOST_ROWS);
+    let rows = &parts[..parts.len().min(MOST_ROWS)];
     let rate =
         |part: &Part| if part.once { Some("once".to_owned()) } else { part.ok_per_second.map(show::number) };
     let counts = [
-        Column::words("Step", rows().map(|part| Some(name(part)))),
-        Column::figures("Ok", rows().map(|part| Some(show::count(part.ok)))),
-        Column::figures("Failed", rows().map(|part| Some(show::count(part.failed)))),
-        Column::figures("A second", rows().map(|part| rate(part))),
+        Column::words("Step", rows, |part| Some(name(part))),
+        Column::figures("Ok", rows, |part| Some(show::count(part.ok))),
+        Column::figures("Failed", rows, |part| Some(show::count(part.failed))),
+        Column::figures("A second", rows, |part| rate(part)),
     ];
     let times =
-        ["p50", "p95", "p99", "max"].map(|name| Column::figures(name, rows().map(|part| figure(part, name))));
+        ["p50", "p95", "p99", "max"].map(|name| Column::figures(name, rows, |part| part_latency(part, name)));
     page.gap();
     table::table(page, counts.into_iter().chain(times));
     if parts.len() > MOST_ROWS {

@@ -3,8 +3,9 @@
 use plimsoll_model::result::WatchResult;
 use plimsoll_model::show;
 
-use super::page::{Page, STRONG, WARNING, join};
+use super::page::{Page, STRONG, WARNING};
 use super::{logs, stack, verdict};
+use crate::words::join;
 
 pub fn watch(result: &WatchResult) -> String {
     let (mut page, run, requests) = (Page::default(), result.measurement(), &result.requests);

@@ -4,8 +4,8 @@ use plimsoll_model::result::Fleet;
 use plimsoll_model::show;
 
 use super::page::{BAD, Page};
-use super::table::{Column, table};
-use crate::workers::{self, COLUMNS};
+use super::table::table;
+use crate::workers;
 
 const MOST_ROWS: usize = 16;
 
@@ -18,12 +18,9 @@ pub(super) fn write(page: &mut Page, fleet: &Fleet) {
     if rows.is_empty() {
         return;
     }
-    let column = |(heading, is_figures, cell): workers::Column| match rows.iter().map(|worker| cell(worker)) {
-        cells if is_figures => Column::figures(heading, cells),
-        cells => Column::words(heading, cells),
-    };
+
     page.gap();
-    table(page, COLUMNS.map(column));
+    table(page, workers::columns(&rows));
     if let more @ 1.. = fleet.workers.len() - rows.len() {
         page.row("", &format!("and {} more, in --html and --json", show::count(more as u64)));
     }

@@ -4,10 +4,11 @@ use plimsoll_model::result::{CapacityResult, Figures, Limit, Provenance, RunResu
 use plimsoll_model::show;
 
 use super::curve::{self, Point};
-use super::{Block, Column, Section, Table, Tile, Tone, View};
-use super::{join, percentiles, repeat, server, table, timeline, verdict, visits};
+use super::{Block, Column, Section, Tile, Tone, View};
+use super::{join, percentiles, repeat, server, timeline, verdict, visits};
 use crate::chart::{Axis, Chart, Ink, Mark, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
-use crate::text;
+use crate::table;
+use crate::words::{self, marked};
 
 pub(super) fn view(result: &CapacityResult, provenance: Option<&Provenance>) -> View {
     let shown = result.at_capacity.as_deref().or(result.beyond.as_deref());
@@ -43,7 +44,7 @@ pub(super) fn view(result: &CapacityResult, provenance: Option<&Provenance>) -> 
         kind: "Capacity",
         version: result.version.clone(),
         when: result.trials.first().map(|trial| trial.started_at),
-        subject: result.setup.as_ref().map(repeat::subject).unwrap_or_default(),
+        subject: result.setup.as_ref().map(words::setup::subject).unwrap_or_default(),
         headline: headline(result),
         caveats: verdict::caveats(&result.verdict, &result.requirements, result.interrupted),
         tiles: tiles(result),
@@ -88,15 +89,13 @@ fn headline(result: &CapacityResult) -> String {
 
 fn tiles(result: &CapacityResult) -> Vec<Tile> {
     let (capacity, figures) = (&result.capacity, result.confirming().map(|trial| &trial.figures));
-    let answer = capacity
-        .per_second
-        .map(|rate| format!("{}{}/s", if capacity.at_least { "≥ " } else { "" }, show::number(rate)));
+    let answer = capacity.per_second.map(|rate| marked(Unit::PerSecond.value(rate), capacity.at_least));
     let bracket = capacity
         .low
         .zip(capacity.high)
         .map(|(low, high)| format!("between {} and {}", show::number(low), show::number(high)));
     let latency = |figure: fn(&Figures) -> Option<f64>| {
-        figures.and_then(|figures| table::latency(figures, figure(figures)))
+        figures.and_then(|figures| words::latency(figures, figure(figures)))
     };
     let cost = figures.and_then(|figures| {
         figures.tiers.iter().filter_map(|tier| tier.cpu_us_per_request).reduce(|a, b| a + b)
@@ -109,7 +108,7 @@ fn tiles(result: &CapacityResult) -> Vec<Tile> {
         Tile::new("p99 latency", latency(|figures| figures.latency_ms.p99), there()),
         match (result.headroom.as_ref().and_then(|headroom| headroom.over_peak_second), cost) {
             (Some(times), _) => {
-                let figure = format!("{}{}×", if capacity.at_least { "≥ " } else { "" }, show::number(times));
+                let figure = marked(format!("{}×", show::number(times)), capacity.at_least);
                 Tile::new("Headroom", Some(figure), Some("the log’s busiest second".to_owned()))
                     .bad_if(times < 1.0 && !capacity.at_least)
             }
@@ -127,13 +126,11 @@ fn tiles(result: &CapacityResult) -> Vec<Tile> {
 
 fn summary(result: &CapacityResult) -> Option<Block> {
     let capacity = &result.capacity;
-    let audience = capacity
-        .audience
-        .as_ref()
-        .map(|audience| text::capacity::audience_in_words(audience, capacity.at_least));
+    let audience =
+        capacity.audience.as_ref().map(|audience| words::capacity::audience(audience, capacity.at_least));
     let label = if capacity.per_second.is_some() { "Above it" } else { "What went wrong" };
     Block::facts([
-        (label, text::capacity::limit(capacity)),
+        (label, words::capacity::limit(capacity)),
         ("Headroom", headroom(result)),
         ("Audience", audience),
     ])
@@ -167,8 +164,9 @@ fn against_load(result: &CapacityResult) -> Option<Block> {
 }
 
 fn capacity_mark(result: &CapacityResult) -> Option<Mark> {
-    let (at, bound) = (result.capacity.per_second?, if result.capacity.at_least { "≥ " } else { "" });
-    Some(Mark { at, label: format!("capacity {bound}{}/s", show::number(at)), is_bad: false })
+    let at = result.capacity.per_second?;
+    let rate = marked(Unit::PerSecond.value(at), result.capacity.at_least);
+    Some(Mark { at, label: format!("capacity {rate}"), is_bad: false })
 }
 
 fn search(result: &CapacityResult) -> Option<Block> {
@@ -217,5 +215,5 @@ fn trials(trials: &[TrialRecord]) -> Option<Block> {
     let last = Column::words("Outcome", trials, |trial| outcome(trial).or(Some("held".to_owned())))
         .toned(trials, |trial| if trial.breaches.is_empty() { Tone::Plain } else { Tone::Bad });
     let figures: Vec<&Figures> = trials.iter().map(|trial| &trial.figures).collect();
-    Table::block(first.into_iter().chain(table::replies(&figures)).chain([last]))
+    Block::table(first.into_iter().chain(table::replies(&figures)).chain([last]))
 }

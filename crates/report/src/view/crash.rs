@@ -4,7 +4,7 @@ use plimsoll_model::result::{Crash, Measurement};
 use plimsoll_model::show;
 
 use super::{Block, Caveat, Section, Tile, Tone, View, capitalised, join};
-use crate::text::crash as words;
+use crate::words::crash as words;
 
 /// Puts a run's crash test, if it had one, before all else.
 pub(super) fn lead(mut view: View, run: &Measurement) -> View {

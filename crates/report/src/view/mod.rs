@@ -11,7 +11,6 @@ mod repeat;
 mod run;
 mod server;
 mod sweep;
-mod table;
 mod timeline;
 mod traffic;
 mod verdict;
@@ -19,15 +18,15 @@ mod visits;
 mod watch;
 mod workers;
 
-use plimsoll_model::result::{AnyResult, SavedResult, Trust};
-pub use repeat::{moment, subject};
+use plimsoll_model::result::{AnyResult, SavedResult};
+pub use repeat::moment;
 
-pub use table::{Column, Table};
 pub use timeline::{logged_rate, mean_during};
 pub use traffic::period_starts;
 
 use crate::chart::Chart;
-use crate::text::join;
+use crate::table::{Column, Table, Tone};
+use crate::words::join;
 
 #[derive(Default)]
 pub struct View {
@@ -62,25 +61,6 @@ impl View {
         view.when = view.when.or(provenance.and_then(|made| made.ended_at));
         view.sections.retain(|section| !section.blocks.is_empty());
         view
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Tone {
-    #[default]
-    Plain,
-    Good,
-    Warning,
-    Bad,
-}
-
-impl From<Trust> for Tone {
-    fn from(trust: Trust) -> Self {
-        match trust {
-            Trust::Good => Self::Good,
-            Trust::Doubtful => Self::Warning,
-            Trust::Invalid => Self::Bad,
-        }
     }
 }
 
@@ -150,6 +130,10 @@ impl Block {
         let known = facts.into_iter().filter_map(|(name, value)| Some((name.into(), value?)));
         let known: Vec<_> = known.filter(|(_, value)| !value.is_empty()).collect();
         (!known.is_empty()).then_some(Self::Facts(known))
+    }
+
+    fn table(columns: impl IntoIterator<Item = Column>) -> Option<Self> {
+        Some(Table::of(columns)).filter(|table| !table.columns.is_empty()).map(Self::Table)
     }
 
     fn notes(notes: impl IntoIterator<Item = Note>) -> Option<Self> {

@@ -5,8 +5,10 @@ use plimsoll_model::requirement::{Condition, Metric, Requirement};
 use plimsoll_model::result::{Distribution, Judgement, Measurement};
 use plimsoll_model::show;
 
-use super::{Block, Column, Table};
+use super::{Block, Column};
 use crate::chart::{Axis, Chart, Ink, Mark, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
+use crate::words::marked;
+use crate::words::run::waited_to_be_sent;
 
 /// The shares of requests that are slower than each point, within one decade.
 const TAILS: [f64; 11] = [1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.15];
@@ -28,11 +30,6 @@ pub(super) fn with_waits(run: &Measurement) -> Option<Histogram> {
         all.merge(&run.histograms.waiting);
         all
     })
-}
-
-/// Whether waiting to be sent made a difference to the latency.
-fn waited_to_be_sent(run: &Measurement) -> bool {
-    run.latency_ms.p99.zip(run.service_ms.p99).is_some_and(|(latency, service)| latency > service * 1.2 + 1.0)
 }
 
 pub(super) fn of_run(title: &str, run: &Measurement, judgements: &[Judgement]) -> Option<Block> {
@@ -108,7 +105,7 @@ fn name(tail: f64) -> String {
 /// One figure of the latency, or its lower bound where requests that were still waiting raise it.
 pub(super) fn figure(run: &Measurement, name: &str) -> Option<String> {
     match run.latency_at_least_ms.get(name) {
-        Some(bound) => Some(format!("≥ {}", show::millis(*bound))),
+        Some(bound) => Some(marked(show::millis(*bound), true)),
         None => named(&run.latency_ms, name),
     }
 }
@@ -145,7 +142,7 @@ pub(super) fn table(run: &Measurement) -> Option<Block> {
             |(row, times)| if *row == WHOLE { figure(run, name) } else { named(times, name) },
         )
     });
-    Table::block(first.into_iter().chain(figures))
+    Block::table(first.into_iter().chain(figures))
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use plimsoll_model::result::{LoadSetup, Machine, Measurement, Provenance, Reques
 use plimsoll_model::{secrets, show};
 
 use super::{Block, Section, join};
+use crate::words;
 
 const MOST_REQUESTS: usize = 30;
 
@@ -14,17 +15,6 @@ pub(super) type Fact = (&'static str, Option<String>);
 pub fn moment(seconds: f64) -> Option<String> {
     let moment = jiff::Timestamp::from_second(seconds as i64).ok().filter(|_| seconds > 0.0)?;
     Some(moment.strftime("%Y-%m-%d %H:%M UTC").to_string())
-}
-
-/// What was tested, on one line.
-pub fn subject(setup: &Setup) -> String {
-    match (&setup.script, &setup.steps[..]) {
-        (Some(script), _) if script.replay => format!("Replay of {}", script.name),
-        (Some(script), [only]) if script.pages => format!("{} with its assets", only.url),
-        (_, [only]) => format!("{} {}", only.method, only.url),
-        (Some(script), _) => script.name.clone(),
-        (None, _) => String::new(),
-    }
 }
 
 pub(super) fn section(
@@ -119,16 +109,7 @@ fn request(step: &RequestSetup) -> String {
 }
 
 pub(super) fn load(load: &LoadSetup, setup: &Setup) -> String {
-    let level = match load.rate {
-        Some(rate) => format!("{} {}s a second", show::number(rate), setup.unit()),
-        None => show::counted(load.connections.into(), "user"),
-    };
-    let limits = [
-        load.iterations.map(|count| show::counted(count, setup.unit())),
-        load.duration_seconds.map(show::seconds),
-    ];
-    let limits =
-        Some(join(limits, " or ")).filter(|limits| !limits.is_empty()).map(|limits| format!(" for {limits}"));
+    let level = words::setup::level(load, setup, |rate| format!("{rate} {}s a second", setup.unit()));
     let stages = load.stages.iter().map(|stage| {
         Some(format!(
             "{} to {} over {}",
@@ -138,15 +119,10 @@ pub(super) fn load(load: &LoadSetup, setup: &Setup) -> String {
         ))
     });
     let parts = [
-        Some(format!(
-            "{}{level}{}",
-            if load.stages.is_empty() { "" } else { "Up to " },
-            limits.unwrap_or_default()
-        )),
+        Some(join([Some(level), words::setup::length(load, setup)], " ")),
         load.poisson_seed.map(|seed| format!("at random times (seed {seed})")),
         load.rate.map(|_| format!("on at most {}", show::counted(load.connections.into(), "connection"))),
-        (load.warmup_seconds > 0.0)
-            .then(|| format!("after a warm-up of {}", show::seconds(load.warmup_seconds))),
+        words::setup::warmup(load),
     ];
     join([Some(join(parts, ", "))].into_iter().chain(stages), "\n")
 }
@@ -158,9 +134,7 @@ pub(super) fn negotiated(run: &Measurement) -> Vec<Fact> {
         join([Some(tls.version.clone()), Some(tls.cipher.clone()), tls.key_group.clone(), alpn], ", ")
     });
     let addresses = join(agreed.addresses.keys().cloned().map(Some), " and ");
-    let reason = generator.io_fallback.as_ref().map_or(String::new(), |reason| format!(" ({reason})"));
-    let threads =
-        format!("{} on {}{reason}", show::counted(generator.threads.into(), "thread"), generator.io);
+
     vec![
         (
             "Server",
@@ -168,7 +142,7 @@ pub(super) fn negotiated(run: &Measurement) -> Vec<Fact> {
         ),
         ("Negotiated", Some(join([agreed.http.clone(), agreed.content_encoding.clone(), tls], ", "))),
         ("Redirected to", agreed.redirect.clone()),
-        ("Generator", (generator.threads > 0).then_some(threads)),
+        ("Generator", (generator.threads > 0).then(|| words::run::threads(generator))),
     ]
 }
 
@@ -182,5 +156,14 @@ mod tests {
         let script = format!("printf '%s\\n' {}", words.map(quoted).join(" "));
         let printed = std::process::Command::new("sh").args(["-c", &script]).output().unwrap().stdout;
         assert_eq!(String::from_utf8(printed).unwrap().lines().collect::<Vec<_>>(), words);
+    }
+
+    #[test]
+    fn connections_that_carry_streams_are_not_called_users() {
+        let mut setup = Setup::default();
+        (setup.load.connections, setup.load.duration_seconds) = (8, Some(10.0));
+        assert_eq!(load(&setup.load, &setup), "8 users for 10 s");
+        setup.streams = Some(4);
+        assert_eq!(load(&setup.load, &setup), "8 connections for 10 s");
     }
 }

@@ -3,8 +3,10 @@
 use plimsoll_model::result::{EndedBy, ErrorKind, Measurement, Part, Provenance, Requests, RunResult, Trust};
 use plimsoll_model::show;
 
-use super::{Block, Caveat, Column, Section, Table, Tile, Tone, View};
+use super::{Block, Caveat, Column, Section, Tile, Tone, View};
 use super::{capitalised, join, percentiles, repeat, server, timeline, verdict, visits};
+use crate::words::run::part_latency;
+use crate::words::{self, if_any};
 
 pub(super) fn view(result: &RunResult, provenance: Option<&Provenance>) -> View {
     let run = &result.measurement;
@@ -25,7 +27,7 @@ pub(super) fn view(result: &RunResult, provenance: Option<&Provenance>) -> View 
         kind: "Load test",
         version: result.version.clone(),
         when: Some(run.started_at),
-        subject: repeat::subject(&run.setup),
+        subject: words::setup::subject(&run.setup),
         headline: headline(result),
         caveats,
         tiles: tiles(run),
@@ -73,7 +75,7 @@ fn headline(result: &RunResult) -> String {
         Some(_) => format!("The server answered {rate}"),
         None => format!("{} got through {rate}", show::counted(load.connections.into(), "user")),
     };
-    let p99 = latency(run, "p99").map(|p99| format!("with a p99 of {}", p99.replace('≥', "at least")));
+    let p99 = latency(run, "p99").map(|p99| format!("with a p99 of {}", p99.replace('≥', "at least ")));
     let failures = failed.map(|share| format!("while {} failed", show::percent(share)));
     join([Some(served), p99, failures], " ") + &verdict::limited_by(&result.verdict)
 }
@@ -84,7 +86,7 @@ fn failed_share(part: &Part) -> Option<f64> {
 
 /// Of what the rate is of: requests, pages or iterations.
 fn latency(run: &Measurement, name: &str) -> Option<String> {
-    visits::leading(run).map_or(percentiles::figure(run, name), |part| visits::figure(part, name))
+    visits::leading(run).map_or(percentiles::figure(run, name), |part| part_latency(part, name))
 }
 
 fn without_success(run: &Measurement) -> String {
@@ -161,7 +163,7 @@ fn tiles(run: &Measurement) -> Vec<Tile> {
 
 fn errors(run: &Measurement) -> Option<Block> {
     let rows: Vec<_> = run.errors.iter().collect();
-    Table::block([
+    Block::table([
         Column::words("Error", &rows, |(kind, _)| Some(kind.to_string())).toned(&rows, |_| Tone::Bad),
         Column::figures("Requests", &rows, |(_, count)| Some(show::count(**count))),
         Column::words("The first of them", &rows, |(kind, _)| run.error_examples.get(kind).cloned()),
@@ -169,7 +171,6 @@ fn errors(run: &Measurement) -> Option<Block> {
 }
 
 fn counts(run: &Measurement) -> Option<Block> {
-    let if_any = |count: u64, what: &str| (count > 0).then(|| format!("{} {what}", show::count(count)));
     let (requests, connections, generator) = (&run.requests, &run.connections, &run.generator);
     let outcomes = [
         Some(format!("{} sent", show::count(requests.sent))),

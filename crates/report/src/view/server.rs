@@ -3,7 +3,7 @@
 use plimsoll_model::result::{AccessLog, Host, Measurement, Stack, Tier};
 use plimsoll_model::show;
 
-use super::{Block, Column, Note, Section, Table, Tone, join};
+use super::{Block, Column, Note, Section, Tone, join};
 use crate::chart::{Bar, Bars, Chart, Ink, Key, Spacing, Unit};
 
 pub(super) fn section(title: &str, run: &Measurement) -> Section {
@@ -47,7 +47,7 @@ fn tiers(stack: &Stack) -> Option<Block> {
         Column::figures(heading, &rows, |(_, tier)| cell(tier))
     };
     let queue = |tier: &Tier| tier.listeners.iter().map(|listener| listener.queue.max).reduce(f64::max);
-    Table::block([
+    Block::table([
         Column::words("Tier", &rows, |(host, tier)| Some(host.name_of(tier))),
         of("CPU", &|tier| tier.cpu.cores.map(|cores| Unit::Share.value(cores))),
         of("A request", &|tier| tier.cpu.us_per_request.map(|us| show::millis(us / 1e3))),

@@ -1,15 +1,16 @@
 //! A sweep over users or rates.
 
 use plimsoll_model::result::{
-    Figures, Level, Overload, OverloadSecond, Provenance, Step, Sweep, SweepResult, Trust,
+    Figures, Level, Overload, OverloadSecond, Provenance, Sweep, SweepResult, Trust,
 };
 use plimsoll_model::show;
 
 use super::curve::{self, Point};
-use super::{Block, Caveat, Column, Section, Table, Tile, Tone, View};
-use super::{capitalised, join, percentiles, repeat, server, table, timeline, verdict, visits};
+use super::{Block, Caveat, Column, Section, Tile, Tone, View};
+use super::{capitalised, join, percentiles, repeat, server, timeline, verdict, visits};
 use crate::chart::{Axis, Chart, Ink, Mark, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
-use crate::text;
+use crate::words::sweep::spread;
+use crate::{table, words};
 
 pub(super) fn view(result: &SweepResult, provenance: Option<&Provenance>) -> View {
     let (sweep, peak) = (&result.sweep, result.at_peak.as_ref().map(|run| &run.measurement));
@@ -38,14 +39,14 @@ pub(super) fn view(result: &SweepResult, provenance: Option<&Provenance>) -> Vie
         Caveat::new(
             Tone::Bad,
             "Collapse",
-            capitalised(&format!("{}, so the sweep ended there.", text::sweep::collapse(found))),
+            capitalised(&format!("{}, so the sweep ended there.", words::sweep::collapse(found))),
         )
     }));
     View {
         kind: "Sweep",
         version: result.version.clone(),
         when: result.trials.first().map(|trial| trial.started_at),
-        subject: result.setup.as_ref().map(repeat::subject).unwrap_or_default(),
+        subject: result.setup.as_ref().map(words::setup::subject).unwrap_or_default(),
         headline: headline(result),
         caveats,
         tiles: tiles(sweep),
@@ -82,7 +83,7 @@ fn headline(result: &SweepResult) -> String {
 fn tiles(sweep: &Sweep) -> Vec<Tile> {
     let at = |load: Level| sweep.steps.iter().find(|step| step.load == load).map(|step| &step.figures);
     let p50_at = |load: Level| {
-        at(load).and_then(|at| table::latency(at, at.latency_ms.p50)).map(|p50| format!("p50 {p50}"))
+        at(load).and_then(|at| words::latency(at, at.latency_ms.p50)).map(|p50| format!("p50 {p50}"))
     };
     let landmark = |load: Option<Level>, none: &str| {
         sweep.peak.map(|_| load.map_or(none.to_owned(), |load| load.to_string()))
@@ -107,16 +108,12 @@ fn tiles(sweep: &Sweep) -> Vec<Tile> {
     ]
 }
 
-fn range(step: &Step) -> Option<(f64, f64)> {
-    step.least_per_second.zip(step.most_per_second).filter(|_| step.repeats > 1)
-}
-
 fn against_load(result: &SweepResult) -> Option<Block> {
     let sweep = &result.sweep;
     let points: Vec<Point> = sweep
         .steps
         .iter()
-        .map(|step| Point { load: step.load, figures: &step.figures, range: range(step) })
+        .map(|step| Point { load: step.load, figures: &step.figures, range: spread(step) })
         .collect();
     let mark = |label: &str, load: Level, is_bad| Mark { at: load.amount(), label: label.to_owned(), is_bad };
     let marks = [
@@ -137,9 +134,7 @@ fn steps(sweep: &Sweep) -> Option<Block> {
     let first = [
         Column::words("Load", steps, |step| Some(step.load.to_string())),
         Column::figures("Successes/s", steps, |step| step.figures.ok_per_second.map(show::number)),
-        Column::figures("Range", steps, |step| {
-            range(step).map(|(least, most)| format!("{}–{}", show::number(least), show::number(most)))
-        }),
+        Column::figures("Range", steps, |step| spread(step).map(words::range)),
     ];
     let landmarks = Column::words("", steps, |step| {
         let named = [
@@ -153,24 +148,15 @@ fn steps(sweep: &Sweep) -> Option<Block> {
         Some(join(names, ", ")).filter(|names| !names.is_empty())
     });
     let figures: Vec<&Figures> = steps.iter().map(|step| &step.figures).collect();
-    Table::block(first.into_iter().chain(table::replies(&figures)).chain([landmarks]))
+    Block::table(first.into_iter().chain(table::replies(&figures)).chain([landmarks]))
 }
 
 fn overload(overload: &Overload) -> Section {
-    let figures = &overload.figures;
-    let seen = [
-        figures.ok_per_second.map(|rate| format!("{} successes a second", show::number(rate))),
-        figures.failed_share.map(|share| format!("{} failed", show::percent(share))),
-        table::latency(figures, figures.latency_ms.p99).map(|p99| format!("p99 {p99}")),
-    ];
     let facts = [
-        (
-            "Overload",
-            Some(format!("{} for {}: {}", overload.load, show::seconds(overload.seconds), join(seen, ", "))),
-        ),
+        ("Overload", Some(words::sweep::overload(overload))),
         (
             "Recovery",
-            Some(capitalised(&format!("back at {}, {}", overload.back_to, text::sweep::recovery(overload)))),
+            Some(capitalised(&format!("back at {}, {}", overload.back_to, words::sweep::recovery(overload)))),
         ),
     ];
     Section::new("Overload and recovery", [Block::facts(facts), recovery(overload)])

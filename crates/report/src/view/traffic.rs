@@ -1,22 +1,18 @@
 //! The traffic in an access log.
 
-use plimsoll_model::result::{Period, Provenance, Rates, Route, Traffic, TrafficResult, Trust, WrittenPlan};
+use plimsoll_model::result::{Period, Provenance, Rates, Traffic, TrafficResult, Trust, WrittenPlan};
 use plimsoll_model::show;
 
-use super::{Block, Caveat, Column, Section, Table, Tile, Tone, View, join, repeat, verdict};
+use super::{Block, Caveat, Column, Section, Tile, Tone, View, join, repeat, verdict};
 use crate::chart::{Axis, Bar, Bars, Chart, Ink, Key, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
-use crate::text::traffic::span;
+use crate::words::traffic::{clock, covered, requests, source, span, zone};
 
 const MOST_POINTS: usize = 400;
 const ROUTES_DRAWN: usize = 8;
 
 pub(super) fn view(result: &TrafficResult, provenance: Option<&Provenance>) -> View {
     let (traffic, rates) = (&result.traffic, &result.traffic.rates);
-    let subject = match &traffic.files[..] {
-        [only] if only.name == "-" => "standard input".to_owned(),
-        [only] => only.name.clone(),
-        several => show::counted(several.len() as u64, "file"),
-    };
+
     let trust = match result.verdict.trust {
         Trust::Good => "No sign that this is anything but the site’s real traffic.",
         _ => "This may not be the site’s real traffic; the findings say why.",
@@ -27,13 +23,13 @@ pub(super) fn view(result: &TrafficResult, provenance: Option<&Provenance>) -> V
         let lines = show::counted(traffic.unreadable_lines, "line");
         Caveat::new(Tone::Warning, "Unreadable", format!("{lines}, left out of every figure."))
     }));
-    let covered = format!("{} to {} {}", clock(&rates.first_at), clock(&rates.last_at), zone(traffic));
-    let facts = vec![("Covers", Some(covered)), ("Plan", result.plan.as_ref().map(plan))];
+
+    let facts = vec![("Covers", Some(covered(traffic))), ("Plan", result.plan.as_ref().map(plan))];
     View {
         kind: "Traffic",
         version: result.version.clone(),
         when: None,
-        subject,
+        subject: source(traffic),
         headline: format!(
             "Traffic peaked at {} in one second, {} times its mean over {}.",
             show::counted(rates.peak_per_second, "request"),
@@ -53,14 +49,6 @@ pub(super) fn view(result: &TrafficResult, provenance: Option<&Provenance>) -> V
             repeat::section(provenance, &result.version, facts, Vec::new()),
         ],
     }
-}
-
-fn clock(iso: &str) -> String {
-    iso.trim_end_matches('Z').replace('T', " ")
-}
-
-fn zone(traffic: &Traffic) -> &'static str {
-    if traffic.files.iter().all(|file| file.unzoned == file.requests) { "as logged" } else { "UTC" }
 }
 
 /// When each period begins, in seconds since 1970-01-01 by the log's clock.
@@ -114,14 +102,10 @@ fn share(traffic: &Traffic, count: u64) -> f64 {
     count as f64 / traffic.requests.max(1) as f64
 }
 
-fn counted(route: &Route) -> String {
-    format!("{}{}", if route.uncounted_at_most > 0 { "≥ " } else { "" }, show::count(route.requests))
-}
-
 fn routes(traffic: &Traffic) -> Option<Block> {
     let bars = traffic.mix.routes.iter().take(ROUTES_DRAWN).map(|route| Bar {
         name: format!("{} {}", route.method, route.pattern),
-        remark: counted(route),
+        remark: requests(route),
         parts: vec![(Key { name: "Share".to_owned(), ink: Ink::Main }, share(traffic, route.requests))],
         figure: show::percent(share(traffic, route.requests)),
         ..Bar::default()
@@ -132,9 +116,9 @@ fn routes(traffic: &Traffic) -> Option<Block> {
 
 fn route_table(traffic: &Traffic) -> Option<Block> {
     let routes = &traffic.mix.routes;
-    Table::block([
+    Block::table([
         Column::words("Route", routes, |route| Some(format!("{} {}", route.method, route.pattern))),
-        Column::figures("Requests", routes, |route| Some(counted(route))),
+        Column::figures("Requests", routes, |route| Some(requests(route))),
         Column::figures("Share", routes, |route| Some(show::percent(share(traffic, route.requests)))),
     ])
 }
@@ -160,7 +144,7 @@ fn mix(traffic: &Traffic) -> Option<Block> {
 
 fn files(traffic: &Traffic) -> Option<Block> {
     let (files, if_any) = (&traffic.files, |count: u64| (count > 0).then(|| show::count(count)));
-    Table::block([
+    Block::table([
         Column::words("File", files, |file| Some(file.name.clone())),
         Column::figures("Requests", files, |file| Some(show::count(file.requests))),
         Column::figures("Outside the window", files, |file| if_any(file.outside_window)),

@@ -3,7 +3,7 @@
 use plimsoll_model::result::{Finding, FindingId, Judgement, Trust, Verdict};
 use plimsoll_model::show;
 
-use super::{Block, Caveat, Column, Note, Section, Table, Tone, capitalised, distinct, listed};
+use super::{Block, Caveat, Column, Note, Section, Tone, capitalised, distinct, listed};
 
 /// A limit is named, so that it can follow "limited by". A doubt is a clause.
 fn meaning(id: FindingId, subject: Option<&str>) -> String {
@@ -175,5 +175,5 @@ pub(super) fn requirements(judgements: &[Judgement]) -> Section {
             .toned(judgements, |each| if each.passed { Tone::Good } else { Tone::Bad }),
         Column::words("Observed", judgements, |each| Some(each.observed.clone())),
     ];
-    Section::new("Requirements", [Table::block(columns)])
+    Section::new("Requirements", [Block::table(columns)])
 }

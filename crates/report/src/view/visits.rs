@@ -3,9 +3,9 @@
 use plimsoll_model::result::{Distribution, Measurement, Part, PartKind};
 use plimsoll_model::show;
 
-use super::{Block, Column, Section, Table, Tone, join};
+use super::{Block, Column, Section, Tone, join};
 use crate::chart::{Bar, Bars, Chart, Ink, Key, Spacing, Unit};
-use crate::text;
+use crate::words::run::{each_page, part_latency};
 
 const STEPS_DRAWN: usize = 12;
 
@@ -16,11 +16,6 @@ pub(super) fn leading(run: &Measurement) -> Option<&Part> {
         "page" => run.pages.as_ref(),
         _ => run.iterations.as_ref(),
     }
-}
-
-pub(super) fn figure(part: &Part, name: &str) -> Option<String> {
-    part.millis(name)
-        .map(|(ms, is_bound)| format!("{}{}", if is_bound { "≥ " } else { "" }, show::millis(ms)))
 }
 
 pub(super) fn section(title: &str, run: &Measurement) -> Section {
@@ -47,9 +42,9 @@ fn slowest(run: &Measurement) -> Option<Block> {
         let (p50, _) = step.millis("p50")?;
         Some(Bar {
             name: full_name(run, step),
-            remark: format!("p50 {}", figure(step, "p50")?),
+            remark: format!("p50 {}", part_latency(step, "p50")?),
             parts: vec![(keys[0].clone(), p50), (keys[1].clone(), (p99(step) - p50).max(0.0))],
-            figure: figure(step, "p99")?,
+            figure: part_latency(step, "p99")?,
             ..Bar::default()
         })
     };
@@ -85,16 +80,16 @@ fn table(run: &Measurement) -> Option<Block> {
             .toned(&rows, |part| if part.failed > 0 { Tone::Bad } else { Tone::Plain }),
         Column::figures("A second", &rows, |part| part.ok_per_second.map(show::number)),
     ];
-    let times =
-        ["p50", "p95", "p99", "max"].map(|name| Column::figures(name, &rows, |part| figure(part, name)));
-    Table::block(first.into_iter().chain(times))
+    let times = ["p50", "p95", "p99", "max"]
+        .map(|name| Column::figures(name, &rows, |part| part_latency(part, name)));
+    Block::table(first.into_iter().chain(times))
 }
 
 fn errors(run: &Measurement) -> Option<Block> {
     let failing: Vec<&Part> =
         run.steps.iter().filter(|step| step.kind != PartKind::Group && step.failed > 0).collect();
     run.steps.get(1)?;
-    Table::block([
+    Block::table([
         Column::words("Failing step", &failing, |step| Some(full_name(run, step))),
         Column::words("Its first error", &failing, |step| step.error_example.clone()),
     ])
@@ -102,7 +97,7 @@ fn errors(run: &Measurement) -> Option<Block> {
 
 fn asides(run: &Measurement) -> Option<Block> {
     let pages = run.pages.as_ref().filter(|pages| pages.begun > 0);
-    let page = pages.map(|pages| text::visits::each_page(pages).replace('\'', "’"));
+    let page = pages.map(|pages| each_page(pages).replace('\'', "’"));
     let once = run.once.as_ref().map(|once| {
         let [sent, failed] = [once.requests.sent, once.requests.failed].map(show::count);
         format!("{sent} sent, {failed} failed; in no total here")

@@ -59,7 +59,7 @@ pub(super) fn ratios(result: &CompareResult) -> Option<Block> {
         };
         Some(Bar {
             name: comparison.variant.clone(),
-            remark: format!("{} against {}", ratio.outcome, comparison.baseline),
+            remark: against(ratio.outcome, &comparison.baseline),
             parts: vec![(Key { name: "Ratio".to_owned(), ink }, ratio.ratio?)],
             figure: Unit::Times.value(ratio.ratio?),
             interval: ratio.low.zip(ratio.high),
@@ -73,6 +73,14 @@ pub(super) fn ratios(result: &CompareResult) -> Option<Block> {
     };
     let note = "Each line is a 95% interval. One that lies within the shaded 3% counts as the same.";
     Chart::bars("Throughput against the baseline", note, bars).map(Block::Chart)
+}
+
+fn against(outcome: Outcome, baseline: &str) -> String {
+    match outcome {
+        Outcome::Faster | Outcome::Slower => format!("{outcome} than {baseline}"),
+        Outcome::Same => format!("the same as {baseline}"),
+        Outcome::Unclear => format!("within the noise of {baseline}"),
+    }
 }
 
 pub(super) fn cost(variants: &[Variant]) -> Option<Block> {
@@ -151,4 +159,16 @@ pub(super) fn sweeps(variants: &[Variant]) -> Option<Block> {
     );
     let note = "From each variant’s sweep with the middle throughput.";
     Chart::plot(curve::TITLE, note, Plot { axis, stops, panels, marks: Vec::new() }).map(Block::Chart)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_outcome_reads_as_a_phrase() {
+        let phrases =
+            [Outcome::Faster, Outcome::Same, Outcome::Unclear].map(|outcome| against(outcome, "php"));
+        assert_eq!(phrases, ["faster than php", "the same as php", "within the noise of php"]);
+    }
 }

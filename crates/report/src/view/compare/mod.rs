@@ -4,24 +4,20 @@ mod charts;
 mod names;
 
 use plimsoll_model::result::{
-    Basis, CompareResult, Comparison, Figures, Finding, Judgement, Level, Measured, Outcome, Provenance,
-    Ratio, Trust, Variant,
+    Basis, CompareResult, Comparison, Figures, Finding, Judgement, Measured, Outcome, Provenance, Ratio,
+    Trust, Variant,
 };
 use plimsoll_model::show;
 
-use super::{Block, Caveat, Column, Note, Section, Table, Tone, View};
-use super::{distinct, join, listed, repeat, table, verdict};
+use super::{Block, Caveat, Column, Note, Section, Tone, View};
+use super::{distinct, join, listed, repeat, verdict};
 use crate::chart::Unit;
-use crate::text;
+use crate::words::compare::{both_served, interval, named, rate};
+use crate::{table, words};
 
 pub(super) fn view(result: &CompareResult, provenance: Option<&Provenance>) -> View {
     let (result, origin) = &names::shortened(result);
-    let judgements: Vec<Judgement> = (result.requirements.iter())
-        .map(|required| Judgement {
-            requirement: format!("{} for {}", required.judgement.requirement, required.variant),
-            ..required.judgement.clone()
-        })
-        .collect();
+    let judgements = words::compare::judgements(result);
     let variants = &result.variants;
     let mut trials = variants.iter().flat_map(|variant| &variant.runs).flat_map(|run| &run.trials);
     let each_setup = variants.iter().map(|variant| Block::folded(variant.name.clone(), [setup(variant)]));
@@ -49,19 +45,6 @@ pub(super) fn view(result: &CompareResult, provenance: Option<&Provenance>) -> V
             repeat::section(provenance, &result.version, Vec::new(), each_setup.collect()),
         ],
     }
-}
-
-fn named<'a>(result: &'a CompareResult, name: &str) -> Option<&'a Variant> {
-    result.variants.iter().find(|variant| variant.name == name)
-}
-
-/// When both sides were given the same rate and served it, only the latency can tell them apart.
-fn both_served(result: &CompareResult, comparison: &Comparison) -> bool {
-    let [ours, theirs] =
-        [&comparison.variant, &comparison.baseline].map(|name| Some(named(result, name)?.measured));
-    matches!(ours, Some(Measured::Load(Level::Rate(_))))
-        && ours == theirs
-        && comparison.throughput.outcome == Outcome::Same
 }
 
 /// `12% faster`, `3.4× as fast`.
@@ -145,10 +128,10 @@ fn caveats(result: &CompareResult, judgements: &[Judgement]) -> Vec<Caveat> {
         result.variants.iter().filter(|each| each.failure.is_some()).map(|each| each.name.clone()).collect();
     let failed =
         (!failed.is_empty()).then(|| Caveat::new(Tone::Bad, "Not measured to the end", listed(&failed)));
-    let unrest = text::compare::unrest(result)
+    let unrest = words::compare::unrest(result)
         .map(|words| Caveat::new(Tone::Warning, "Not at rest", format!("The cooldown {words}.")));
     let cache_only =
-        text::compare::cache_only(result.variants.iter().map(|each| (each.name.as_str(), &each.verdict)))
+        words::compare::cache_only(result.variants.iter().map(|each| (each.name.as_str(), &each.verdict)))
             .map(|words| Caveat::new(Tone::Warning, "Cache only", words));
     let warnings = result.warnings.iter().map(|warning| Caveat::new(Tone::Warning, "Warning", warning));
     let first = [
@@ -162,11 +145,6 @@ fn caveats(result: &CompareResult, judgements: &[Judgement]) -> Vec<Caveat> {
     first.into_iter().flatten().chain(warnings).collect()
 }
 
-/// Marked where a search ended before the server's limit.
-fn rate(variant: &Variant) -> Option<String> {
-    Some(format!("{}{}", if variant.is_lower_bound() { "≥ " } else { "" }, show::number(variant.per_second?)))
-}
-
 fn measured_at(variant: &Variant) -> String {
     match variant.measured {
         Measured::Capacity => "capacity".to_owned(),
@@ -176,7 +154,6 @@ fn measured_at(variant: &Variant) -> String {
 }
 
 fn side_by_side(variants: &[Variant]) -> Option<Block> {
-    let interval = |each: &Variant| Some(format!("{}–{}", show::number(each.low?), show::number(each.high?)));
     let first = [
         Column::words("Variant", variants, |variant| Some(variant.name.clone())),
         Column::figures("Successes/s", variants, rate),
@@ -186,10 +163,7 @@ fn side_by_side(variants: &[Variant]) -> Option<Block> {
     ];
     let limits = Column::words("Limited by", variants, |variant| verdict::limit(&variant.verdict));
     let figures: Vec<&Figures> = variants.iter().map(|variant| &variant.figures).collect();
-    let [p50, p99, failed] = table::replies(&figures);
-    let p95 = Column::figures("p95", &figures, |each| table::latency(each, each.latency_ms.p95));
-    let load = Column::figures("Load average", &figures, |each| each.load_average.map(show::number));
-    Table::block(first.into_iter().chain([p50, p95, p99, failed, load, limits]))
+    Block::table(first.into_iter().chain(table::of_variants(&figures, "Load average")).chain([limits]))
 }
 
 fn ratios(result: &CompareResult) -> Option<Block> {
@@ -201,10 +175,10 @@ fn ratios(result: &CompareResult) -> Option<Block> {
             Some(Outcome::Slower) => Tone::Bad,
             _ => Tone::Plain,
         };
-        Column::words(heading, &rows, |each| text::compare::in_words(&ratio(each)?)).toned(&rows, tone)
+        Column::words(heading, &rows, |each| words::compare::ratio(&ratio(each)?)).toned(&rows, tone)
     };
     let baselines = distinct(rows.iter().map(|each| &each.baseline)).len();
-    Table::block([
+    Block::table([
         Column::words("Variant", &rows, |each| Some(each.variant.clone())),
         Column::words("Against", &rows, |each| (baselines > 1).then(|| each.baseline.clone())),
         column("Throughput", &|each| Some(each.throughput)),
@@ -215,7 +189,7 @@ fn ratios(result: &CompareResult) -> Option<Block> {
 
 fn basis(result: &CompareResult) -> Option<Block> {
     let measured = result.comparisons.iter().filter(|each| each.throughput.ratio.is_some());
-    let words = measured.map(|comparison| match comparison.basis {
+    let bases = measured.clone().map(|comparison| match comparison.basis {
         Basis::Rounds(rounds) => {
             format!("The intervals are from {}.", show::counted(rounds.into(), "interleaved round"))
         }
@@ -230,11 +204,13 @@ fn basis(result: &CompareResult) -> Option<Block> {
             )
         }
     });
-    let mut words = distinct(words);
-    if !words.is_empty() && result.variants.iter().any(|each| !matches!(each.measured, Measured::Load(_))) {
-        words.push("Each variant’s latency is under its own load.".to_owned());
-    }
-    (!words.is_empty()).then(|| Block::Text(words.join(" ")))
+    let loads = measured.filter_map(|comparison| match comparison.common_step {
+        Some(load) => Some(format!("For {}, latency and costs are compared at {load}.", comparison.variant)),
+        None => words::compare::is_under_own_loads(result, comparison)
+            .then(|| "Each variant’s latency is under its own load.".to_owned()),
+    });
+    let sentences = distinct(bases.chain(loads));
+    (!sentences.is_empty()).then(|| Block::Text(sentences.join(" ")))
 }
 
 fn differences(result: &CompareResult) -> Option<Block> {
@@ -257,20 +233,20 @@ fn landmarks(variants: &[Variant]) -> Option<Block> {
         variant.runs.iter().filter_map(move |run| Some((variant, run.round, run.sweep.as_ref()?)))
     });
     let rows: Vec<_> = sweeps.collect();
-    Table::block([
+    Block::table([
         Column::words("Variant", &rows, |(variant, ..)| Some(variant.name.clone())),
         Column::figures("Round", &rows, |(_, round, _)| Some(round.to_string())),
         Column::figures("Knee", &rows, |(.., sweep)| sweep.knee.map(|knee| knee.to_string())),
         Column::figures("Latency degrades", &rows, |(.., sweep)| {
             sweep.latency_degrades.map(|load| load.to_string())
         }),
-        Column::words("Failures", &rows, |(.., sweep)| sweep.failures.map(text::sweep::failures)),
+        Column::words("Failures", &rows, |(.., sweep)| sweep.failures.map(words::sweep::failures)),
         Column::figures("Broken off at", &rows, |(.., sweep)| {
             sweep.broken_off_at.map(|load| load.to_string())
         }),
-        Column::words("Collapse", &rows, |(.., sweep)| sweep.collapse.map(text::sweep::collapse)),
+        Column::words("Collapse", &rows, |(.., sweep)| sweep.collapse.map(words::sweep::collapse)),
         Column::words("After an overload", &rows, |(.., sweep)| {
-            sweep.overload.as_ref().map(text::sweep::recovery)
+            sweep.overload.as_ref().map(words::sweep::recovery)
         }),
     ])
 }
