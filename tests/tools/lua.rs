@@ -25,6 +25,14 @@ fn an_error_under_load_ends_the_run_and_names_its_line() {
 }
 
 #[test]
+fn an_error_under_load_is_not_put_down_to_ports() {
+    let script = "n = 0\nfunction request() n = n + 1 assert(n < 5) return wrk.format() end";
+    let (exit, _) = scripted("run -c1 -d30 -q --html -", script);
+    let page = &exit.stdout;
+    assert!(page.contains("an error in the Lua script") && !page.contains("ports or descriptors"), "{page}");
+}
+
+#[test]
 fn the_method_is_read_from_each_request() {
     let script = "n = 0\nfunction request() n = n + 1 return wrk.format(n % 2 == 1 and 'HEAD' or 'GET') end";
     let (exit, log) = scripted("run -c1 -n4 --json -", script);

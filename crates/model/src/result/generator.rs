@@ -38,6 +38,9 @@ impl Generator {
     /// How a `fault` begins that is the user's Lua script's.
     pub const SCRIPT_FAULT: &str = "the script failed: ";
 
+    /// The subject of the finding about such a fault.
+    pub const SCRIPT_SUBJECT: &str = "script";
+
     /// Whether requests that began so many milliseconds late were not sent as asked.
     pub fn is_late(lag_p50_ms: f64, lag_p99_ms: f64) -> bool {
         lag_p50_ms >= 5.0 || lag_p99_ms >= 100.0

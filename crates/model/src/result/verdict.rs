@@ -59,7 +59,7 @@ pub enum FindingId {
     TooLittleLoad,
     /// The generator's CPU limits the rate.
     GeneratorCpu,
-    /// The generator ran out of ports or descriptors.
+    /// The generator ran out of ports, descriptors or connections, or it or its Lua script broke down.
     GeneratorLimit,
     /// The server's CPU is full.
     TargetCpu,

@@ -1,6 +1,6 @@
 //! Findings, trust and requirements in plain words.
 
-use plimsoll_model::result::{Finding, FindingId, Judgement, Trust, Verdict};
+use plimsoll_model::result::{Finding, FindingId, Generator, Judgement, Trust, Verdict};
 use plimsoll_model::show;
 
 use super::{Block, Caveat, Column, Note, Section, Tone, capitalised, distinct, listed};
@@ -20,7 +20,10 @@ fn meaning(id: FindingId, subject: Option<&str>) -> String {
         FindingId::ServerConnectionLimit => return of("connection limit"),
         FindingId::TooLittleLoad => "too little load",
         FindingId::GeneratorCpu => "the generator’s own CPU",
-        FindingId::GeneratorLimit => "the generator’s ports or descriptors",
+        FindingId::GeneratorLimit if subject == Some(Generator::SCRIPT_SUBJECT) => {
+            "an error in the Lua script"
+        }
+        FindingId::GeneratorLimit => "the generator itself",
         FindingId::ConnectionSetup => "the cost of new connections",
         FindingId::TlsHandshakes => "the cost of TLS handshakes",
         FindingId::UpstreamConnections => "a new back-end connection for each request",
@@ -82,15 +85,17 @@ fn is_slight(id: &FindingId) -> bool {
 
 /// What casts doubt on the figures, as one clause. Empty when no finding does.
 pub(super) fn doubts<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
-    let mut ids = distinct(findings.into_iter().map(|finding| finding.id).filter(|id| id.casts_doubt()));
-    if !ids.iter().all(is_slight) {
-        ids.retain(|id| !is_slight(id));
+    let mut doubts: Vec<&Finding> = findings.into_iter().filter(|finding| finding.id.casts_doubt()).collect();
+    if !doubts.iter().all(|doubt| is_slight(&doubt.id)) {
+        doubts.retain(|doubt| !is_slight(&doubt.id));
     }
-    let clause = |id: &FindingId| match id.is_limit() {
-        true => format!("the limit was {}", meaning(*id, None)),
-        false => meaning(*id, None),
+    let clause = |doubt: &Finding| match meaning(doubt.id, doubt.subject.as_deref()) {
+        limit if doubt.id.is_limit() => format!("the limit was {limit}"),
+        clause => clause,
     };
-    listed(&ids.iter().take(3).map(clause).collect::<Vec<_>>())
+    let mut clauses = distinct(doubts.into_iter().map(clause));
+    clauses.truncate(3);
+    listed(&clauses)
 }
 
 /// The headline of an invalid result. It has no rate, which would be quoted whatever stood below it.

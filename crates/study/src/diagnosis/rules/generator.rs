@@ -72,11 +72,11 @@ fn server_fullness(run: &Measurement) -> f64 {
 pub fn limit(run: &Measurement) -> Option<Alarm> {
     if let Some(fault) = &run.generator.fault {
         let evidence = format!("plimsoll could not go on: {fault}.");
-        let advice = match run.generator.script_fault() {
-            Some(_) => "Correct the script at that line, and run it again.",
-            None => "Run it again; if it happens again, try --io poll.",
+        let (subject, advice) = match run.generator.script_fault() {
+            Some(_) => (Generator::SCRIPT_SUBJECT, "Correct the script at that line, and run it again."),
+            None => (SUBJECT, "Run it again; if it happens again, try --io poll."),
         };
-        return Some(Alarm::new(FindingId::GeneratorLimit, Trust::Invalid, evidence, advice).about(SUBJECT));
+        return Some(Alarm::new(FindingId::GeneratorLimit, Trust::Invalid, evidence, advice).about(subject));
     }
     let count = Some(run.errors_of(ErrorKind::Generator)).filter(|count| *count > 0)?;
     let example = run.error_examples.get(&ErrorKind::Generator).map_or("", String::as_str);
