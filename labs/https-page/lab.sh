@@ -6,10 +6,7 @@ prepare() {
   openssl req -x509 -newkey rsa:2048 -noenc -days 1 -keyout key.pem -out cert.pem \
     -subj /CN=127.0.0.1 2>openssl.log || fail "no certificate: $(tail -1 openssl.log)"
   # nginx gets the first core and the generator the last, so that a full core names its owner.
-  local cores
-  cores=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
-  export server_core=${cores%%[-,]*}
-  taskset --cpu-list --pid "${cores##*[-,]}" $$ >/dev/null
+  divide_cores 1 1
 }
 
 full() {

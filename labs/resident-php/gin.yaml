@@ -10,4 +10,4 @@ variants:
     start: ./serve
     parameters: {workers: 4}
   gin:
-    start: taskset -c "$SERVER_CPUS" gin/gin
+    start: taskset -c "$SERVER_CORES" gin/gin

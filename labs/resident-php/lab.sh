@@ -14,19 +14,8 @@ fetch() {
   fi
 }
 
-# Gives the servers the first half of the cores that we may use, and the generator the rest.
-divide_cores() {
-  local range cores=()
-  for range in $(taskset -pc $$ | sed 's/.*: //; s/,/ /g'); do
-    mapfile -t -O "${#cores[@]}" cores < <(seq "${range%-*}" "${range#*-}")
-  done
-  local IFS=,
-  export SERVER_CPUS="${cores[*]:0:(${#cores[@]} + 1) / 2}"
-  taskset -pc "${cores[*]:${#cores[@]} / 2}" $$ >/dev/null
-}
-
 prepare() {
-  divide_cores
+  divide_cores $((($(nproc) + 1) / 2)) $(($(nproc) / 2))
   openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=localhost \
     -keyout key.pem -out cert.pem 2>/dev/null
 }

@@ -4,18 +4,9 @@ packages=(nginx-light php8.2-fpm php8.2-cli php8.2-opcache php8.2-msgpack php8.2
 page=http://127.0.0.1:8080/
 
 prepare() {
-  divide_cores
+  divide_cores $(($(nproc) - 1)) 1
   ulimit -n 16384
   seed 0
-}
-
-# The load is sent from the first core, and the servers have the others, if there are any.
-divide_cores() {
-  local allowed
-  allowed=$(taskset -cp $$ | jq -R '[split(": ")[1] | split(",")[] | split("-") | map(tonumber) | range(first; last + 1)]')
-  SERVER_CORES=$(jq -r 'if length > 1 then .[1:] else . end | join(",")' <<<"$allowed")
-  export SERVER_CORES
-  taskset -cp "$(jq first <<<"$allowed")" $$ >/dev/null
 }
 
 # seed SESSIONS: makes the snapshot that Tarantool starts from.
