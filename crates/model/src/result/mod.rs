@@ -6,11 +6,11 @@
 mod any;
 mod capacity;
 mod compare;
+mod counts;
 mod crash;
 mod fleet;
 mod generator;
 mod intervals;
-mod logged;
 mod logs;
 mod measurement;
 mod parts;
@@ -34,14 +34,11 @@ pub use compare::{
     Basis, CompareResult, Comparison, Cooldown, Difference, DifferenceId, Failure, Measured, Outcome, Ratio,
     Variant, VariantJudgement, VariantRun,
 };
+pub use counts::{Bytes, Connections, ErrorKind, Negotiated, Replies, Requests, Status, TlsSession};
 pub use crash::Crash;
 pub use fleet::{Fleet, Worker};
 pub use generator::Generator;
 pub use intervals::LatencyInterval;
-pub use logged::{
-    Headroom, LeftOut, LogFile, Mix, Period, Rates, Route, Traffic, TrafficResult, UnreadableLine,
-    WrittenPlan,
-};
 pub use logs::{AccessLog, Complaint, ComplaintKind, ErrorLog, LogFormat, Logs, Rotation};
 pub use measurement::{Distribution, EndedBy, Histograms, Measurement, Phases, Second, Waiting, Warmup};
 pub use parts::{CacheTimes, Part, PartKind, Skipped};
@@ -58,7 +55,10 @@ pub use stack_tier::{
     Tier, TierCpu, TierEvent, TierEventKind, TierMoment,
 };
 pub use sweep::{Collapse, Failures, Growth, Overload, OverloadSecond, Step, Sweep, SweepResult};
-pub use traffic::{Bytes, Connections, ErrorKind, Negotiated, Replies, Requests, Status, TlsSession};
+pub use traffic::{
+    Headroom, LeftOut, LogFile, Mix, Period, Rates, Route, Traffic, TrafficResult, UnreadableLine,
+    WrittenPlan,
+};
 pub use trial::{Breach, BreachKind, Figures, Level, Percentiles, Purpose, TierCost, TrialRecord};
 pub use verdict::{Finding, FindingId, Judgement, Trust, Verdict};
 pub use watch::{LoggedRequests, Tool, WatchResult};

@@ -59,7 +59,7 @@ pub(super) fn ratios(result: &CompareResult) -> Option<Block> {
         };
         Some(Bar {
             name: comparison.variant.clone(),
-            remark: format!("{} against {}", ratio.outcome, comparison.baseline),
+            remark: against(ratio.outcome, &comparison.baseline),
             parts: vec![(Key { name: "Ratio".to_owned(), ink }, ratio.ratio?)],
             figure: Unit::Times.value(ratio.ratio?),
             interval: ratio.low.zip(ratio.high),
@@ -75,14 +75,23 @@ pub(super) fn ratios(result: &CompareResult) -> Option<Block> {
     Chart::bars("Throughput against the baseline", note, bars).map(Block::Chart)
 }
 
+fn against(outcome: Outcome, baseline: &str) -> String {
+    match outcome {
+        Outcome::Faster | Outcome::Slower => format!("{outcome} than {baseline}"),
+        Outcome::Same => format!("the same as {baseline}"),
+        Outcome::Unclear => format!("within the noise of {baseline}"),
+    }
+}
+
 pub(super) fn cost(variants: &[Variant]) -> Option<Block> {
-    let names = distinct(variants.iter().flat_map(|variant| &variant.figures.tiers).map(|tier| &tier.name));
-    let keys: Vec<Key> =
-        names.iter().enumerate().map(|(n, name)| Key { name: (*name).clone(), ink: Ink::Nth(n) }).collect();
+    let names = Figures::tier_names(variants.iter().map(|variant| &variant.figures));
+    let keys: Vec<Key> = names
+        .iter()
+        .enumerate()
+        .map(|(n, name)| Key { name: (*name).to_owned(), ink: Ink::Nth(n) })
+        .collect();
     let bar = |variant: &Variant| {
-        let ms = |key: &Key| {
-            Some(variant.figures.tiers.iter().find(|tier| tier.name == key.name)?.cpu_us_per_request? / 1e3)
-        };
+        let ms = |key: &Key| Some(variant.figures.tier(&key.name)?.cpu_us_per_request? / 1e3);
         let parts: Vec<(Key, f64)> = keys.iter().filter_map(|key| Some((key.clone(), ms(key)?))).collect();
         let total = parts.iter().map(|(_, ms)| *ms).reduce(|a, b| a + b);
         let figure = total.map_or("not watched".to_owned(), show::millis);
@@ -150,4 +159,16 @@ pub(super) fn sweeps(variants: &[Variant]) -> Option<Block> {
     );
     let note = "From each variant’s sweep with the middle throughput.";
     Chart::plot(curve::TITLE, note, Plot { axis, stops, panels, marks: Vec::new() }).map(Block::Chart)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_outcome_reads_as_a_phrase() {
+        let phrases =
+            [Outcome::Faster, Outcome::Same, Outcome::Unclear].map(|outcome| against(outcome, "php"));
+        assert_eq!(phrases, ["faster than php", "the same as php", "within the noise of php"]);
+    }
 }

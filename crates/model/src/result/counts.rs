@@ -1,0 +1,149 @@
+//! Counts of what crossed the wire.
+
+use std::collections::BTreeMap;
+
+use derive_more::AddAssign;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Requests {
+    /// Attempts begun, failed connects included. Always `ok` + `failed` + `unfinished`.
+    pub sent: u64,
+    pub ok: u64,
+    pub failed: u64,
+    /// In flight when the run ended. These are not failures.
+    pub unfinished: u64,
+    /// Due in an open model, and never begun.
+    pub unsent: u64,
+    /// Times that an idempotent request was sent again because the server had closed a kept connection, or any
+    /// request because an HTTP/2 server had said that it would not process it.
+    pub retried: u64,
+    /// Of all successes that came in the measured time, though the warm-up began some. Null when none was measured.
+    pub ok_per_second: Option<f64>,
+}
+
+impl Requests {
+    /// Failed requests as a share of those that ended.
+    pub fn failed_share(&self) -> Option<f64> {
+        let finished = self.ok + self.failed;
+        (finished > 0).then(|| self.failed as f64 / finished as f64)
+    }
+}
+
+/// An HTTP status. It is saved as text, being the key of a map.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Status(pub u16);
+
+impl From<Status> for String {
+    fn from(status: Status) -> Self {
+        status.0.to_string()
+    }
+}
+
+impl TryFrom<String> for Status {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse().map(Self)
+    }
+}
+
+/// Why a request failed.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum ErrorKind {
+    /// A complete reply with a status of 400 or more that was not expected.
+    Status,
+    /// No complete reply within the timeout.
+    Timeout,
+    /// The host's name has no address.
+    Dns,
+    /// The connection was refused, or there is no route.
+    Connect,
+    /// The TLS handshake or a TLS record failed.
+    Tls,
+    /// The connection was reset, or closed before the reply began.
+    Reset,
+    /// The connection was closed in the middle of the reply.
+    Truncated,
+    /// The reply was not HTTP, or its length was uncertain.
+    Protocol,
+    /// A reply did not meet a step's checks or lacked what was to be extracted, or a request could not be made
+    /// from its template.
+    Check,
+    /// Redirects did not end, or one led nowhere.
+    Redirect,
+    /// The generator ran out of descriptors, ports or memory.
+    Generator,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, AddAssign, Serialize, Deserialize, JsonSchema)]
+pub struct Connections {
+    /// TCP connections established.
+    pub opened: u64,
+    /// Those that the server ended, or said that it would end, after a reply, though asked to keep them.
+    pub closed_by_server: u64,
+    /// Those given up because the server sent bytes that belonged to no reply.
+    pub stray_bytes: u64,
+    /// Those closed while their user was thinking, because descriptors were running out.
+    #[serde(default)]
+    pub closed_for_room: u64,
+    /// Full TLS handshakes.
+    pub tls_full: u64,
+    /// TLS handshakes that resumed an earlier session.
+    pub tls_resumed: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, AddAssign, Serialize, Deserialize, JsonSchema)]
+pub struct Bytes {
+    /// Bodies of complete replies, after de-chunking and before decompression.
+    pub body: u64,
+    /// All that was read from the sockets: heads, bodies and TLS records.
+    pub received: u64,
+    /// All that was written to the sockets.
+    pub sent: u64,
+}
+
+/// What the heads of successful replies said.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, AddAssign, Serialize, Deserialize, JsonSchema)]
+pub struct Replies {
+    /// Replies that a cache marked as served from its store.
+    pub cache_hits: u64,
+    /// Replies that a cache marked as fetched from the origin.
+    pub cache_misses: u64,
+    /// Replies with a Content-Encoding.
+    pub encoded: u64,
+}
+
+/// What the two sides settled on, over the whole run, warm-up included.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Negotiated {
+    /// Connections established, by the server's address.
+    pub addresses: BTreeMap<String, u64>,
+    /// The HTTP version of the first reply.
+    pub http: Option<String>,
+    /// The first reply's Server header.
+    pub server: Option<String>,
+    /// The first Content-Encoding seen.
+    pub content_encoding: Option<String>,
+    /// Where the first redirect pointed.
+    pub redirect: Option<String>,
+    /// How many streams an HTTP/2 server allows on a connection, if requests had to wait for that.
+    #[serde(default)]
+    pub stream_limit: Option<u64>,
+    /// The first TLS handshake.
+    pub tls: Option<TlsSession>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TlsSession {
+    pub version: String,
+    pub cipher: String,
+    pub key_group: Option<String>,
+    pub alpn: Option<String>,
+}
