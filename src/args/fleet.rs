@@ -1,6 +1,6 @@
 //! Where the load is sent from.
 
-use std::path::{Component, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
 use plimsoll_fleet::{Controller, MOST_WORKERS, Place, Surroundings};
@@ -32,7 +32,7 @@ impl FleetArgs {
             return Err(Invalid::new("there are too many workers", remedy).at("--on"));
         }
         let surroundings = Surroundings {
-            files: self.bring.iter().map(brought).collect::<Result<_, _>>()?,
+            files: self.bring.iter().map(|path| brought(path)).collect::<Result<_, _>>()?,
             interrupt: interrupt::flag(),
             note: console::note,
             print: |line| Console::Stderr.print(&(show::printable(line) + "\n")),
@@ -41,10 +41,10 @@ impl FleetArgs {
     }
 }
 
-fn brought(path: &PathBuf) -> Result<(PathBuf, Vec<u8>), Invalid> {
+fn brought(path: &Path) -> Result<(PathBuf, Vec<u8>), Invalid> {
     if !path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
         let cause = format!("--bring {}: it is not below the current folder", path.display());
         return Err(Invalid::new(cause, "give the relative path that the script uses, with no `..`"));
     }
-    Ok((path.clone(), super::read_file("--bring", path, LARGEST_FILE)?))
+    Ok((path.to_owned(), super::read_file("--bring", path, LARGEST_FILE)?))
 }

@@ -1,12 +1,13 @@
 //! Sends a plan's load and measures it.
 //!
-//! A plan is compiled to a [`program`]. Each thread runs a [`worker`] over a [`driver`], takes its timing from
+//! A plan is compiled to a [`program`]. Each thread runs an [`event_loop`] over a [`driver`], takes its timing from
 //! [`pace`], and hands its figures to [`record`]'s collector on the calling thread. [`lua`] runs wrk's scripts.
 //! [`run`] ties these together, for a whole run or for one [`portion`] of it.
 
 mod backend;
 mod clock;
 mod driver;
+mod event_loop;
 mod host;
 mod lua;
 mod observer;
@@ -15,7 +16,6 @@ mod portion;
 mod program;
 mod record;
 mod run;
-mod worker;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

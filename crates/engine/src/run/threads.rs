@@ -12,11 +12,11 @@ use super::{Crew, Cue, Prepared};
 use crate::Clock;
 use crate::backend::Backend;
 use crate::driver::{Driver, PollDriver};
+use crate::event_loop::{Assignment, EventLoop, SocketBudget};
 use crate::host::{self, CpuMeter};
 use crate::pace::Share;
 use crate::program::{Program, Work};
 use crate::record::Report;
-use crate::worker::{Assignment, SocketBudget, Worker};
 
 /// The moments at which all threads move together.
 #[derive(Default)]
@@ -136,8 +136,8 @@ pub(super) fn with_threads<R>(
 
 fn work(backend: Backend, assignment: Assignment, signals: &Signals) {
     fn on<'p>(driver: impl Driver<'p>, assignment: Assignment<'p>, signals: &Signals) {
-        let mut worker = Worker::new(driver, assignment);
-        worker.run(&signals.stop);
+        let mut event_loop = EventLoop::new(driver, assignment);
+        event_loop.run(&signals.stop);
         signals.hang_up.wait();
     }
     let Some(clock) = *signals.start.wait() else { return };

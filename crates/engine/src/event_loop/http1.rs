@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use plimsoll_proto::http1::{HeadReader, ReplyError};
 
-use super::Worker;
+use super::EventLoop;
 use super::books::{Books, Run};
 use super::connection::{Connection, Stage};
 use super::exchange::{Exchange, Purpose};
@@ -115,7 +115,7 @@ impl<'p> Connection<'p> {
     }
 }
 
-impl<'p, D: Driver<'p>> Worker<'p, D> {
+impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     #[inline]
     pub(super) fn begin_http1(&mut self, index: usize, exchange: Exchange<'p>, now: Nanos) {
         let connection = &mut self.connections[index];

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use plimsoll_model::sample::Sampling;
 use plimsoll_visit::Kept;
 
-use super::Worker;
+use super::EventLoop;
 use super::crowd::Start;
 use super::exchange::{Exchange, Purpose, RawRequest};
 use super::timers::Timer;
@@ -44,7 +44,7 @@ pub(super) enum State {
     Going,
 }
 
-impl<'p, D: Driver<'p>> Worker<'p, D> {
+impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     /// Starts the users that a closed model's level now calls for. Those above it stop when their iteration ends.
     pub(super) fn follow_ramps(&mut self, now: Nanos) {
         for crowd in 0..self.crowds.len() {

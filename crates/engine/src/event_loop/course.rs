@@ -2,14 +2,14 @@
 
 use std::sync::atomic::Ordering;
 
-use super::Worker;
+use super::EventLoop;
 use super::users::State;
 use crate::clock::Nanos;
 use crate::driver::Driver;
 use crate::program::Work;
 use crate::record::Report;
 
-impl<'p, D: Driver<'p>> Worker<'p, D> {
+impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     /// Ends every load if a script has asked for that.
     #[inline]
     pub(super) fn heed_rules(&mut self, now: Nanos) {

@@ -13,7 +13,7 @@ use std::time::Duration;
 use plimsoll_model::plan::{Load, Method, Plan, Request, Transport, Work};
 use plimsoll_model::result::{Measurement, Setup};
 
-use super::{Assignment, SocketBudget, Worker};
+use super::{Assignment, EventLoop, SocketBudget};
 use crate::clock::{MILLISECOND as MS, Nanos, nanos};
 use crate::driver::simulated::{Action, Actions, Arrival, SimulatedDriver, World};
 use crate::program::Program;
@@ -72,7 +72,7 @@ impl Scene {
                 cpu: None,
                 reports: reports.clone(),
             };
-            Worker::new(SimulatedDriver::new(&mut self.world), assignment).run(&AtomicBool::new(false));
+            EventLoop::new(SimulatedDriver::new(&mut self.world), assignment).run(&AtomicBool::new(false));
         }
         let mut blank = Measurement { setup: Setup::from(&self.plan), ..Measurement::default() };
         blank.generator.threads = self.threads;

@@ -4,7 +4,7 @@ use plimsoll_model::result::ErrorKind;
 use plimsoll_model::sample::Sampling;
 use plimsoll_visit::{Kept, Next, Problem, Ticket};
 
-use super::Worker;
+use super::EventLoop;
 use super::exchange::{Exchange, Purpose, VisitRequest};
 use super::timers::Timer;
 use super::users::{State, User};
@@ -16,7 +16,7 @@ use crate::record::Times;
 /// So that a user whose request can never be made does not spin.
 const PAUSE_AFTER_REFUSAL: Nanos = 5 * MILLISECOND;
 
-impl<'p, D: Driver<'p>> Worker<'p, D> {
+impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     /// Takes the user as far as it can go without waiting.
     pub(super) fn visit(&mut self, user: u32, now: Nanos) {
         self.users[user as usize].state = State::Going;

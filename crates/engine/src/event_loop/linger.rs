@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use super::Worker;
+use super::EventLoop;
 use crate::clock::{MILLISECOND, NEVER, Nanos, SECOND};
 use crate::driver::{Driver, SocketId};
 
@@ -30,7 +30,7 @@ impl Lingerers {
     }
 }
 
-impl<'p, D: Driver<'p>> Worker<'p, D> {
+impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     /// Ends a connection that the server is expected to close.
     pub(super) fn linger(&mut self, index: usize, now: Nanos) {
         if now < self.lingerers.suspended_until || self.sockets * 2 > self.socket_budget.sockets {

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use plimsoll_proto::http1::ReplyReader;
 
-use super::Worker;
+use super::EventLoop;
 use super::connection::{Connection, Stage};
 use super::exchange::Exchange;
 use super::failure::{Failure, own_limit};
@@ -18,7 +18,7 @@ const PLAIN_PIECE: usize = 256 * 1024;
 /// Smaller, because each connection holds its own encrypted copy.
 const TLS_PIECE: usize = 32 * 1024;
 
-impl<'p, D: Driver<'p>> Worker<'p, D> {
+impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     #[inline]
     pub(super) fn begin_exchange(&mut self, exchange: Exchange<'p>, now: Nanos) {
         self.books.recorder.begin(exchange.awaiting, &exchange.times);

@@ -2,7 +2,7 @@
 
 use plimsoll_model::plan::HttpVersion;
 
-use super::Worker;
+use super::EventLoop;
 use super::connection::Stage;
 use super::exchange::Exchange;
 use super::failure::Failure;
@@ -10,7 +10,7 @@ use super::timers::Timer;
 use crate::clock::{NEVER, Nanos};
 use crate::driver::{Driver, Event, EventKind};
 
-impl<'p, D: Driver<'p>> Worker<'p, D> {
+impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     #[inline]
     pub(super) fn on_event(&mut self, Event { owner, socket, kind }: Event) {
         let index = owner as usize;
@@ -67,9 +67,8 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
             _ => {}
         }
         // Each of these may end this socket, and a retry may open another.
-        let is_same = |worker: &Self| {
-            worker.connections[index].socket == socket && worker.connections[index].tls.is_some()
-        };
+        let is_same =
+            |this: &Self| this.connections[index].socket == socket && this.connections[index].tls.is_some();
         if !self.plain.is_empty() && is_same(self) {
             self.on_bytes(index, true, now);
         }

@@ -71,7 +71,7 @@ pub(crate) struct SocketBudget {
     pub descriptor_limit: Option<u64>,
 }
 
-pub(crate) struct Worker<'p, D> {
+pub(crate) struct EventLoop<'p, D> {
     driver: D,
     program: &'p Program,
     thread: usize,
@@ -112,7 +112,7 @@ pub(crate) struct Worker<'p, D> {
     told_of_stop: bool,
 }
 
-impl<'p, D: Driver<'p>> Worker<'p, D> {
+impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     pub fn new(driver: D, assignment: Assignment<'p>) -> Self {
         let Assignment { program, thread, threads, tls, script, socket_budget, cpu, reports } = assignment;
         let warmup_ends = program.warmup_ends();
@@ -166,7 +166,7 @@ impl<'p, D: Driver<'p>> Worker<'p, D> {
         }
     }
 
-    /// Sends the load until it ends or `stop` is set. The connections stay open until the worker is dropped.
+    /// Sends the load until it ends or `stop` is set. The connections stay open until this is dropped.
     pub fn run(&mut self, stop: &AtomicBool) {
         let mut tick = 0;
         let mut now = self.driver.now();

@@ -7,7 +7,7 @@ use plimsoll_proto::http1::Labels;
 use plimsoll_proto::http2::{self, ConnectionError, Event, StreamError, StreamId};
 use slab::Slab;
 
-use super::Worker;
+use super::EventLoop;
 use super::books::Books;
 use super::connection::Stage;
 use super::exchange::{Exchange, Purpose};
@@ -25,7 +25,7 @@ pub(super) struct Streams<'p> {
     open: Slab<(Exchange<'p>, StreamId)>,
     /// Those that have begun, and wait for the connection or for room on it.
     waiting: VecDeque<Exchange<'p>>,
-    /// It is in the worker's list of connections with something to write.
+    /// It is in the loop's list of connections with something to write.
     listed: bool,
     /// When the server last sent anything.
     heard: Nanos,
@@ -133,7 +133,7 @@ impl<'p> Streams<'p> {
     }
 }
 
-impl<'p, D: Driver<'p>> Worker<'p, D> {
+impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     #[inline]
     pub(super) fn begin_http2(&mut self, index: usize, exchange: Exchange<'p>, now: Nanos) {
         let connection = &mut self.connections[index];
