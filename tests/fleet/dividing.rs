@@ -4,11 +4,8 @@ use std::collections::BTreeSet;
 
 use plimsoll_model::result::{EndedBy, FindingId};
 
-use crate::contract::Stage;
 use crate::support::{Folder, Log, Plimsoll, Ran, Reply, Server, assert_within, ms};
-use crate::{THREE, sorted_targets};
-
-const LOCAL: Stage = Stage { on: THREE, address: "127.0.0.1", has_own_processes: false };
+use crate::{LOCAL, sorted_targets};
 
 fn planned(folder: &Folder, plan: &str, flags: &str) -> (Ran, Log) {
     let server =

@@ -5,11 +5,10 @@ use std::os::unix::fs::PermissionsExt as _;
 use plimsoll_model::result::{EndedBy, FindingId};
 use rustix::process::{Signal, kill_process};
 
-use crate::THREE;
-use crate::contract::Stage;
-use crate::support::{Folder, Plimsoll, Server, ms};
+use crate::LOCAL;
+use crate::support::{Exit, Folder, Plimsoll, Server, assert_within, ms};
 
-const LOCAL: Stage = Stage { on: THREE, address: "127.0.0.1", has_own_processes: false };
+const WORKER: &str = concat!(env!("CARGO_BIN_EXE_plimsoll"), " worker");
 
 #[test]
 fn a_killed_worker_is_named_and_the_result_so_far_is_kept() {
@@ -62,17 +61,28 @@ fn a_worker_whose_thread_hangs_is_given_up() {
     assert_eq!(Vec::from_iter(ran.fleet.lost()), [("local (2)", "it sent no figures for 10 s")]);
 }
 
-/// A stand-in for `ssh` that runs this script, whatever it is asked.
-fn through(script: &str, server: &Server) -> crate::support::Exit {
+/// One local worker, and one behind a stand-in for `ssh` that runs this script, whatever it is asked.
+fn through(script: &str, server: &Server, flags: &str) -> Exit {
     let folder = Folder::new();
     let ssh = folder.write("ssh", format!("#!/bin/sh\n{script}\n"));
     std::fs::set_permissions(ssh, std::fs::Permissions::from_mode(0o755)).unwrap();
     let path = format!("{}:{}", folder.root(), std::env::var("PATH").unwrap());
-    Plimsoll::new()
-        .args([server.url()])
-        .flags("-n 20 --on local --on ssh://far.test")
-        .env("PATH", &path)
-        .exit()
+    let command = Plimsoll::new().args([server.url()]).flags("--on local --on ssh://far.test").flags(flags);
+    command.env("PATH", &path).exit()
+}
+
+#[test]
+#[ignore = "needs root and libfaketime"]
+fn a_worker_with_other_clocks_starts_on_time_and_its_offset_is_shown() {
+    let server = Server::ok();
+    let faked =
+        "LD_PRELOAD='/usr/$LIB/faketime/libfaketimeMT.so.1' FAKETIME=-90s FAKETIME_DONT_FAKE_MONOTONIC=1";
+    let script = format!("exec unshare --time --monotonic 5000 --fork env {faked} {WORKER}");
+    let ran = through(&script, &server, "-r 20 -n 40 --json -").result();
+    ran.assert_all_ok(40);
+    assert_within(ran.fleet.workers[1].clock_offset_ms, -90_050.0..-89_950.0);
+    let gaps = server.finish().sorted_gaps();
+    assert_within(gaps[gaps.len() / 2], ms(35)..ms(65));
 }
 
 #[test]
@@ -86,17 +96,17 @@ fn a_worker_that_cannot_take_part_is_named_before_any_load() {
         ),
         ("echo 'Permission denied (publickey).' >&2; exit 255", &["ssh://far.test", "Permission denied"]),
     ] {
-        through(script, &server).assert_refused(words);
+        through(script, &server, "-n 20").assert_refused(words);
     }
     assert_eq!(server.finish().connection_count(), 0);
 }
 
 #[test]
 fn what_a_login_prints_does_no_harm_before_the_frames_and_is_noticed_among_them() {
-    let (server, worker) = (Server::ok(), concat!(env!("CARGO_BIN_EXE_plimsoll"), " worker"));
-    assert_eq!(through(&format!("echo Welcome; printf motd; exec {worker}"), &server).code, Some(0));
-    let noisy = format!("{worker} | {{ sed -u /^plimsoll-frames/q; echo You have new mail.; cat; }}");
-    through(&noisy, &server).assert_refused(&["mixed with other output"]);
+    let server = Server::ok();
+    assert_eq!(through(&format!("echo Welcome; printf motd; exec {WORKER}"), &server, "-n 20").code, Some(0));
+    let noisy = format!("{WORKER} | {{ sed -u /^plimsoll-frames/q; echo You have new mail.; cat; }}");
+    through(&noisy, &server, "-n 20").assert_refused(&["mixed with other output"]);
     assert_eq!(server.finish().request_count(), 20);
 }
 

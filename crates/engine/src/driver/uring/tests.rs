@@ -5,6 +5,7 @@ use std::net::{TcpListener, TcpStream};
 
 use super::*;
 use crate::clock::SECOND;
+use crate::driver::BRIEF;
 use crate::driver::Tuning;
 
 struct Rig {
