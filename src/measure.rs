@@ -170,13 +170,20 @@ impl Ready<'_> {
         self.measure_and_keep(observer).0
     }
 
-    pub fn measure_and_keep(mut self, observer: &mut dyn Observer) -> (RunResult, Lookout) {
+    pub fn measure_and_keep(self, observer: &mut dyn Observer) -> (RunResult, Lookout) {
+        let requirements = &self.settings.requirements;
+        let (measurement, lookout) = self.send(observer);
+        (judge(measurement, requirements), lookout)
+    }
+
+    /// For a caller that has more to add before the run is judged.
+    pub fn send(mut self, observer: &mut dyn Observer) -> (Measurement, Lookout) {
         let shift = self.lookout.begin();
         let mut watched = Watched { shift: &shift, has_lead_in: self.has_lead_in };
         let mut measurement = self.sender.run(&mut Both(&mut watched, observer));
         shift.complete(&mut measurement);
         end_script(self.epilogue.take(), &measurement);
-        (judge(measurement, &self.settings.requirements), self.lookout)
+        (measurement, self.lookout)
     }
 }
 

@@ -56,7 +56,7 @@ impl<'a> CrashTest<'a> {
 
     pub fn measure(&self, ready: Ready, live: &mut Live) -> RunResult {
         let mut timing = Timing { test: self, command: None, ended: None };
-        let mut run = ready.measure(&mut Both(&mut timing, live)).measurement;
+        let (mut run, _) = ready.send(&mut Both(&mut timing, live));
         let Timing { command, ended, .. } = timing;
         live.close();
 

@@ -53,7 +53,7 @@ impl<'a> Server<'a> {
     /// Runs `start`, waits for `ready` or else for a listener on `port`, and runs `reset`.
     pub fn start(site: Site<'a>, commands: &Commands, port: Option<u16>) -> Result<Self, Halt> {
         let output = Transcript::new()
-            .map_err(|error| failed(format!("no file can be made for its output: {error}")))?;
+            .map_err(|error| Halt::failed(format!("no file can be made for its output: {error}")))?;
         let shell = Shell { folder: site.folder, environment: commands.parameters.clone(), output };
         let shown = commands.shown_parameters();
         let secrets =
@@ -63,7 +63,7 @@ impl<'a> Server<'a> {
 
         let awaited = port.filter(|_| commands.start.is_some() && commands.ready.is_none());
         if let Some(port) = awaited.filter(|port| port::is_listened_on(*port)) {
-            return Err(failed(format!(
+            return Err(Halt::failed(format!(
                 "port {port} was in use before it started, so another server would have been measured; \
                  stop that one, or give a ready command if this is meant"
             )));
@@ -118,7 +118,7 @@ impl<'a> Server<'a> {
 
     fn spawn(&self, command: &str, stop: Option<&str>) -> Result<Kept, Halt> {
         Kept::start(&self.shell, command, stop)
-            .map_err(|error| failed(format!("a command cannot be run: {error}")))
+            .map_err(|error| Halt::failed(format!("a command cannot be run: {error}")))
     }
 
     /// Runs a command to its end.
@@ -148,10 +148,6 @@ impl<'a> Server<'a> {
     fn failure(&self, cause: String) -> Halt {
         Halt::Failed(Failure { cause, output: self.output() })
     }
-}
-
-pub fn failed(cause: String) -> Halt {
-    Halt::Failed(Failure { cause, output: String::new() })
 }
 
 fn ended(code: i32) -> String {

@@ -23,7 +23,7 @@ use crate::interrupt::has_come as interrupted;
 use crate::live::Live;
 use crate::measure;
 use crate::output::Outputs;
-use crate::servers::{Server, Site, failed};
+use crate::servers::{Server, Site};
 
 /// The least pause between trials, for connections to close and logs to be written.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -156,7 +156,7 @@ impl<'a> Runner<'a> {
 
     /// Starts what the turn needs, and warms it.
     fn open_turn(&mut self, turn: Turn) -> Result<(), Halt> {
-        self.subject().settings.fleet().loss().map_or(Ok(()), |loss| Err(failed(loss)))?;
+        self.subject().settings.fleet().loss().map_or(Ok(()), |loss| Err(Halt::failed(loss)))?;
         let Surroundings { folder, services, start_timeout, .. } = self.surroundings;
         let site = Site { folder, start_timeout: *start_timeout, interrupted: &interrupted };
         for (name, commands) in &services[self.services.len()..] {
@@ -186,7 +186,7 @@ impl<'a> Runner<'a> {
         if subject.settings.watch.wanted.contains(&Wanted::Nothing) {
             // The server is not to be watched, but this machine can still be waited for.
             let alone = Lookout::new(&plimsoll_watch::Options::default(), &[], Generator::Own);
-            lookout = alone.map_err(|invalid| failed(invalid.to_string()))?;
+            lookout = alone.map_err(|invalid| Halt::failed(invalid.to_string()))?;
         }
         let look = || if interrupted() { Err(Halt::Interrupted) } else { Ok(lookout.rest(cooldown::LOOK)) };
         let waiting =
@@ -210,8 +210,9 @@ impl<'a> Runner<'a> {
     fn prepare(&mut self, plan: &Plan) -> Result<measure::Ready<'a>, Halt> {
         // A server that has died explains more than its process being missing does.
         self.check_servers()?;
-        measure::prepare_with(plan, &self.subject().settings, self.lookout.take())
-            .map_err(|invalid| if interrupted() { Halt::Interrupted } else { failed(invalid.to_string()) })
+        measure::prepare_with(plan, &self.subject().settings, self.lookout.take()).map_err(|invalid| {
+            if interrupted() { Halt::Interrupted } else { Halt::failed(invalid.to_string()) }
+        })
     }
 
     fn send(&mut self, plan: &Plan) -> Result<RunResult, Halt> {
@@ -228,16 +229,18 @@ impl<'a> Runner<'a> {
         }
         match result.measurement.ended_by {
             EndedBy::Data => {
-                return Err(failed(
+                return Err(Halt::failed(
                     "every row of a unique data file has been used; give it more rows".to_owned(),
                 ));
             }
             EndedBy::Rule => {
-                return Err(failed(
+                return Err(Halt::failed(
                     "a rule of the plan or the script stopped a trial; take the rule out".to_owned(),
                 ));
             }
-            EndedBy::Fault => return Err(failed(result.measurement.generator.fault.unwrap_or_default())),
+            EndedBy::Fault => {
+                return Err(Halt::failed(result.measurement.generator.fault.unwrap_or_default()));
+            }
             _ => {}
         }
         self.check_servers()?;

@@ -184,23 +184,19 @@ fn measure(
             let order =
                 Order { purpose: Purpose::Measure, load: *load, seconds: *seconds, seconds_after: 0.0 };
             let (result, record) = Logbook::new(trial).run(&order, |result| breaches(result, &[]))?;
-            let mut sample = Saved::Run(Box::new(result)).sample().map_err(failed)?;
+            let mut sample = Saved::Run(Box::new(result)).sample().map_err(Halt::failed)?;
             sample.run.trials.push(record);
             return Ok((sample, None));
         }
     };
     match (halt, method) {
-        (None, _) => Ok((saved.sample().map_err(failed)?, None)),
+        (None, _) => Ok((saved.sample().map_err(Halt::failed)?, None)),
         (Some(Halt::Failed(failure)), Method::Sweep(_)) => match saved.sample() {
             Ok(sample) => Ok((sample, Some(failure))),
             Err(_) => Err(Halt::Failed(failure)),
         },
         (Some(halt), _) => Err(halt),
     }
-}
-
-fn failed(cause: String) -> Halt {
-    Halt::Failed(Failure { cause, output: String::new() })
 }
 
 #[cfg(test)]

@@ -37,6 +37,13 @@ pub enum Halt {
     Failed(Failure),
 }
 
+impl Halt {
+    /// A failure with no output of a server's to show.
+    pub fn failed(cause: String) -> Self {
+        Self::Failed(Failure { cause, output: String::new() })
+    }
+}
+
 /// How long the server may need for the requests that a run left behind. Many servers finish a request whose
 /// client has gone, and asking whether they are done would be more load.
 pub fn drain_seconds(run: &Measurement) -> f64 {
