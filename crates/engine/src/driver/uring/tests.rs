@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 
 use super::*;
 use crate::clock::SECOND;
-use crate::driver::Tuning;
+use crate::driver::{BRIEF, Tuning};
 
 struct Rig {
     driver: UringDriver<'static>,
