@@ -129,8 +129,9 @@ impl TrafficArgs {
             Some(kind) => self.foreign.read(kind, &source, context),
             None => self.foreign.refuse_properties().and_then(|()| plan::read(name, &source.bytes, context)),
         };
-        let PlanFile { mut script, load, requirements, wishes } =
+        let PlanFile { mut script, load, requirements, wishes, notes } =
             with_context(source.folder(), overrides, read)?;
+        notes.iter().for_each(|note| crate::console::note(note));
         script.crash.iter_mut().for_each(|crash| crash.folder = source.folder().to_owned());
         note_unused_variables(&source.name, &source.bytes, overrides);
         let gives_load = load.is_some() || script.scenarios.iter().any(|scenario| scenario.load.is_some());

@@ -8,5 +8,5 @@ pub mod saved;
 mod text;
 pub mod yaml;
 
-pub use text::{decode, glimpse, nearest};
+pub use text::{Decoded, Encoding, decode, glimpse, nearest};
 pub use yaml::Placed;

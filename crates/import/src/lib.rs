@@ -51,7 +51,12 @@ pub struct Translation {
 }
 
 pub fn translate(kind: Kind, name: &str, bytes: &[u8], sources: Sources) -> Result<Translation, Invalid> {
-    let (text, mut remarks) = (plimsoll_formats::decode(name, bytes)?, Remarks::default());
+    let mut remarks = Remarks::default();
+    let text = if kind == Kind::Har {
+        plimsoll_formats::decode(name, bytes)?
+    } else {
+        remarks.decode(name, bytes)?
+    };
     let draft = match kind {
         Kind::Jmx => {
             jmeter::lower(&[jmx::read(name, &text, "", sources, &mut remarks)?], sources, &mut remarks)

@@ -1,6 +1,9 @@
 //! All that a translation has to tell: nothing is left out without a word.
 
+use std::borrow::Cow;
+
 use indexmap::IndexSet;
+use plimsoll_formats::Decoded;
 use plimsoll_model::Invalid;
 
 use crate::Sources;
@@ -68,6 +71,13 @@ impl Remarks {
 
     pub fn fatal(&mut self, place: &str, cause: impl Into<String>, remedy: impl Into<String>) {
         self.add(Weight::Fatal, place, cause, remedy);
+    }
+
+    /// The text of a file, with a warning if its encoding is a guess.
+    pub fn decode<'a>(&mut self, name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, Invalid> {
+        let decoded = Decoded::new(name, bytes, None)?;
+        decoded.note().into_iter().for_each(|note| self.warn(name, note));
+        Ok(decoded.text)
     }
 
     /// The contents of a file that the plan names, if it can be read.

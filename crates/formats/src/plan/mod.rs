@@ -37,7 +37,7 @@ pub use template::has_slots;
 pub use url::{TypedBody, of_replay, of_url};
 use value::{Json, Scalars};
 
-use crate::{data, yaml};
+use crate::{Decoded, data, yaml};
 
 /// The largest plan that is read, in bytes.
 pub const LARGEST: u64 = 20_000_000;
@@ -74,6 +74,8 @@ pub struct PlanFile {
     pub load: Option<Load>,
     pub requirements: Vec<Requirement>,
     pub wishes: Wishes,
+    /// What was guessed or left out in reading it, for the user to be told.
+    pub notes: Vec<String>,
 }
 
 /// How a plan wants its requests to travel, unless the command line says otherwise.
@@ -91,15 +93,17 @@ pub fn schema() -> schemars::Schema {
 /// Whether this YAML is meant as a plan, and not as an experiment or a result.
 pub fn is_plan(bytes: &[u8]) -> bool {
     let is_key = |line: &str| line.starts_with("steps:") || line.starts_with("scenarios:");
-    crate::decode("", bytes).is_ok_and(|text| text.lines().any(is_key))
+    crate::glimpse(bytes).lines().any(is_key)
 }
 
 pub fn read(name: &str, bytes: &[u8], context: &Context) -> Result<PlanFile, Invalid> {
-    let source = crate::decode(name, bytes)?;
-    if source.trim().is_empty() {
+    let source = Decoded::new(name, bytes, None)?;
+    if source.text.trim().is_empty() {
         return Err(Invalid::new("the file is empty", "a plan needs `steps` or `scenarios`").at(name));
     }
-    read_translated(name, &source, &[], context)
+    let mut file = read_translated(name, &source.text, &[], context)?;
+    file.notes.extend(source.note().map(|note| format!("{name}: {note}")));
+    Ok(file)
 }
 
 /// Reads a plan that was made from another file. `places` says where there each of its lines came from.
@@ -122,9 +126,10 @@ pub fn read_translated(
         let allowed = reader.constant(&host.value).and_then(|host| reader.addresser.allow(&host));
         allowed.map_err(|invalid| invalid.at(reader.place(host)))?;
     }
+    let mut notes = Vec::new();
     for (name, data) in &file.data {
         reader.naming_hosts.extend(data.value.names_hosts.then_some(reader.names.tables.len()));
-        reader.names.tables.push(Arc::new(reader.at(data, |data| reader.table(name, data))?));
+        reader.names.tables.push(Arc::new(reader.at(data, |data| reader.table(name, data, &mut notes))?));
     }
     let load = file.load.as_ref().map(|load| reader.load(load, None)).transpose()?;
     for written in &file.require {
@@ -137,7 +142,7 @@ pub fn read_translated(
     let requirements = std::mem::take(&mut reader.requirements);
     let script = reader.finish(title.unwrap_or_else(|| name.to_owned()), scenarios, visitors);
     let script = script.map(|script| Script { crash: crash.map(Box::new), ..script });
-    Ok(PlanFile { script: script.map_err(|invalid| invalid.at(name))?, load, requirements, wishes })
+    Ok(PlanFile { script: script.map_err(|invalid| invalid.at(name))?, load, requirements, wishes, notes })
 }
 
 struct Reader<'a> {
@@ -240,7 +245,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn table(&self, name: &str, data: &file::Data) -> Result<Table, Invalid> {
+    fn table(&self, name: &str, data: &file::Data, notes: &mut Vec<String>) -> Result<Table, Invalid> {
         check_name(name)?;
         let path = self.constant(&data.file)?;
         let bytes = (self.context.files)(&path, Table::LARGEST / 3)?;
@@ -251,9 +256,10 @@ impl<'a> Reader<'a> {
         let wanted: Vec<&str> =
             cells.flat_map(|cell| [cell, cell.split(',').next().unwrap_or(cell)]).map(str::trim).collect();
         let file::Data { separator, skip, plain, spare_cells, .. } = *data;
-        let hints =
-            data::Hints { wanted: &wanted, columns: &data.columns, separator, skip, plain, spare_cells };
-        data::read(name, data.order, &path, &bytes, &hints)
+        let encoding = data.encoding.as_ref().map(|name| self.constant(name)?.parse()).transpose()?;
+        let (wanted, columns) = (&wanted[..], &data.columns[..]);
+        let hints = data::Hints { wanted, columns, encoding, separator, skip, plain, spare_cells };
+        data::read(name, data.order, &path, &bytes, &hints, notes)
     }
 
     /// Adds requirements on the named step, or else on the scenario.

@@ -149,6 +149,8 @@ pub(super) struct Data {
     pub file: String,
     #[serde(default)]
     pub order: RowOrder,
+    /// The file's character encoding, such as `windows-1251` or `shift_jis`. Default: UTF-8, or else a guess.
+    pub encoding: Option<String>,
     /// The names of the columns, for a file that has no header.
     #[serde(default)]
     pub columns: Vec<String>,
