@@ -29,6 +29,8 @@ pub(crate) struct Draft {
 pub(crate) struct Scenario {
     pub name: String,
     pub place: String,
+    /// The index of the Taurus execution that it is a part of.
+    pub execution: usize,
     /// Its load and its habits.
     pub settings: Map,
     pub once: Vec<Step>,

@@ -30,6 +30,11 @@ pub(crate) struct Imposed {
     pub hold: Option<f64>,
     pub iterations: Option<f64>,
     pub throughput: Option<f64>,
+    /// Each thread group gets all of `users`, as when JMeter is left to fill that number in.
+    pub users_for_each_group: bool,
+    /// `force-ctg` is off.
+    pub plain_groups: bool,
+    pub has_script: bool,
 }
 
 #[derive(Clone)]

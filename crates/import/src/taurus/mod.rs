@@ -9,7 +9,7 @@ use plimsoll_formats::nearest;
 use plimsoll_model::{Invalid, units};
 use value::Value;
 
-use crate::draft::Draft;
+use crate::draft::{Draft, Scenario};
 use crate::jmeter::tree::{Element, Group, Imposed, Kind, Pairs, Role, Shape, TestPlan};
 use crate::{Remarks, Sources, jmeter, jmx};
 
@@ -69,15 +69,20 @@ pub(crate) fn read(
     reader.note_unread(&config);
     let mut draft = jmeter::lower(&plans, sources, remarks);
     if config.get("modules").and_then(|modules| modules.get("local")?.switch("sequential")) == Some(true) {
-        let names: Vec<String> = draft.scenarios.iter().map(|scenario| scenario.name.clone()).collect();
-        draft
-            .scenarios
-            .iter_mut()
-            .skip(1)
-            .zip(names)
-            .for_each(|(scenario, before)| scenario.settings.set("after", vec![before]));
+        run_in_turn(&mut draft.scenarios);
     }
     Ok(Draft { require, ..draft })
+}
+
+/// Each execution waits for all of the one before it. Its own thread groups keep their order.
+fn run_in_turn(scenarios: &mut [Scenario]) {
+    let mut before: Vec<String> = Vec::new();
+    for execution in scenarios.chunk_by_mut(|a, b| a.execution == b.execution) {
+        for first in execution.iter_mut().filter(|one| one.settings.get("after").is_none()) {
+            first.settings = std::mem::take(&mut first.settings).with_any("after", Some(before.clone()));
+        }
+        before = execution.iter().map(|one| one.name.clone()).collect();
+    }
 }
 
 fn with_included(mut config: Value, sources: Sources, remarks: &mut Remarks) -> Result<Value, Invalid> {
@@ -202,6 +207,9 @@ impl<'a> Reader<'a> {
             hold: self.amount(execution, "hold-for", value::seconds)?,
             iterations: self.amount(execution, "iterations", count)?,
             throughput: self.amount(execution, "throughput", units::rate)?,
+            users_for_each_group: execution.text("concurrency").is_some_and(|users| users.contains("${__")),
+            plain_groups: module.and_then(|module| module.switch("force-ctg")) == Some(false),
+            has_script: script.is_some(),
         };
         if ["locations", "distributed"].iter().filter_map(|key| execution.get(key)).count() > 0 {
             self.remarks.warn(&execution.place, "all the load is sent from here, whatever places it names");

@@ -20,15 +20,15 @@ static CLAUSE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"(\w+)\s*\(([^
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Course {
     /// The seconds that each takes, and the level that it reaches.
-    lines: Vec<(f64, f64)>,
+    pub lines: Vec<(f64, f64)>,
     /// If the levels are iterations a second: the most users, unless any number will do.
-    open: Option<Option<f64>>,
-    at_random: bool,
-    seconds: Option<f64>,
-    iterations_each: Option<f64>,
+    pub open: Option<Option<f64>>,
+    pub at_random: bool,
+    pub seconds: Option<f64>,
+    pub iterations_each: Option<f64>,
 }
 
-fn stairs(target: f64, ramp: f64, steps: f64) -> Vec<(f64, f64)> {
+pub(super) fn stairs(target: f64, ramp: f64, steps: f64) -> Vec<(f64, f64)> {
     let steps = steps.min(MOST_STEPS).floor();
     if steps < 1.0 || ramp <= 0.0 {
         return vec![(ramp, target)];
@@ -109,47 +109,8 @@ impl Course {
     }
 }
 
-/// Shares Taurus's load among the groups, in proportion to their own users.
-pub(super) fn impose(imposed: &Imposed, courses: &mut [&mut Course]) {
-    let Imposed { users, delay, ramp, steps, hold, iterations, .. } = *imposed;
-    let total: f64 = courses.iter().map(|course| course.most_users()).sum();
-    let seconds = Some(ramp.unwrap_or(0.0) + hold.unwrap_or(0.0)).filter(|seconds| *seconds > 0.0);
-    for course in courses {
-        if users.or(iterations).or(seconds).is_some() {
-            let own = course.most_users();
-            let users = users.map_or(own, |users| (users * own / total).round().max(1.0));
-            let rise = ramp.unwrap_or(if let [_, (rise, _)] = course.lines[..] { rise } else { 0.0 });
-            let (iterations_each, seconds) = match (iterations, seconds) {
-                (None, None) => (course.iterations_each, course.seconds),
-                given => given,
-            };
-            **course = Course {
-                lines: stairs(users, rise, steps.unwrap_or(0.0)),
-                seconds,
-                iterations_each,
-                ..Course::default()
-            };
-        }
-        course.lines.insert(0, (delay, 0.0));
-        course.seconds = course.seconds.map(|seconds| seconds + delay);
-    }
-}
-
-/// The rate that Taurus's `throughput` stands for, after its `delay`.
-fn throughput(Imposed { ramp, steps, hold, throughput, .. }: Imposed) -> Option<Vec<(f64, f64)>> {
-    let (most, ramp) = (throughput?, ramp.unwrap_or(0.0));
-    let start = (most / (ramp + hold.unwrap_or(0.0))).max(1.0).min(most);
-    Some(
-        [
-            vec![(0.0, if ramp > 0.0 && steps.is_none() { start } else { 0.0 })],
-            stairs(most, ramp, steps.unwrap_or(0.0)),
-        ]
-        .concat(),
-    )
-}
-
 impl Lowering<'_> {
-    fn amount(&mut self, written: &str) -> Result<f64, Gap> {
+    pub(super) fn amount(&mut self, written: &str) -> Result<f64, Gap> {
         Ok(self.number(written)?.unwrap_or(0.0).max(0.0))
     }
 
@@ -211,10 +172,8 @@ impl Lowering<'_> {
 
     /// A pace is of samplers, and becomes a rate of iterations. The group has this `share` of one that all groups have.
     pub(super) fn paced(&mut self, course: Course, share: f64) -> Result<Course, Gap> {
-        let imposed = self.plan.imposed.and_then(throughput).filter(|_| share > 0.0);
-        let mut paces = Vec::from_iter(
-            imposed.map(|lines| (Course { lines, ..Course::default() }, share / self.group.samplers)),
-        );
+        let imposed = self.plan.imposed.and_then(Imposed::rates).filter(|_| share > 0.0);
+        let mut paces = Vec::from_iter(imposed.map(|rates| (rates, share / self.group.samplers)));
         for (timer, samplers) in std::mem::take(&mut self.group.paced) {
             let Kind::Pace(pace) = &*timer.kind else { continue };
             self.place.clone_from(&timer.place);

@@ -6,6 +6,7 @@
 mod data;
 mod flow;
 mod functions;
+mod imposed;
 mod load;
 mod reply;
 mod request;
@@ -163,7 +164,7 @@ impl<'a> Lowering<'a> {
             let mut scenario = self.thread_group(element, group);
             scenario.once.splice(..0, per_user.clone());
             self.place.clone_from(&element.place);
-            match self.course(group) {
+            match self.imposed_course(group) {
                 _ if draft::requests_in(&mut scenario.steps).is_empty()
                     && draft::requests_in(&mut scenario.once).is_empty() =>
                 {
@@ -204,7 +205,7 @@ impl<'a> Lowering<'a> {
         let on_error = Some(group.on_error).filter(|habit| *habit != "stop-iteration");
         let settings =
             Map::default().with_any("browser", Some(self.browser(group))).with_any("on_error", on_error);
-        Scenario { name, place: element.place.clone(), settings, once, steps }
+        Scenario { name, place: element.place.clone(), execution: self.index, settings, once, steps }
     }
 
     fn browser(&self, group: &Group) -> Map {
@@ -233,14 +234,9 @@ impl<'a> Lowering<'a> {
     }
 
     /// Gives each scenario its load, and those that it must wait for.
-    fn schedule(&mut self, mut lowered: Vec<(Scenario, Role, Course, GroupState)>) {
-        let mut courses: Vec<_> = lowered
-            .iter_mut()
-            .filter(|(_, role, ..)| *role == Role::Main)
-            .map(|(_, _, course, _)| course)
-            .collect();
-        self.plan.imposed.iter().for_each(|imposed| load::impose(imposed, &mut courses));
-        let main_users: f64 = courses.iter().map(|course| course.most_users()).sum();
+    fn schedule(&mut self, lowered: Vec<(Scenario, Role, Course, GroupState)>) {
+        let main = lowered.iter().filter(|(_, role, ..)| *role == Role::Main);
+        let main_users: f64 = main.map(|(_, _, course, _)| course.most_users()).sum();
         let order: Vec<(String, Role)> =
             lowered.iter().map(|(scenario, role, ..)| (scenario.name.clone(), *role)).collect();
         for (index, (mut scenario, role, course, group)) in lowered.into_iter().enumerate() {
