@@ -44,9 +44,11 @@ impl CapacityResult {
         self.trials.iter().rfind(|trial| trial.started_at == began)
     }
 
-    /// Whether a capacity was found and every requirement held.
+    /// Whether a capacity was found, or a rate had held when the time was up, and every requirement held.
     pub fn passed(&self) -> bool {
-        self.capacity.per_second.is_some() && self.requirements.iter().all(|judgement| judgement.passed)
+        let Capacity { per_second, low, limit, .. } = self.capacity;
+        per_second.or(low.filter(|_| limit == Limit::MaxTime)).is_some()
+            && self.requirements.iter().all(|judgement| judgement.passed)
     }
 }
 
@@ -57,11 +59,14 @@ pub struct Capacity {
     /// 2% below the answer, which is how far searches of a steady server differ. With no answer, the highest rate
     /// that held for a short trial.
     pub low: Option<f64>,
-    /// The lowest rate above it that failed twice and never held; or, if an overloaded trial served more than that,
+    /// The lowest rate above it that failed twice; or, if an overloaded trial served more than that,
     /// 2% above what it served. Null when the server's limit was not reached.
     pub high: Option<f64>,
     /// Whether the search ended for a reason that is not the server's, so that the server may take more.
     pub at_least: bool,
+    /// Why some trials disagree with `low` and `high`, in words; null when none does.
+    #[serde(default)]
+    pub disagreement: Option<String>,
     pub limit: Limit,
     /// What went wrong at the lowest rate above `low` that failed.
     pub breaches: Vec<Breach>,
@@ -86,6 +91,8 @@ pub enum Limit {
     NoAnswer,
     /// The search was cut short, or the trials never agreed.
     Unsettled,
+    /// The time that the search was allowed.
+    MaxTime,
 }
 
 /// The capacity in the terms of a site's owner. Where no step fetches a page, each step is taken for one.

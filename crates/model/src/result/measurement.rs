@@ -60,6 +60,9 @@ pub struct Measurement {
     /// The requests of `once` steps. Null when there were none.
     #[serde(default)]
     pub once: Option<Warmup>,
+    /// When the `once` steps were run. Null when the plan has none.
+    #[serde(default)]
+    pub logins: Option<super::Logins>,
     /// All scenarios together. Null for a single fixed request.
     #[serde(default)]
     pub iterations: Option<Part>,
@@ -108,6 +111,19 @@ impl Measurement {
             whole.bytes += apart.bytes;
         }
         whole
+    }
+
+    /// The failed requests of `once` steps, less those that were sent again before the load.
+    pub fn failed_once(&self) -> u64 {
+        let failed = self.once.as_ref().map_or(0, |once| once.requests.failed);
+        failed.saturating_sub(self.logins.map_or(0, |logins| logins.repeated_requests))
+    }
+
+    /// Of all the time that users waited for the server in the measured time, the share that went into logins.
+    pub fn login_share(&self) -> Option<f64> {
+        let logins = self.logins.filter(|logins| logins.during_seconds > 0.0)?.during_seconds;
+        let seconds = |times: &Distribution| times.count as f64 * times.mean.unwrap_or(0.0) / 1e3;
+        Some(logins / (logins + seconds(&self.service_ms) + seconds(&self.failure_ms)))
     }
 
     /// For how long a scenario ran. One with a load of its own may end before the others.

@@ -96,7 +96,9 @@ impl Part {
     pub fn summarise(&mut self, seconds: f64) {
         self.ok_per_second = (seconds > 0.0 && !self.once).then(|| (self.ok + self.late_ok) as f64 / seconds);
         self.latency_ms = self.latency.distribution();
-        self.latency_at_least_ms = self.histograms().raised_by_waits();
+        if self.waiting.count() > 0 {
+            self.latency_at_least_ms = self.histograms().raised_by_waits();
+        }
     }
 
     /// All of `parts` as one, if there are any.

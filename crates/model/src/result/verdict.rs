@@ -115,6 +115,10 @@ pub enum FindingId {
     ServerHung,
     /// Some users' `once` steps failed, so their scenario was not sent.
     OnceFailed,
+    /// Users ran their `once` steps in the measured time, and that was a large part of the server's work.
+    LoginsUnderLoad,
+    /// A study was ended by `--max-time` before it was complete.
+    OutOfTime,
     /// A watched process died during the run.
     ProcessDied,
     /// A watched process was replaced during the run.

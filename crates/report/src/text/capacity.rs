@@ -86,6 +86,7 @@ mod tests {
             low: Some(392.0),
             high: Some(410.0),
             at_least: false,
+            disagreement: None,
             limit: Limit::Throughput,
             breaches: Vec::new(),
             audience: None,

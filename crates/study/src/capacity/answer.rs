@@ -47,6 +47,7 @@ pub(super) fn result(search: Search<'_>, ending: &Result<Ending, Halt>) -> Capac
         low: per_second.map(|answer| answer / MARGIN).or(reached),
         high: high.filter(|_| !at_least),
         at_least,
+        disagreement: None,
         limit,
         breaches: edge.map(|attempt| attempt.breaches.clone()).unwrap_or_default(),
         audience: confirmed.map(|attempt| audience(attempt, search.settings)),

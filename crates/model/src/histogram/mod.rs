@@ -1,15 +1,14 @@
 //! A mergeable record of times whose size does not depend on the number of samples.
 
+mod buckets;
+
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use hdrhistogram::serialization::{Deserializer, Serializer as _, V2DeflateSerializer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::result::Distribution;
-
-type Buckets = hdrhistogram::Histogram<u64>;
-
-const SIGNIFICANT_DIGITS: u8 = 3;
+use buckets::{Buckets, Dense, Sparse, empty_dense};
 
 /// Times in buckets of 1 µs or 0.1%, whichever is wider. The least, the greatest and the mean are exact.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -23,20 +22,26 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    /// Records `count` samples of the same length.
+    /// Records `count` samples of the same length. The first takes room for all that may follow.
     #[inline]
     pub fn record(&mut self, nanos: u64, count: u64) {
+        self.record_or_begin(nanos, count, || Buckets::Dense(empty_dense().into()));
+    }
+
+    /// The same for one of many histograms: it is a little slower, and takes memory only for the buckets in use.
+    pub fn record_sparse(&mut self, nanos: u64, count: u64) {
+        self.record_or_begin(nanos, count, || Buckets::Sparse(Sparse::default()));
+    }
+
+    #[inline]
+    fn record_or_begin(&mut self, nanos: u64, count: u64, empty: impl FnOnce() -> Buckets) {
         if count == 0 {
             return;
         }
         self.widen(nanos, nanos);
         self.sum_ns += nanos as f64 * count as f64;
         // Rounding up keeps a percentile from understating: a timeout is never shown below its limit.
-        let micros = nanos.div_ceil(1_000);
-        let buckets = self.buckets.get_or_insert_with(empty_buckets);
-        if buckets.record_n(micros, count).is_err() {
-            buckets.saturating_record_n(micros, count);
-        }
+        self.buckets.get_or_insert_with(empty).record(nanos.div_ceil(1_000), count);
     }
 
     /// Adds all of `other`'s samples.
@@ -44,7 +49,10 @@ impl Histogram {
         let Some(theirs) = &other.buckets else { return };
         self.widen(other.min_ns, other.max_ns);
         self.sum_ns += other.sum_ns;
-        self.buckets.get_or_insert_with(empty_buckets).add(theirs).expect("the buckets grow as needed");
+        match &mut self.buckets {
+            Some(ours) => ours.add(theirs),
+            None => self.buckets = Some(theirs.clone()),
+        }
     }
 
     #[inline]
@@ -54,27 +62,25 @@ impl Histogram {
     }
 
     pub fn count(&self) -> u64 {
-        self.buckets.as_ref().map_or(0, Buckets::len)
+        self.buckets.as_ref().map_or(0, Buckets::count)
     }
 
     /// How many samples took longer than `ms`, to the precision of a bucket.
     pub fn count_above(&self, ms: f64) -> u64 {
-        self.buckets.as_ref().map_or(0, |buckets| buckets.len() - buckets.count_between(0, (ms * 1e3) as u64))
+        self.buckets.as_ref().map_or(0, |buckets| buckets.sparse().count_above((ms * 1e3) as u64))
     }
 
     /// Each bucket that holds samples: its greatest value in microseconds, and their count.
     pub fn buckets(&self) -> impl Iterator<Item = (u64, u64)> {
-        let recorded = self.buckets.iter().flat_map(Buckets::iter_recorded);
-        recorded.map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value()))
+        self.buckets.iter().flat_map(|buckets| Vec::from_iter(buckets.sparse().iter()))
     }
 
     /// The time that `percent` of the samples did not exceed.
     pub fn percentile_ms(&self, percent: f64) -> Option<f64> {
         let buckets = self.buckets.as_ref()?;
-        // Aim at the middle of the wanted rank: 99.9 / 100 × 1,000 is a hair above 999 in floating point.
-        let total = buckets.len() as f64;
-        let rank = (percent / 100.0 * total - 1e-6).ceil().max(1.0);
-        let micros = buckets.value_at_quantile((rank - 0.5) / total);
+        // In floating point, 99.9 / 100 × 1,000 is a hair above 999.
+        let rank = (percent / 100.0 * buckets.count() as f64 - 1e-6).ceil().max(1.0);
+        let micros = buckets.value_at_rank(rank as u64);
         Some(micros.saturating_mul(1_000).max(self.min_ns).min(self.max_ns) as f64 / 1e6)
     }
 
@@ -87,7 +93,7 @@ impl Histogram {
     }
 
     pub fn mean_ms(&self) -> Option<f64> {
-        self.buckets.as_ref().map(|buckets| (self.sum_ns / buckets.len() as f64).round() / 1e6)
+        self.buckets.as_ref().map(|buckets| (self.sum_ns / buckets.count() as f64).round() / 1e6)
     }
 
     /// The figures that a result prints.
@@ -103,13 +109,12 @@ impl Histogram {
             p99_9: self.percentile_ms(99.9),
             max: self.max_ms(),
             mean: self.mean_ms(),
-            stdev: self.buckets.as_ref().map(|buckets| (buckets.stdev() * 1e3).round() / 1e6),
+            stdev: self
+                .buckets
+                .as_ref()
+                .map(|buckets| (buckets.sparse().standard_deviation() * 1e3).round() / 1e6),
         }
     }
-}
-
-fn empty_buckets() -> Buckets {
-    Buckets::new(SIGNIFICANT_DIGITS).expect("three digits is a supported precision")
 }
 
 /// A histogram at rest, in a kilobyte or two instead of a hundred.
@@ -144,7 +149,9 @@ impl From<Histogram> for Saved {
     fn from(histogram: Histogram) -> Self {
         let Some(buckets) = &histogram.buckets else { return Self::default() };
         let mut encoded = Vec::new();
-        V2DeflateSerializer::new().serialize(buckets, &mut encoded).expect("writing to memory cannot fail");
+        V2DeflateSerializer::new()
+            .serialize(&buckets.dense(), &mut encoded)
+            .expect("writing to memory cannot fail");
         Self {
             hdr: Some(BASE64_STANDARD.encode(encoded)),
             min_ns: Some(histogram.min_ns),
@@ -164,13 +171,13 @@ impl TryFrom<Saved> for Histogram {
             return Err(DAMAGED);
         };
         let encoded = BASE64_STANDARD.decode(hdr).map_err(|_| DAMAGED)?;
-        let decoded: Buckets =
-            Deserializer::new().deserialize(&mut encoded.as_slice()).map_err(|_| DAMAGED)?;
-        let mut buckets = empty_buckets();
+        let decoded: Dense = Deserializer::new().deserialize(&mut encoded.as_slice()).map_err(|_| DAMAGED)?;
+        // Another program may have written it, with buckets of another width.
+        let mut buckets = empty_dense();
         if decoded.is_empty() || buckets.add(decoded).is_err() {
             return Err(DAMAGED);
         }
-        Ok(Self { buckets: Some(buckets), min_ns, max_ns, sum_ns })
+        Ok(Self { buckets: Some(Buckets::Sparse((&buckets).into())), min_ns, max_ns, sum_ns })
     }
 }
 
