@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 pub use plimsoll_model::plan::MOST_CONNECTIONS;
-use plimsoll_model::plan::{Arrivals, Load, LoadSpec, StageSpec};
+use plimsoll_model::plan::{Arrivals, Load, LoadChange, LoadSpec, StageSpec};
 use plimsoll_model::{Invalid, units};
 
 #[derive(Args, Default, PartialEq)]
@@ -58,11 +58,6 @@ impl LoadArgs {
         *self == Self::default()
     }
 
-    /// The warm-up, if nothing else is given.
-    pub fn only_warmup(&self) -> Option<Duration> {
-        self.warmup.filter(|_| *self == Self { warmup: self.warmup, ..Self::default() })
-    }
-
     /// Whether they say how much load, and not only for how long.
     pub fn give_a_level(&self) -> bool {
         self.connections.is_some() || self.rate.is_some() || !self.stages.is_empty()
@@ -78,16 +73,26 @@ impl LoadArgs {
         ))
     }
 
-    pub fn load(&self) -> Result<Load, Invalid> {
-        let arrivals = match (self.arrivals, self.seed) {
+    fn arrivals(&self) -> Result<Option<Arrivals>, Invalid> {
+        match (self.arrivals, self.seed) {
             (Some(Spacing::Poisson), seed) => {
-                Some(Arrivals::Poisson { seed: seed.unwrap_or_else(|| fastrand::u32(..).into()) })
+                Ok(Some(Arrivals::Poisson { seed: seed.unwrap_or_else(|| fastrand::u32(..).into()) }))
             }
             (_, Some(_)) => {
-                return Err(Invalid::new("nothing here is random", "add --arrivals poisson").at("--seed"));
+                Err(Invalid::new("nothing here is random", "add --arrivals poisson").at("--seed"))
             }
-            (spacing, None) => spacing.map(|_| Arrivals::Even),
-        };
+            (spacing, None) => Ok(spacing.map(|_| Arrivals::Even)),
+        }
+    }
+
+    /// For a plan that keeps its own level.
+    pub fn change(&self) -> Result<LoadChange, Invalid> {
+        let Self { duration, requests: iterations, warmup, ramp, .. } = *self;
+        Ok(LoadChange { duration, iterations, warmup, ramp, arrivals: self.arrivals()? })
+    }
+
+    pub fn load(&self) -> Result<Load, Invalid> {
+        let arrivals = self.arrivals()?;
         if arrivals.is_some() && self.rate.is_none() && !self.stages.iter().any(|stage| stage.says_rate) {
             return Err(Invalid::new("users have no schedule", "add --rate").at("--arrivals"));
         }

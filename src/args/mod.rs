@@ -158,14 +158,9 @@ impl RunArgs {
                 Load { iterations: Some(scenarios), duration: None, ..Load::users(1, Default::default()) };
             test.plan = test.plan.with_load(once);
             test.plan.transport.streams = test.plan.transport.streams.map(|_| 1);
-        } else if let Some(warmup) = self.load.only_warmup().filter(|_| test.gives_load) {
-            test.plan.warm_up_for(warmup);
+        } else if test.gives_load && !self.load.give_a_level() {
+            self.load.change()?.apply_to(&mut test.plan).map_err(|invalid| invalid.at(test.plan.title()))?;
         } else if !self.load.is_empty() {
-            if test.gives_load && !self.load.give_a_level() {
-                crate::console::note(
-                    "load options replace the plan's whole load; to choose its level, add -c or -r",
-                );
-            }
             test.plan = test.plan.with_load(self.load.load()?);
         }
         test.gives_load |= self.debug || !self.load.is_empty();

@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{EndedBy, Model, Status};
 
-use crate::support::{Log, Plimsoll, Reply, Server, assert_within, ms, on_each_backend};
+use crate::support::{Exit, Folder, Log, Plimsoll, Reply, Server, assert_within, ms, on_each_backend};
 
 fn arrived_in(log: &Log, millis: std::ops::Range<u64>) -> usize {
     log.requests.iter().filter(|request| (ms(millis.start)..ms(millis.end)).contains(&request.after)).count()
@@ -166,4 +166,57 @@ fn a_slow_request_begun_in_the_warm_up_stays_out_of_the_latency() {
         assert_eq!(warmup.requests.sent + ran.requests.sent, server.finish().request_count());
         assert_eq!((warmup.connections.opened, ran.connections.opened), (1, 0));
     });
+}
+
+fn run_plan(server: &Server, plan: &str, flags: &str) -> Exit {
+    let folder = Folder::new();
+    let plan = folder.write("plan.yaml", format!("base: {}\n{plan}", server.url()));
+    Plimsoll::new().args([plan]).flags(flags).flags("--json -").exit()
+}
+
+#[test]
+fn a_length_on_the_command_line_leaves_a_plans_level_alone() {
+    let orders = "load: {rate: 2/s, duration: 60s}\nsteps: [{post: /order}]";
+    let server = Server::ok();
+    run_plan(&server, orders, "-d 300ms").result().assert_all_ok(1);
+    assert_eq!(server.finish().request_count(), 1);
+
+    let server = Server::ok();
+    let ran = run_plan(&server, orders, "-n 2").result();
+    ran.assert_all_ok(2);
+    assert_eq!((ran.setup.load.rate, ran.setup.load.duration_seconds), (Some(2.0), None));
+
+    let ran =
+        run_plan(&server, "load: {users: 3, iterations_each: 1}\nsteps: [{get: /}]", "-d 200ms").result();
+    assert_eq!((ran.setup.load.connections, ran.ended_by), (3, EndedBy::Time));
+}
+
+#[test]
+fn a_length_is_not_given_to_scenarios_that_set_the_test_up() {
+    let plan = "scenarios:
+      prepare: {load: {users: 1, iterations_each: 1}, weight: 0, steps: [{post: /reset}]}
+      shop: {load: {users: 2, duration: 60s}, after: [prepare], steps: [{get: /}]}";
+    let server = Server::ok();
+    let ran = run_plan(&server, plan, "-n 6").result();
+    assert_eq!(["prepare", "shop"].map(|name| ran.part(name).unwrap().ok), [1, 6]);
+}
+
+#[test]
+fn a_length_that_cannot_fit_a_plan_is_refused() {
+    let one = |load: &str| format!("load: {load}\nsteps: [{{get: /}}]");
+    let two = |more: &str| {
+        let own = "load: {users: 1, duration: 9s}, steps: [{get: /}]";
+        format!("scenarios: {{a: {{{own}}}, b: {{{own}{more}}}}}")
+    };
+    let server = Server::ok();
+    for (plan, flags, cause) in [
+        (one("{stages: [{duration: 5s, users: 2}, {duration: 5s, users: 9}]}"), "-d 1", "stages"),
+        (one("{users: 5, ramp: 30s}"), "-d 1", "ramp of 30 s"),
+        (one("{users: 5}"), "--arrivals poisson", "no schedule"),
+        (two(""), "-n 5", "2 loads"),
+        (two(", after: [a]"), "-d 1", "after another"),
+    ] {
+        run_plan(&server, &plan, flags).assert_refused(&[cause]);
+    }
+    assert_eq!(server.finish().request_count(), 0);
 }

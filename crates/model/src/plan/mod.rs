@@ -3,6 +3,7 @@
 //! Its serialized form is only for sending it to a worker of the same build, and is never saved.
 
 mod load;
+mod load_change;
 mod load_spec;
 mod lua;
 mod request;
@@ -14,6 +15,7 @@ mod transport;
 use std::time::Duration;
 
 pub use load::{Arrivals, Load, LoadModel, Stage};
+pub use load_change::LoadChange;
 pub use load_spec::{LoadSpec, MOST_CONNECTIONS, StageSpec};
 pub use lua::LuaScript;
 pub use request::{Header, Method, Request, Target};
@@ -68,7 +70,7 @@ impl Plan {
         plan
     }
 
-    pub fn warm_up_for(&mut self, warmup: Duration) {
+    fn warm_up_for(&mut self, warmup: Duration) {
         self.load.warmup = warmup;
         if let Work::Script(script) = &mut self.work {
             script
