@@ -54,6 +54,8 @@ fn meaning(id: FindingId, subject: Option<&str>) -> String {
         FindingId::LogHoldsTests => "the log holds load tests",
         FindingId::OnceFailed => "some users’ once steps failed",
         FindingId::ToolFailed => "the tool that was to send the load failed",
+        FindingId::LoginsUnderLoad => "users logged in during the measured time",
+        FindingId::OutOfTime => "the time allowed was up",
     };
     words.to_owned()
 }
