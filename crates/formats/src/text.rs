@@ -35,6 +35,13 @@ impl Encoding {
     pub fn name(self) -> &'static str {
         self.0.name()
     }
+
+    /// Its name, if text can be sent in it.
+    pub fn name_for_writing(self) -> Result<&'static str, Invalid> {
+        let unfit =
+            || Invalid::new(format!("text cannot be sent in {}", self.name()), "send it from a `file`");
+        Some(self.name()).filter(|_| self.0.output_encoding() == self.0).ok_or_else(unfit)
+    }
 }
 
 impl FromStr for Encoding {

@@ -28,7 +28,7 @@ pub struct Request<'a> {
 }
 
 /// As much of a reply as its step will read.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Kept {
     /// Lines of `name: value`, from `headers_at` on.
     head: Vec<u8>,
@@ -85,6 +85,14 @@ impl<'a> Reply<'a> {
             let colon = memchr::memchr(b':', line)?;
             Some((line[..colon].trim_ascii_end(), line[colon + 1..].trim_ascii()))
         })
+    }
+
+    /// HTTP/2 has none, so one is made up with no reason in it.
+    pub(crate) fn status_line(self) -> String {
+        match self.kept.head[..self.kept.headers_at].trim_ascii_end() {
+            [] => format!("HTTP/2 {} ", self.status),
+            line => String::from_utf8_lossy(line).into_owned(),
+        }
     }
 
     pub(crate) fn all(self, name: &str) -> impl Iterator<Item = std::borrow::Cow<'a, str>> {

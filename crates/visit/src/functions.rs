@@ -41,7 +41,17 @@ pub(crate) fn call(function: Function, arguments: &[String], random: &mut fastra
         Function::Upper => text.to_uppercase(),
         Function::Lower => text.to_lowercase(),
         Function::Replace => text.replace(arguments.get(1)?, arguments.get(2)?),
-        Function::UrlEncode => escaped(Escape::Percent)?.replace("%20", "+"),
+        Function::UrlEncode => match arguments.get(1) {
+            Some(label) => {
+                let bytes = encoding_rs::Encoding::for_label(label.as_bytes())?.encode(text).0;
+                Escape::percent_encoded(&bytes).replace("%20", "+")
+            }
+            None => escaped(Escape::Percent)?.replace("%20", "+"),
+        },
+        Function::RegexEscape => regex::escape(text),
+        Function::IsDigits => {
+            (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())).to_string()
+        }
         Function::UrlDecode => percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned(),
         Function::HtmlEncode => escaped(Escape::Xml)?,
         Function::HtmlDecode => html_escape::decode_html_entities(text).into_owned(),
@@ -82,6 +92,9 @@ mod tests {
             ("random_text|3|é", "ééé"),
             ("pad|42|5", "00042"),
             ("url_encode|a b&é", "a+b%26%C3%A9"),
+            ("url_encode|да нет|windows-1251", "%E4%E0+%ED%E5%F2"),
+            ("regex_escape|a.b", r"a\.b"),
+            ("is_digits|-1", "false"),
             ("url_decode|a+b%26%", "a b&%"),
             ("html_decode|&lt;&#x41;", "<A"),
             ("base64_decode|dTpw", "u:p"),

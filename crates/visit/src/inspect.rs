@@ -3,14 +3,15 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use plimsoll_model::plan::script::{Check, Extraction, Fetch, Finder, Missing, Pick, Source};
+use plimsoll_model::plan::Target;
+use plimsoll_model::plan::script::{Check, Extraction, Fetch, Finder, Missing, Pick, Responses, Source};
 use plimsoll_model::plan::template::Template;
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::{Invalid, show};
 
-use crate::Problem;
 use crate::content::{Body, Match, Search};
 use crate::render::Scope;
+use crate::{Kept, Problem, Reply};
 
 /// The most matches that are looked through.
 const MOST_MATCHES: usize = 10_000;
@@ -19,6 +20,42 @@ pub(crate) struct Inspection {
     statuses: Vec<RangeInclusive<u16>>,
     tests: Vec<Test>,
     extractions: Vec<(Extraction, Seeker)>,
+    extracts_first: bool,
+}
+
+/// A redirect that a step has followed, and will search when it has its final response.
+pub(crate) struct Redirect {
+    status: u16,
+    kept: Kept,
+    url: String,
+}
+
+impl Redirect {
+    pub fn of(reply: Reply, target: &Target) -> Self {
+        Self { status: reply.status, kept: reply.kept.clone(), url: target.url().to_string() }
+    }
+
+    fn body(&self) -> Body<'_> {
+        Body::of(Reply { status: self.status, cache_hit: None, kept: &self.kept }).at(&self.url)
+    }
+}
+
+/// All the responses of a step.
+#[derive(Clone, Copy)]
+struct Chain<'c, 'a> {
+    redirects: &'c [Body<'a>],
+    last: &'c Body<'a>,
+}
+
+impl<'c, 'a> Chain<'c, 'a> {
+    fn searched_by(self, seeker: &Seeker) -> impl Iterator<Item = &'c Body<'a>> {
+        seeker.finder.responses.iter().flat_map(move |which| match which {
+            Responses::Final => [].iter().chain(Some(self.last)),
+            Responses::Redirects => {
+                self.redirects.iter().chain(Some(self.last).filter(|_| !self.redirects.is_empty()))
+            }
+        })
+    }
 }
 
 enum Test {
@@ -26,7 +63,7 @@ enum Test {
     Finds { seeker: Seeker, wanted: bool },
     Value { seeker: Seeker, text: Template, whole: bool },
     Within(Duration),
-    Bytes(RangeInclusive<u64>),
+    Bytes { sizes: RangeInclusive<u64>, of_head: bool, of_body: bool },
 }
 
 struct Seeker {
@@ -103,7 +140,13 @@ impl Inspection {
                     Test::Value { seeker: seeker(finder)?, text: text.clone(), whole: false }
                 }
                 Check::Within(limit) => Test::Within(*limit),
-                Check::Bytes(sizes) => Test::Bytes(sizes.clone()),
+                Check::Bytes(sizes) => Test::Bytes { sizes: sizes.clone(), of_head: false, of_body: true },
+                Check::HeadBytes(sizes) => {
+                    Test::Bytes { sizes: sizes.clone(), of_head: true, of_body: false }
+                }
+                Check::TotalBytes(sizes) => {
+                    Test::Bytes { sizes: sizes.clone(), of_head: true, of_body: true }
+                }
             })
         };
         let extraction = |one: &Extraction| Ok((one.clone(), Seeker::new(&one.finder, true, &one.place)?));
@@ -111,16 +154,27 @@ impl Inspection {
             statuses: fetch.statuses.clone(),
             tests: fetch.checks.iter().map(test).collect::<Result<_, Invalid>>()?,
             extractions: fetch.extractions.iter().map(extraction).collect::<Result<_, Invalid>>()?,
+            extracts_first: fetch.extracts_first,
         })
     }
 
     pub fn reads_body(&self) -> bool {
         let test_reads = |test: &Test| match test {
-            Test::Body { .. } | Test::Bytes(_) => true,
+            Test::Body { .. } => true,
+            Test::Bytes { of_body, .. } => *of_body,
             Test::Finds { seeker, .. } | Test::Value { seeker, .. } => seeker.reads_body(),
             Test::Within(_) => false,
         };
         self.tests.iter().any(test_reads) || self.extractions.iter().any(|(_, seeker)| seeker.reads_body())
+    }
+
+    pub fn searches_redirects(&self) -> bool {
+        let of_tests = self.tests.iter().filter_map(|test| match test {
+            Test::Finds { seeker, .. } => Some(seeker),
+            _ => None,
+        });
+        let mut seekers = of_tests.chain(self.extractions.iter().map(|(_, seeker)| seeker));
+        seekers.any(|seeker| seeker.finder.responses.contains(&Responses::Redirects))
     }
 
     /// Whether anything depends on the reply being the full one, and not a 304.
@@ -142,21 +196,27 @@ impl Inspection {
 
     /// Checks a reply that took this long, and gives the variables their new values. A user that `goes_on` after a
     /// failure needs them even then.
-    pub fn apply(
+    pub fn apply<'a>(
         &self,
-        body: &Body,
+        body: &Body<'a>,
+        redirects: &'a [Redirect],
         took: Duration,
         goes_on: bool,
         scope: &mut Scope,
     ) -> Result<(), Problem> {
+        let redirects: Vec<Body> = redirects.iter().map(Redirect::body).collect();
+        let chain = Chain { redirects: &redirects, last: body };
+        let check = |scope: &mut Scope| self.tests.iter().try_for_each(|test| test.apply(chain, took, scope));
         let mut outcome = self.check_status(body.reply.status);
-        outcome = outcome.and_then(|()| self.tests.iter().try_for_each(|test| test.apply(body, took, scope)));
+        if !self.extracts_first {
+            outcome = outcome.and_then(|()| check(scope));
+        }
         for (extraction, seeker) in &self.extractions {
             if outcome.is_ok() || goes_on {
-                outcome = outcome.and(extract(extraction, seeker, body, scope));
+                outcome = outcome.and(extract(extraction, seeker, chain, scope));
             }
         }
-        outcome
+        if self.extracts_first { outcome.and_then(|()| check(scope)) } else { outcome }
     }
 
     /// There was no reply, so nothing is found.
@@ -176,12 +236,17 @@ impl Inspection {
     }
 }
 
-fn extract(extraction: &Extraction, seeker: &Seeker, body: &Body, scope: &mut Scope) -> Result<(), Problem> {
+fn extract(extraction: &Extraction, seeker: &Seeker, chain: Chain, scope: &mut Scope) -> Result<(), Problem> {
     let most = if let Pick::Nth(place) = extraction.pick { place } else { MOST_MATCHES };
-    let found = match seeker.find(body, scope, most, Some(extraction)) {
-        Err(_) if extraction.missing != Missing::Fails && body.text().is_ok() => Vec::new(),
-        found => found?,
-    };
+    let mut found = Vec::new();
+    for body in chain.searched_by(seeker) {
+        // A redirect's body is seldom of the kind that is searched for.
+        let may_lack = extraction.missing != Missing::Fails || !std::ptr::eq(body, chain.last);
+        match seeker.find(body, scope, most, Some(extraction)) {
+            Err(_) if may_lack && body.text().is_ok() => {}
+            more => found.extend(more?),
+        }
+    }
     let name = &scope.program.script.variables[extraction.variable];
     take(extraction, found, scope)
         .ok_or_else(|| Problem::check(format!("{name} cannot be extracted: the reply has no {seeker}")))
@@ -230,8 +295,16 @@ fn is_same(found: &str, wanted: &str) -> bool {
 }
 
 impl Test {
-    fn apply(&self, body: &Body, took: Duration, scope: &mut Scope) -> Result<(), Problem> {
-        let size = || body.reply.raw_body().map_or(u64::MAX, |bytes| bytes.len() as u64);
+    fn apply(&self, chain: Chain, took: Duration, scope: &mut Scope) -> Result<(), Problem> {
+        match self {
+            Self::Finds { seeker, .. } => {
+                chain.searched_by(seeker).try_for_each(|body| self.apply_to(body, took, scope))
+            }
+            _ => self.apply_to(chain.last, took, scope),
+        }
+    }
+
+    fn apply_to(&self, body: &Body, took: Duration, scope: &mut Scope) -> Result<(), Problem> {
         let words = match self {
             Self::Body { text, wanted } if body.text()?.contains(&*scope.text(text)?) != *wanted => {
                 format!(
@@ -260,8 +333,18 @@ impl Test {
             Self::Within(limit) if took > *limit => {
                 format!("it took longer than {}", show::seconds(limit.as_secs_f64()))
             }
-            Self::Bytes(sizes) if !sizes.contains(&size()) => {
-                format!("the body has {}, which is not the size expected", show::counted(size(), "byte"))
+            Self::Bytes { sizes, of_head, of_body } => {
+                let head = body.reply.kept.bytes().0.len() as u64;
+                let content = body.reply.raw_body().map_or(u64::MAX, |bytes| bytes.len() as u64);
+                let (what, size) = match (of_head, of_body) {
+                    (true, true) => ("response", head.saturating_add(content)),
+                    (true, false) => ("head", head),
+                    (false, _) => ("body", content),
+                };
+                if sizes.contains(&size) {
+                    return Ok(());
+                }
+                format!("the {what} has {}, which is not the size expected", show::counted(size, "byte"))
             }
             _ => return Ok(()),
         };

@@ -112,8 +112,11 @@ impl Scope<'_> {
     pub fn holds(&mut self, condition: &Condition) -> Result<bool, Problem> {
         Ok(match condition {
             Condition::Chance(share) => self.random.f64() < *share,
-            Condition::Share(share, counter) => {
-                let turn = self.program.counters[*counter].take_own() as f64;
+            Condition::Share { share, counter, per_user } => {
+                let turn = match per_user {
+                    true => self.session.take_turn(*counter),
+                    false => self.program.counters[*counter].take_own(),
+                } as f64;
                 let due_by = |turns: f64| (turns * share - 0.5 - 1e-9).ceil();
                 due_by(turn + 1.0) > due_by(turn)
             }

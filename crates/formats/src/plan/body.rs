@@ -172,15 +172,21 @@ impl Reader<'_> {
             part.append(self.names.template(text.ok_or_else(unreadable)?, PLAIN)?);
             return Ok(part);
         };
-        if let Some((key, _)) =
-            entries.iter().find(|(key, _)| !["file", "type", "filename"].contains(&&key[..]))
-        {
-            let remedy = crate::nearest(key, &["file", "type", "filename"]);
+        let is_text = entries.iter().any(|(key, _)| key == "text");
+        let keys: &[&str] = if is_text { &["text", "type"] } else { &["file", "type", "filename"] };
+        if let Some((key, _)) = entries.iter().find(|(key, _)| !keys.contains(&&key[..])) {
+            let remedy = crate::nearest(key, keys);
             return Err(Invalid::new(format!("{key:?} is not a key that belongs here"), remedy));
         }
         let get = |wanted: &str| {
             entries.iter().find(|(key, _)| key == wanted).and_then(|(_, value)| value.as_text())
         };
+        if let Some(text) = get("text") {
+            let kind = quoted(get("type").unwrap_or("text/plain"));
+            part.push_text(&format!("\r\nContent-Type: {kind}\r\n\r\n"), Escape::None);
+            part.append(self.names.template(text, PLAIN)?);
+            return Ok(part);
+        }
         let path = get("file").ok_or_else(unreadable)?;
         let filename = get("filename").or(path.rsplit('/').next()).unwrap_or(path);
         part.push_text("; filename=\"", Escape::None);

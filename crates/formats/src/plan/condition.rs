@@ -14,12 +14,14 @@ impl Names<'_> {
     pub fn condition(&self, text: &str) -> Result<Condition, Invalid> {
         let text = text.trim();
         let (exactly, amount) = text.strip_prefix("exactly ").map_or((false, text), |rest| (true, rest));
+        let own = amount.strip_suffix(" per user").filter(|_| exactly);
+        let (per_user, amount) = (own.is_some(), own.unwrap_or(amount));
         if let Some(percent) = amount.strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok()) {
             return match percent / 100.0 {
                 share if !(0.0..=1.0).contains(&share) => {
                     Err(Invalid::new("a chance is 0% to 100%", EXAMPLES))
                 }
-                share if exactly => Ok(Condition::Share(share, self.counter(None))),
+                share if exactly => Ok(Condition::Share { share, counter: self.counter(None), per_user }),
                 share => Ok(Condition::Chance(share)),
             };
         }

@@ -27,6 +27,14 @@ fn masked(name: &str) -> String {
     if holds_url && !name.contains('#') { secrets::mask_url(name) } else { name.to_owned() }
 }
 
+fn body_encoding(step: &Step, label: &str) -> Result<String, Invalid> {
+    if step.body.is_none() {
+        let remedy = "write the body as text; in a form, use url_encode(value, \"ENCODING\")";
+        return Err(Invalid::new("only `body` has an encoding", remedy));
+    }
+    label.parse::<crate::Encoding>()?.name_for_writing().map(str::to_owned)
+}
+
 impl Reader<'_> {
     /// `key` is the one under which the `url` was written.
     pub(super) fn fetch(&mut self, step: &Spanned<Step>, key: &str, url: &Text) -> Result<Fetch, Invalid> {
@@ -69,12 +77,19 @@ impl Reader<'_> {
                 Some(assets.iter().map(|some| self.listed(&some.value)).collect::<Result<_, _>>()?);
         }
         fetch.timeout = self.setting(step.timeout.as_ref(), units::positive_duration)?;
-        if let Some(expect) = &step.expect {
+        fetch.follow_with_get = step.follow_with_get.unwrap_or(false);
+        fetch.cookies = step.cookies.unwrap_or(true);
+        fetch.encoding = self.setting(step.encoding.as_ref(), |label| body_encoding(step, label))?;
+        fetch.extracts_first = step.expect.as_ref().is_some_and(|expect| expect.after_extract);
+        if let Some(expect) = step.expect.as_ref().filter(|expect| !expect.after_extract) {
             self.expect(expect, &mut fetch)?;
         }
         for (name, extract) in step.extract.iter().flatten() {
             let extraction = self.extraction(name, extract);
             fetch.extractions.push(extraction.map_err(|invalid| invalid.at(self.place(extract)))?);
+        }
+        if let Some(expect) = step.expect.as_ref().filter(|expect| expect.after_extract) {
+            self.expect(expect, &mut fetch)?;
         }
         fetch.remember = step.remember.as_ref().map_or(Ok(Vec::new()), |names| self.remembered(names))?;
         Ok(fetch)

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use plimsoll_model::plan::script::{Check, Extraction, Fetch, Finder, Missing, Pick, Source};
+use plimsoll_model::plan::script::{Check, Extraction, Fetch, Finder, Missing, Pick, Responses, Source};
 use plimsoll_model::plan::template::Template;
 use plimsoll_model::{Invalid, units};
 use serde_saphyr::Spanned;
@@ -59,6 +59,8 @@ impl Reader<'_> {
             .checks
             .extend(self.setting(expect.within.as_ref(), units::positive_duration)?.map(Check::Within));
         fetch.checks.extend(self.setting(expect.bytes.as_ref(), sizes)?.map(Check::Bytes));
+        fetch.checks.extend(self.setting(expect.head_bytes.as_ref(), sizes)?.map(Check::HeadBytes));
+        fetch.checks.extend(self.setting(expect.total_bytes.as_ref(), sizes)?.map(Check::TotalBytes));
         Ok(())
     }
 
@@ -100,6 +102,7 @@ impl Reader<'_> {
 
     fn finder(&self, extract: &Extract) -> Result<Finder, Invalid> {
         let Extract { css, attribute, json, regex, header, headers, status, url, within, .. } = extract;
+        let Extract { head, reason, responses, style, .. } = extract;
         let read = |text: &Option<String>| -> Result<Option<Template>, Invalid> {
             text.as_ref().map(|text| self.names.template(text, PLAIN)).transpose()
         };
@@ -110,18 +113,29 @@ impl Reader<'_> {
         let of_head = [
             header.clone().map(Source::Header),
             headers.then_some(Source::Headers),
+            head.then_some(Source::Head),
             status.then_some(Source::Status),
+            reason.then_some(Source::Reason),
             url.then_some(Source::Url),
         ];
         let is_stray = (attribute.is_some() && css.is_none())
+            || (!style.is_empty() && json.is_none())
+            || (within.is_some() && responses.is_some())
             || (within.is_some() && of_head.iter().any(Option::is_some));
         let mut sources = of_body.into_iter().chain(of_head).flatten();
         match (sources.next().or(regex.as_ref().map(|_| Source::Body)), sources.next()) {
             (Some(source), None) if !is_stray => {
-                Ok(Finder { source, regex: read(regex)?, within: read(within)? })
+                let responses = responses.clone().unwrap_or(vec![Responses::Final]);
+                Ok(Finder {
+                    source,
+                    regex: read(regex)?,
+                    within: read(within)?,
+                    responses,
+                    json_style: style.clone(),
+                })
             }
             _ => {
-                let remedy = "give one of css (with attribute), json, header, headers, status and url; or regex, alone or with one of those";
+                let remedy = "give one of css (with attribute), json (with style), header, headers, head, status, reason and url; or regex, alone or with one of those";
                 Err(Invalid::new("this is not one way to extract", remedy))
             }
         }

@@ -2,7 +2,7 @@
 
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Load;
-use plimsoll_model::plan::script::{Crash, Habits, OnError, Scenario, fetches_in};
+use plimsoll_model::plan::script::{Belonging, Crash, Habits, OnError, Scenario, fetches_in};
 
 use super::Reader;
 use super::file::{self, Browser, File};
@@ -47,6 +47,10 @@ impl Reader<'_> {
             self.prefix = if written.len() > 1 { format!("{name}/") } else { String::new() };
             let mut read = Scenario { habits: habits.clone(), ..self.scenario(name, place, scenario, load)? };
             adopt(&mut read.habits, &scenario.browser, scenario.on_error);
+            if read.habits.forgets.contains(&Belonging::Variables) && !read.once.is_empty() {
+                let cause = "users who forget their variables would lose what their once steps gave them";
+                return Err(Invalid::new(cause, "move those steps to the top of `steps`").at(place));
+            }
             read.after = self.waits_for(&read, scenario, &scenarios)?;
             scenarios.push(read);
         }

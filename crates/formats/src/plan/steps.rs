@@ -13,7 +13,7 @@ const DEFAULT_ROUNDS: u32 = 100;
 const MOST_ROUNDS: u64 = 1_000_000_000;
 
 const REQUESTS: [&str; 9] = ["get", "head", "post", "put", "patch", "delete", "options", "url", "page"];
-const OF_A_REQUEST: [&str; 15] = [
+const OF_A_REQUEST: [&str; 18] = [
     "name",
     "headers",
     "auth",
@@ -23,7 +23,10 @@ const OF_A_REQUEST: [&str; 15] = [
     "multipart",
     "body",
     "file",
+    "encoding",
     "follow",
+    "follow_with_get",
+    "cookies",
     "timeout",
     "expect",
     "extract",
@@ -37,12 +40,12 @@ fn companions(key: &str) -> Option<Vec<&'static str>> {
         "url" => [&OF_A_REQUEST[..], &["method"]].concat(),
         "page" => [&OF_A_REQUEST[..], &["method", "assets"]].concat(),
         _ if REQUESTS.contains(&key) => OF_A_REQUEST.to_vec(),
-        "think" | "set" | "next_row" | "stop" => Vec::new(),
-        "group" => vec!["steps", "require"],
+        "think" | "set" | "shuffle" | "stop" => Vec::new(),
+        "group" => vec!["steps", "require", "include_think"],
         "repeat" | "each" => vec!["steps", "as"],
         "one_of" => vec!["order"],
         "while" => vec!["steps", "most"],
-        "if" => vec!["steps", "else"],
+        "if" | "next_row" => vec!["steps", "else"],
         "steps" => Vec::new(),
         _ => return None,
     })
@@ -54,9 +57,9 @@ fn kind_of(step: &file::Step) -> Result<&'static str, Invalid> {
         ($($field:ident)*) => { [$((stringify!($field).trim_end_matches('_'), step.$field.is_some())),*] };
     }
     let keys = given!(
-        get head post put patch delete options url page think set group repeat each while_ if_ one_of next_row stop
+        get head post put patch delete options url page think set group repeat each while_ if_ one_of shuffle next_row stop
         method name headers auth query form json multipart body file assets follow timeout expect extract require
-        remember most as_ order steps else_
+        encoding follow_with_get cookies include_think remember most as_ order steps else_
     );
     let mut keys = keys.into_iter().filter(|(_, given)| *given).map(|(key, _)| key);
     let (kind, allowed) = keys.next().and_then(|key| Some((key, companions(key)?))).ok_or_else(|| {
@@ -79,11 +82,17 @@ fn kind_of(step: &file::Step) -> Result<&'static str, Invalid> {
 }
 
 fn think(text: &str) -> Result<Think, Invalid> {
-    if let Some(both) = text.trim().strip_prefix("normal(").and_then(|rest| rest.strip_suffix(')')) {
+    let (folded, call) =
+        text.trim().strip_prefix("folded_").map_or((false, text.trim()), |rest| (true, rest));
+    if let Some(both) = call.strip_prefix("normal(").and_then(|rest| rest.strip_suffix(')')) {
         let unreadable =
             || Invalid::new("normal() takes a mean and a deviation", "write it like normal(2s, 500ms)");
         let (mean, deviation) = both.split_once(',').ok_or_else(unreadable)?;
-        return Ok(Think::Normal { mean: units::duration(mean)?, deviation: units::duration(deviation)? });
+        return Ok(Think::Normal {
+            mean: units::duration(mean)?,
+            deviation: units::duration(deviation)?,
+            folded,
+        });
     }
     let (least, most) = text.split_once("..").unwrap_or((text, text));
     // In `100..500ms` the unit is surely meant for both.
@@ -135,7 +144,12 @@ impl Reader<'_> {
             }
         } else if let Some(name) = &step.group {
             self.require(Some(name), requirements)?;
-            out.push(Step::Group { name: name.clone(), steps: self.inner_steps(written, kind)? });
+            let includes_think = step.include_think.unwrap_or(false);
+            out.push(Step::Group {
+                name: name.clone(),
+                includes_think,
+                steps: self.inner_steps(written, kind)?,
+            });
         } else if let Some(times) = &step.repeat {
             let known = |text: &str| rounds(text).map(|times| Template::literal(&times.to_string()));
             let times = self.now_or_later(times, known, |later| later)?;
@@ -155,20 +169,21 @@ impl Reader<'_> {
             let then = self.inner_steps(written, kind)?;
             let otherwise = step.else_.as_ref().map_or(Ok(Vec::new()), |steps| self.steps(steps))?;
             out.push(Step::If { condition, then, otherwise });
+        } else if let Some(choices) = &step.shuffle {
+            let branches = self.branches(written, choices)?;
+            out.push(Step::Shuffle { counter: self.names.counter(None), branches });
         } else if let Some(choices) = &step.one_of {
-            if choices.is_empty() {
-                return Err(Invalid::new("there is nothing to choose from", "list some steps")
-                    .at(self.place(written)));
-            }
-            let mut branches = vec![Vec::new(); choices.len()];
-            choices.iter().zip(&mut branches).try_for_each(|(choice, branch)| self.step(choice, branch))?;
+            let branches = self.branches(written, choices)?;
             out.push(Step::OneOf {
                 order: step.order.unwrap_or_default(),
                 counter: self.names.counter(None),
                 branches,
             });
         } else if let Some(table) = &step.next_row {
-            out.push(Step::NextRow(self.at(table, |name| self.names.table(name))?));
+            let table = self.at(table, |name| self.names.table(name))?;
+            let mut read = |steps: &Option<Steps>| steps.as_ref().map(|steps| self.steps(steps)).transpose();
+            let (then, otherwise) = (read(&step.steps)?.unwrap_or_default(), read(&step.else_)?);
+            out.push(Step::NextRow { table, then, otherwise });
         } else if let Some(stop) = step.stop {
             if matches!(stop, Stop::Round | Stop::Loop) && self.loops == 0 {
                 return Err(
@@ -180,6 +195,17 @@ impl Reader<'_> {
             out.extend(self.inner_steps(written, "step")?);
         }
         Ok(())
+    }
+
+    fn branches(&mut self, step: &Spanned<file::Step>, choices: &Steps) -> Result<Vec<Vec<Step>>, Invalid> {
+        if choices.is_empty() {
+            return Err(
+                Invalid::new("there is nothing to choose from", "list some steps").at(self.place(step))
+            );
+        }
+        let mut branches = vec![Vec::new(); choices.len()];
+        choices.iter().zip(&mut branches).try_for_each(|(choice, branch)| self.step(choice, branch))?;
+        Ok(branches)
     }
 
     fn give(&mut self, name: &Text) -> Result<usize, Invalid> {

@@ -18,6 +18,8 @@ pub enum RowOrder {
     Unique,
     /// Each user goes through all of them, from the first.
     PerUser,
+    /// The same, but only once. The user then leaves.
+    UniquePerUser,
 }
 
 /// The cells lie end to end in one string, so that a million rows cost little more than their text.

@@ -106,6 +106,8 @@ pub enum Function {
     Sha512,
     Date,
     Rooted,
+    RegexEscape,
+    IsDigits,
 }
 
 impl Function {
@@ -119,6 +121,7 @@ impl Function {
             Self::RandomText => (1..=2, "12, \"abc\""),
             Self::Pad => (2..=2, "number, 5"),
             Self::Replace => (3..=3, "name, \"old\", \"new\""),
+            Self::UrlEncode => (1..=2, "name, \"windows-1251\""),
             Self::Date => (1..=2, "\"%Y-%m-%d\", time()"),
             _ => (1..=1, "name"),
         }
@@ -168,6 +171,11 @@ pub enum Escape {
 }
 
 impl Escape {
+    /// [`Escape::Percent`] for bytes that need not be UTF-8.
+    pub fn percent_encoded(bytes: &[u8]) -> String {
+        percent_encode(bytes, UNRESERVED).to_string()
+    }
+
     pub fn write(self, value: &str, out: &mut Vec<u8>) {
         match self {
             Self::None => out.extend_from_slice(value.as_bytes()),

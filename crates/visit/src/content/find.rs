@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::iter::once;
 
 use lol_html::html_content::{Element, TextChunk};
 use lol_html::{ElementContentHandlers, Selector};
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::script::{Finder, Source};
+use plimsoll_model::plan::script::{Finder, JsonStyle, Source};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use serde_json_path::{JsonPath, NormalizedPath, PathElement};
@@ -29,10 +30,12 @@ pub(crate) struct Search {
 enum How {
     Body,
     Css(Selector, Option<String>),
-    Json(JsonPath),
+    Json(JsonPath, Vec<JsonStyle>),
     Header(String),
     Headers,
+    Head,
     Status,
+    Reason,
     Url,
 }
 
@@ -49,10 +52,12 @@ impl Search {
         let how = match &finder.source {
             Source::Body => How::Body,
             Source::Css { attribute, .. } => How::Css(selector(own)?, attribute.clone()),
-            Source::JsonPath(_) => How::Json(json_path(own)?),
+            Source::JsonPath(_) => How::Json(json_path(own)?, finder.json_style.clone()),
             Source::Header(name) => How::Header(name.clone()),
             Source::Headers => How::Headers,
+            Source::Head => How::Head,
             Source::Status => How::Status,
+            Source::Reason => How::Reason,
             Source::Url => How::Url,
         };
         let regex = finder.regex.as_ref().and(patterns.last()).map(|pattern| regex(pattern)).transpose()?;
@@ -71,6 +76,8 @@ impl Search {
             (Source::JsonPath(path), _) => format!("JSON value at {}", rooted(&path.to_string())),
             (Source::Header(name), _) => format!("header {name}"),
             (Source::Headers, _) => "header".to_owned(),
+            (Source::Head, _) => "head".to_owned(),
+            (Source::Reason, _) => "reason phrase".to_owned(),
             (Source::Status, _) => "status".to_owned(),
             (Source::Url, _) => "URL".to_owned(),
         };
@@ -119,16 +126,22 @@ impl Search {
             How::Body => vec![body.text()?.into()],
             How::Css(selector, Some(name)) => owned(attributes(body.text()?, selector, name, most)),
             How::Css(selector, None) => owned(texts(body.text()?, selector, most)),
-            How::Json(path) => owned(json_values(body, path, self.skips_null, most)?),
+            How::Json(path, style) => owned(json_values(body, path, style, self.skips_null, most)?),
             How::Header(name) => body.reply.all(name).take(most).collect(),
-            How::Headers => {
-                let lines = body.reply.headers().map(|(name, value)| [name, b": ", value, b"\n"].concat());
-                vec![String::from_utf8_lossy(&lines.collect::<Vec<_>>().concat()).into_owned().into()]
+            How::Headers => vec![header_lines(body).into()],
+            How::Head => vec![format!("{}\n{}", body.reply.status_line(), header_lines(body)).into()],
+            How::Reason => {
+                vec![body.reply.status_line().splitn(3, ' ').nth(2).unwrap_or("").to_owned().into()]
             }
             How::Status => vec![body.reply.status.to_string().into()],
             How::Url => vec![body.url.into()],
         })
     }
+}
+
+fn header_lines(body: &Body) -> String {
+    let lines = body.reply.headers().map(|(name, value)| [name, b": ", value, b"\n"].concat());
+    String::from_utf8_lossy(&lines.collect::<Vec<_>>().concat()).into_owned()
 }
 
 fn selector(selector: &str) -> Result<Selector, Invalid> {
@@ -154,22 +167,46 @@ fn json_path(path: &str) -> Result<JsonPath, Invalid> {
     })
 }
 
-fn json_values(body: &Body, path: &JsonPath, skips_null: bool, most: usize) -> Result<Vec<String>, Problem> {
+fn json_values(
+    body: &Body,
+    path: &JsonPath,
+    style: &[JsonStyle],
+    skips_null: bool,
+    most: usize,
+) -> Result<Vec<String>, Problem> {
     let (json, text) = (body.json()?, body.text()?);
     let is_wanted = |value: &Value| !(skips_null && value.is_null());
-    let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let shown = |value: &Value| match value {
+        Value::String(text) if style.contains(&JsonStyle::Quoted) => format!("\"{text}\""),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let items = |value: &Value| {
+        let items = value.as_array().filter(|_| style.contains(&JsonStyle::Items));
+        items.into_iter().flatten().map(shown).collect::<Vec<_>>()
+    };
     let found: Vec<&Value> =
         path.query(json).into_iter().filter(|value| is_wanted(value)).take(most).collect();
     if !found.iter().any(|value| value.is_f64()) {
-        return Ok(found.into_iter().map(shown).collect());
+        return Ok(found.into_iter().flat_map(|value| once(shown(value)).chain(items(value))).collect());
     }
     // Parsing rounds a long id, and respells 1.10.
     let located = path.query_located(json).into_iter().filter(|found| is_wanted(found.node())).take(most);
-    let exact = located.map(|found| {
+    let exact = located.flat_map(|found| {
         let spelt = found.node().is_f64().then(|| spelling(text, found.location())).flatten();
-        spelt.map_or_else(|| shown(found.node()), str::to_owned)
+        let spelt =
+            spelt.map(|number| if style.contains(&JsonStyle::Trimmed) { trimmed(number) } else { number });
+        once(spelt.map_or_else(|| shown(found.node()), str::to_owned)).chain(items(found.node()))
     });
     Ok(exact.collect())
+}
+
+/// Without the zeros at the end of its fraction, of which one digit stays.
+fn trimmed(number: &str) -> &str {
+    match number.find('.').filter(|_| !number.contains(['e', 'E'])) {
+        Some(point) => &number[..number.trim_end_matches('0').len().max(point + 2)],
+        None => number,
+    }
 }
 
 fn spelling<'a>(json: &'a str, place: &NormalizedPath) -> Option<&'a str> {

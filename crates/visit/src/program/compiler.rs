@@ -96,9 +96,9 @@ impl Compiler {
                 self.note_tables(template);
                 self.operations.push(Operation::Set(*variable, template.clone()));
             }
-            Step::Group { name, steps } => {
+            Step::Group { name, includes_think, steps } => {
                 let part = self.part(PartKind::Group, name);
-                self.operations.push(Operation::Open(part));
+                self.operations.push(Operation::Open { part, includes_think: *includes_think });
                 self.loops.last_mut().into_iter().for_each(|(_, groups)| *groups += 1);
                 self.steps(steps)?;
                 self.loops.last_mut().into_iter().for_each(|(_, groups)| *groups -= 1);
@@ -126,9 +126,25 @@ impl Compiler {
                 ends.into_iter().for_each(|end| self.operations[end] = Operation::Jump(exit));
                 self.operations[choice] = Operation::Branch { order: *order, counter: *counter, starts };
             }
-            Step::NextRow(table) => {
+            Step::Shuffle { counter, branches } => {
+                self.operations.push(Operation::Shuffle { counter: *counter, branches: branches.len() });
+                let (top, mut starts) = (self.leave_gap(), Vec::new());
+                for branch in branches {
+                    starts.push(self.operations.len());
+                    self.steps(branch)?;
+                    self.operations.push(Operation::Jump(top));
+                }
+                let exit = self.operations.len();
+                self.operations[top] = Operation::NextBranch { counter: *counter, starts, exit };
+            }
+            Step::NextRow { table, then, otherwise } => {
                 self.stepped.insert(*table);
-                self.operations.push(Operation::NextRow(*table));
+                let take = self.leave_gap();
+                self.steps(then)?;
+                let skip = self.leave_gap();
+                self.operations[take] = Operation::NextRow(*table, otherwise.as_ref().map(|_| skip + 1));
+                self.steps(otherwise.as_deref().unwrap_or_default())?;
+                self.operations[skip] = Operation::Jump(self.operations.len());
             }
             Step::Stop(stop) => match (stop, self.loops.last()) {
                 (Stop::Round | Stop::Loop, Some(&(top, groups))) => {
@@ -190,7 +206,7 @@ impl Compiler {
 
     fn note_condition(&mut self, condition: &Condition) {
         match condition {
-            Condition::Chance(_) | Condition::Share(..) => {}
+            Condition::Chance(_) | Condition::Share { .. } => {}
             Condition::All(parts) | Condition::Any(parts) => {
                 parts.iter().for_each(|part| self.note_condition(part))
             }

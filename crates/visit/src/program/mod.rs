@@ -78,7 +78,10 @@ pub(crate) enum Operation {
     Think(Think),
     Set(usize, Template),
     /// Begins to time the part of this index.
-    Open(usize),
+    Open {
+        part: usize,
+        includes_think: bool,
+    },
     Close,
     Loop,
     /// Begins a round, or leaves the loop for `exit`.
@@ -94,7 +97,19 @@ pub(crate) enum Operation {
         counter: usize,
         starts: Vec<usize>,
     },
-    NextRow(usize),
+    /// Puts so many branches in a new order, which the user keeps under this counter.
+    Shuffle {
+        counter: usize,
+        branches: usize,
+    },
+    /// Jumps to the next of `starts` in that order, or to `exit` after the last.
+    NextBranch {
+        counter: usize,
+        starts: Vec<usize>,
+        exit: usize,
+    },
+    /// With where to jump if no row is left.
+    NextRow(usize, Option<usize>),
     Stop(Stop),
     JumpUnless(Condition, usize),
     Jump(usize),
@@ -210,6 +225,12 @@ impl Program {
 
     /// Refuses a load that is sure to need more unique rows than there are.
     fn check_unique_rows(&self, plan: &Plan) -> Result<(), Invalid> {
+        let mut taken =
+            self.routines.iter().flat_map(|routine| &routine.tables).map(|at| &self.script.tables[*at]);
+        if let Some(table) = taken.find(|table| table.order == RowOrder::UniquePerUser) {
+            let cause = format!("no step says where a user leaves when its rows of {} run out", table.name);
+            return Err(Invalid::new(cause, format!("begin the steps with `- next_row: {}`", table.name)));
+        }
         for (load, scenarios) in plan.loads() {
             for (index, table) in
                 self.script.tables.iter().enumerate().filter(|(_, t)| t.order == RowOrder::Unique)

@@ -11,6 +11,7 @@ use slab::Slab;
 
 use super::{Next, Shared, Ticket, Visitor};
 use crate::content::assets::Reading;
+use crate::inspect::Redirect;
 use crate::program::{FetchOperation, Operation};
 use crate::{Nanos, Request};
 
@@ -25,6 +26,8 @@ pub(super) struct Fetching {
     pub under_way: Slab<Resource>,
     /// The assets that the step lists, until the page has come.
     pub listed: Vec<Resource>,
+    /// The redirects that it has followed, if the step searches them.
+    pub redirects: Vec<Redirect>,
     /// The assets that have been asked for.
     pub seen: HashSet<Target>,
 }
@@ -142,10 +145,12 @@ impl Visitor {
         let Given { headers, home } = &*resource.given;
         let gave = headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("cookie"));
         let gave = gave.filter(|_| resource.origin == *home).map(|(_, value)| value.as_str());
-        resource
-            .extra
-            .extend(self.session.jar.header(&resource.target, gave).map(|cookies| ("Cookie", cookies)));
         let operation = shared.fetch_operation(fetching);
+        let cookies = match operation.fetch.cookies {
+            true => self.session.jar.header(&resource.target, gave),
+            false => gave.map(str::to_owned),
+        };
+        resource.extra.extend(cookies.map(|cookies| ("Cookie", cookies)));
         if resource.is_cached(caching, operation.fetch.page)
             && !(resource.main && operation.inspection.is_particular())
         {

@@ -87,7 +87,12 @@ impl Visitor {
         if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization")) {
             headers.extend(basic.map(|value| ("Authorization".to_owned(), value)));
         }
+        let encoding =
+            fetch.encoding.as_ref().and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes()));
         let body = match (&operation.fixed_body, &fetch.body) {
+            (_, Some(template)) if let Some(encoding) = encoding => {
+                Some(Arc::new(encoding.encode(&scope.text(template)?).0.into_owned()))
+            }
             (None, Some(template)) => Some(Arc::new(scope.bytes(template)?.into_owned())),
             (fixed, _) => fixed.clone(),
         };
@@ -115,6 +120,7 @@ impl Visitor {
             queue: VecDeque::from([first]),
             under_way: Slab::with_capacity(1),
             listed,
+            redirects: Vec::new(),
             seen: HashSet::new(),
         })
     }

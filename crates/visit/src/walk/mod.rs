@@ -211,6 +211,7 @@ impl Shared<'_> {
             RowOrder::Unique => cursor.take(),
             // A user's turns at the tables come after those at the script's counters.
             RowOrder::PerUser => session.take_turn(program.counters.len() + index) % rows,
+            RowOrder::UniquePerUser => session.take_turn(program.counters.len() + index),
         } as usize;
         if row >= table.rows() {
             return false;

@@ -14,7 +14,7 @@ use super::{Shared, Ticket, Visitor};
 use crate::browser::Held;
 use crate::content::Body;
 use crate::content::assets::{Asset, MOST_ASSETS, Reading};
-use crate::inspect::refuse_error_status;
+use crate::inspect::{Redirect, refuse_error_status};
 use crate::{Nanos, Problem, Reply, trace};
 
 /// As browsers do.
@@ -57,7 +57,7 @@ impl Visitor {
     ) -> Result<(), Problem> {
         let Some(mut fetching) = self.fetching.take() else { return Ok(()) };
         let resource = fetching.under_way.remove(ticket.0 as usize);
-        if self.habits(shared).cookies {
+        if self.habits(shared).cookies && shared.fetch_operation(&fetching).fetch.cookies {
             self.session.jar.store(reply, &resource.target);
         }
         self.spans.count(&mut shared.figures.parts, |part| {
@@ -107,17 +107,21 @@ impl Visitor {
             true => fetch.follow && !inspection.waits_for(reply.status),
             false => fetch.follow || fetch.listed.is_none(),
         };
-        if follows && let Some(next) = redirect(shared, resource, reply)? {
+        if follows && let Some(next) = redirect(shared, resource, reply, fetch.follow_with_get)? {
+            if resource.main && inspection.searches_redirects() {
+                fetching.redirects.push(Redirect::of(reply, &resource.target));
+            }
             fetching.queue.push_front(next);
             return Ok(());
         }
+        let redirects = std::mem::take(&mut fetching.redirects);
         let body = Body::of(reply).at(resource.target.url().as_str());
         let mut outcome = Ok(());
         if resource.main {
             self.session.location = Some(resource.target.clone());
             let (took, goes_on) =
                 (Duration::from_nanos(now - fetching.began), habits.on_error == OnError::Continue);
-            outcome = inspection.apply(&body, took, goes_on, &mut self.scope(shared));
+            outcome = inspection.apply(&body, &redirects, took, goes_on, &mut self.scope(shared));
             if outcome.is_err() && (!goes_on || reply.status >= 400) {
                 return outcome;
             }
@@ -203,9 +207,16 @@ impl Visitor {
 }
 
 /// The request that a redirect calls for. `None` if the reply is no redirect, or leads where load may not go.
-fn redirect(shared: &mut Shared, from: &Resource, reply: Reply) -> Result<Option<Resource>, Problem> {
+fn redirect(
+    shared: &mut Shared,
+    from: &Resource,
+    reply: Reply,
+    with_get: bool,
+) -> Result<Option<Resource>, Problem> {
     let problem = |words: String| Problem { kind: ErrorKind::Redirect, words };
     let keeps_method = match reply.status {
+        307 if with_get && !["GET", "HEAD"].contains(&&from.method[..]) => return Ok(None),
+        301..=303 | 307 | 308 if with_get => from.method == "HEAD",
         301 | 302 => from.method != "POST",
         303 => from.method == "HEAD",
         307 | 308 => true,

@@ -10,6 +10,8 @@ use crate::browser::{Cache, Jar};
 pub(crate) struct Session {
     variables: Vec<Option<Held>>,
     turns: Vec<u64>,
+    /// For each `shuffle`, the branches that are still to be done.
+    shuffled: Vec<Vec<usize>>,
     /// Its last request step failed.
     pub last_failed: bool,
     /// For each table, the row that was taken last.
@@ -73,6 +75,16 @@ impl Session {
     pub fn take_turn(&mut self, counter: usize) -> u64 {
         let turns = grown(&mut self.turns, counter);
         std::mem::replace(turns, *turns + 1)
+    }
+
+    pub fn shuffled(&mut self, counter: usize) -> &mut Vec<usize> {
+        grown(&mut self.shuffled, counter)
+    }
+
+    pub fn forget_variables(&mut self) {
+        self.variables.clear();
+        self.turns.clear();
+        (self.last_failed, self.location) = (false, None);
     }
 
     /// Whether the next iteration would be no different without it.

@@ -10,6 +10,7 @@ struct Span {
     began: Nanos,
     /// It began after the warm-up, or is counted whenever it begins.
     counted: bool,
+    includes_think: bool,
     error: Option<ErrorKind>,
 }
 
@@ -21,11 +22,19 @@ impl Spans {
     pub fn open(&mut self, parts: &mut [Part], part: usize, began: Nanos, measuring: bool) {
         let counted = measuring || parts[part].once;
         parts[part].begun += u64::from(counted);
-        self.0.push(Span { part, began, counted, error: None });
+        self.0.push(Span { part, began, counted, includes_think: false, error: None });
+    }
+
+    /// Think time will count as part of the innermost.
+    pub fn include_think(&mut self) {
+        self.0.last_mut().into_iter().for_each(|span| span.includes_think = true);
     }
 
     pub fn leave_out(&mut self, time: Nanos) {
-        self.0.iter_mut().for_each(|span| span.began = span.began.saturating_add(time));
+        self.0
+            .iter_mut()
+            .filter(|span| !span.includes_think)
+            .for_each(|span| span.began = span.began.saturating_add(time));
     }
 
     /// Adds to the figures of every open span.
@@ -45,7 +54,7 @@ impl Spans {
 
     /// Ends the innermost. Returns whether there was one.
     pub fn close(&mut self, parts: &mut [Part], now: Nanos, warmup_ends: Nanos) -> bool {
-        let Some(Span { part, began, counted, error }) = self.0.pop() else { return false };
+        let Some(Span { part, began, counted, error, .. }) = self.0.pop() else { return false };
         if counted {
             let part = &mut parts[part];
             *error.map_or(&mut part.ok, |_| &mut part.failed) += 1;

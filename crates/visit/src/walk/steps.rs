@@ -99,8 +99,9 @@ impl Visitor {
                 let value = self.scope(shared).text(template)?.into_owned();
                 self.give(shared, *variable, value);
             }
-            Operation::Open(part) => {
+            Operation::Open { part, includes_think } => {
                 self.spans.open(&mut shared.figures.parts, *part, self.due(now), now >= shared.warmup_ends);
+                includes_think.then(|| self.spans.include_think());
             }
             Operation::Close => drop(self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends)),
             Operation::Loop => self.loops.push(Lap::default()),
@@ -136,9 +137,20 @@ impl Visitor {
                 };
                 self.at = starts[(turn % count) as usize];
             }
-            Operation::NextRow(table) => {
+            Operation::Shuffle { counter, branches } => {
+                let order = self.session.shuffled(*counter);
+                *order = (0..*branches).collect();
+                shared.random.shuffle(order);
+            }
+            Operation::NextBranch { counter, starts, exit } => {
+                self.at = self.session.shuffled(*counter).pop().map_or(*exit, |branch| starts[branch]);
+            }
+            Operation::NextRow(table, otherwise) => {
                 if !shared.take_row(&mut self.session, *table, 0) {
-                    return Ok(Some(self.end(shared, 0, Stop::User, now)));
+                    let Some(otherwise) = otherwise else {
+                        return Ok(Some(self.end(shared, 0, Stop::User, now)));
+                    };
+                    self.at = *otherwise;
                 }
             }
             Operation::Stop(stop) => {
@@ -237,6 +249,9 @@ impl Visitor {
         if forgets.contains(&Belonging::Cookies) {
             self.session.jar = Default::default();
         }
+        if forgets.contains(&Belonging::Variables) {
+            self.session.forget_variables();
+        }
         if stop == Stop::Test {
             shared.program.stop();
         }
@@ -254,11 +269,12 @@ impl Visitor {
         let random = &mut shared.random;
         let time = match think {
             Think::Even(range) => random.u64(range.start().as_nanos() as u64..=range.end().as_nanos() as u64),
-            Think::Normal { mean, deviation } => {
+            Think::Normal { mean, deviation, folded } => {
                 // By Box and Muller.
                 let standard =
                     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos();
-                (mean.as_nanos() as f64 + standard * deviation.as_nanos() as f64) as Nanos
+                let time = mean.as_nanos() as f64 + standard * deviation.as_nanos() as f64;
+                (if *folded { time.abs() } else { time }) as Nanos
             }
             Think::Filled(time) => {
                 let unfit = |_| Problem::check(format!("{time} is not a time to think"));

@@ -1,7 +1,7 @@
 //! A step as it is written.
 
 use indexmap::IndexMap;
-use plimsoll_model::plan::script::{Stop, Turns};
+use plimsoll_model::plan::script::{JsonStyle, Responses, Stop, Turns};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
@@ -10,7 +10,7 @@ use super::{Auth, Steps, Text, Texts};
 use crate::plan::value::{Json, Scalar, Scalars};
 
 /// One of `get`, `head`, `post`, `put`, `patch`, `delete`, `options`, `url`, `page`, `think`, `set`, `group`, `repeat`,
-/// `each`, `while`, `if`, `one_of`, `next_row` and `stop`, with the keys that go with it.
+/// `each`, `while`, `if`, `one_of`, `shuffle`, `next_row` and `stop`, with the keys that go with it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::plan) struct Step {
@@ -51,12 +51,15 @@ pub(in crate::plan) struct Step {
     /// Sent as JSON. A value that is exactly `${raw(name)}` goes without quotes.
     #[schemars(with = "Option<serde_json::Value>")]
     pub json: Option<Spanned<Json>>,
-    /// Each field is text, or `{file: PATH}` with an optional `type` and `filename`.
+    /// Each field is text, `{text: TEXT, type: TYPE}`, or `{file: PATH}` with an optional `type` and `filename`.
     #[schemars(with = "Option<IndexMap<String, serde_json::Value>>")]
     pub multipart: Option<IndexMap<String, Spanned<Json>>>,
     /// A body as text.
     #[schemars(with = "Option<String>")]
     pub body: Option<Text>,
+    /// The character encoding that `body` is sent in. Default: UTF-8.
+    #[schemars(with = "Option<String>")]
+    pub encoding: Option<Text>,
     /// A body that is a file's exact bytes.
     #[schemars(with = "Option<String>")]
     pub file: Option<Text>,
@@ -65,6 +68,10 @@ pub(in crate::plan) struct Step {
     pub assets: Option<Vec<Spanned<Assets>>>,
     /// Whether redirects are followed. Default: true, except those whose status is expected.
     pub follow: Option<bool>,
+    /// Follow every redirect with a GET, and leave a 307 of another method unfollowed.
+    pub follow_with_get: Option<bool>,
+    /// With false, the step neither sends nor stores the user's cookies.
+    pub cookies: Option<bool>,
     #[schemars(with = "Option<Scalar>")]
     pub timeout: Option<Text>,
     pub expect: Option<Expect>,
@@ -85,6 +92,8 @@ pub(in crate::plan) struct Step {
     pub set: Option<Texts>,
     /// A name under which `steps` are also measured together.
     pub group: Option<String>,
+    /// For `group`: think time among its steps counts as part of its time.
+    pub include_think: Option<bool>,
     /// How many times to do `steps`.
     #[schemars(with = "Option<Scalar>")]
     pub repeat: Option<Text>,
@@ -100,7 +109,10 @@ pub(in crate::plan) struct Step {
     pub one_of: Option<Steps>,
     /// For `one_of`.
     pub order: Option<Turns>,
-    /// Take a row of this data here, and not when the iteration begins.
+    /// Do each of these once, in a random order.
+    #[schemars(with = "Option<Vec<Step>>")]
+    pub shuffle: Option<Steps>,
+    /// Take a row of this data here, and not when the iteration begins. Then do `steps`, or `else` if no row is left.
     #[schemars(with = "Option<String>")]
     pub next_row: Option<Text>,
     pub stop: Option<Stop>,
@@ -175,9 +187,18 @@ pub(in crate::plan) struct Expect {
     /// The size of the body as it came: `512`, `100..2000`, `100..` or `..2000`.
     #[schemars(with = "Option<Scalar>")]
     pub bytes: Option<Text>,
+    /// The same for the status line and the headers.
+    #[schemars(with = "Option<Scalar>")]
+    pub head_bytes: Option<Text>,
+    /// The same for the head and the body together.
+    #[schemars(with = "Option<Scalar>")]
+    pub total_bytes: Option<Text>,
+    /// Make the checks after the step's extractions, so that they can use those values.
+    #[serde(default)]
+    pub after_extract: bool,
 }
 
-/// One of `css`, `json`, `header`, `headers`, `status` and `url`; or `regex`, alone or with one of those.
+/// One of `css`, `json`, `header`, `headers`, `head`, `status`, `reason` and `url`; or `regex`, alone or with one of those.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::plan) struct Extract {
@@ -195,6 +216,17 @@ pub(in crate::plan) struct Extract {
     /// Take all of its headers, as lines.
     #[serde(default)]
     pub headers: bool,
+    /// Take its status line and then its headers.
+    #[serde(default)]
+    pub head: bool,
+    /// Take the words after its status, such as `Not Found`.
+    #[serde(default)]
+    pub reason: bool,
+    /// The responses that are searched, in this order. A check must pass for each. Default: `[final]`.
+    pub responses: Option<Vec<Responses>>,
+    /// For `json`: how the values that are found become text.
+    #[serde(default)]
+    pub style: Vec<JsonStyle>,
     /// Take the URL at which the step ended.
     #[serde(default)]
     pub url: bool,

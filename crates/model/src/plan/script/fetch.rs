@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Method;
@@ -24,15 +25,23 @@ pub struct Fetch {
     /// `user:password`, for Basic authentication.
     pub basic: Option<Template>,
     pub body: Option<Arc<Template>>,
+    /// The character encoding that the body is sent in, if that is not UTF-8.
+    pub encoding: Option<String>,
+    /// Whether it sends and stores the user's cookies.
+    pub cookies: bool,
     pub page: bool,
     /// A page's assets, where they are given and not to be looked for.
     pub listed: Option<Vec<Listed>>,
     pub follow: bool,
+    /// A redirect leads to a GET whatever the method was, and a 307 of another method is not followed.
+    pub follow_with_get: bool,
     pub timeout: Option<Duration>,
     /// The statuses that are a success. Empty means all below 400.
     pub statuses: Vec<RangeInclusive<u16>>,
     pub checks: Vec<Check>,
     pub extractions: Vec<Extraction>,
+    /// The checks come after the extractions, and so can use their values.
+    pub extracts_first: bool,
     /// The variables that a crash test keeps when it succeeds.
     pub remember: Vec<usize>,
 }
@@ -52,6 +61,30 @@ pub struct Finder {
     pub regex: Option<Template>,
     /// What stands in for the body.
     pub within: Option<Template>,
+    /// The responses that are searched, in this order.
+    pub responses: Vec<Responses>,
+    pub json_style: Vec<JsonStyle>,
+}
+
+/// Some of a step's responses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Responses {
+    Final,
+    /// Each one of a step that was redirected, from the first to the final one.
+    Redirects,
+}
+
+/// How the values that a JSONPath finds become text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum JsonStyle {
+    /// An array is followed by each of its items.
+    Items,
+    /// A string keeps its quotes.
+    Quoted,
+    /// A fraction loses its trailing zeros: 10.50 is 10.5, and 10.00 is 10.0.
+    Trimmed,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -66,7 +99,11 @@ pub enum Source {
     Header(String),
     /// All of them, as lines.
     Headers,
+    /// The status line, and then the headers.
+    Head,
     Status,
+    /// The words after the status, such as `Not Found`.
+    Reason,
     /// Where the step ended, after any redirects.
     Url,
 }
@@ -117,6 +154,9 @@ pub enum Check {
     Within(Duration),
     /// The size of the body, as it came.
     Bytes(RangeInclusive<u64>),
+    HeadBytes(RangeInclusive<u64>),
+    /// Of the head and the body together.
+    TotalBytes(RangeInclusive<u64>),
 }
 
 impl Fetch {
@@ -132,13 +172,17 @@ impl Fetch {
             headers: Vec::new(),
             basic: None,
             body: None,
+            encoding: None,
+            cookies: true,
             page: false,
             listed: None,
             follow: false,
+            follow_with_get: false,
             timeout: None,
             statuses: Vec::new(),
             checks: Vec::new(),
             extractions: Vec::new(),
+            extracts_first: false,
             remember: Vec::new(),
         }
     }
@@ -159,7 +203,7 @@ impl Fetch {
                 Check::Equals(finder, text) | Check::Holds(finder, text) => {
                     all.extend(finder.templates().chain([text]));
                 }
-                Check::Within(_) | Check::Bytes(_) => {}
+                Check::Within(_) | Check::Bytes(_) | Check::HeadBytes(_) | Check::TotalBytes(_) => {}
             }
         }
         all.extend(self.extractions.iter().flat_map(|extraction| extraction.finder.templates()));
@@ -169,7 +213,7 @@ impl Fetch {
 
 impl From<Source> for Finder {
     fn from(source: Source) -> Self {
-        Self { source, regex: None, within: None }
+        Self { source, regex: None, within: None, responses: vec![Responses::Final], json_style: Vec::new() }
     }
 }
 

@@ -54,6 +54,8 @@ pub enum Belonging {
     /// All but those that its `once` steps left it.
     Cookies,
     Connections,
+    /// Its variables, its own counters and its place in data files.
+    Variables,
 }
 
 /// What a user's cache can spare it.

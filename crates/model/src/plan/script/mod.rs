@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use crash::Crash;
-pub use fetch::{Check, Extraction, Fetch, Finder, Listed, Missing, Pick, Source};
+pub use fetch::{Check, Extraction, Fetch, Finder, JsonStyle, Listed, Missing, Pick, Responses, Source};
 pub use habits::{AssetRules, Belonging, Caching, CssAssets, Habits, OnError, Visitors};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,6 +74,8 @@ pub enum Step {
     /// Steps that are also measured together.
     Group {
         name: String,
+        /// Think time among the steps counts as part of the group's time.
+        includes_think: bool,
         steps: Vec<Step>,
     },
     Repeat {
@@ -104,8 +106,18 @@ pub enum Step {
         counter: usize,
         branches: Vec<Vec<Step>>,
     },
-    /// Takes another row of the table of this index.
-    NextRow(usize),
+    /// Does each of the branches once, in a random order.
+    Shuffle {
+        counter: usize,
+        branches: Vec<Vec<Step>>,
+    },
+    /// Takes another row of the table of this index, and `then` goes on. When none is left the user leaves, unless
+    /// it has something to do `otherwise`.
+    NextRow {
+        table: usize,
+        then: Vec<Step>,
+        otherwise: Option<Vec<Step>>,
+    },
     Stop(Stop),
 }
 
@@ -113,10 +125,11 @@ pub enum Step {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Think {
     Even(RangeInclusive<Duration>),
-    /// A draw below zero is no pause.
+    /// A draw below zero is no pause, unless it is `folded` to as far above.
     Normal {
         mean: Duration,
         deviation: Duration,
+        folded: bool,
     },
     /// A time with its unit, known only then.
     Filled(Template),
@@ -155,7 +168,11 @@ pub enum Condition {
     /// True for this share of the times.
     Chance(f64),
     /// The same with nothing left to chance, by the counter of this index.
-    Share(f64, usize),
+    Share {
+        share: f64,
+        counter: usize,
+        per_user: bool,
+    },
     /// True unless it is empty, `0`, `false` or `null`.
     Truthy(Template),
     /// Of numbers where both sides are numbers, and else of text.
@@ -207,13 +224,16 @@ impl Step {
     /// The lists of steps that it holds.
     fn inner(&self) -> Vec<&[Step]> {
         match self {
-            Self::Fetch(_) | Self::Think(_) | Self::Set(..) | Self::NextRow(_) | Self::Stop(_) => Vec::new(),
+            Self::Fetch(_) | Self::Think(_) | Self::Set(..) | Self::Stop(_) => Vec::new(),
+            Self::NextRow { then, otherwise, .. } => vec![then, otherwise.as_deref().unwrap_or_default()],
             Self::Group { steps, .. }
             | Self::Repeat { steps, .. }
             | Self::Each { steps, .. }
             | Self::While { steps, .. } => vec![steps],
             Self::If { then, otherwise, .. } => vec![then, otherwise],
-            Self::OneOf { branches, .. } => branches.iter().map(Vec::as_slice).collect(),
+            Self::OneOf { branches, .. } | Self::Shuffle { branches, .. } => {
+                branches.iter().map(Vec::as_slice).collect()
+            }
         }
     }
 }
@@ -223,7 +243,7 @@ impl Think {
     fn longest(&self) -> Duration {
         match self {
             Self::Even(range) => *range.end(),
-            Self::Normal { mean, deviation } => *mean + *deviation * 3,
+            Self::Normal { mean, deviation, .. } => *mean + *deviation * 3,
             Self::Filled(_) => Duration::from_secs(1),
         }
     }
@@ -236,6 +256,7 @@ fn longest_think(steps: &[Step]) -> Duration {
             let times = times.fixed().and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
             longest_think(steps).saturating_mul(times.unwrap_or(1))
         }
+        Step::Shuffle { branches, .. } => branches.iter().map(|steps| longest_think(steps)).sum(),
         _ => step.inner().into_iter().map(longest_think).max().unwrap_or_default(),
     };
     steps.iter().map(of_step).fold(Duration::ZERO, Duration::saturating_add).min(crate::units::LONGEST_TIME)
