@@ -1,11 +1,11 @@
-//! Writing for people. A closed pipe is no error here: whoever closed it has read enough.
+//! Writing for people, with every secret masked. A closed pipe is no error here: whoever closed it has read enough.
 
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
 use clap::builder::styling::{AnsiColor, Style};
-use plimsoll_model::Invalid;
 use plimsoll_model::show::printable;
+use plimsoll_model::{Invalid, secrets};
 
 use crate::commands::Outcome;
 
@@ -38,6 +38,7 @@ impl Console {
 
     /// The same, whether or not the live view is up.
     pub fn write(self, report: &str) {
+        let report = secrets::mask(report);
         let written = match self {
             // A report may end in the middle of a line, and a script's own output follow it.
             Self::Stdout => {
@@ -70,7 +71,7 @@ pub fn warning(text: &str) {
 }
 
 fn labelled(style: Style, label: &str, text: &str) {
-    Console::Stderr.print(&format!("{style}{label}:{style:#} {}\n", printable(text)));
+    Console::Stderr.print(&format!("{style}{label}:{style:#} {}\n", printable(&secrets::mask(text))));
 }
 
 /// Prints help, the version, or what is wrong with the command line.
@@ -80,7 +81,11 @@ pub fn usage(message: &clap::Error) -> Outcome {
         return Outcome::Passed;
     }
     // The message quotes what was typed, which may hold anything.
-    Console::Stderr
-        .print(&message.to_string().lines().map(|line| printable(line) + "\n").collect::<String>());
+    Console::Stderr.print(
+        &secrets::mask_fields(&message.to_string())
+            .lines()
+            .map(|line| printable(line) + "\n")
+            .collect::<String>(),
+    );
     Outcome::BadInput
 }

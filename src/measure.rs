@@ -42,6 +42,7 @@ pub enum Sender {
 
 impl Sender {
     pub fn new(plan: &Plan, settings: &Settings) -> Result<Self, Invalid> {
+        plimsoll_model::secrets::keep_plan(plan);
         let options = Options { spare_stdout: output::stdout_is_taken(), ..settings.engine.clone() };
         let check = |outline: Outline| {
             settings.requirements.iter().try_for_each(|requirement| check(requirement, plan, outline))

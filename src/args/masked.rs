@@ -8,7 +8,7 @@ use plimsoll_model::secrets::{MASK, mask_header, mask_url};
 /// Options whose values are figures, choices, addresses or the names of files.
 const HARMLESS: &str = "\
     access-log allow-host arrivals base bring cacert cert connect-to connections cooldown csv duration error-log \
-    from hdr-log html io journal json junit key markdown max-rate method noise on overload pages-per-visit \
+    from hdr-log html io journal json junit key log-format markdown max-rate max-time method noise on overload pages-per-visit \
     peak-to-mean pipeline plan prometheus ramp rate recovery-timeout repeats replay-methods requests \
     require seed source speed stage steps-csv streams target threads timeout traffic trial until urls \
     visitors warmup watch \
@@ -102,7 +102,7 @@ fn header(header: &str) -> String {
 }
 
 fn without_credentials(word: &str) -> String {
-    if word.contains("://") { mask_url(word) } else { word.to_owned() }
+    if word.contains("://") || word.contains('?') { mask_url(word) } else { word.to_owned() }
 }
 
 #[cfg(test)]

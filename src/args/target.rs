@@ -193,5 +193,5 @@ fn light(rate: f64) -> Load {
 /// Gives `read` the environment, and files found from `folder`.
 pub fn with_context<T>(folder: &Path, overrides: &Overrides, read: impl FnOnce(&Context) -> T) -> T {
     let files = |path: &str, limit| files::read_beside(folder, path, limit);
-    read(&Context { environment: &|name| std::env::var(name).ok(), files: &files, overrides })
+    read(&Context { environment: &secrets::from_environment, files: &files, overrides })
 }

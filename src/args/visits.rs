@@ -2,9 +2,9 @@
 
 use clap::{Args, ValueEnum};
 use plimsoll_formats::plan::Overrides;
-use plimsoll_model::Invalid;
 use plimsoll_model::plan::script::Visitors;
 use plimsoll_model::plan::{Header, Target};
+use plimsoll_model::{Invalid, secrets};
 
 #[derive(Args)]
 #[command(next_help_heading = "Visitors")]
@@ -53,11 +53,14 @@ enum Kept {
     Returning,
 }
 
-/// The values of a repeatable option of `NAME=VALUE`.
+/// The values of a repeatable option of `NAME=VALUE`. Any of them may be a secret.
 pub fn pairs(option: &str, written: &[String]) -> Result<Vec<(String, String)>, Invalid> {
     let pair = |text: &String| text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
     let all: Option<_> = written.iter().map(pair).collect();
-    all.ok_or_else(|| Invalid::new("it has no =", "write it like name=value").at(option))
+    let all: Vec<_> =
+        all.ok_or_else(|| Invalid::new("it has no =", "write it like name=value").at(option))?;
+    all.iter().for_each(|(name, value)| secrets::keep_named(name, value, &format!("${{{name}}}")));
+    Ok(all)
 }
 
 impl VisitArgs {

@@ -13,12 +13,9 @@ use plimsoll_model::plan::script::Crash;
 use plimsoll_model::{result, show};
 
 use super::ledger::Ledger;
-use crate::console;
 use crate::servers::Transcript;
 
 const GLANCE: Duration = Duration::from_millis(10);
-/// How much of a failed command's standard error is shown.
-const SHOWN_BYTES: u64 = 1_000;
 
 /// By default, one that was never scheduled.
 #[derive(Default)]
@@ -31,7 +28,7 @@ pub(super) struct Command {
 struct Begun {
     at: Duration,
     child: Child,
-    errors: Option<Transcript>,
+    output: Option<Transcript>,
 }
 
 impl Command {
@@ -62,8 +59,9 @@ impl Command {
                 match crash.command_exit {
                     Some(0) => None,
                     Some(code) => {
-                        begun.show_errors();
-                        Some(format!("failed with exit status {code}"))
+                        let kept =
+                            begun.output.and_then(|output| output.keep()).map(|place| format!("; {place}"));
+                        Some(format!("failed with exit status {code}{}", kept.unwrap_or_default()))
                     }
                     None if interrupt.load(Ordering::Relaxed) => Some("was left running".to_owned()),
                     None => Some(format!(
@@ -79,11 +77,12 @@ impl Command {
 
 /// What it starts gets none of plimsoll's pipes, and is out of the reach of a Ctrl-C.
 fn begin(crash: &Crash, at: Duration) -> io::Result<Begun> {
-    let errors = Transcript::new().ok();
-    let stderr = errors.as_ref().and_then(|errors| errors.stream().ok()).unwrap_or_else(Stdio::null);
+    let output = Transcript::new().ok();
+    let stream = || output.as_ref().and_then(|output| output.stream().ok()).unwrap_or_else(Stdio::null);
     let mut shell = process::Command::new("sh");
     shell.arg("-c").arg(&crash.command).current_dir(Path::new(".").join(&crash.folder)).process_group(0);
-    Ok(Begun { at, child: shell.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr).spawn()?, errors })
+    shell.envs(crash.environment.iter().cloned()).stdin(Stdio::null()).stdout(stream()).stderr(stream());
+    Ok(Begun { at, child: shell.spawn()?, output })
 }
 
 fn exit_code(status: ExitStatus) -> Option<i32> {
@@ -99,14 +98,6 @@ impl Begun {
                 return status;
             }
             thread::sleep(GLANCE);
-        }
-    }
-
-    /// On the console alone: a shell quotes the command in its complaints.
-    fn show_errors(&self) {
-        let Some(errors) = &self.errors else { return };
-        for line in errors.end(SHOWN_BYTES).lines() {
-            console::note(&format!("the crash command said: {line}"));
         }
     }
 }

@@ -1,11 +1,12 @@
 //! All that the live view shows.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
 
 use plimsoll_model::result::{
     ErrorKind, Finding, FindingId, Host, Measurement, Requests, RunResult, Second, Setup, Verdict, Worker,
 };
-use plimsoll_model::show;
+use plimsoll_model::{secrets, show};
 
 /// The seconds that the charts reach back.
 pub(super) const WINDOW: usize = 120;
@@ -48,7 +49,7 @@ pub(super) fn is_worth_judging(run: &Measurement) -> bool {
 
 impl Board {
     pub fn begin(&mut self, setup: &Setup) {
-        self.subject = plimsoll_report::subject(setup);
+        self.subject = secrets::mask(&plimsoll_report::subject(setup)).into_owned();
     }
 
     pub fn add(&mut self, second: &Second, so_far: &Requests) {
@@ -86,12 +87,13 @@ impl Board {
 
     fn show(&mut self, findings: impl Iterator<Item = Finding>) {
         // More samples are on their way.
-        self.findings = findings.filter(|finding| finding.id != FindingId::TooFewSamples).collect();
+        let findings: Vec<_> = findings.filter(|finding| finding.id != FindingId::TooFewSamples).collect();
+        self.findings = secrets::masked(&findings).map(Cow::into_owned).unwrap_or_default();
     }
 
     fn read(&mut self, run: &Measurement) {
         self.errors.clone_from(&run.errors);
-        self.workers.clone_from(&run.fleet.workers);
+        self.workers = secrets::masked(&run.fleet.workers).map(Cow::into_owned).unwrap_or_default();
         self.read_tiers(run);
     }
 
@@ -99,7 +101,7 @@ impl Board {
     fn read_tiers(&mut self, run: &Measurement) {
         let tiers = run.stack.iter().flat_map(|stack| stack.tiers()).filter_map(|(host, tier)| {
             let mut whole = host.series.iter().zip(&tier.series).filter(|(moment, _)| moment.seconds >= 0.5);
-            Some((host.name_of(tier), whole.next_back()?.1.cpu?))
+            Some((secrets::mask(&host.name_of(tier)).into_owned(), whole.next_back()?.1.cpu?))
         });
         let tiers: Vec<_> = tiers.collect();
         if !tiers.is_empty() {

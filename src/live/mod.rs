@@ -18,6 +18,7 @@ use forecast::Forecast;
 use plimsoll_engine::Observer;
 use plimsoll_model::plan::Load;
 use plimsoll_model::result::{ErrorKind, Measurement, Requests, RunResult, Second, Setup};
+use plimsoll_model::secrets::mask;
 use plimsoll_model::show;
 use plimsoll_report::prometheus::{self, Totals};
 use screen::Painter;
@@ -105,12 +106,12 @@ impl Live {
     }
 
     pub fn doing(&mut self, doing: &str) {
-        self.change(|board| board.doing = doing.to_owned());
+        self.change(|board| board.doing = mask(doing).into_owned());
     }
 
     /// A line that stays, about a trial or a turn that has ended.
     pub fn line(&self, text: &str) {
-        self.change(|board| board.lines.push(text.to_owned()));
+        self.change(|board| board.lines.push(mask(text).into_owned()));
         if !self.quiet {
             // Under the view it is printed only at the end, when no time is left.
             let left = if self.painter.is_some() { String::new() } else { self.board().time_left.clone() };
@@ -125,9 +126,9 @@ impl Live {
     }
 
     fn publish(&self, running: Option<&Measurement>) {
-        self.endpoint
-            .iter()
-            .for_each(|endpoint| endpoint.publish(prometheus::metrics(&self.totals, running)));
+        self.endpoint.iter().for_each(|endpoint| {
+            endpoint.publish(mask(&prometheus::metrics(&self.totals, running)).into_owned())
+        });
     }
 }
 
@@ -184,7 +185,7 @@ impl Observer for Live {
     }
 
     fn first_error(&mut self, kind: ErrorKind, words: &str) {
-        self.change(|board| drop(board.first_errors.insert(kind, words.to_owned())));
+        self.change(|board| drop(board.first_errors.insert(kind, mask(words).into_owned())));
         // In a study, failures are what the trials look for.
         if self.forecast.is_none() {
             console::note(&format!("first {kind} error: {words}"));

@@ -12,16 +12,12 @@ use std::time::{Duration, Instant};
 
 use plimsoll_formats::experiment::Commands;
 use plimsoll_model::result::Failure;
-use plimsoll_model::secrets;
 use plimsoll_model::show;
 use plimsoll_study::Halt;
 
 pub use self::keeper::keep;
 use self::kept::Kept;
 pub use self::transcript::Transcript;
-
-/// How much of the end of a server's output is kept for a report.
-const OUTPUT_BYTES: u64 = 4_000;
 
 /// Where and how long commands run.
 #[derive(Clone, Copy)]
@@ -46,7 +42,6 @@ pub struct Server<'a> {
     /// Kept because it may have left something running. It is dropped first.
     reset: Option<Kept>,
     start: Option<Kept>,
-    secrets: Vec<String>,
 }
 
 impl<'a> Server<'a> {
@@ -55,11 +50,7 @@ impl<'a> Server<'a> {
         let output = Transcript::new()
             .map_err(|error| Halt::failed(format!("no file can be made for its output: {error}")))?;
         let shell = Shell { folder: site.folder, environment: commands.parameters.clone(), output };
-        let shown = commands.shown_parameters();
-        let secrets =
-            commands.parameters.iter().filter(|(name, value)| shown[*name] != **value && !value.is_empty());
-        let secrets = secrets.map(|(_, value)| value.clone()).collect();
-        let mut server = Self { site, shell, port: None, reset: None, start: None, secrets };
+        let mut server = Self { site, shell, port: None, reset: None, start: None };
 
         let awaited = port.filter(|_| commands.start.is_some() && commands.ready.is_none());
         if let Some(port) = awaited.filter(|port| port::is_listened_on(*port)) {
@@ -110,10 +101,9 @@ impl<'a> Server<'a> {
         }
     }
 
-    /// The end of what its commands have printed.
+    /// Keeps what its commands have printed, and says where. Empty if they have printed nothing.
     pub fn output(&self) -> String {
-        let mask = |text: String, secret: &String| text.replace(secret, secrets::MASK);
-        secrets::mask_words(&self.secrets.iter().fold(self.shell.output.end(OUTPUT_BYTES), mask))
+        self.shell.output.keep().unwrap_or_default()
     }
 
     fn spawn(&self, command: &str, stop: Option<&str>) -> Result<Kept, Halt> {

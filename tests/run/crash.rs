@@ -125,8 +125,22 @@ fn a_failed_command_fails_the_run_and_its_words_stay_out_of_the_result() {
     let (ran, crash) =
         run(Backend::Poll, &folder, &plan(&store(&folder, true), "echo s3cr3t >&2; exit 7"), "");
     assert_eq!((crash.command_exit, ran.exit.code), (Some(7), Some(1)));
-    assert!(ran.exit.stderr.contains("exit status 7") && ran.exit.stderr.contains("said: s3cr3t"));
-    assert!(!ran.exit.stdout.contains("s3cr3t"));
+    assert!(!ran.exit.stdout.contains("s3cr3t") && !ran.exit.stderr.contains("s3cr3t"));
+    let failure = crash.command_failure.unwrap();
+    let output = failure.split_once("exit status 7; the output is in ").unwrap().1;
+    assert_eq!(std::fs::read_to_string(output).unwrap(), "s3cr3t\n");
+    std::fs::remove_file(output).unwrap();
+}
+
+#[test]
+fn values_reach_the_command_as_text() {
+    let folder = Folder::new();
+    let server = store(&folder, true);
+    let plan = plan(&server, r#"echo \"${name}\" ${env.DIR} '${name}' > said"#).replace("3s", "1.5s");
+    let run = Plimsoll::new().args([&folder.write("plan.yaml", plan), "--var", "name=$(touch y)"]);
+    assert_eq!(run.env("DIR", "a;touch  x").exit().code, Some(0));
+    assert_eq!(folder.read("said"), "$(touch y) a;touch  x $(touch y)\n");
+    assert_eq!(folder.names(), ["plan.yaml", "said"]);
 }
 
 #[test]

@@ -52,15 +52,17 @@ variants:
   dies: {start: "until test -e go; do sleep 0.1; done; sleep 0.5; echo out of memory; kill -9 $$", reset: touch go, options: {trial: 3s}}
   last:
 "#;
-    let exit = experiment(&folder, &server, file).exit();
+    let exit = experiment(&folder, &server, file).env("TMPDIR", folder.root()).exit();
     let result: CompareResult = read(&exit);
     assert_eq!(result.variants.iter().map(|variant| variant.runs.len()).collect::<Vec<_>>(), [2, 0, 0, 0, 2]);
     let expected =
         [("status 3", "bad directive"), ("start-timeout", "still loading"), ("signal 9", "out of memory")];
     for (variant, (cause, output)) in result.variants[1..].iter().zip(expected) {
         let failure = variant.failure.as_ref().unwrap();
-        assert!(failure.cause.contains(cause) && failure.output.contains(output), "{failure:?}");
-        assert!(exit.stderr.contains(output));
+        assert!(failure.cause.contains(cause) && exit.stderr.contains(&failure.output), "{failure:?}");
+        let file = failure.output.strip_prefix("the output is in ").unwrap();
+        assert!(std::fs::read_to_string(file).unwrap().contains(output));
+        assert!(!exit.stderr.contains(output));
     }
     assert!(result.comparisons[3].throughput.ratio.is_some());
     assert_eq!(exit.code, Some(1));

@@ -35,8 +35,11 @@ pub(crate) fn request(request: &Request) -> Vec<String> {
     let path = masked(request.target.path_and_query());
     let mut lines = vec![format!("  > {} {}{path}", request.method, request.target.origin())];
     lines.extend(request.headers.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| {
-        let shown =
-            if name.eq_ignore_ascii_case("cookie") { value } else { secrets::mask_header(name, value) };
+        let shown = if name.eq_ignore_ascii_case("cookie") {
+            (*value).to_owned()
+        } else {
+            secrets::mask_header(name, value)
+        };
         format!("  > {name}: {shown}")
     }));
     lines

@@ -142,7 +142,7 @@ impl SiegeArgs {
             Config::read(
                 &path.to_string_lossy(),
                 &files::read("the siegerc", &path, plan::LARGEST)?,
-                &|name| std::env::var(name).ok(),
+                &plimsoll_model::secrets::from_environment,
             )
         };
         let mut config = self.siegerc().map_or(Ok(Config::shipped()), read)?;

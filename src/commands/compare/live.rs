@@ -7,7 +7,7 @@ use std::time::Duration;
 use plimsoll_formats::experiment::{self, Commands, Measure};
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::result::CompareResult;
-use plimsoll_model::{Invalid, show};
+use plimsoll_model::{Invalid, secrets, show};
 use plimsoll_study::compare::{self, Contender, Gate, Method};
 
 use crate::args::{self, CompareArgs, OverloadArgs, SearchArgs, Test, VariantArgs};
@@ -34,7 +34,8 @@ pub(super) struct Lineup {
 pub(super) fn of_urls(args: &CompareArgs) -> Result<Lineup, Invalid> {
     let tests =
         args.variants.iter().map(|target| args.each.traffic.test(target)).collect::<Result<Vec<_>, _>>()?;
-    let names = super::numbered(tests.iter().map(|test| test.plan.title()).collect());
+    let names =
+        super::numbered(tests.iter().map(|test| secrets::mask(&test.plan.title()).into_owned()).collect());
     let mut lineup = Lineup { gates: args.each.settings.requirements.clone(), ..Lineup::default() };
     for (name, test) in names.into_iter().zip(tests) {
         lineup.add(name, test, &args.each, None, Commands::default())?;
@@ -48,7 +49,7 @@ pub(super) fn of_experiment(args: &CompareArgs, typed: &[OsString]) -> Result<Li
         return Err(Invalid::new("each variant would read standard input again", "name a file").at("--body"));
     }
     let bytes = args::read_file("experiment", path, experiment::LARGEST as u64)?;
-    let experiment = experiment::read(name, &bytes, &|variable| std::env::var(variable).ok())?;
+    let experiment = experiment::read(name, &bytes, &secrets::from_environment)?;
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let usual = Surroundings::default();
     let mut lineup = Lineup {

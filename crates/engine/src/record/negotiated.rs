@@ -17,7 +17,7 @@ pub(crate) fn of_thread(
         http: labels.version.map(str::to_owned),
         server: labels.server,
         content_encoding: labels.content_encoding,
-        redirect: labels.redirect.as_deref().map(secrets::mask_url),
+        redirect: labels.redirect.as_deref().map(secrets::mask_server_url),
         stream_limit: stream_limit.map(|limit| limit as u64),
         tls: agreement.map(|agreed| TlsSession {
             version: agreed.version.to_owned(),

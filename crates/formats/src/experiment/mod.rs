@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use plimsoll_model::{Invalid, units};
+use plimsoll_model::{Invalid, secrets, units};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
@@ -195,7 +195,7 @@ impl Reader<'_> {
             for combination in &combinations {
                 let values = combination
                     .iter()
-                    .map(|(name, value)| format!("{name}={}", parameters::shown(name, value)));
+                    .map(|(name, value)| parameters::label(name, value, &self.file.matrix[*name].value));
                 let name = name.iter().cloned().chain(values).collect::<Vec<_>>().join(" ");
                 if variants.iter().any(|variant| variant.name == name) {
                     return refuse(
@@ -221,6 +221,8 @@ impl Reader<'_> {
 
     fn variant(&self, name: String, own: &FileVariant, parameters: Parameters) -> Result<Variant, Invalid> {
         let file = self.file;
+        secrets::allow(&name);
+        parameters.iter().for_each(|(name, value)| parameters::keep_if_secret(name, value));
         let fill = |text: &str, place: &str| {
             parameters::fill(text, &parameters, self.environment).map_err(|invalid| invalid.at(place))
         };

@@ -19,15 +19,36 @@ pub(super) fn check(name: &str, value: &str) -> Result<(), Invalid> {
     Ok(())
 }
 
-/// The value, or the mask if its name suggests a credential.
+/// The value, or the mask if its name suggests a credential. A connection string loses only its password.
 pub(super) fn shown(name: &str, value: &str) -> String {
-    const SECRET: [&str; 9] =
-        ["apikey", "auth", "cookie", "key", "pass", "password", "pwd", "secret", "token"];
-    // By the last word only: `key_size` and `opcode` name what experiments vary.
-    if name.rsplit('_').next().is_some_and(|word| SECRET.contains(&word)) {
+    if is_secret(name, value) {
         return secrets::MASK.to_owned();
     }
-    if value.contains("://") { secrets::mask_url(value) } else { value.to_owned() }
+    secrets::mask_fields(&if value.contains("://") { secrets::mask_url(value) } else { value.to_owned() })
+}
+
+/// `auth: off` is a setting.
+fn is_secret(name: &str, value: &str) -> bool {
+    secrets::is_secret_name(name) && !["", "on", "off", "true", "false", "yes", "no", "none"].contains(&value)
+}
+
+/// A parameter may be filled into a URL, or come back from the server.
+pub(super) fn keep_if_secret(name: &str, value: &str) {
+    if is_secret(name, value) {
+        secrets::keep(value, &format!("${{{name}}}"));
+    } else {
+        secrets::keep_fields(value);
+    }
+}
+
+/// A matrix's value in a variant's name. Values that are masked alike are told apart by their places in the list.
+pub(super) fn label(name: &str, value: &str, all: &[String]) -> String {
+    let label = shown(name, value);
+    let has_twin = all.iter().any(|other| other != value && shown(name, other) == label);
+    match all.iter().position(|other| other == value).filter(|_| has_twin) {
+        Some(index) => format!("{name}={label} ({})", index + 1),
+        None => format!("{name}={label}"),
+    }
 }
 
 /// Replaces `${name}` and `${env.NAME}`. `$${` stands for a plain `${`. Values are not searched again.
@@ -47,12 +68,14 @@ pub(super) fn fill(
         let Some((name, after)) = after.split_once('}') else {
             return Err(Invalid::new("a ${ is never closed", "close it, or write $${ for a plain ${"));
         };
-        filled.push_str(&match name.strip_prefix("env.") {
+        let value = match name.strip_prefix("env.") {
             Some(variable) => environment(variable).ok_or_else(|| {
                 Invalid::new(format!("the environment variable {variable:?} is not set"), "set it")
             })?,
             None => parameters.get(name).cloned().ok_or_else(|| unknown(name, parameters))?,
-        });
+        };
+        secrets::keep_between(&filled, &value, after);
+        filled.push_str(&value);
         rest = after;
     }
     Ok(filled + rest)

@@ -1,7 +1,7 @@
 //! Reads templates, and decides how each slot is escaped from the text around it.
 
-use plimsoll_model::Invalid;
 use plimsoll_model::plan::template::{Escape, Part, Template};
+use plimsoll_model::{Invalid, secrets};
 
 use super::functions::unquoted;
 use super::names::{Meaning, Names};
@@ -66,7 +66,8 @@ impl Position {
 }
 
 impl Names<'_> {
-    pub fn template(&self, mut text: &str, landing: Landing) -> Result<Template, Invalid> {
+    pub fn template(&self, whole: &str, landing: Landing) -> Result<Template, Invalid> {
+        let mut text = whole;
         let (mut template, mut position) = (Template::default(), Position::default());
         let own = if let Landing::Value(escape) = landing { escape } else { Escape::None };
         while let Some((before, after)) = text.split_once("${") {
@@ -84,6 +85,10 @@ impl Names<'_> {
             let escape = if raw.is_some() { Escape::None } else { position.escape(landing, rest) };
             let part = match self.resolve(raw.unwrap_or(inner).trim())? {
                 Meaning::Known(value) => {
+                    // A setting such as a rate is a figure, and must not be searched for.
+                    if landing != PLAIN || whole.contains("://") {
+                        secrets::keep_between(before, &value, rest);
+                    }
                     let mut bytes = Vec::new();
                     escape.write(&value, &mut bytes);
                     position.pass(landing, &String::from_utf8_lossy(&bytes));

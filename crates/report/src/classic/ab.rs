@@ -7,7 +7,7 @@ use plimsoll_model::result::{ErrorKind, Measurement};
 use plimsoll_model::sample::Sample;
 use plimsoll_model::{Histogram, secrets, show};
 
-use super::{masked_head, per, shown};
+use super::{masked_head, masked_reply, per, shown};
 
 const PHASES: [&str; 4] = ["Connect:", "Processing:", "Waiting:", "Total:"];
 
@@ -131,8 +131,8 @@ pub fn transcript(sample: &Sample, is_first: bool) -> String {
     };
     format!(
         "{request}LOG: header received:\n{}{}\n{outcome}\n",
-        shown(&detail.reply_head),
-        shown(&detail.reply_body[..detail.reply_body.len().min(8_192)])
+        masked_reply(&detail.reply_head),
+        masked_reply(&detail.reply_body[..detail.reply_body.len().min(8_192)])
     )
 }
 

@@ -14,6 +14,8 @@ pub struct Crash {
     pub at: Duration,
     /// For `sh -c`. It may hold credentials, so it is never shown or saved.
     pub command: String,
+    /// The values of its templates, which it reads from its environment.
+    pub environment: Vec<(String, String)>,
     pub folder: PathBuf,
     /// How long the command's end is waited for after the load, and then each next answer to the read-back.
     pub patience: Duration,

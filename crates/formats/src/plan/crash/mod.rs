@@ -1,5 +1,7 @@
 //! A plan's crash test, and the steps that remember writes for it.
 
+mod shell;
+
 use std::time::Duration;
 
 use plimsoll_model::plan::script::{
@@ -67,16 +69,18 @@ impl Reader<'_> {
             let remedy = "remember the same ones in each, since one `read_back` looks for all writes";
             return Err(Invalid::new(cause, remedy).at(&other.place));
         }
-        let command = self.at(&written.value.run, |text| match self.constant(text)? {
-            blank if blank.trim().is_empty() => {
-                Err(Invalid::new("there is no command", "give one that kills the server and starts it again"))
+        let (command, environment) = self.at(&written.value.run, |text| {
+            if self.constant(text)?.trim().is_empty() {
+                let remedy = "give one that kills the server and starts it again";
+                return Err(Invalid::new("there is no command", remedy));
             }
-            command => Ok(command),
+            shell::command(text, |slot| self.constant(slot))
         })?;
         let patience = self.setting(written.value.patience.as_ref(), units::positive_duration)?;
         Ok(Some(Crash {
             at: self.at(&written.value.at, |text| units::duration(&self.constant(text)?))?,
             command,
+            environment,
             folder: Default::default(),
             patience: patience.unwrap_or(DEFAULT_PATIENCE),
             remembered: first.remember.clone(),
