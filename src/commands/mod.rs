@@ -20,7 +20,7 @@ use plimsoll_study::Halt;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
     Passed = 0,
-    /// A requirement failed, no request succeeded, or the result could not be saved where it was asked for.
+    /// A requirement failed, the result is invalid, or it could not be saved where it was asked for.
     Failed = 1,
     /// Nothing was sent.
     BadInput = 2,
@@ -39,6 +39,11 @@ impl Outcome {
 
     /// `saved` says that all that was to be written has been.
     fn of_run(result: &RunResult, saved: bool) -> Self {
+        Self::of_tool(result, saved && result.is_valid())
+    }
+
+    /// Scripts written for ab, wrk and siege expect 0 however many requests fail.
+    fn of_tool(result: &RunResult, saved: bool) -> Self {
         let run = &result.measurement;
         Self::of(result.passed() && saved && run.ended_by != EndedBy::Fault, run.interrupted)
     }

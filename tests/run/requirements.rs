@@ -1,8 +1,10 @@
 //! `--require` and the exit status.
 
-use plimsoll_model::result::FindingId;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::support::{Reply, Server, assert_within, ms, on_each_backend};
+use plimsoll_model::result::{FindingId, Trust};
+
+use crate::support::{Backend, OK, Plimsoll, Reply, Server, assert_within, ms, on_each_backend};
 
 /// Takes 20 ms over each request, and fails one in ten.
 fn imperfect() -> Server {
@@ -69,5 +71,76 @@ fn a_hang_at_the_end_fails_a_latency_requirement() {
             assert_within(ran.latency_at_least_ms.get("max").copied(), 500.0..);
             assert!(ran.finding(FindingId::ServerHung).is_some());
         }
+    });
+}
+
+/// Every other page fails, and the others have 150 images.
+fn gallery() -> Server {
+    let pages = AtomicU64::new(0);
+    let images: String = (0..150).map(|index| format!("<img src=/{index}.png>")).collect();
+    Server::http(move |request| match &request.target[..] {
+        "/" if pages.fetch_add(1, Ordering::Relaxed) % 2 == 1 => Reply::status(500),
+        "/" => Reply::ok().header("content-type", "text/html").body(images.clone()),
+        _ => Reply::ok(),
+    })
+}
+
+#[test]
+fn assets_do_not_dilute_the_failures_of_pages() {
+    let server = gallery();
+    let ran = Backend::Poll.run(&server.url(), "--page -c 1 -n 10 --require errors<1%").result();
+    assert_within(ran.requests.failed_share(), ..0.01);
+    assert_eq!((&ran.result.requirements[0].observed[..], ran.exit.code), ("50% of the pages", Some(1)));
+}
+
+#[test]
+fn a_step_is_timed_and_judged_with_its_redirects() {
+    let server = Server::http(|request| match &request.target[..] {
+        "/" => Reply::status(302).header("location", "/a").after(ms(100)),
+        "/a" => Reply::status(302).header("location", "/b").after(ms(100)),
+        _ => Reply::ok().after(ms(100)),
+    });
+    let run = || Backend::Poll.run(&server.url(), "-L -c 2 -n 4 --require p50<290ms --require rate>10");
+    let ran = run().result();
+    assert_within(ran.result.requirements[0].value, 300.0..);
+    assert!(ran.result.requirements.iter().all(|judgement| !judgement.passed));
+
+    let summary = run().exit();
+    let figure = |label: &str| {
+        let line = summary.stdout.lines().find(|line| line.trim_start().starts_with(label)).unwrap();
+        line.split_once("p50").unwrap().1.split_whitespace().find(|word| word.parse::<f64>().is_ok()).unwrap()
+    };
+    assert!(summary.stdout.contains(&format!("p50<290ms: {} ", figure("Latency"))));
+}
+
+#[test]
+fn an_invalid_result_fails_whatever_is_required_but_not_in_another_tools_mode() {
+    let server = Server::http(|request| Reply::status(if request.number % 100 == 0 { 200 } else { 500 }));
+    for required in ["", "--require errors<99.5%"] {
+        let ran = Backend::Poll.run(&server.url(), "-c 1 -n 200").flags(required).result();
+        assert_eq!((ran.result.verdict.trust, ran.exit.code), (Trust::Invalid, Some(1)));
+        assert!(ran.result.requirements.iter().all(|judgement| judgement.passed));
+    }
+    let junit = Backend::Poll.run(&server.url(), "-c 1 -n 200 --junit -").exit();
+    assert!(junit.stdout.contains(r#"failures="1""#));
+    assert_eq!(Plimsoll::new().flags("ab -n 200").args([server.url()]).exit().code, Some(0));
+}
+
+#[test]
+fn requests_that_the_server_drops_are_a_doubt_and_are_named_beside_errors() {
+    on_each_backend(|io| {
+        let server = Server::scripted(|peer| {
+            while let Some(request) = peer.request() {
+                std::thread::sleep(ms(3));
+                if request.number % 10 == 9 {
+                    return;
+                }
+                peer.send(OK);
+            }
+        });
+        let ran = io.run(&server.url(), "-c 1 -n 100 --require errors=0 --require trusted").result();
+        assert_eq!((ran.requests.failed, ran.requests.dropped, ran.exit.code), (0, 11, Some(1)));
+        assert!(ran.finding(FindingId::RequestsDropped).is_some());
+        assert!(ran.result.requirements[0].observed.contains("dropped 11 requests"));
     });
 }

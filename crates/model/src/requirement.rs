@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, units};
+use crate::{Histogram, Invalid, units};
 
 const EXAMPLES: &str = "write it like 'p99<200ms', 'errors<0.1%', 'rate>1000' or 'trusted', in quotes";
 
@@ -28,9 +28,9 @@ pub enum Condition {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Metric {
-    /// In milliseconds.
+    /// In milliseconds. A step's is its whole time, with redirects and assets.
     Latency(Statistic),
-    /// Failed requests as a share of finished ones, from 0 to 1.
+    /// Failures as a share of the requests, steps or pages that ended, from 0 to 1.
     ErrorShare,
     ErrorCount,
     /// Successes a second.
@@ -60,6 +60,40 @@ pub enum Relation {
 impl Requirement {
     pub fn needs_a_crash_test(&self) -> bool {
         matches!(self.condition, Condition::Bound { metric: Metric::Lost | Metric::Outage, .. })
+    }
+
+    /// The statistic that it bounds, if it is about latency.
+    pub fn latency(&self) -> Option<Statistic> {
+        match self.condition {
+            Condition::Bound { metric: Metric::Latency(statistic), .. } => Some(statistic),
+            _ => None,
+        }
+    }
+
+    /// What it bounds, such as `p95` or `login: mean`, if it is about latency.
+    pub fn latency_name(&self) -> Option<String> {
+        let statistic = self.latency()?;
+        Some(self.part.as_ref().map_or(statistic.to_string(), |part| format!("{part}: {statistic}")))
+    }
+}
+
+impl Statistic {
+    pub fn of(self, times: &Histogram) -> Option<f64> {
+        match self {
+            Self::Percentile(percent) => times.percentile_ms(percent),
+            Self::Mean => times.mean_ms(),
+            Self::Max => times.max_ms(),
+        }
+    }
+}
+
+impl fmt::Display for Statistic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Percentile(percent) => write!(f, "p{percent}"),
+            Self::Mean => f.write_str("mean"),
+            Self::Max => f.write_str("max"),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Requirements as JUnit XML. It has a failure or an error whenever the command's exit status was not 0.
 
 use maud::{PreEscaped, html};
-use plimsoll_model::result::{AnyResult, Fleet, Judgement, SavedResult, Variant, Verdict};
+use plimsoll_model::result::{AnyResult, Fleet, Judgement, SavedResult, Variant};
 
 use crate::view::View;
 
@@ -32,38 +32,42 @@ impl Case {
     fn of_variant(variant: &Variant) -> Self {
         let observed = match &variant.failure {
             Some(failure) => failure.cause.clone(),
+            None if !variant.runs.is_empty() && !variant.verdict.is_valid() => "trust is invalid".to_owned(),
             None => plimsoll_model::show::counted(variant.runs.len() as u64, "run"),
         };
-        let passed = variant.failure.is_none() && !variant.runs.is_empty();
+        let passed = variant.failure.is_none() && !variant.runs.is_empty() && variant.verdict.is_valid();
         Self { group: variant.name.clone(), name: "it is measured".to_owned(), passed, observed }
     }
 }
 
-struct Suite<'a> {
+struct Suite {
     cases: Vec<Case>,
     seconds: f64,
     interrupted: bool,
-    verdict: &'a Verdict,
 }
 
-impl<'a> Suite<'a> {
+impl Suite {
     /// The first case is what any result must have to pass, so that a suite is never empty.
-    fn of(result: &'a AnyResult, headline: &str) -> Self {
+    fn of(result: &AnyResult, headline: &str) -> Self {
         let cases = |group: &str, name: &str, passed, judgements: &[Judgement]| {
             let first = Case {
                 group: group.to_owned(),
                 name: name.to_owned(),
-                passed,
+                passed: passed && result.verdict().is_valid(),
                 observed: headline.to_owned(),
             };
             [first].into_iter().chain(judgements.iter().map(|each| Case::of(group, each))).collect()
         };
         match result {
             AnyResult::Run(result) => Self {
-                cases: cases("run", "the load succeeds", result.succeeded(), &result.requirements),
+                cases: cases(
+                    "run",
+                    "the load succeeds",
+                    result.succeeded() && result.is_valid() && !result.crash_command_failed(),
+                    &result.requirements,
+                ),
                 seconds: result.measurement.seconds,
                 interrupted: result.measurement.interrupted,
-                verdict: &result.verdict,
             },
             AnyResult::Capacity(result) => Self {
                 cases: cases(
@@ -74,19 +78,16 @@ impl<'a> Suite<'a> {
                 ),
                 seconds: result.seconds,
                 interrupted: result.interrupted,
-                verdict: &result.verdict,
             },
             AnyResult::Sweep(result) => Self {
                 cases: cases("sweep", "the load succeeds", result.sweep.peak.is_some(), &result.requirements),
                 seconds: result.seconds,
                 interrupted: result.interrupted,
-                verdict: &result.verdict,
             },
             AnyResult::Traffic(result) => Self {
                 cases: cases("traffic", "the log holds requests", result.traffic.requests > 0, &[]),
                 seconds: 0.0,
                 interrupted: false,
-                verdict: &result.verdict,
             },
             AnyResult::Watch(result) => {
                 let succeeded = result.tool.exit_status == Some(0) && result.requests.ok != Some(0);
@@ -94,7 +95,6 @@ impl<'a> Suite<'a> {
                     cases: cases("watch", "the tool succeeds", succeeded, &result.requirements),
                     seconds: result.seconds,
                     interrupted: result.interrupted,
-                    verdict: &result.verdict,
                 }
             }
             AnyResult::Compare(result) => {
@@ -106,7 +106,6 @@ impl<'a> Suite<'a> {
                     cases: result.variants.iter().map(Case::of_variant).chain(required).collect(),
                     seconds: trials.fold(0.0, |sum, trial| sum + trial.seconds),
                     interrupted: result.interrupted,
-                    verdict: &result.verdict,
                 }
             }
         }
@@ -114,8 +113,8 @@ impl<'a> Suite<'a> {
 }
 
 pub fn junit(saved: &SavedResult) -> String {
-    let view = View::of(saved);
-    let Suite { mut cases, seconds, interrupted, verdict } = Suite::of(&saved.result, &view.headline);
+    let (view, verdict) = (View::of(saved), saved.result.verdict());
+    let Suite { mut cases, seconds, interrupted } = Suite::of(&saved.result, &view.headline);
     cases.extend(saved.result.fleet().filter(|fleet| !fleet.workers.is_empty()).map(Case::of_fleet));
     let (errors, time) = (usize::from(interrupted), format!("{seconds:.3}"));
     let (tests, failures) = (cases.len() + errors, cases.iter().filter(|case| !case.passed).count());

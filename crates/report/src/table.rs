@@ -74,29 +74,25 @@ impl Column {
     }
 }
 
-/// p50, p99 and, if any request failed, failures.
-pub fn replies(rows: &[&Figures]) -> [Column; 3] {
-    let failed = |figures: &&Figures| figures.failed_share.is_some_and(|share| share > 0.0);
-    let any_failed = rows.iter().any(failed);
-    [
-        Column::figures("p50", rows, |figures| words::latency(figures, figures.latency_ms.p50)),
-        Column::figures("p99", rows, |figures| words::latency(figures, figures.latency_ms.p99)),
-        Column::figures("Failed", rows, |figures| {
-            figures.failed_share.filter(|_| any_failed).map(show::percent)
-        })
-        .toned(rows, |figures| if failed(figures) { Tone::Bad } else { Tone::Plain }),
-    ]
+/// p50, the latency that is required or else p99 and, if any request failed, failures.
+pub fn replies(rows: &[&Figures]) -> Vec<Column> {
+    latency_and_failures(rows, &["p50"])
 }
 
-/// The same with p95, and then the load average under the heading given.
-pub fn of_variants(rows: &[&Figures], load_average: &str) -> [Column; 5] {
-    let [p50, p99, failed] = replies(rows);
-    let p95 = Column::figures("p95", rows, |figures| words::latency(figures, figures.latency_ms.p95));
-    [
-        p50,
-        p95,
-        p99,
-        failed,
-        Column::figures(load_average, rows, |figures| figures.load_average.map(show::number)),
-    ]
+/// The same with p95 and p99, and then the load average under the heading given.
+pub fn of_variants(rows: &[&Figures], load_average: &str) -> Vec<Column> {
+    let mut columns = latency_and_failures(rows, &["p50", "p95", "p99"]);
+    columns.push(Column::figures(load_average, rows, |figures| figures.load_average.map(show::number)));
+    columns
+}
+
+fn latency_and_failures(rows: &[&Figures], usual: &[&str]) -> Vec<Column> {
+    let latency = |name: String| Column::figures(&name, rows, |figures| words::shown_latency(figures, &name));
+    let failed = |figures: &&Figures| figures.failed_share.is_some_and(|share| share > 0.0);
+    let any_failed = rows.iter().any(failed);
+    let failures = Column::figures("Failed", rows, |figures| {
+        figures.failed_share.filter(|_| any_failed).map(show::percent)
+    })
+    .toned(rows, |figures| if failed(figures) { Tone::Bad } else { Tone::Plain });
+    words::beside_judged(usual, rows.iter().copied()).into_iter().map(latency).chain([failures]).collect()
 }

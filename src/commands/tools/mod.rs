@@ -50,5 +50,5 @@ fn conclude(result: &RunResult, outputs: &Outputs, is_whole: bool) -> Outcome {
     if outputs.console != Console::Quiet {
         Console::Stderr.print(&plimsoll_report::text::aside(result));
     }
-    Outcome::of_run(result, is_whole)
+    Outcome::of_tool(result, is_whole)
 }

@@ -75,7 +75,7 @@ pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
         .map_or(Ok(()), |mut log| log.write_all(entry.as_bytes()))
         .map_err(|error| console::error(&unwritable(&config.log_file, &error)));
     if args.only_looks() {
-        return Ok(Outcome::of_run(&result, saved));
+        return Ok(Outcome::of_tool(&result, saved));
     }
     Ok(super::conclude(&result, &outputs, saved && logged.is_ok() && run.ended_by != EndedBy::Rule))
 }

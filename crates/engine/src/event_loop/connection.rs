@@ -5,7 +5,7 @@ use plimsoll_proto::tls;
 
 use super::exchange::Exchange;
 use super::http2::Streams;
-use crate::clock::{NEVER, Nanos};
+use crate::clock::{MILLISECOND, NEVER, Nanos};
 use crate::driver::SocketId;
 use crate::record::Recorder;
 
@@ -32,6 +32,10 @@ pub(super) struct Connection<'p> {
     pub tls: Option<Box<tls::Session>>,
     /// This socket has carried a whole reply.
     pub answered: bool,
+    /// When the last of those ended.
+    pub answered_at: Nanos,
+    /// How long this socket took to connect.
+    pub round_trip: Nanos,
     /// When its requests are next looked at for a timeout.
     pub timer_at: Nanos,
     /// When its latest request began, which decides where its traffic is counted.
@@ -63,6 +67,8 @@ impl<'p> Connection<'p> {
             address: 0,
             tls: None,
             answered: false,
+            answered_at: 0,
+            round_trip: 0,
             timer_at: NEVER,
             last_begun: 0,
             sending: 0,
@@ -86,6 +92,14 @@ impl<'p> Connection<'p> {
 
     pub fn exchanges(&self) -> impl Iterator<Item = &Exchange<'p>> {
         self.exchange.iter().chain(self.streams.iter().flat_map(|streams| streams.exchanges()))
+    }
+
+    /// Whether a request that was `written`, and found the connection closed `now`, met a server that was closing it
+    /// for being idle. Such a close is already on its way, so it comes within a round trip or so.
+    pub fn met_idle_close(&self, written: Nanos, now: Nanos) -> bool {
+        let idle = written.saturating_sub(self.answered_at);
+        idle >= 20 * MILLISECOND
+            && now.saturating_sub(written) <= 2 * self.round_trip + 2 * MILLISECOND + idle / 100
     }
 
     /// Notes how long it has waited, if the server has never sent it a byte of a reply.

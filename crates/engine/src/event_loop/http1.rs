@@ -61,7 +61,7 @@ impl<'p> Connection<'p> {
                 Err(error) => break (Progress::Malformed(error), true),
             };
             left -= 1;
-            self.answered = true;
+            (self.answered, self.answered_at) = (true, now);
             books.pass_on(exchange, reply.head.status);
             match &mut run {
                 // Only the first reply can have begun in an earlier read, and so differ in its times.
@@ -93,7 +93,7 @@ impl<'p> Connection<'p> {
         if let Some((reply, exchange)) = self.reader.read_close().zip(self.exchange.as_mut()) {
             books.pass_on(exchange, reply.head.status);
             books.enter_replies(exchange, &reply.into(), now);
-            self.answered = true;
+            (self.answered, self.answered_at) = (true, now);
         }
     }
 
@@ -178,7 +178,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
                 self.linger(index, now);
                 self.end_http1(index, 0);
             }
-            Progress::Closing => self.lose_http1(index, &Failure::Closed, now),
+            Progress::Closing => self.lose_http1(index, &Failure::Closed, true, now),
             Progress::Stray => {
                 self.books.recorder.tally(connection.last_begun).connections.stray_bytes += 1;
                 self.close(index);
@@ -190,7 +190,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
 
     /// A server may close a kept connection at any moment between replies, so a request that met such a close is
     /// sent again if that is safe. The new connection has carried no reply, so this happens only once.
-    pub(super) fn lose_http1(&mut self, index: usize, failure: &Failure, now: Nanos) {
+    pub(super) fn lose_http1(&mut self, index: usize, failure: &Failure, announced: bool, now: Nanos) {
         let connection = &self.connections[index];
         let exchange = connection.exchange.as_ref();
         if !connection.answered || exchange.is_some_and(|exchange| exchange.times.first_byte.is_some()) {
@@ -200,7 +200,11 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         let again = again.map(|exchange| (exchange.times, exchange.awaiting));
         self.note_closed_by_server(index);
         let Some((times, count)) = again else { return self.fail(index, failure, now) };
-        self.books.recorder.tally_of(&times).requests.retried += u64::from(count);
+        // A reply whose body ends with the connection announces the close too.
+        let connection = &self.connections[index];
+        let is_explained =
+            announced || connection.answered_at == now || connection.met_idle_close(times.written, now);
+        self.books.recorder.retry(count, &times, !is_explained);
         self.close(index);
         self.connect(index, now);
     }

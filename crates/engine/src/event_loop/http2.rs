@@ -33,6 +33,15 @@ pub(super) struct Streams<'p> {
     fixed_body: Option<Arc<Vec<u8>>>,
 }
 
+/// What came of the last attempt of an exchange that is to be sent again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Attempt {
+    Unsent,
+    /// It met the ordinary end of a connection.
+    Returned,
+    Dropped,
+}
+
 /// What a read has brought to an end, set aside until the bytes are no longer borrowed.
 #[derive(Default)]
 pub(super) struct Endings<'p> {
@@ -194,7 +203,10 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     ) {
         let mut endings = std::mem::take(&mut self.endings);
         let connection = &mut self.connections[index];
-        connection.answered |= !endings.answered.is_empty();
+        let had_answered = connection.answered;
+        if !endings.answered.is_empty() {
+            (connection.answered, connection.answered_at) = (true, now);
+        }
         let Some(streams) = &mut connection.streams else { return };
         let (spent, serving) = (streams.is_spent(), connection.answered || !streams.open.is_empty());
         let stranded = if spent { std::mem::take(&mut streams.waiting) } else { VecDeque::new() };
@@ -211,12 +223,15 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             }
             Ok(()) => {}
         }
-        let refused = endings.refused.drain(..).rev().map(|exchange| (exchange, true));
-        for (mut exchange, was_sent) in refused.chain(stranded.into_iter().map(|exchange| (exchange, false)))
+        // GOAWAY is due notice, and a new connection may be sent more streams than its settings turn out to allow.
+        let refusal = if spent || !had_answered { Attempt::Returned } else { Attempt::Dropped };
+        let refused = endings.refused.drain(..).rev().map(|exchange| (exchange, refusal));
+        for (mut exchange, attempt) in
+            refused.chain(stranded.into_iter().map(|exchange| (exchange, Attempt::Unsent)))
         {
             if exchange.refusals < if serving { MOST_REFUSALS } else { 1 } {
                 exchange.refusals += 1;
-                self.repeat(exchange, was_sent, now);
+                self.repeat(exchange, attempt, now);
             } else {
                 let failure = Failure::Reset(
                     "the server refused the request, and again when it was sent anew".to_owned(),
@@ -230,8 +245,10 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         self.endings = endings;
     }
 
-    fn repeat(&mut self, exchange: Exchange<'p>, was_sent: bool, now: Nanos) {
-        self.books.recorder.tally_of(&exchange.times).requests.retried += u64::from(was_sent);
+    fn repeat(&mut self, exchange: Exchange<'p>, attempt: Attempt, now: Nanos) {
+        if attempt != Attempt::Unsent {
+            self.books.recorder.retry(1, &exchange.times, attempt == Attempt::Dropped);
+        }
         self.place(exchange, now);
     }
 
@@ -247,14 +264,18 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             let safe =
                 streams.open.iter().filter(|(_, (exchange, _))| is_safe(exchange) && !exchange.was_lost);
             let tags: Vec<usize> = safe.map(|(tag, _)| tag).collect();
-            again.extend(
-                tags.into_iter().map(|tag| (Exchange { was_lost: true, ..streams.open.remove(tag).0 }, true)),
-            );
-            again.extend(streams.waiting.drain(..).map(|exchange| (exchange, false)));
+            let lost: Vec<_> = tags.into_iter().map(|tag| streams.open.remove(tag).0).collect();
+            let unsent = std::mem::take(&mut streams.waiting);
+            for exchange in lost {
+                let was_idle = connection.met_idle_close(exchange.times.written, now);
+                let attempt = if was_idle { Attempt::Returned } else { Attempt::Dropped };
+                again.push((Exchange { was_lost: true, ..exchange }, attempt));
+            }
+            again.extend(unsent.into_iter().map(|exchange| (exchange, Attempt::Unsent)));
             self.note_closed_by_server(index);
         }
         self.fail_http2(index, dismissal.as_ref().unwrap_or(failure), now);
-        again.into_iter().for_each(|(exchange, was_sent)| self.repeat(exchange, was_sent, now));
+        again.into_iter().for_each(|(exchange, attempt)| self.repeat(exchange, attempt, now));
     }
 
     /// Closes the connection, and fails all of its exchanges.
@@ -302,7 +323,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         } else if self.connections[index].stage == Stage::Ready {
             self.open_waiting(index, now);
         }
-        stranded.into_iter().for_each(|exchange| self.repeat(exchange, false, now));
+        stranded.into_iter().for_each(|exchange| self.repeat(exchange, Attempt::Unsent, now));
     }
 
     fn fail_stream(

@@ -94,7 +94,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         if self.is_http2() {
             self.lose_http2(index, failure, now)
         } else {
-            self.lose_http1(index, failure, now)
+            self.lose_http1(index, failure, false, now)
         }
     }
 

@@ -127,7 +127,8 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         }
         let tally = self.books.recorder.tally(connection.last_begun);
         tally.connections.opened += 1;
-        tally.histograms.connect.record(now - connection.stage_began, 1);
+        connection.round_trip = now - connection.stage_began;
+        tally.histograms.connect.record(connection.round_trip, 1);
         self.established += 1;
         let Some(client) = &router.tls else { return self.on_ready(index, now) };
         (connection.stage, connection.stage_began) = (Stage::Handshaking, now);

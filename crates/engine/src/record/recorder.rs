@@ -122,6 +122,13 @@ impl Recorder {
         }
     }
 
+    /// Requests that are sent again. They stay in flight, and their latency goes on from the first attempt.
+    pub fn retry(&mut self, count: u32, times: &Times, were_dropped: bool) {
+        let requests = &mut self.tally_of(times).requests;
+        requests.retried += u64::from(count);
+        requests.dropped += u64::from(count) * u64::from(were_dropped);
+    }
+
     /// `describe` is called only for the first error of its kind.
     pub fn fail(
         &mut self,

@@ -53,13 +53,14 @@ impl Tally {
     }
 
     pub fn add_requests(&mut self, more: &Requests) {
-        let Requests { sent, ok, failed, unfinished, unsent, retried, ok_per_second: _ } = more;
+        let Requests { sent, ok, failed, unfinished, unsent, retried, dropped, ok_per_second: _ } = more;
         self.requests.sent += sent;
         self.requests.ok += ok;
         self.requests.failed += failed;
         self.requests.unfinished += unfinished;
         self.requests.unsent += unsent;
         self.requests.retried += retried;
+        self.requests.dropped += dropped;
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{CapacityResult, CompareResult, Fleet, RunResult, SweepResult, TrafficResult, WatchResult};
+use super::{
+    CapacityResult, CompareResult, Fleet, RunResult, SweepResult, TrafficResult, Verdict, WatchResult,
+};
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema, derive_more::From)]
 #[serde(untagged)]
@@ -17,6 +19,17 @@ pub enum AnyResult {
 }
 
 impl AnyResult {
+    pub fn verdict(&self) -> &Verdict {
+        match self {
+            Self::Run(result) => &result.verdict,
+            Self::Capacity(result) => &result.verdict,
+            Self::Sweep(result) => &result.verdict,
+            Self::Compare(result) => &result.verdict,
+            Self::Watch(result) => &result.verdict,
+            Self::Traffic(result) => &result.verdict,
+        }
+    }
+
     /// `None` for the kinds that send no load.
     pub fn fleet(&self) -> Option<&Fleet> {
         match self {

@@ -48,6 +48,7 @@ impl CapacityResult {
     pub fn passed(&self) -> bool {
         let Capacity { per_second, low, limit, .. } = self.capacity;
         per_second.or(low.filter(|_| limit == Limit::MaxTime)).is_some()
+            && self.verdict.is_valid()
             && self.requirements.iter().all(|judgement| judgement.passed)
     }
 }

@@ -34,9 +34,10 @@ pub struct CompareResult {
 }
 
 impl CompareResult {
-    /// Whether no worker was lost, every variant was measured and every requirement held.
+    /// Whether no worker was lost, every variant has a valid result, and every requirement held.
     pub fn passed(&self) -> bool {
         !self.fleet.incomplete
+            && self.verdict.is_valid()
             && self.variants.iter().all(|variant| variant.failure.is_none() && !variant.runs.is_empty())
             && self.requirements.iter().all(|required| required.judgement.passed)
     }

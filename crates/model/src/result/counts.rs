@@ -19,6 +19,10 @@ pub struct Requests {
     /// Times that an idempotent request was sent again because the server had closed a kept connection, or any
     /// request because an HTTP/2 server had said that it would not process it.
     pub retried: u64,
+    /// Those of the retries that the close of an idle connection does not explain: the server dropped or refused a
+    /// request without notice. A client that does not retry would have seen an error.
+    #[serde(default)]
+    pub dropped: u64,
     /// Of all successes that came in the measured time, though the warm-up began some. Null when none was measured.
     pub ok_per_second: Option<f64>,
 }

@@ -41,6 +41,8 @@ pub struct Measurement {
     pub failure_ms: Distribution,
     pub phases_ms: Phases,
     pub waiting: Waiting,
+    #[serde(default)]
+    pub silences: super::Silences,
     pub connections: Connections,
     pub bytes: Bytes,
     pub replies: Replies,
@@ -308,12 +310,17 @@ pub struct Histograms {
 impl Histograms {
     /// A statistic of the latency, in milliseconds.
     pub fn latency_ms(&self, statistic: Statistic) -> Option<f64> {
-        read(&self.latency, statistic)
+        statistic.of(&self.latency)
     }
 
     /// The same with each wait taken as a latency. The true figure for all requests is at least this.
     pub fn latency_with_waits_ms(&self, statistic: Statistic) -> Option<f64> {
-        read(&self.latency_with_waits(), statistic)
+        statistic.of(&self.latency_with_waits())
+    }
+
+    /// The same, if the waits raise it by more than a bucket's rounding could.
+    pub fn lower_bound_ms(&self, statistic: Statistic) -> Option<f64> {
+        self.latency_with_waits_ms(statistic).filter(|bound| is_raised(self.latency_ms(statistic), *bound))
     }
 
     /// The figures that the waits raise by more than a bucket's rounding could, with their lower bounds.
@@ -321,7 +328,7 @@ impl Histograms {
         let bounds = self.latency_with_waits().distribution().named();
         (bounds.into_iter().zip(self.latency.distribution().named()))
             .filter_map(|((name, bound), (_, finished))| {
-                let bound = bound.filter(|bound| finished.is_none_or(|ms| *bound > ms * 1.01 + 0.001))?;
+                let bound = bound.filter(|bound| is_raised(finished, *bound))?;
                 Some((name.to_owned(), bound))
             })
             .collect()
@@ -349,10 +356,6 @@ impl Histograms {
     }
 }
 
-fn read(histogram: &Histogram, statistic: Statistic) -> Option<f64> {
-    match statistic {
-        Statistic::Percentile(percent) => histogram.percentile_ms(percent),
-        Statistic::Mean => histogram.mean_ms(),
-        Statistic::Max => histogram.max_ms(),
-    }
+fn is_raised(finished_ms: Option<f64>, bound_ms: f64) -> bool {
+    finished_ms.is_none_or(|ms| bound_ms > ms * 1.01 + 0.001)
 }

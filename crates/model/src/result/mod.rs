@@ -17,9 +17,11 @@ mod measurement;
 mod parts;
 mod saved;
 mod setup;
+mod silences;
 mod stack;
 mod stack_host;
 mod stack_tier;
+mod steps;
 mod sweep;
 mod traffic;
 mod trial;
@@ -48,6 +50,7 @@ pub use saved::{Machine, Provenance, SavedResult};
 pub use setup::{
     LoadSetup, LoadUnit, LuaSetup, Model, RequestSetup, ScenarioSetup, ScriptSetup, Setup, StageSetup,
 };
+pub use silences::{Silence, Silences};
 pub use stack::{Gauge, Stack, Unseen, UnseenKind};
 pub use stack_host::{
     Core, Disk, Host, HostCpu, HostMemory, HostMoment, Link, Lost, OtherProcess, Pressure, Rest, Shaper, Tcp,
@@ -56,12 +59,15 @@ pub use stack_tier::{
     Accepted, AcceptedBasis, BusiestThread, CpuQuota, Descriptors, FoundBy, Listener, MemoryLimit, Role,
     Tier, TierCpu, TierEvent, TierEventKind, TierMoment,
 };
+pub use steps::Outcomes;
 pub use sweep::{Collapse, Failures, Growth, Overload, OverloadSecond, Step, Sweep, SweepResult};
 pub use traffic::{
     Headroom, LeftOut, LogFile, Mix, Period, Rates, Route, Traffic, TrafficResult, UnreadableLine,
     WrittenPlan,
 };
-pub use trial::{Breach, BreachKind, Figures, Level, Percentiles, Purpose, TierCost, TrialRecord};
+pub use trial::{
+    Breach, BreachKind, Figures, Level, Percentiles, Purpose, RequiredLatency, TierCost, TrialRecord,
+};
 pub use verdict::{Finding, FindingId, Judgement, Trust, Verdict};
 pub use watch::{LoggedRequests, Tool, WatchResult};
 
@@ -109,10 +115,21 @@ impl RunResult {
         run.requests.ok > 0 && !(none_whole && run.setup.failure_ends_iteration())
     }
 
+    /// Whether its figures describe the server: trust is not `invalid`, and failures did not end nearly every iteration.
+    pub fn is_valid(&self) -> bool {
+        let run = &self.measurement;
+        let few_whole = run.iterations.as_ref().is_some_and(|all| all.failed > 0 && all.failed / 9 >= all.ok);
+        // A crash test makes iterations fail on purpose.
+        self.verdict.is_valid() && !(few_whole && run.setup.failure_ends_iteration() && run.crash.is_none())
+    }
+
+    pub fn crash_command_failed(&self) -> bool {
+        self.measurement.crash.iter().any(|crash| crash.command_failure.is_some())
+    }
+
     /// Whether it succeeded, as did any crash command, no worker was lost, and every requirement held.
     pub fn passed(&self) -> bool {
-        let command_failed = self.measurement.crash.iter().any(|crash| crash.command_failure.is_some());
-        let ran_whole = !command_failed && !self.measurement.fleet.incomplete;
+        let ran_whole = !self.crash_command_failed() && !self.measurement.fleet.incomplete;
         self.succeeded() && ran_whole && self.requirements.iter().all(|judgement| judgement.passed)
     }
 }

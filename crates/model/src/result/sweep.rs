@@ -33,9 +33,11 @@ pub struct SweepResult {
 }
 
 impl SweepResult {
-    /// Whether some request succeeded and every requirement held.
+    /// Whether some request succeeded, the result is valid, and every requirement held.
     pub fn passed(&self) -> bool {
-        self.sweep.peak.is_some() && self.requirements.iter().all(|judgement| judgement.passed)
+        self.sweep.peak.is_some()
+            && self.verdict.is_valid()
+            && self.requirements.iter().all(|judgement| judgement.passed)
     }
 }
 

@@ -6,7 +6,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ErrorKind, FindingId, Trust};
+use super::{ErrorKind, FindingId, Part, RunResult, Trust};
+use crate::requirement::Requirement;
 use crate::show;
 
 /// A steady load.
@@ -121,9 +122,16 @@ pub struct Figures {
     pub ok_per_second: Option<f64>,
     /// Null for a single fixed request.
     pub requests_per_iteration: Option<f64>,
-    /// Failed requests as a share of those that ended.
+    /// Of the requests, steps or pages that ended, whichever is largest.
     pub failed_share: Option<f64>,
+    /// Of whole steps, with their redirects and assets.
     pub latency_ms: Percentiles,
+    /// Of single requests. Null unless a step is more than one request.
+    #[serde(default)]
+    pub request_latency_ms: Option<Percentiles>,
+    /// The figure behind each requirement on latency.
+    #[serde(default)]
+    pub required_latency: Vec<RequiredLatency>,
     /// Whether requests that were still waiting at the end raised `latency_ms`, which is then a lower bound.
     pub latency_is_lower_bound: bool,
     /// Connections opened for each request.
@@ -145,6 +153,10 @@ pub struct Figures {
 }
 
 impl Figures {
+    pub fn required(&self, name: &str) -> Option<&RequiredLatency> {
+        self.required_latency.iter().find(|required| required.name == name)
+    }
+
     pub fn tier(&self, name: &str) -> Option<&TierCost> {
         self.tiers.iter().find(|tier| tier.name == name)
     }
@@ -158,6 +170,45 @@ impl Figures {
             }
         }
         names
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RequiredLatency {
+    /// Such as `p95`, `mean` or `login: p99`.
+    pub name: String,
+    pub ms: Option<f64>,
+    /// Whether it is that of requests which were still waiting at the end.
+    pub is_lower_bound: bool,
+}
+
+impl RequiredLatency {
+    /// One for each statistic that the run's requirements bound, in their order.
+    pub fn all_of(result: &RunResult) -> Vec<Self> {
+        let (run, mut all) = (&result.measurement, Vec::<Self>::new());
+        let parsed = result.requirements.iter().filter_map(|judged| judged.requirement.parse().ok());
+        for requirement in parsed {
+            let Some((statistic, name)) = Requirement::latency(&requirement).zip(requirement.latency_name())
+            else {
+                continue;
+            };
+            if all.iter().any(|known| known.name == name) {
+                continue;
+            }
+            let part = match &requirement.part {
+                Some(name) => Some(run.part(name).unwrap_or_default()),
+                None => run.whole_steps(),
+            };
+            let own = part.as_ref().map(Part::histograms);
+            let histograms = own.as_ref().unwrap_or(&run.histograms);
+            let raised = histograms.lower_bound_ms(statistic);
+            all.push(Self {
+                name,
+                ms: raised.or(histograms.latency_ms(statistic)),
+                is_lower_bound: raised.is_some(),
+            });
+        }
+        all
     }
 }
 

@@ -12,6 +12,12 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
 }
 
+impl Verdict {
+    pub fn is_valid(&self) -> bool {
+        self.trust != Trust::Invalid
+    }
+}
+
 /// How far the figures describe the server.
 #[derive(
     Debug,
@@ -137,6 +143,10 @@ pub enum FindingId {
     WorkerLost,
     /// Most of one worker's requests failed, and few of the others'.
     WorkerFailing,
+    /// The server stands still at times, and closed load hides it.
+    ServerStalls,
+    /// The server dropped requests without notice, and retries hide it.
+    RequestsDropped,
 }
 
 impl FindingId {

@@ -112,9 +112,10 @@ impl WatchResult {
         }
     }
 
-    /// Whether the tool succeeded, every requirement held, and the log, if there is one, shows a success.
+    /// Whether the tool succeeded, the result is valid, every requirement held, and any log shows a success.
     pub fn passed(&self) -> bool {
         self.tool.exit_status == Some(0)
+            && self.verdict.is_valid()
             && self.requests.ok != Some(0)
             && self.requirements.iter().all(|judgement| judgement.passed)
     }

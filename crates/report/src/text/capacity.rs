@@ -59,11 +59,10 @@ fn answer(capacity: &Capacity, unit: &str) -> String {
 
 fn at_capacity(page: &mut Page, trial: &TrialRecord) {
     let figures = &trial.figures;
-    let latency = |name, ms| Some(format!("{name} {}", words::latency(figures, ms)?));
-    let percentiles = &figures.latency_ms;
-    let latencies =
-        [latency("p50", percentiles.p50), latency("p90", percentiles.p90), latency("p99", percentiles.p99)];
-    page.row("Latency", &join(latencies, "   "));
+    let latency = |name: String| Some(format!("{name} {}", words::shown_latency(figures, &name)?));
+    let mut names = words::beside_judged(&["p50", "p90"], [figures]);
+    names.extend((names.len() == 2).then(|| "p99".to_owned()));
+    page.row("Latency", &join(names.into_iter().map(latency), "   "));
     let mut label = "Server";
     for tier in &figures.tiers {
         let parts = [

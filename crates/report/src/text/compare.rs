@@ -125,7 +125,7 @@ fn comparison(page: &mut Page, result: &CompareResult, comparison: &Comparison) 
         if both_served { "; the rate was given, so see the latency" } else { "" },
     );
     let own_load = words::is_under_own_loads(result, comparison);
-    for name in ["p50", "p99"] {
+    for name in words::percentiles(result) {
         let note = if own_load && name == "p50" { "; each under its own load" } else { "" };
         comparison.latency.get(name).into_iter().for_each(|ratio| row(&format!("  {name}"), ratio, note));
     }

@@ -1,6 +1,8 @@
 //! The summary of one run: the figures that matter most first, and nothing about what did not happen.
 
-use plimsoll_model::result::{EndedBy, ErrorKind, Measurement, RunResult};
+use std::collections::BTreeMap;
+
+use plimsoll_model::result::{Distribution, EndedBy, ErrorKind, Measurement, RequiredLatency, RunResult};
 use plimsoll_model::show;
 
 use super::page::{BAD, Page, STRONG, WARNING};
@@ -13,8 +15,7 @@ pub fn run(result: &RunResult) -> String {
     let (mut page, run) = (Page::default(), &result.measurement);
     page.gap();
     ending(&mut page, run);
-    rate(&mut page, run);
-    latency(&mut page, run);
+    speed(&mut page, result);
     visits::totals(&mut page, run);
     requests(&mut page, run);
     visits::asides(&mut page, run);
@@ -38,8 +39,7 @@ pub fn aside(result: &RunResult) -> String {
     page.gap();
     page.line(STRONG, "plimsoll's verdict");
     ending(&mut page, run);
-    rate(&mut page, run);
-    latency(&mut page, run);
+    speed(&mut page, result);
     requests(&mut page, run);
     visits::asides(&mut page, run);
     logs::write(&mut page, run);
@@ -48,9 +48,30 @@ pub fn aside(result: &RunResult) -> String {
     page.finish()
 }
 
-fn rate(page: &mut Page, run: &Measurement) {
-    let rate = run.requests.ok_per_second.map(|rate| format!("{} successes a second", show::number(rate)));
-    page.styled_row("Rate", STRONG, &rate.unwrap_or_else(|| "not measured".to_owned()));
+/// The rate and the latency. Where steps have redirects or assets, those of single requests come second.
+fn speed(page: &mut Page, result: &RunResult) {
+    let (run, steps) = (&result.measurement, result.measurement.whole_steps());
+    let rate = |per_second: Option<f64>, what: &str| {
+        per_second.map_or("not measured".to_owned(), |rate| format!("{} {what} a second", show::number(rate)))
+    };
+    let required = RequiredLatency::all_of(result);
+    let Some(steps) = steps else {
+        page.styled_row("Rate", STRONG, &rate(run.requests.ok_per_second, "successes"));
+        return latency(page, run, &required);
+    };
+    let noun = run.step_noun();
+    page.styled_row("Rate", STRONG, &rate(steps.ok_per_second, &format!("successful {noun}s")));
+    match percentiles(&steps.latency_ms, &steps.latency_at_least_ms, &required) {
+        figures if figures.is_empty() => {
+            page.row("Latency", &format!("not measured: no {noun} succeeded or timed out"));
+        }
+        figures => page.styled_row("Latency", STRONG, &figures),
+    }
+    let single = [("p50", run.latency_ms.p50), ("p99", run.latency_ms.p99)]
+        .map(|(name, ms)| Some(format!("{name} {}", show::millis(ms?))));
+    let first = format!("with each redirect and asset, {}", rate(run.requests.ok_per_second, "successes"));
+    page.row("  requests", &join([Some(first)].into_iter().chain(single), "   "));
+    once_sent(page, run);
 }
 
 fn ending(page: &mut Page, run: &Measurement) {
@@ -71,23 +92,34 @@ fn ending(page: &mut Page, run: &Measurement) {
     page.styled_row("Ended early", WARNING, &format!("{when}: {cause}"));
 }
 
-fn latency(page: &mut Page, run: &Measurement) {
+fn latency(page: &mut Page, run: &Measurement, required: &[RequiredLatency]) {
     if run.latency_ms.count == 0 {
         let waited =
             run.waiting.oldest_ms.map(|ms| format!("; the longest wait was at least {}", show::millis(ms)));
         let words = format!("not measured: no request succeeded or timed out{}", waited.unwrap_or_default());
         return page.row("Latency", &words);
     }
-    let shown = run
-        .latency_ms
-        .named()
-        .into_iter()
-        .filter(|(name, _)| ["p50", "p90", "p99", "p99.9", "max"].contains(name));
-    let figures = shown.map(|(name, ms)| match run.latency_at_least_ms.get(name) {
+    page.styled_row("Latency", STRONG, &percentiles(&run.latency_ms, &run.latency_at_least_ms, required));
+    once_sent(page, run);
+}
+
+fn percentiles(
+    times: &Distribution,
+    at_least: &BTreeMap<String, f64>,
+    required: &[RequiredLatency],
+) -> String {
+    let is_shown = |name: &str| {
+        ["p50", "p90", "p99", "p99.9", "max"].contains(&name) || required.iter().any(|each| each.name == name)
+    };
+    let shown = times.named().into_iter().filter(|(name, _)| is_shown(name));
+    let figures = shown.map(|(name, ms)| match at_least.get(name) {
         Some(bound) => Some(format!("{name} at least {}", show::millis(*bound))),
         None => ms.map(|ms| format!("{name} {}", show::millis(ms))),
     });
-    page.styled_row("Latency", STRONG, &join(figures, "   "));
+    join(figures, "   ")
+}
+
+fn once_sent(page: &mut Page, run: &Measurement) {
     if let Some((p50, p99)) = run.service_ms.p50.zip(run.service_ms.p99).filter(|_| waited_to_be_sent(run)) {
         page.row("  once sent", &format!("p50 {}   p99 {}", show::millis(p50), show::millis(p99)));
     }
@@ -115,6 +147,7 @@ fn requests(page: &mut Page, run: &Measurement) {
         if_any(requests.unsent, "due and never sent"),
         run.waiting.oldest_ms.map(|ms| format!("the oldest had waited {}", show::millis(ms))),
         if_any(requests.retried, "sent again after the server closed or refused"),
+        if_any(requests.dropped, "of those dropped without notice"),
     ];
     page.row("Requests", &join(more, "; "));
     if !run.statuses.is_empty() {

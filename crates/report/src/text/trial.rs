@@ -4,7 +4,10 @@ use plimsoll_model::result::{Purpose, Setup, TrialRecord};
 use plimsoll_model::show;
 
 use super::page::{PLAIN, Page};
-use crate::words::{join, latency};
+use crate::words::{join, judged_names, shown_latency};
+
+/// More would not fit a line.
+const MOST_LATENCIES: usize = 2;
 
 /// The requests, and what is to be found out. It can be shown before the first trial.
 pub fn study_heading(setup: &Setup, aim: &str) -> String {
@@ -12,7 +15,8 @@ pub fn study_heading(setup: &Setup, aim: &str) -> String {
     super::setup::subject(&mut page, setup);
     page.line(PLAIN, aim);
     if setup.unit() != "request" {
-        page.line(PLAIN, &format!("Rates are of {}s, and latencies of single requests", setup.unit()));
+        let timed = if setup.unit() == "page" { "whole pages" } else { "single steps" };
+        page.line(PLAIN, &format!("Rates are of {}s, and latencies of {timed}", setup.unit()));
     }
     page.finish()
 }
@@ -31,6 +35,9 @@ pub fn trial(record: &TrialRecord) -> String {
             .map(|share| format!("{} failed", show::percent(share))),
     };
     let served = figures.ok_per_second.filter(|_| !in_search);
+    let latencies = judged_names([figures]).into_iter().take(MOST_LATENCIES).map(|name| {
+        Some(format!("{name} {:<8}", shown_latency(figures, &name).unwrap_or_else(|| "-".to_owned())))
+    });
     let parts = [
         Some(format!(
             "{:<8} {:>11} for {:<5}",
@@ -39,10 +46,7 @@ pub fn trial(record: &TrialRecord) -> String {
             show::seconds((record.seconds * 10.0).round() / 10.0)
         )),
         served.map(|rate| format!("{:>8}/s", show::number(rate))),
-        Some(format!(
-            "p99 {:<8}",
-            latency(figures, figures.latency_ms.p99).unwrap_or_else(|| "-".to_owned())
-        )),
+        Some(join(latencies, "  ")),
         outcome,
     ];
     show::printable(&join(parts, "  "))

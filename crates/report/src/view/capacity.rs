@@ -94,9 +94,9 @@ fn tiles(result: &CapacityResult) -> Vec<Tile> {
         .low
         .zip(capacity.high)
         .map(|(low, high)| format!("between {} and {}", show::number(low), show::number(high)));
-    let latency = |figure: fn(&Figures) -> Option<f64>| {
-        figures.and_then(|figures| words::latency(figures, figure(figures)))
-    };
+    let latency = |name: &str| words::shown_latency(figures?, name);
+    let judged = words::beside_judged(&["p50"], result.trials.iter().map(|trial| &trial.figures));
+    let tail = judged.get(1).map_or("p99", String::as_str);
     let cost = figures.and_then(|figures| {
         figures.tiers.iter().filter_map(|tier| tier.cpu_us_per_request).reduce(|a, b| a + b)
     });
@@ -104,8 +104,8 @@ fn tiles(result: &CapacityResult) -> Vec<Tile> {
     let trials = show::counted(result.trials.len() as u64, "trial");
     vec![
         Tile::new("Capacity", answer, bracket),
-        Tile::new("Median latency", latency(|figures| figures.latency_ms.p50), there()),
-        Tile::new("p99 latency", latency(|figures| figures.latency_ms.p99), there()),
+        Tile::new("Median latency", latency("p50"), there()),
+        Tile::new(format!("{tail} latency"), latency(tail), there()),
         match (result.headroom.as_ref().and_then(|headroom| headroom.over_peak_second), cost) {
             (Some(times), _) => {
                 let figure = marked(format!("{}×", show::number(times)), capacity.at_least);

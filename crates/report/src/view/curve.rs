@@ -4,6 +4,7 @@ use plimsoll_model::result::{Figures, Level};
 
 use super::Block;
 use crate::chart::{Axis, Chart, Ink, Mark, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
+use crate::words;
 
 pub(super) const TITLE: &str = "Throughput and latency against load";
 
@@ -54,10 +55,10 @@ pub(super) fn chart(
         Series { ranges, ..line("Successes", Ink::Main, &|figures| figures.ok_per_second) },
         Series::new("Asked for", Ink::Reference, Shape::Dashed, sent),
     ];
-    let latency = [
-        line("p50", Ink::Tail(0), &|figures| figures.latency_ms.p50),
-        line("p99", Ink::Tail(2), &|figures| figures.latency_ms.p99),
-    ];
+    let names = words::beside_judged(&["p50"], points.iter().map(|point| point.figures));
+    let latency = names.iter().zip([0, 2, 1, 3]).map(|(name, rank)| {
+        line(name, Ink::Tail(rank), &|figures| Some(words::latency_named(figures, name)?.0))
+    });
     let any_failed = points.iter().any(|point| point.figures.failed_share.is_some_and(|share| share > 0.0));
     let failed = line("Failed", Ink::Failure, &|figures| figures.failed_share.filter(|_| any_failed));
     let tiers = Figures::tier_names(points.iter().map(|point| point.figures));
@@ -72,7 +73,7 @@ pub(super) fn chart(
     let panels = vec![
         Panel::new("Successes a second", Unit::PerSecond, 140.0, served),
         Panel { limits, ..Panel::new("Latency", Unit::Millis, 120.0, latency) },
-        Panel::new("Failed requests", Unit::Share, 70.0, [failed]),
+        Panel::new("Failed", Unit::Share, 70.0, [failed]),
         Panel::of_cpu(cpu.chain([own])),
     ];
     let (axis, stops) = axis(&Vec::from_iter(points.iter().map(|point| point.load)), unit, may_be_log);

@@ -2,17 +2,19 @@
 
 use plimsoll_model::Histogram;
 use plimsoll_model::requirement::{Condition, Metric, Requirement};
-use plimsoll_model::result::{Distribution, Judgement, Measurement};
+use plimsoll_model::result::{Distribution, Histograms, Judgement, Measurement};
 use plimsoll_model::show;
 
 use super::{Block, Column};
 use crate::chart::{Axis, Chart, Ink, Mark, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
 use crate::words::marked;
-use crate::words::run::waited_to_be_sent;
+use crate::words::run::{part_latency, waited_to_be_sent};
 
 /// The shares of requests that are slower than each point, within one decade.
 const TAILS: [f64; 11] = [1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.15];
 const MOST_NINES: i32 = 6;
+/// Beside the latency of whole steps.
+const SINGLE: &str = "Single requests";
 
 pub(super) struct Curve {
     pub name: String,
@@ -23,25 +25,32 @@ pub(super) struct Curve {
     pub has_waits: bool,
 }
 
+/// The times that a requirement on latency is held against.
+pub(super) fn judged_times(run: &Measurement) -> Histograms {
+    run.whole_steps().map_or_else(|| run.histograms.clone(), |steps| steps.histograms())
+}
+
 /// The latency with each wait taken as one, where that changes it.
-pub(super) fn with_waits(run: &Measurement) -> Option<Histogram> {
-    (!run.latency_at_least_ms.is_empty()).then(|| {
-        let mut all = run.histograms.latency.clone();
-        all.merge(&run.histograms.waiting);
+pub(super) fn with_waits(histograms: &Histograms) -> Option<Histogram> {
+    (!histograms.raised_by_waits().is_empty()).then(|| {
+        let mut all = histograms.latency.clone();
+        all.merge(&histograms.waiting);
         all
     })
 }
 
 pub(super) fn of_run(title: &str, run: &Measurement, judgements: &[Judgement]) -> Option<Block> {
-    let histograms = &run.histograms;
+    let (histograms, judged) = (&run.histograms, judged_times(run));
     let curve =
         |name: &str, ink, shape, times| Curve { name: name.to_owned(), ink, shape, times, has_waits: false };
     let curves = [
-        Some(curve("Latency", Ink::Tail(0), Shape::Area, histograms.latency.clone())),
-        with_waits(run).map(|all| Curve {
+        Some(curve("Latency", Ink::Tail(0), Shape::Area, judged.latency.clone())),
+        with_waits(&judged).map(|all| Curve {
             has_waits: true,
             ..curve("At least, with those still waiting", Ink::Tail(1), Shape::Dashed, all)
         }),
+        (judged.latency != histograms.latency)
+            .then(|| curve(SINGLE, Ink::Tail(2), Shape::Line, histograms.latency.clone())),
         waited_to_be_sent(run)
             .then(|| curve("Once sent", Ink::Reference, Shape::Dashed, histograms.service.clone())),
         Some(curve("Failures", Ink::Failure, Shape::Line, histograms.failure.clone())),
@@ -117,9 +126,10 @@ fn named(times: &Distribution, name: &str) -> Option<String> {
 /// The latency, and each part of it.
 pub(super) fn table(run: &Measurement) -> Option<Block> {
     const WHOLE: &str = "Latency";
-    let phases = &run.phases_ms;
+    let (phases, steps) = (&run.phases_ms, run.whole_steps());
     let rows = [
-        (WHOLE, Some(run.latency_ms)),
+        (WHOLE, steps.as_ref().map(|steps| steps.latency_ms)),
+        (if steps.is_some() { SINGLE } else { WHOLE }, Some(run.latency_ms)),
         ("Once sent", Some(run.service_ms).filter(|_| waited_to_be_sent(run))),
         ("Failures", Some(run.failure_ms)),
         ("Connect", Some(phases.connect)),
@@ -136,11 +146,11 @@ pub(super) fn table(run: &Measurement) -> Option<Block> {
         Column::figures("Samples", &rows, |(_, times)| Some(show::count(times.count))),
     ];
     let figures = ["mean", "p50", "p90", "p95", "p99", "p99.9", "max"].map(|name| {
-        Column::figures(
-            name,
-            &rows,
-            |(row, times)| if *row == WHOLE { figure(run, name) } else { named(times, name) },
-        )
+        Column::figures(name, &rows, |(row, times)| match (*row, &steps) {
+            (WHOLE, Some(steps)) => part_latency(steps, name),
+            (WHOLE | SINGLE, _) => figure(run, name),
+            _ => named(times, name),
+        })
     });
     Block::table(first.into_iter().chain(figures))
 }

@@ -1,6 +1,8 @@
 //! One load test.
 
-use plimsoll_model::result::{EndedBy, ErrorKind, Measurement, Part, Provenance, Requests, RunResult, Trust};
+use plimsoll_model::result::{
+    EndedBy, ErrorKind, Measurement, Part, Provenance, Requests, RequiredLatency, RunResult, Trust,
+};
 use plimsoll_model::show;
 
 use super::{Block, Caveat, Column, Section, Tile, Tone, View};
@@ -30,7 +32,7 @@ pub(super) fn view(result: &RunResult, provenance: Option<&Provenance>) -> View 
         subject: words::setup::subject(&run.setup),
         headline: headline(result),
         caveats,
-        tiles: tiles(run),
+        tiles: tiles(result),
         sections: vec![
             Section::new("", [timeline::chart("Second by second", run)]),
             verdict::findings(&result.verdict),
@@ -56,6 +58,7 @@ fn headline(result: &RunResult) -> String {
         return without_success(run);
     }
     let (part, unit) = (visits::leading(run), run.setup.unit());
+    let part = part.as_ref();
     let failed = part.map_or(requests.failed_share(), failed_share).filter(|share| *share > 0.0);
     if result.verdict.trust == Trust::Invalid {
         return match failed.filter(|share| *share >= 0.5) {
@@ -75,9 +78,10 @@ fn headline(result: &RunResult) -> String {
         Some(_) => format!("The server answered {rate}"),
         None => format!("{} got through {rate}", show::counted(load.connections.into(), "user")),
     };
-    let p99 = latency(run, "p99").map(|p99| format!("with a p99 of {}", p99.replace('≥', "at least ")));
+    let (name, tail) = required_latency(result).unwrap_or_else(|| ("p99".to_owned(), latency(run, "p99")));
+    let tail = tail.map(|figure| format!("with a {name} of {}", figure.replace('≥', "at least ")));
     let failures = failed.map(|share| format!("while {} failed", show::percent(share)));
-    join([Some(served), p99, failures], " ") + &verdict::limited_by(&result.verdict)
+    join([Some(served), tail, failures], " ") + &verdict::limited_by(&result.verdict)
 }
 
 fn failed_share(part: &Part) -> Option<f64> {
@@ -86,7 +90,14 @@ fn failed_share(part: &Part) -> Option<f64> {
 
 /// Of what the rate is of: requests, pages or iterations.
 fn latency(run: &Measurement, name: &str) -> Option<String> {
-    visits::leading(run).map_or(percentiles::figure(run, name), |part| part_latency(part, name))
+    visits::leading(run).map_or(percentiles::figure(run, name), |part| part_latency(&part, name))
+}
+
+/// The name and figure of the first requirement on the latency of the whole run, other than its median.
+fn required_latency(result: &RunResult) -> Option<(String, Option<String>)> {
+    let mut all = RequiredLatency::all_of(result).into_iter();
+    let first = all.find(|required| required.name != "p50" && !required.name.contains(':'))?;
+    Some((first.name, first.ms.map(|ms| words::marked(show::millis(ms), first.is_lower_bound))))
 }
 
 fn without_success(run: &Measurement) -> String {
@@ -132,7 +143,8 @@ fn early_end(run: &Measurement) -> Option<Caveat> {
     ))
 }
 
-fn tiles(run: &Measurement) -> Vec<Tile> {
+fn tiles(result: &RunResult) -> Vec<Tile> {
+    let run = &result.measurement;
     let beside = |name: &str| latency(run, name).map(|figure| format!("{name} {figure}"));
     let (counts, label, note, of) = match visits::leading(run) {
         Some(part) => (
@@ -143,7 +155,7 @@ fn tiles(run: &Measurement) -> Vec<Tile> {
                 ..Requests::default()
             },
             format!("{}s a second", capitalised(run.setup.unit())),
-            run.requests.ok_per_second.map(|rate| format!("{} requests a second", show::number(rate))),
+            run.requests.ok_per_second.map(|rate| format!("{} single requests a second", show::number(rate))),
             run.setup.unit(),
         ),
         None => {
@@ -156,7 +168,12 @@ fn tiles(run: &Measurement) -> Vec<Tile> {
     vec![
         Tile::new(label, counts.ok_per_second.map(show::number), note),
         Tile::new(format!("Median {of}"), latency(run, "p50"), beside("p90")),
-        Tile::new(format!("p99 {of}"), latency(run, "p99"), beside("max")),
+        match required_latency(result) {
+            Some((name, figure)) => {
+                Tile::new(format!("{name} latency"), figure, Some("as required".to_owned()))
+            }
+            None => Tile::new(format!("p99 {of}"), latency(run, "p99"), beside("max")),
+        },
         Tile::new("Failed", counts.failed_share().map(show::percent), Some(of_all)).bad_if(counts.failed > 0),
     ]
 }
@@ -179,6 +196,7 @@ fn counts(run: &Measurement) -> Option<Block> {
         if_any(requests.unfinished, "in flight at the end"),
         if_any(requests.unsent, "due and never sent"),
         if_any(requests.retried, "sent again after the server closed or refused"),
+        if_any(requests.dropped, "of those dropped without notice"),
     ];
     let statuses =
         run.statuses.iter().map(|(status, count)| Some(format!("{} × {}", show::count(*count), status.0)));

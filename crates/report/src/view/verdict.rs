@@ -43,6 +43,8 @@ fn meaning(id: FindingId, subject: Option<&str>) -> String {
         FindingId::NotSteady => "the figures drifted",
         FindingId::TooFewSamples => "a percentile rests on few requests",
         FindingId::LogMismatch => "the access log tells a different story",
+        FindingId::ServerStalls => "closed load hides the server’s stalls",
+        FindingId::RequestsDropped => "retries hide requests that the server dropped",
         FindingId::ServerHung => "the server stopped answering",
         FindingId::ProcessDied => "a process of the server died",
         FindingId::ProcessRestarted => "a process of the server was replaced",

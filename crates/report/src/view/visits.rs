@@ -9,12 +9,11 @@ use crate::words::run::{each_page, part_latency};
 
 const STEPS_DRAWN: usize = 12;
 
-/// The pages of a test of one page, or the iterations of a longer plan: what its rate is of.
-pub(super) fn leading(run: &Measurement) -> Option<&Part> {
+/// What a run's rate is of, unless that is single requests: its steps, its pages, or the iterations of a longer plan.
+pub(super) fn leading(run: &Measurement) -> Option<Part> {
     match run.setup.unit() {
-        "request" => None,
-        "page" => run.pages.as_ref(),
-        _ => run.iterations.as_ref(),
+        "request" | "page" => run.whole_steps(),
+        _ => run.iterations.clone(),
     }
 }
 

@@ -18,6 +18,21 @@ pub fn both_served(result: &CompareResult, comparison: &Comparison) -> bool {
         && comparison.throughput.outcome == Outcome::Same
 }
 
+/// The percentiles whose ratios are shown: p50, p99, and any other that a requirement names or failed on.
+pub fn percentiles(result: &CompareResult) -> Vec<&'static str> {
+    let is_judged = |name: &str| {
+        let names = |text: &str| text.to_lowercase().trim_start_matches("slower, ").starts_with(name);
+        result
+            .requirements
+            .iter()
+            .any(|each| names(&each.judgement.requirement) || names(&each.judgement.observed))
+    };
+    ["p50", "p90", "p95", "p99"]
+        .into_iter()
+        .filter(|name| matches!(*name, "p50" | "p99") || is_judged(name))
+        .collect()
+}
+
 /// Marked where a search ended before the server's limit.
 pub fn rate(variant: &Variant) -> Option<String> {
     Some(super::marked(show::number(variant.per_second?), variant.is_lower_bound()))

@@ -8,7 +8,7 @@ pub mod setup;
 pub mod sweep;
 pub mod traffic;
 
-use plimsoll_model::result::Figures;
+use plimsoll_model::result::{Figures, Percentiles};
 use plimsoll_model::show;
 
 /// Joins the parts that are there.
@@ -23,6 +23,36 @@ pub fn marked(figure: String, is_lower_bound: bool) -> String {
 
 pub fn latency(figures: &Figures, ms: Option<f64>) -> Option<String> {
     ms.map(|ms| marked(show::millis(ms), figures.latency_is_lower_bound))
+}
+
+/// The names of the latency figures that requirements are about, or else p99. There is at least one.
+pub fn judged_names<'a>(rows: impl IntoIterator<Item = &'a Figures>) -> Vec<String> {
+    let mut names = Vec::new();
+    for required in rows.into_iter().flat_map(|figures| &figures.required_latency) {
+        if !names.contains(&required.name) {
+            names.push(required.name.clone());
+        }
+    }
+    if names.is_empty() { vec!["p99".to_owned()] } else { names }
+}
+
+/// A latency figure by its name, in milliseconds, and whether it is a lower bound.
+pub fn latency_named(figures: &Figures, name: &str) -> Option<(f64, bool)> {
+    if let Some(required) = figures.required(name) {
+        return Some((required.ms?, required.is_lower_bound));
+    }
+    let index = Percentiles::PERCENTS.iter().position(|percent| format!("p{percent}") == name)?;
+    Some((figures.latency_ms.values()[index]?, figures.latency_is_lower_bound))
+}
+
+pub fn shown_latency(figures: &Figures, name: &str) -> Option<String> {
+    latency_named(figures, name).map(|(ms, is_lower_bound)| marked(show::millis(ms), is_lower_bound))
+}
+
+/// The `usual` names, and then the others that requirements are about.
+pub fn beside_judged<'a>(usual: &[&str], rows: impl IntoIterator<Item = &'a Figures>) -> Vec<String> {
+    let others = judged_names(rows).into_iter().filter(|name| !usual.contains(&name.as_str()));
+    usual.iter().map(|name| (*name).to_owned()).chain(others).collect()
 }
 
 pub fn range((least, most): (f64, f64)) -> String {

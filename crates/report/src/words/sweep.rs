@@ -3,7 +3,7 @@
 use plimsoll_model::result::{Collapse, Failures, Growth, Overload, Step};
 use plimsoll_model::show;
 
-use super::{join, latency};
+use super::{join, judged_names, shown_latency};
 
 /// The least and the most throughput of a step that was repeated.
 pub fn spread(step: &Step) -> Option<(f64, f64)> {
@@ -27,10 +27,11 @@ pub fn collapse(collapse: Collapse) -> String {
 
 pub fn overload(overload: &Overload) -> String {
     let figures = &overload.figures;
+    let name = judged_names([figures]).remove(0);
     let seen = [
         figures.ok_per_second.map(|rate| format!("{} successes a second", show::number(rate))),
         figures.failed_share.map(|share| format!("{} failed", show::percent(share))),
-        latency(figures, figures.latency_ms.p99).map(|p99| format!("p99 {p99}")),
+        shown_latency(figures, &name).map(|latency| format!("{name} {latency}")),
     ];
     format!("{} for {}: {}", overload.load, show::seconds(overload.seconds), join(seen, ", "))
 }

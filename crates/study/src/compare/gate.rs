@@ -7,6 +7,7 @@ use plimsoll_model::result::{CompareResult, Comparison, Judgement, Outcome, Perc
 use plimsoll_model::{Invalid, show};
 
 use super::Side;
+use super::outcome::{Overall, Pair};
 use crate::trial::conditions::{breach_kind, first_failed, judge_answer, judge_one};
 
 const EXAMPLES: &str = "write it like 'rate>-5%', 'p99<+10%', 'ratio>0.95' or 'not-slower'";
@@ -23,7 +24,7 @@ pub struct Gate {
 enum Test {
     /// Holds for each variant by itself.
     Each(Requirement),
-    /// The outcome for throughput is one of these.
+    /// The [overall outcome](super::outcome) is one of these.
     Outcome(&'static [Outcome]),
     /// A bound on the ratio of a percentile, or of throughput.
     Ratio { percentile: Option<String>, relation: Relation, limit: f64 },
@@ -101,7 +102,7 @@ pub(super) fn judge<'a>(
     let Test::Each(requirement) = &gate.test else {
         let judge = |comparison: &Comparison| VariantJudgement {
             variant: comparison.variant.clone(),
-            judgement: against_baseline(gate, comparison),
+            judgement: against_baseline(gate, comparison, result),
         };
         return result.comparisons.iter().map(judge).collect();
     };
@@ -118,29 +119,39 @@ pub(super) fn judge<'a>(
     sides.filter(|side| gate.binding(&side.name).is_some()).filter_map(judge).collect()
 }
 
-fn against_baseline(gate: &Gate, comparison: &Comparison) -> Judgement {
+fn against_baseline(gate: &Gate, comparison: &Comparison, result: &CompareResult) -> Judgement {
+    let judgement =
+        |passed, value, observed| Judgement { requirement: gate.text.clone(), passed, value, observed };
+    let named = |name: &str| result.variants.iter().find(|variant| variant.name == name);
     let ratio = match &gate.test {
         Test::Ratio { percentile: Some(name), .. } => {
             comparison.latency.get(name).copied().unwrap_or_default()
         }
         _ => comparison.throughput,
     };
-    let judgement =
-        |passed, observed| Judgement { requirement: gate.text.clone(), passed, value: ratio.ratio, observed };
-    let Some(value) = ratio.ratio else { return judgement(false, "not measured".to_owned()) };
-    let times = format!("{}× the baseline", show::number(value));
+    let (Some(value), Some(variant), Some(baseline)) =
+        (ratio.ratio, named(&comparison.variant), named(&comparison.baseline))
+    else {
+        return judgement(false, None, "not measured".to_owned());
+    };
+    let (pair, times) =
+        (Pair { comparison, variant, baseline }, format!("{}× the baseline", show::number(value)));
     match (&gate.test, ratio.low.zip(ratio.high)) {
-        (Test::Ratio { relation, limit, .. }, interval) => {
+        (Test::Ratio { percentile, relation, limit }, interval) => {
             let settled = interval
                 .is_some_and(|(low, high)| relation.holds(low, *limit) == relation.holds(high, *limit));
             let doubt = if settled { "" } else { "; noise could put it on either side of the limit" };
-            judgement(relation.holds(value, *limit), format!("{times}{doubt}"))
+            let is_blind = percentile.is_none() && pair.is_paced() && relation.holds(value, *limit);
+            let blind =
+                if is_blind { "; the load set the rate, so this says nothing of latency" } else { "" };
+            judgement(relation.holds(value, *limit), Some(value), format!("{times}{doubt}{blind}"))
         }
         (Test::Outcome(allowed), Some(_)) => {
-            judgement(allowed.contains(&ratio.outcome), format!("{}, {times}", ratio.outcome))
+            let Overall { outcome, value, words } = pair.overall();
+            judgement(allowed.contains(&outcome), value, format!("{outcome}, {words}"))
         }
         // Without an interval nothing is ever slower, and the gate could not fail.
-        _ => judgement(false, format!("{times}, from too few runs for an interval")),
+        _ => judgement(false, Some(value), format!("{times}, from too few runs for an interval")),
     }
 }
 

@@ -5,6 +5,7 @@
 mod common_step;
 mod differences;
 mod gate;
+mod outcome;
 mod ratio;
 mod rounds;
 mod saved;

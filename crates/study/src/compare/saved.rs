@@ -87,7 +87,7 @@ impl Saved {
                 seen.to_owned()
             });
         };
-        let figures = figures::of(&run.measurement);
+        let figures = figures::of(run);
         Ok(Sample {
             run: VariantRun { round: 1, per_second, figures, capacity, sweep, trials, cooldown: None },
             verdict,

@@ -211,6 +211,51 @@ fn saved(sides: Vec<Vec<RunResult>>, gates: &[&str]) -> CompareResult {
     of_saved(sides.into_iter().enumerate().map(side).collect(), DEFAULT_NOISE, &parse(gates)).unwrap()
 }
 
+/// Three runs at 200 a second, whose latencies are these with 2% of noise.
+fn paced(p50: f64, tail: f64, failed: u64) -> Vec<RunResult> {
+    let one = |luck: f64| {
+        let mut result = run(Level::Rate(200.0), 1_000.0);
+        let run = &mut result.measurement;
+        (run.setup.load.rate, run.requests.failed) = (Some(200.0), failed);
+        let latency = &mut run.latency_ms;
+        latency.p50 = Some(p50 * luck);
+        [latency.p90, latency.p95, latency.p99] = [Some(tail * luck); 3];
+        result
+    };
+    [0.98, 1.0, 1.02].map(one).to_vec()
+}
+
+#[test]
+fn at_a_fixed_rate_the_outcome_is_that_of_latency_and_errors() {
+    for (variant, outcome, words) in [
+        (paced(20.0, 22.0, 0), "slower", "p50 latency 10× the baseline"),
+        (paced(2.0, 30.0, 0), "slower", "p90 latency 10× the baseline"),
+        (paced(1.0, 1.5, 200), "slower", "0.99% failed, against 0%"),
+        (paced(1.0, 1.5, 0), "faster", "p50 latency 0.5× the baseline"),
+        (paced(2.0, 3.0, 0), "unclear", "p50 latency 1× the baseline; a rise of up to 4.6% is not ruled out"),
+    ] {
+        let result = saved(vec![paced(2.0, 3.0, 0), variant], &["not-slower", "faster"]);
+        let [not_slower, faster] = [0, 1].map(|index| &result.requirements[index].judgement);
+        assert!(not_slower.observed.starts_with(&format!("{outcome}, {words}")), "{}", not_slower.observed);
+        assert_eq!((not_slower.passed, faster.passed), (outcome != "slower", outcome == "faster"));
+    }
+}
+
+#[test]
+fn an_unclear_pass_says_what_loss_it_could_not_rule_out() {
+    let one = |rate| vec![run(Level::Connections(8), rate)];
+    let judgement = saved(vec![one(100.0), one(80.0)], &["not-slower"]).requirements.remove(0).judgement;
+    assert!(judgement.passed);
+    assert_eq!(judgement.observed, "unclear, 0.8× the baseline; a loss of up to 47% is not ruled out");
+}
+
+#[test]
+fn a_variant_whose_result_is_invalid_fails_the_comparison() {
+    let mut invalid = run(Level::Connections(8), 100.0);
+    invalid.verdict.trust = Trust::Invalid;
+    assert!(!saved(vec![vec![run(Level::Connections(8), 100.0)], vec![invalid]], &[]).passed());
+}
+
 #[test]
 fn saved_results_under_different_loads_get_a_warning_that_names_it() {
     let mut other = run(Level::Connections(64), 900.0);

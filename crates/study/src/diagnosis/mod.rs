@@ -15,7 +15,8 @@ use plimsoll_model::result::{Finding, FindingId, Fleet, Measurement, Tool, Trust
 use plimsoll_model::show;
 
 use rules::{
-    access_log, connections, cpu, generator, host, limits, replies, resources, samples, waiting, workers,
+    access_log, connections, cpu, generator, host, limits, replies, resources, samples, stalls, waiting,
+    workers,
 };
 
 /// A finding, and the most that the figures can be trusted in its light.
@@ -81,12 +82,14 @@ const TRUST_RULES: &[Rule] = &[
     replies::only_redirects,
     replies::once_failed,
     replies::server_hung,
+    stalls::server_stalls,
     samples::starved_connections,
     host::noisy_host,
     host::shared_cpu,
     generator::load_not_delivered,
     generator::short_of_room,
     replies::keepalive_refused,
+    replies::requests_dropped,
     access_log::mismatch,
     samples::not_steady,
     host::watch_lost,
@@ -99,6 +102,8 @@ const SIGNS_OF_A_CRASH: &[FindingId] = &[
     FindingId::ProcessRestarted,
     FindingId::MostlyErrors,
     FindingId::ServerHung,
+    FindingId::ServerStalls,
+    FindingId::RequestsDropped,
     FindingId::StarvedConnections,
     FindingId::LoadNotDelivered,
     FindingId::LogMismatch,

@@ -83,7 +83,8 @@ fn seconds(run: &Measurement, began: f64, before: Option<&Step>) -> impl Iterato
 }
 
 fn is_healthy(second: &Second, before: &Step) -> bool {
-    let usual_ms = before.figures.latency_ms.p50.unwrap_or(0.0);
+    // The seconds are of single requests.
+    let usual_ms = before.figures.request_latency_ms.unwrap_or(before.figures.latency_ms).p50.unwrap_or(0.0);
     // Each trial begins with nothing under way, so its first replies come one latency in.
     let answering = second.seconds - (usual_ms / 1e3 - second.at).max(0.0);
     let usual_rate = throughput(before) * before.figures.requests_per_iteration.unwrap_or(1.0);

@@ -1,25 +1,33 @@
 //! The figures by which runs are set side by side.
 
-use plimsoll_model::result::{Figures, Measurement, Percentiles, TierCost};
+use plimsoll_model::result::{Distribution, Figures, Percentiles, RequiredLatency, RunResult, TierCost};
 
 use super::flow;
 use crate::statistics;
 
-pub(crate) fn of(run: &Measurement) -> Figures {
+pub(crate) fn of(result: &RunResult) -> Figures {
+    let run = &result.measurement;
     let per = |count: u64, all: u64| (all > 0).then(|| count as f64 / all as f64);
-    let (requests, replies, latency) = (&run.requests, &run.replies, &run.latency_ms);
+    let (requests, replies, steps) = (&run.requests, &run.replies, run.whole_steps());
     // Failures are cheap, and many of them would make a tier look thrifty.
     let mostly_served = requests.failed_share().is_some_and(|share| share < 0.25);
-    let finished = [latency.p50, latency.p90, latency.p95, latency.p99];
-    let raised =
-        Percentiles::PERCENTS.map(|percent| run.latency_at_least_ms.get(&format!("p{percent}")).copied());
+    let (latency, at_least) = match &steps {
+        Some(steps) => (&steps.latency_ms, &steps.latency_at_least_ms),
+        None => (&run.latency_ms, &run.latency_at_least_ms),
+    };
+    let percentiles =
+        |times: &Distribution| Percentiles { p50: times.p50, p90: times.p90, p95: times.p95, p99: times.p99 };
+    let finished = percentiles(latency).values();
+    let raised = Percentiles::PERCENTS.map(|percent| at_least.get(&format!("p{percent}")).copied());
     let tiers = run.stack.iter().flat_map(|stack| stack.known_tiers());
     let server = run.stack.as_ref().and_then(|stack| stack.front());
     Figures {
         ok_per_second: flow::throughput(run),
         requests_per_iteration: flow::requests_per_iteration(run),
-        failed_share: requests.failed_share(),
+        failed_share: run.worst_outcomes().failed_share(),
         latency_ms: Percentiles::from_fn(|index| raised[index].or(finished[index])),
+        request_latency_ms: steps.as_ref().map(|_| percentiles(&run.latency_ms)),
+        required_latency: RequiredLatency::all_of(result),
         latency_is_lower_bound: raised.iter().any(Option::is_some),
         connections_per_request: per(run.connections.opened, requests.sent),
         handshakes_per_request: per(run.connections.tls_full, requests.sent),
@@ -57,13 +65,30 @@ pub(crate) fn median(runs: &[&Figures]) -> Figures {
             connections_per_request: of(|tier| tier.connections_per_request),
         }
     };
-    let lower_bounds = runs.iter().filter(|figures| figures.latency_is_lower_bound).count();
+    let mostly = |holds: &dyn Fn(&Figures) -> bool| {
+        let count = runs.iter().filter(|figures| holds(figures)).count();
+        count > 0 && 2 * count >= runs.len()
+    };
+    let required = |RequiredLatency { name, .. }: &RequiredLatency| RequiredLatency {
+        name: name.clone(),
+        ms: of(&|figures| figures.required(name)?.ms),
+        is_lower_bound: mostly(&|figures| figures.required(name).is_some_and(|own| own.is_lower_bound)),
+    };
     Figures {
         ok_per_second: of(&|figures| figures.ok_per_second),
         requests_per_iteration: of(&|figures| figures.requests_per_iteration),
         failed_share: of(&|figures| figures.failed_share),
         latency_ms: Percentiles::from_fn(|index| of(&|figures| figures.latency_ms.values()[index])),
-        latency_is_lower_bound: lower_bounds > 0 && 2 * lower_bounds >= runs.len(),
+        request_latency_ms: mostly(&|figures| figures.request_latency_ms.is_some()).then(|| {
+            Percentiles::from_fn(|index| of(&|figures| figures.request_latency_ms?.values()[index]))
+        }),
+        required_latency: runs
+            .first()
+            .iter()
+            .flat_map(|first| &first.required_latency)
+            .map(required)
+            .collect(),
+        latency_is_lower_bound: mostly(&|figures| figures.latency_is_lower_bound),
         connections_per_request: of(&|figures| figures.connections_per_request),
         handshakes_per_request: of(&|figures| figures.handshakes_per_request),
         body_bytes: of(&|figures| figures.body_bytes),

@@ -83,7 +83,7 @@ impl<'a> Logbook<'a> {
             load: order.load,
             started_at: run.started_at,
             seconds: run.seconds,
-            figures: figures::of(run),
+            figures: figures::of(&result),
             errors: run.errors.clone(),
             breaches: judge(&result),
             trust: result.verdict.trust,

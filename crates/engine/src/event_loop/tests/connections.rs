@@ -25,6 +25,24 @@ fn an_unannounced_close_costs_a_retry_and_no_failure() {
 }
 
 #[test]
+fn a_request_that_the_server_worked_on_and_dropped_is_counted_and_keeps_its_first_try() {
+    for load in [users(1, 0), rate(5.0, 60)] {
+        let run = Scene::new(counted(91, load), |request| {
+            vec![(request.at + 10 * MS, if request.number % 10 == 9 { Action::Close } else { OK })]
+        })
+        .run();
+        assert_eq!((run.requests.ok, run.requests.retried, run.requests.dropped), (91, 10, 10));
+        assert_near(run.latency_ms.max, 20.0);
+    }
+}
+
+#[test]
+fn a_request_that_meets_the_close_of_an_idle_connection_is_not_dropped() {
+    let run = Scene::new(rate(2.0, 5), one_reply_then(Action::Close)).run();
+    assert_eq!((run.requests.retried, run.requests.dropped), (9, 0));
+}
+
+#[test]
 fn a_post_that_may_have_arrived_is_never_repeated() {
     let mut scene = Scene::new(counted(10, users(1, 0)), one_reply_then(Action::Close));
     scene.post();
@@ -65,6 +83,7 @@ fn the_rest_of_a_pipeline_moves_to_a_new_connection_when_the_server_announces_a_
     scene.plan.transport.pipeline = 8;
     let run = scene.run();
     assert_eq!((run.requests.ok, run.requests.failed, run.connections.opened), (8, 0, 3));
+    assert_eq!(run.requests.dropped, 0);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use plimsoll_model::show;
 use super::super::percentiles::{self, Curve};
 use super::super::{Block, curve, distinct};
 use crate::chart::{Bar, Bars, Chart, Ink, Key, Panel, Plot, Series, Shape, Spacing, Unit};
+use crate::words;
 
 /// The ratios that count as the same.
 const SAME: (f64, f64) = (0.97, 1.03);
@@ -104,17 +105,12 @@ pub(super) fn cost(variants: &[Variant]) -> Option<Block> {
 pub(super) fn percentiles(variants: &[Variant]) -> Option<Block> {
     let curves = variants.iter().enumerate().filter_map(|(index, variant)| {
         let run = &variant.typical.as_ref()?.measurement;
-        let (name, times) = match percentiles::with_waits(run) {
-            Some(times) => (format!("{} (at least)", variant.name), times),
-            None => (variant.name.clone(), run.histograms.latency.clone()),
-        };
-        Some(Curve {
-            name,
-            ink: Ink::Nth(index),
-            shape: Shape::Line,
-            times,
-            has_waits: !run.latency_at_least_ms.is_empty(),
-        })
+        let histograms = percentiles::judged_times(run);
+        let with_waits = percentiles::with_waits(&histograms);
+        let has_waits = with_waits.is_some();
+        let name = if has_waits { format!("{} (at least)", variant.name) } else { variant.name.clone() };
+        let times = with_waits.unwrap_or(histograms.latency);
+        Some(Curve { name, ink: Ink::Nth(index), shape: Shape::Line, times, has_waits })
     });
     let note = "From each variant’s run with the middle throughput.";
     percentiles::chart("By percentile", note, &curves.collect::<Vec<_>>(), Vec::new())
@@ -134,6 +130,8 @@ pub(super) fn sweeps(variants: &[Variant]) -> Option<Block> {
     let is_users = loads.first()?.connections().is_some();
     loads.retain(|load| load.connections().is_some() == is_users);
     loads.sort_by(|a, b| a.amount().total_cmp(&b.amount()));
+    let judged = words::judged_names(variants.iter().map(|variant| &variant.figures)).remove(0);
+    let latency_title = format!("{judged} latency");
     let panel = |title, unit, height, figure: &dyn Fn(&Figures) -> Option<f64>| {
         let series = variants.iter().enumerate().map(|(index, variant)| {
             let steps = middle_sweep(variant);
@@ -146,8 +144,10 @@ pub(super) fn sweeps(variants: &[Variant]) -> Option<Block> {
     let any_failed = variants.iter().flat_map(middle_sweep).any(|step| step.figures.failed_share > Some(0.0));
     let panels = vec![
         panel("Successes a second", Unit::PerSecond, 140.0, &|figures| figures.ok_per_second),
-        panel("p99 latency", Unit::Millis, 120.0, &|figures| figures.latency_ms.p99),
-        panel("Failed requests", Unit::Share, 80.0, &|figures| figures.failed_share.filter(|_| any_failed)),
+        panel(&latency_title, Unit::Millis, 120.0, &|figures| {
+            Some(words::latency_named(figures, &judged)?.0)
+        }),
+        panel("Failed", Unit::Share, 80.0, &|figures| figures.failed_share.filter(|_| any_failed)),
     ];
     let (axis, stops) = curve::axis(
         &loads,

@@ -178,13 +178,16 @@ fn ratios(result: &CompareResult) -> Option<Block> {
         Column::words(heading, &rows, |each| words::compare::ratio(&ratio(each)?)).toned(&rows, tone)
     };
     let baselines = distinct(rows.iter().map(|each| &each.baseline)).len();
-    Block::table([
+    let first = [
         Column::words("Variant", &rows, |each| Some(each.variant.clone())),
         Column::words("Against", &rows, |each| (baselines > 1).then(|| each.baseline.clone())),
         column("Throughput", &|each| Some(each.throughput)),
-        column("Median latency", &|each| each.latency.get("p50").copied()),
-        column("p99 latency", &|each| each.latency.get("p99").copied()),
-    ])
+    ];
+    let latency = words::compare::percentiles(result).into_iter().map(|name| {
+        let heading = format!("{} latency", if name == "p50" { "Median" } else { name });
+        column(&heading, &|each| each.latency.get(name).copied())
+    });
+    Block::table(first.into_iter().chain(latency))
 }
 
 fn basis(result: &CompareResult) -> Option<Block> {

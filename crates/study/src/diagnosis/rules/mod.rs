@@ -9,5 +9,6 @@ pub mod limits;
 pub mod replies;
 pub mod resources;
 pub mod samples;
+pub mod stalls;
 pub mod waiting;
 pub mod workers;

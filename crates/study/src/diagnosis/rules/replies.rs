@@ -1,10 +1,13 @@
 //! Rules about what came back.
 
-use plimsoll_model::result::{ComplaintKind, ErrorKind, FindingId, Measurement, Role, Trust};
+use plimsoll_model::result::{ComplaintKind, ErrorKind, FindingId, Measurement, Part, Role, Trust};
 use plimsoll_model::{secrets, show};
 
 use crate::diagnosis::Alarm;
 use crate::diagnosis::signs::{self, cores, load, share};
+
+/// With this share of failures, the rest say nothing about the server.
+const INVALID: f64 = 0.9;
 
 /// Half or more of the requests failed, leaving aside the generator's own failures.
 pub fn mostly_errors(run: &Measurement) -> Option<Alarm> {
@@ -13,8 +16,11 @@ pub fn mostly_errors(run: &Measurement) -> Option<Alarm> {
     let kind = theirs.max_by_key(|(_, count)| **count).map_or(ErrorKind::Status, |(kind, _)| *kind);
     let failed = run.requests.failed.saturating_sub(run.errors_of(ErrorKind::Generator));
     let share = share(failed, failed + run.requests.ok);
-    if share < 0.5 {
-        return mostly_failed_iterations(run);
+    let of_steps = mostly_failed_steps(run);
+    if share < 0.5
+        || (share < INVALID && of_steps.as_ref().is_some_and(|alarm| alarm.trust == Trust::Invalid))
+    {
+        return of_steps.or_else(|| mostly_failed_iterations(run));
     }
     let commonest_status = run.statuses.iter().filter(|(status, _)| status.0 >= 400).max_by_key(|(_, n)| **n);
     let cause = match (kind, commonest_status) {
@@ -43,23 +49,44 @@ pub fn mostly_errors(run: &Measurement) -> Option<Alarm> {
         }
         _ => "Try a single request (-n 1): if it fails too, mend the request; if not, lower the load.",
     };
-    let trust = if share >= 0.9 { Trust::Invalid } else { Trust::Doubtful };
+    let trust = if share >= INVALID { Trust::Invalid } else { Trust::Doubtful };
     Some(Alarm::new(FindingId::MostlyErrors, trust, evidence, advice))
+}
+
+/// A step fails once, however many of its redirects and assets succeed.
+fn mostly_failed_steps(run: &Measurement) -> Option<Alarm> {
+    let (share, alarm) = mostly_failed(&run.whole_steps()?, run.step_noun())?;
+    Some(if share >= INVALID { Alarm { trust: Trust::Invalid, ..alarm } } else { alarm })
 }
 
 /// One failure ends an iteration, however many requests went well before it.
 fn mostly_failed_iterations(run: &Measurement) -> Option<Alarm> {
-    let all = run.iterations.as_ref()?;
+    mostly_failed(run.iterations.as_ref()?, run.setup.unit()).map(|(_, alarm)| alarm)
+}
+
+fn mostly_failed(all: &Part, noun: &str) -> Option<(f64, Alarm)> {
     let failed = all.failed.saturating_sub(all.errors.get(&ErrorKind::Generator).copied().unwrap_or(0));
     let share = Some(share(failed, failed + all.ok)).filter(|share| *share >= 0.5)?;
     let first =
         all.error_example.as_ref().map(|example| format!(", the first at {example}")).unwrap_or_default();
-    let evidence = format!("{} of the {}s failed{first}.", show::percent(share), run.setup.unit());
-    Some(Alarm::doubt(
-        FindingId::MostlyErrors,
-        evidence,
-        "Try a single one (--debug): if it fails too, mend it; if not, lower the load.",
-    ))
+    let evidence = format!("{} of the {noun}s failed{first}.", show::percent(share));
+    let advice = "Try a single one (--debug): if it fails too, mend it; if not, lower the load.";
+    Some((share, Alarm::doubt(FindingId::MostlyErrors, evidence, advice)))
+}
+
+/// A retry hides the loss of a request. That is fair only if the request met the close of an idle connection.
+pub fn requests_dropped(run: &Measurement) -> Option<Alarm> {
+    let dropped = run.requests.dropped;
+    let share = share(dropped, run.requests.sent);
+    (dropped >= 3 && share >= 0.005).then(|| {
+        let evidence = format!(
+            "The server dropped {} ({}) without a response, on connections that were in use. They were sent again, and are not counted as failures.",
+            show::counted(dropped, "request"),
+            show::percent(share.min(1.0)),
+        );
+        let advice = "Look in the server's log for workers that crash, time out or are recycled. With --no-keepalive nothing is retried, and such requests fail.";
+        Alarm::doubt(FindingId::RequestsDropped, evidence, advice).about(signs::server_name(run))
+    })
 }
 
 /// A user whose `once` steps fail sends nothing else of its scenario, so the mix is not the planned one.

@@ -1,11 +1,12 @@
 //! Rules about whether the samples stand for the whole run.
 
-use plimsoll_model::requirement::{Condition, Metric, Requirement, Statistic};
+use plimsoll_model::requirement::{Requirement, Statistic};
 use plimsoll_model::result::{EndedBy, FindingId, Measurement, Second, Trust};
 use plimsoll_model::show;
 
 use crate::diagnosis::Alarm;
 use crate::diagnosis::signs::{load, mean, queue, range, steps};
+use crate::requirements::samples_needed;
 
 pub fn starved_connections(run: &Measurement) -> Option<Alarm> {
     unanswered_step(run).or_else(|| unanswered_connections(run))
@@ -26,7 +27,9 @@ fn unanswered_step(run: &Measurement) -> Option<Alarm> {
 }
 
 fn unanswered_connections(run: &Measurement) -> Option<Alarm> {
-    let (starved, longest) = queue::starved(run).filter(|_| run.hung_for_ms().is_none())?;
+    // A run may end in the middle of a stall, in which nobody is answered.
+    let ends_in_stall = run.waiting.silent_ms >= Some(400.0) && super::stalls::server_stalls(run).is_some();
+    let (starved, longest) = queue::starved(run).filter(|_| run.hung_for_ms().is_none() && !ends_in_stall)?;
     let evidence = format!(
         "{} waited up to {} without an answer, while others got theirs in {}; the percentiles describe the lucky ones.",
         show::counted(starved, "connection"),
@@ -137,20 +140,25 @@ fn drift(run: &Measurement, seconds: &[&Second]) -> Option<Alarm> {
 
 /// A percentile with no sample beyond it is only the maximum under another name.
 pub fn too_few(run: &Measurement, requirements: &[Requirement]) -> Option<Alarm> {
-    let count = Some(run.latency_ms.count).filter(|count| *count > 0)?;
-    let needed = |percent: f64| (100.0 / (100.0 - percent)).round() as u64;
-    let required = requirements.iter().filter_map(|requirement| match requirement.condition {
-        Condition::Bound { metric: Metric::Latency(Statistic::Percentile(percent)), .. } => Some(percent),
-        _ => None,
+    let all = run.whole_steps().map_or(run.latency_ms.count, |steps| steps.latency_ms.count);
+    let required = requirements.iter().filter_map(|requirement| {
+        let Some(Statistic::Percentile(percent @ ..100.0)) = requirement.latency() else { return None };
+        match requirement.part.as_deref() {
+            // A `once` step is done once by each user, however long the run.
+            Some(name) => {
+                Some((percent, run.part(name).filter(|part| !part.once)?.latency_ms.count, Some(name)))
+            }
+            None => Some((percent, all, None)),
+        }
     });
-    let relied_on = required.filter(|percent| *percent < 100.0).fold(99.0, f64::max);
-    let (percent, trust) =
-        if count < needed(relied_on) { (relied_on, Trust::Doubtful) } else { (99.9, Trust::Good) };
-    (count < needed(percent)).then(|| {
-        let (samples, needed) = (show::counted(count, "sample"), show::count(needed(percent)));
-        let evidence = format!("With {samples}, p{percent} is only the slowest of them.");
-        let advice =
-            format!("For p{percent}, run long enough for {needed} requests, and better ten times as many.");
-        Alarm::new(FindingId::TooFewSamples, trust, evidence, advice).about(&format!("p{percent}"))
-    })
+    let is_short = |(percent, count, _): &(f64, u64, _)| (1..samples_needed(*percent)).contains(count);
+    let relied_on = required.chain([(99.0, all, None)]).filter(is_short).max_by(|a, b| a.0.total_cmp(&b.0));
+    let trust = if relied_on.is_some() { Trust::Doubtful } else { Trust::Good };
+    let (percent, count, part) = relied_on.or(Some((99.9, all, None)).filter(is_short))?;
+    let (samples, needed) = (show::counted(count, "sample"), show::count(samples_needed(percent)));
+    let of = part.map(|name| format!(" of {name}")).unwrap_or_default();
+    let evidence = format!("With {samples}{of}, p{percent} is only the slowest of them.");
+    let advice =
+        format!("For p{percent}, run long enough for {needed} samples, and better ten times as many.");
+    Some(Alarm::new(FindingId::TooFewSamples, trust, evidence, advice).about(&format!("p{percent}")))
 }

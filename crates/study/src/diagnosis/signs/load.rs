@@ -75,7 +75,8 @@ pub fn top_seconds(run: &Measurement) -> Vec<&Second> {
     seconds
 }
 
-fn level_at(run: &Measurement, at: f64) -> f64 {
+/// The level of a staged load, at a moment of the measured time.
+pub fn level_at(run: &Measurement, at: f64) -> f64 {
     let mut left = at + run.setup.load.warmup_seconds;
     for stage in &run.setup.load.stages {
         if left < stage.seconds {

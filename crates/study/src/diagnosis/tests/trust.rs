@@ -111,6 +111,28 @@ fn closing_each_connection_is_refusing_keep_alive() {
 }
 
 #[test]
+fn retries_are_doubted_only_for_requests_that_were_dropped() {
+    assert_edge(RequestsDropped, 40, 60, |run, dropped| {
+        (run.requests.retried, run.requests.dropped) = (900, dropped)
+    });
+}
+
+#[test]
+fn pages_that_nearly_all_fail_are_invalid_however_many_assets_succeed() {
+    let with_pages = |ok, failed| {
+        trust_after(|run| {
+            let mut page = saved::Part { kind: saved::PartKind::Page, ok, failed, ..saved::Part::default() };
+            page.latency = times(&[(ok, 10.0)]);
+            run.steps = vec![page];
+        })
+    };
+    assert_eq!(
+        [with_pages(900, 100), with_pages(400, 600), with_pages(100, 900)],
+        [Trust::Good, Trust::Doubtful, Trust::Invalid]
+    );
+}
+
+#[test]
 fn drift_and_pauses_are_not_steady() {
     assert_edge(NotSteady, 700, 600, |run, late| {
         run.series[7..].iter_mut().for_each(|second| second.ok = late)
