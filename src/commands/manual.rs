@@ -11,23 +11,25 @@ use plimsoll_model::Invalid;
 
 use super::Outcome;
 use crate::args::Cli;
+use crate::output::{Form, Output};
 
 pub fn manual(folder: &Path) -> Result<Outcome, Invalid> {
-    write_pages(folder).map(|()| Outcome::Passed).map_err(|error| {
+    let unwritable = |error: io::Error| {
         Invalid::new(format!("{}: {error}", folder.display()), "give a folder that can be written to")
-    })
-}
-
-fn write_pages(folder: &Path) -> io::Result<()> {
+    };
+    fs::create_dir_all(folder).map_err(unwritable)?;
     let mut program = Cli::command().disable_help_subcommand(true);
     program.build();
-    fs::create_dir_all(folder)?;
-    for command in program.get_subcommands().filter(|command| !command.is_hide_set()) {
-        // `wrk`, `ab` and `siege` go by the names of those tools, whose own pages must not be overwritten.
-        let name = format!("plimsoll-{}", command.get_name());
-        fs::write(folder.join(format!("{name}.1")), page(command.clone().display_name(name))?)?;
+    let commands = program.get_subcommands().filter(|command| !command.is_hide_set());
+    // `wrk`, `ab` and `siege` go by the names of those tools, whose own pages must not be overwritten.
+    let commands =
+        commands.map(|command| command.clone().display_name(format!("plimsoll-{}", command.get_name())));
+    let mut pages = Vec::new();
+    for command in commands.chain([program.clone()]) {
+        let path = folder.join(format!("{}.1", command.get_display_name().unwrap_or("plimsoll")));
+        pages.push((Output::new(Form::ManPage, "manual", &path)?, page(command).map_err(unwritable)?));
     }
-    fs::write(folder.join("plimsoll.1"), page(program)?)
+    pages.iter().try_for_each(|(file, page)| file.write(page)).map(|()| Outcome::Passed)
 }
 
 fn page(command: Command) -> io::Result<Vec<u8>> {

@@ -1,15 +1,23 @@
 //! What a command leaves behind: its result, in each form that was asked for, and its summary.
 
 mod file;
+mod form;
+mod interim;
 mod provenance;
+#[expect(dead_code)]
+pub mod seal;
 mod wall_clock;
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use file::Output;
-use plimsoll_model::Invalid;
-use plimsoll_model::result::{AnyResult, SavedResult};
+pub use form::Form;
+use plimsoll_model::result::{AnyResult, Kind, SavedResult};
+use plimsoll_model::{Invalid, secrets};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use wall_clock::WallClock;
 
 use crate::console::{self, Console};
@@ -22,22 +30,11 @@ pub fn stdout_is_taken() -> bool {
     STDOUT_IS_TAKEN.load(Ordering::Relaxed)
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Form {
-    Json,
-    Html,
-    Markdown,
-    SeriesCsv,
-    StepsCsv,
-    Junit,
-    HdrLog,
-}
-
 /// The places for a result, each found fit to take it.
 pub struct Outputs {
     pub console: Console,
     pub endpoint: Option<Endpoint>,
-    files: Vec<(Form, Output)>,
+    files: Vec<Output>,
     began: WallClock,
 }
 
@@ -52,43 +49,67 @@ impl Outputs {
     }
 
     pub fn add(&mut self, form: Form, option: &str, path: &Path) -> Result<(), Invalid> {
-        let output = Output::check(option, path)?;
-        self.leave_room_for(&output)?;
+        let output = self.beside(form, option, path)?;
+        self.files.push(output);
+        Ok(())
+    }
+
+    /// Checks the place of an output that the command writes by itself.
+    pub fn beside(&mut self, form: Form, option: &str, path: &Path) -> Result<Output, Invalid> {
+        let output = Output::new(form, option, path)?;
         STDOUT_IS_TAKEN.fetch_or(output.is_stdout(), Ordering::Relaxed);
         if output.is_stdout() && self.console == Console::Stdout {
             self.console = Console::Stderr;
         }
-        self.files.push((form, output));
-        Ok(())
-    }
-
-    /// Refuses an output that would go where another does.
-    pub fn leave_room_for(&self, output: &Output) -> Result<(), Invalid> {
-        let Some((_, other)) = self.files.iter().find(|(_, other)| other.is_same_place(output)) else {
-            return Ok(());
-        };
-        let cause = format!("{} goes there too", other.name);
-        Err(Invalid::new(cause, "give each output a file of its own").at(&output.name))
+        Ok(output)
     }
 
     pub fn has(&self, form: Form) -> bool {
-        self.files.iter().any(|(known, _)| *known == form)
+        self.files.iter().any(|output| output.form == form)
     }
 
     /// Refuses to write over any of the command's [inputs](crate::inputs) so far.
     pub fn spare_inputs(&self) -> Result<(), Invalid> {
-        self.files.iter().try_for_each(|(_, output)| output.spare_inputs())
+        self.files.iter().try_for_each(Output::spare_inputs)
     }
 
-    /// Saves the result first, since a terminal can block, and then prints its summary. Returns whether it was saved.
-    pub fn deliver<R: Clone>(&self, result: &R, summary: &str) -> bool
+    /// For a comparison of saved results: `compare --json *.json` must not put it in place of the first of them.
+    pub fn spare_measurements(&self) -> Result<(), Invalid> {
+        let kind = |output: &Output| form::result_kind(&File::open(output.path()?).ok()?);
+        let Some(output) =
+            self.files.iter().find(|output| kind(output).is_some_and(|kind| kind != Kind::Compare))
+        else {
+            return Ok(());
+        };
+        let remedy = "put a new file's name straight after the option, or delete that file first";
+        Err(Invalid::new("the file holds a measurement, and not an earlier comparison", remedy)
+            .at(&output.name))
+    }
+
+    /// Saves the result without its secrets, first, since a terminal can block. Then prints the `summary` of what was
+    /// saved. Returns whether it was saved.
+    pub fn save_and_print<R>(&self, result: &R, summary: impl FnOnce(&R) -> String) -> bool
     where
+        R: Clone + Serialize + DeserializeOwned,
         AnyResult: From<Box<R>>,
     {
-        let saved =
-            SavedResult { result: Box::new(result.clone()).into(), provenance: Some(provenance::gather()) };
+        let shown = match secrets::masked(result) {
+            Ok(shown) => shown,
+            Err(error) => {
+                self.console.print(&summary(result));
+                let cause =
+                    format!("the result is not saved, because its secrets could not be masked: {error}");
+                console::error(&Invalid::new(cause, "please report this as a bug"));
+                return false;
+            }
+        };
+        let summary = summary(&shown);
+        let saved = SavedResult {
+            result: Box::new(shown.into_owned()).into(),
+            provenance: Some(provenance::gather()),
+        };
         let json = || serde_json::to_string_pretty(&saved).expect("a result has only text for keys") + "\n";
-        self.deliver_saved(&saved, &json, summary)
+        self.deliver_saved(&saved, &json, &summary)
     }
 
     /// The same for a result that already has its saved form.
@@ -101,10 +122,12 @@ impl Outputs {
             Form::StepsCsv => plimsoll_report::csv::steps(saved),
             Form::Junit => plimsoll_report::junit(saved),
             Form::HdrLog => plimsoll_report::hdr_log(saved),
+            other => unreachable!("{other:?} is no form of a result"),
         };
-        let (files, streams): (Vec<_>, Vec<_>) = self.files.iter().partition(|(_, output)| output.is_file());
+        let (files, streams): (Vec<_>, Vec<_>) =
+            self.files.iter().partition(|output| output.path().is_some());
         let written =
-            files.into_iter().chain(streams).map(|(form, output)| output.write(contents(*form).as_bytes()));
+            files.into_iter().chain(streams).map(|output| output.write(contents(output.form).as_bytes()));
         let mut failures: Vec<Invalid> = written.filter_map(Result::err).collect();
         self.console.print(summary);
         failures.extend(console::stdout_fault().map(|error| self.lost_summary(error, json)));

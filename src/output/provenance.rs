@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use plimsoll_model::result::{Machine, Provenance};
+use plimsoll_model::secrets;
 
 pub(super) fn gather() -> Provenance {
     let kernel = rustix::system::uname();
@@ -12,7 +13,10 @@ pub(super) fn gather() -> Provenance {
     Provenance {
         command: crate::args::masked(
             crate::args::words().into_iter().skip(1).filter(|word| word != "--resume"),
-        ),
+        )
+        .iter()
+        .map(|word| secrets::mask(word).into_owned())
+        .collect(),
         ended_at: SystemTime::UNIX_EPOCH.elapsed().ok().map(|since| since.as_secs() as f64),
         machine: Machine {
             system: field("/etc/os-release", "PRETTY_NAME", '='),

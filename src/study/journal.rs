@@ -5,23 +5,25 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::hash::{DefaultHasher, Hasher as _};
-use std::io::{self, BufRead as _, BufReader, Write as _};
+use std::io::{self, BufRead as _, BufReader, Read as _, Write as _};
+use std::os::unix::fs::{DirBuilderExt as _, OpenOptionsExt as _, PermissionsExt as _};
 use std::path::{Path, PathBuf};
 
-use plimsoll_model::Invalid;
 use plimsoll_model::result::{Level, Purpose, RunResult};
+use plimsoll_model::{Invalid, secrets, show};
 use plimsoll_study::Order;
 use serde::{Deserialize, Serialize};
 
 use crate::args::StudyArgs;
 use crate::console;
+use crate::output::{Form, Output};
 
 /// A variant and a round. A study of one target has one.
 pub type Slot = (usize, u32);
 
-/// A file of JSON lines: the study's fingerprint, then entries.
+/// A file of JSON lines: the study's fingerprint, then entries. Only its owner may read it.
 pub struct Journal {
     path: PathBuf,
     file: File,
@@ -29,6 +31,8 @@ pub struct Journal {
     has_trials: bool,
     /// A trial could not be saved. Those before it can still be resumed from.
     has_failed: bool,
+    /// Some of the saved trials could not be read.
+    is_damaged: bool,
 }
 
 #[derive(Serialize, Deserialize, PartialEq)]
@@ -50,13 +54,60 @@ pub fn open_for(args: &StudyArgs, study: &dyn fmt::Debug) -> Result<Option<Journ
     let fingerprint = fingerprint(study);
     let path = args.journal.clone().or_else(|| default_path(&fingerprint));
     let path = path.ok_or_else(|| Invalid::new("there is no home folder", "name a file with --journal"));
-    match path.and_then(|path| Journal::open(&path, &fingerprint, args.resume)) {
+    match path.and_then(|path| Journal::open(&place_for(&path, args.resume)?, &fingerprint, args.resume)) {
         Err(invalid) if args.journal.is_none() && !args.resume => {
             console::note(&format!("trials are not saved for --resume: {invalid}"));
             Ok(None)
         }
         opened => opened.map(Some),
     }
+}
+
+/// The journal's canonical path, once it is known to be neither an input, another output, nor another kind of file.
+fn place_for(path: &Path, resume: bool) -> Result<PathBuf, Invalid> {
+    if resume && !path.exists() {
+        return Err(nothing_to_resume(path));
+    }
+    // If this fails, the check says that the folder does not exist.
+    let _ = path.parent().map(|folder| DirBuilder::new().recursive(true).mode(0o700).create(folder));
+    let output = Output::new(Form::Journal, "--journal", path)?;
+    let refuse = || Invalid::new("it is not a regular file", "name another with --journal").at(&output.name);
+    output.path().map(Path::to_owned).ok_or_else(refuse)
+}
+
+/// Names the journal that the user may have meant: a changed plan or token makes another study.
+fn nothing_to_resume(path: &Path) -> Invalid {
+    let beside = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let journals = beside.filter(|entry| has_trials(&entry.path()));
+    let newest = journals.max_by_key(|entry| entry.metadata().and_then(|file| file.modified()).ok());
+    let other =
+        newest.map(|entry| format!("; those of another study are kept in {}", entry.path().display()));
+    let cause =
+        format!("there are no saved trials of this study in {}{}", path.display(), other.unwrap_or_default());
+    Invalid::new(cause, "repeat the interrupted command exactly, or leave out --resume to begin afresh")
+}
+
+/// Whether the file is a journal with more in it than its first line.
+fn has_trials(path: &Path) -> bool {
+    let first_line = |path| {
+        let mut line = Vec::new();
+        BufReader::new(File::open(path)?.take(1_024)).read_until(b'\n', &mut line).map(|_| line)
+    };
+    let is_head = |line: Vec<u8>| line.ends_with(b"\n") && serde_json::from_slice::<Head>(&line).is_ok();
+    path.is_file() && first_line(path).is_ok_and(is_head)
+}
+
+/// Moves an interrupted study's trials out of the way of a new study.
+fn set_aside(path: &Path) -> io::Result<()> {
+    let mut names = (1..).map(|number| path.with_added_extension(format!("old-{number}")));
+    let kept = names.find(|name| name.symlink_metadata().is_err()).expect("the numbers have no end");
+    fs::rename(path, &kept)?;
+    console::note(&format!(
+        "this study begins afresh. The trials of an interrupted one are kept in {0}: \
+         to go on from them, repeat its command with --resume --journal {0}",
+        kept.display()
+    ));
+    Ok(())
 }
 
 fn fingerprint(study: &dyn fmt::Debug) -> String {
@@ -85,15 +136,9 @@ impl Journal {
     fn open(path: &Path, fingerprint: &str, resume: bool) -> Result<Self, Invalid> {
         let refuse = |cause: &str, remedy: &str| Invalid::new(cause, remedy).at(path.display());
         let unusable = |error: io::Error| refuse(&error.to_string(), "name another file with --journal");
-        if resume && !path.exists() {
-            let remedy = "repeat the interrupted command exactly, or leave out --resume to begin afresh";
-            return Err(Invalid::new("there are no saved trials of this study", remedy));
-        }
-        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(unusable)?;
-        let mut file = File::options().read(true).append(true).create(true).open(path).map_err(unusable)?;
-        if !file.metadata().map_err(unusable)?.is_file() {
-            return Err(refuse("it is not a regular file", "name another with --journal"));
-        }
+        let mut options = File::options();
+        let mut file =
+            options.read(true).append(true).create(true).mode(0o600).open(path).map_err(unusable)?;
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(refuse(
                 "the same study is running now",
@@ -101,20 +146,30 @@ impl Journal {
             ));
         }
 
+        // Some file systems have no modes, and that is no reason to go without a journal.
+        let _ = file.set_permissions(Permissions::from_mode(0o600));
+        if !resume && has_trials(path) {
+            set_aside(path).map_err(unusable)?;
+            return Self::open(path, fingerprint, false);
+        }
+
         let head = Head { plimsoll_journal: fingerprint.to_owned() };
         let mut lines = BufReader::new(&file).split(b'\n').map_while(Result::ok);
         let first = lines.next().map(|line| serde_json::from_slice::<Head>(&line));
-        let mut saved: BTreeMap<Slot, VecDeque<Entry>> = BTreeMap::new();
+        let (mut saved, mut unreadable) = (BTreeMap::<Slot, VecDeque<Entry>>::new(), 0);
         match first {
             Some(Err(_)) => return Err(refuse("it is not a journal", "name a new file with --journal")),
             Some(Ok(found)) if resume && found != head => {
                 let remedy = "repeat the interrupted command exactly, or leave out --resume to begin afresh";
-                return Err(refuse("it was written by another study or version", remedy));
+                return Err(refuse("it was written by another study or version, and is kept", remedy));
             }
             Some(Ok(_)) if resume => {
-                // A line that a crash cut short is a trial to run again.
-                for entry in lines.filter_map(|line| serde_json::from_slice::<Entry>(&line).ok()) {
-                    saved.entry(entry.slot).or_default().push_back(entry);
+                for line in lines {
+                    match serde_json::from_slice::<Entry>(&line) {
+                        Ok(entry) => saved.entry(entry.slot).or_default().push_back(entry),
+                        // A line that a crash cut short is a trial to run again.
+                        Err(error) => unreadable += u64::from(!error.is_eof()),
+                    }
                 }
             }
             _ => file
@@ -122,7 +177,15 @@ impl Journal {
                 .and_then(|()| Ok(serde_json::to_writer(&mut file, &head)?))
                 .map_err(unusable)?,
         }
-        Ok(Self { path: path.to_owned(), file, has_trials: !saved.is_empty(), has_failed: false, saved })
+        if unreadable > 0 {
+            let trials = show::counted(unreadable, "saved trial");
+            console::note(&format!(
+                "{}: {trials} cannot be read, and will be run again; the file is kept",
+                path.display()
+            ));
+        }
+        let (has_trials, is_damaged) = (!saved.is_empty(), unreadable > 0);
+        Ok(Self { path: path.to_owned(), file, saved, has_trials, has_failed: false, is_damaged })
     }
 
     /// The saved result of this order, if it is the next one saved for the slot.
@@ -146,7 +209,12 @@ impl Journal {
         let mut line = vec![b'\n'];
         serde_json::to_writer(
             &mut line,
-            &Entry { slot, purpose: order.purpose, load: order.load, result: result.clone() },
+            &Entry {
+                slot,
+                purpose: order.purpose,
+                load: order.load,
+                result: secrets::masked(result)?.into_owned(),
+            },
         )?;
         self.file.write_all(&line).inspect_err(|_| self.has_failed = true)?;
         self.has_trials = true;
@@ -158,10 +226,11 @@ impl Journal {
         if is_needed && self.has_trials {
             let trials = if self.has_failed { "the first trials" } else { "the finished trials" };
             console::note(&format!(
-                "{trials} are saved: to go on from there, repeat the command with --resume"
+                "{trials} are saved in {}: to go on from there, repeat the command with --resume",
+                self.path.display()
             ));
-        } else {
-            // One that stays is overwritten by the next study of its kind.
+        } else if !self.is_damaged {
+            // One that stays is set aside by the next study of its kind.
             let _ = fs::remove_file(&self.path);
         }
     }
@@ -202,7 +271,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("journal");
         let cause = |fingerprint, resume| Journal::open(&path, fingerprint, resume).err().unwrap().cause;
-        assert!(cause("a", true).contains("no saved trials"));
+        assert!(place_for(&path, true).unwrap_err().cause.contains("no saved trials"));
         let running = Journal::open(&path, "a", false).unwrap();
         assert!(cause("a", false).contains("running now"));
         drop(running);

@@ -92,7 +92,10 @@ fn the_summary_is_plain_text_with_the_figures_that_matter() {
 fn a_result_replaces_the_file_and_leaves_nothing_else() {
     on_each_backend(|io| {
         let (server, folder) = (Server::ok(), Folder::new());
-        let file = folder.write("r.json", "x".repeat(100_000));
+        let file = folder.write(
+            "r.json",
+            r#"{"format": 1, "kind": "run", "version": "0"}"#.to_owned() + &" ".repeat(100_000),
+        );
         let exit = io.run(&server.url(), "-n 3 --json").args([&file]).exit();
         assert!(exit.stdout.contains("p99"));
         assert_eq!(serde_json::from_str::<Value>(&folder.read("r.json")).unwrap()["requests"]["ok"], 3);

@@ -1,9 +1,13 @@
 //! An interrupted study goes on where it was.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt as _;
+use std::path::Path;
+
 use plimsoll_model::result::{CompareResult, SweepResult};
 use rustix::process::Signal;
 
-use crate::support::{Folder, Reply, Server, SteppedClock, ms};
+use crate::support::{Exit, Folder, Reply, Server, SteppedClock, ms};
 use crate::{plimsoll, read};
 
 #[test]
@@ -39,6 +43,31 @@ fn an_interrupted_sweep_gives_its_steps_and_only_the_same_command_resumes_it() {
     let result: SweepResult = read(&exit);
     assert!(result.interrupted && !result.sweep.steps.is_empty() && exit.stderr.contains("--resume"));
     plimsoll(&folder, &command).flags("--resume --no-keepalive").exit().assert_refused(&["another study"]);
+}
+
+#[test]
+fn a_study_that_begins_afresh_keeps_the_old_journal_and_names_it() {
+    let (folder, server) = (Folder::new(), Server::http(|_| Reply::ok().after(ms(100))));
+    let command = format!("sweep {} -c 1,2 -n 10", server.url());
+    let running = plimsoll(&folder, &command).start();
+    server.wait_for_requests(11);
+    running.signal(Signal::INT);
+    let named = |exit: &Exit, words: &str| {
+        exit.stderr.split_once(words).unwrap().1.split([':', '\n']).next().unwrap().to_owned()
+    };
+    let journal = named(&running.wait(), "are saved in ");
+    let trials = fs::read(&journal).unwrap();
+    for private in [Path::new(&journal), Path::new(&journal).parent().unwrap()] {
+        assert_eq!(private.metadata().unwrap().permissions().mode() & 0o077, 0);
+    }
+    plimsoll(&folder, &command).flags("--resume --no-keepalive").exit().assert_refused(&[&journal]);
+
+    let kept = named(&plimsoll(&folder, &command).exit(), "are kept in ");
+    assert_eq!(fs::read(&kept).unwrap(), trials);
+    fs::write(&kept, [&trials[..], b"\n{\"slot\": \"damaged\"}"].concat()).unwrap();
+    let exit = plimsoll(&folder, &command).args(["--resume", "--journal", &kept]).exit();
+    assert!(exit.stderr.contains("(saved)") && exit.stderr.contains("1 saved trial cannot be read"));
+    assert!(Path::new(&kept).exists());
 }
 
 #[test]

@@ -1,60 +1,103 @@
 //! Each exchange in words, for a person who is getting a plan to work.
+//!
+//! A response is told before anything is extracted from it. So lines only hand their secrets to [`secrets`] as they
+//! are made, and are masked when they are [finished](finish).
 
 use std::sync::LazyLock;
 
-use plimsoll_model::{secrets, show};
+use plimsoll_model::secrets::{self, MASK};
+use plimsoll_model::show;
 use regex::Regex;
 
 use crate::content::Body;
 use crate::{Reply, Request};
 
+/// Of a body or a value, in characters.
 const MOST_SHOWN: usize = 600;
+/// So much is masked before it is cut, so that the cut leaves no half of a secret.
+const MOST_READ: usize = 16_384;
+/// Stands between the start of a long text and the words on its size.
+const CUT: &str = "\0…";
+/// A value of this length, with no space in it, may be a token whatever it looks like.
+const SHORTEST_TOKEN: usize = 8;
 
-/// The value of a field that is named like a password: in a form or a query, in JSON, and in a multipart body.
-static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?:pass|pwd|secret|api[_-]?key)[\w\[\]%-]*";
-    Regex::new(&format!(r#"(?i)({name}=)[^&\s]*|({name}"\s*:\s*")(?:[^"\\]|\\.)*|({name}"\r\n\r\n)[^\r]*"#))
-        .expect("the pattern is fixed")
+/// A value in a form, in JSON, in XML or in a multipart body; or a body that is one word.
+static BODY_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r#"=([^&\s"'<>;]+)|[:\[,]\s*"([^"\s]+)"\s*[,\]}]|>([^<\s]+)<|\r\n\r\n(\S+)\r\n--|^([^\s=<{\[]+)\s*$"#,
+    )
+    .expect("the pattern is fixed")
 });
 
-fn masked(text: &str) -> String {
-    PASSWORD.replace_all(text, format!("${{1}}${{2}}${{3}}{}", secrets::MASK)).into_owned()
+fn excerpt(text: &str) -> String {
+    match text.chars().nth(MOST_SHOWN) {
+        Some(_) => {
+            format!(
+                "{}{CUT} ({} in all)",
+                &text[..text.floor_char_boundary(MOST_READ)],
+                show::bytes(text.len() as f64)
+            )
+        }
+        None => text.to_owned(),
+    }
 }
 
-fn excerpt(text: &str) -> String {
-    let shown: String = text.chars().take(MOST_SHOWN).collect();
-    let more = if shown.len() < text.len() {
-        format!(" … ({} in all)", show::bytes(text.len() as f64))
-    } else {
-        String::new()
+/// The line as it may be shown.
+pub(crate) fn finish(line: &str) -> String {
+    let (text, size) = line.rsplit_once(CUT).map_or((line, None), |(text, size)| (text, Some(size)));
+    let is_traffic = text.starts_with("  >") || text.starts_with("  <") || text.starts_with("  asset ");
+    let masked = match is_traffic {
+        true => format!("{}{}", &text[..4], secrets::mask_fields(&secrets::mask_traffic(&text[4..]))),
+        false => secrets::mask(text).into_owned(),
     };
-    shown + &more
+    match size {
+        Some(size) => format!("{} …{size}", masked.chars().take(MOST_SHOWN).collect::<String>()),
+        None => masked,
+    }
 }
 
 pub(crate) fn request(request: &Request) -> Vec<String> {
-    let path = masked(request.target.path_and_query());
-    let mut lines = vec![format!("  > {} {}{path}", request.method, request.target.origin())];
-    lines.extend(request.headers.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| {
+    let url = request.target.origin() + request.target.path_and_query();
+    let mut lines = vec![format!("  > {} {}", request.method, secrets::mask_url(&url))];
+    for (name, value) in request.headers.iter().filter(|(_, value)| !value.is_empty()) {
+        secrets::keep_header(name, value);
         let shown = if name.eq_ignore_ascii_case("cookie") {
-            (*value).to_owned()
+            value.split(';').map(cookie).collect::<Vec<_>>().join(";")
         } else {
             secrets::mask_header(name, value)
         };
-        format!("  > {name}: {shown}")
-    }));
-    lines
-        .extend(request.body.map(|body| format!("  > {}", excerpt(&masked(&String::from_utf8_lossy(body))))));
+        lines.push(format!("  > {name}: {shown}"));
+    }
+    if let Some(body) = request.body {
+        let text = excerpt(&String::from_utf8_lossy(body));
+        let values =
+            BODY_VALUE.captures_iter(&text).filter_map(|found| found.iter().skip(1).flatten().next());
+        let random = values.map(|value| value.as_str()).filter(|value| secrets::looks_random(value));
+        random.for_each(|value| secrets::keep_possible(value, MASK));
+        lines.push(format!("  > {text}"));
+    }
     lines
 }
 
 /// An asset gets one line, for its request too: a page may have hundreds.
 pub(crate) fn reply(request: &Request, reply: Reply) -> Vec<String> {
     if request.is_asset {
-        return vec![format!("  asset {} {}", reply.status, request.target)];
+        let url = secrets::mask_server_url(request.target.url().as_str());
+        return vec![format!("  asset {} {url}", reply.status)];
     }
     let mut lines = vec![format!("  < {}", reply.status)];
     let lossy = String::from_utf8_lossy;
-    lines.extend(reply.headers().map(|(name, value)| format!("  < {}: {}", lossy(name), lossy(value))));
+    for (name, value) in reply.headers().map(|(name, value)| (lossy(name), lossy(value))) {
+        let shown = match name.to_ascii_lowercase().as_str() {
+            "set-cookie" => {
+                let (pair, attributes) = value.split_at(value.find(';').unwrap_or(value.len()));
+                cookie(pair) + attributes
+            }
+            "location" => secrets::mask_server_url(&value),
+            _ => value.into_owned(),
+        };
+        lines.push(format!("  < {name}: {shown}"));
+    }
     match Body::of(reply).text() {
         Ok("") => {}
         Ok(text) => lines.push(format!("  < {}", excerpt(text))),
@@ -63,9 +106,40 @@ pub(crate) fn reply(request: &Request, reply: Reply) -> Vec<String> {
     lines
 }
 
+/// `name=value`. A value of a few characters is a setting, and helps to follow a session.
+fn cookie(pair: &str) -> String {
+    let (name, value) = pair.split_at(pair.find('=').map_or(0, |at| at + 1));
+    secrets::keep_possible(value.trim_matches('"'), MASK);
+    if value.len() < secrets::SHORTEST {
+        pair.to_owned()
+    } else {
+        format!("{name}{}", secrets::mask_header("cookie", value))
+    }
+}
+
+/// A value from a response or a data file. One that may be a secret is shown as its template from now on.
 pub(crate) fn value(name: &str, value: &str) -> String {
-    let hidden = masked(&format!("{name}=x")).ends_with(secrets::MASK);
-    format!("  {name} = {}", if hidden { secrets::MASK.to_owned() } else { excerpt(value) })
+    let is_word = !value.contains(char::is_whitespace) && !secrets::is_address(value);
+    if is_named_as_secret(name, value)
+        || (is_word && (value.len() >= SHORTEST_TOKEN || secrets::looks_random(value)))
+    {
+        secrets::keep_possible(value, &format!("${{{name}}}"));
+        return format!("  {name} = {MASK} ({})", show::counted(value.chars().count() as u64, "character"));
+    }
+    own_value(name, value)
+}
+
+/// A value that the plan made.
+pub(crate) fn own_value(name: &str, value: &str) -> String {
+    if is_named_as_secret(name, value) {
+        secrets::keep_possible(value, &format!("${{{name}}}"));
+        return format!("  {name} = {MASK}");
+    }
+    format!("  {name} = {}", excerpt(&secrets::mask_fields(&secrets::mask_traffic(value))))
+}
+
+fn is_named_as_secret(name: &str, value: &str) -> bool {
+    secrets::is_password_name(name) || (secrets::is_secret_name(name) && value.len() >= secrets::SHORTEST)
 }
 
 #[cfg(test)]
@@ -73,10 +147,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn passwords_are_hidden_wherever_they_are_sent() {
-        assert_eq!(masked("user=ann&Password=a%26b&x=1"), "user=ann&Password=***&x=1");
-        assert_eq!(masked(r#"{"pwd": "a\"b","x":1}"#), r#"{"pwd": "***","x":1}"#);
-        assert_eq!(masked("name=\"pass\"\r\n\r\nab\r\n--"), "name=\"pass\"\r\n\r\n***\r\n--");
-        assert_eq!(value("accounts.password", "ab"), "  accounts.password = ***");
+    fn what_is_extracted_later_is_masked_in_the_response_even_where_that_is_cut() {
+        let response =
+            format!("  < {}", excerpt(&format!("{}Kq83hZw10pLm{}", " ".repeat(590), " ".repeat(50))));
+        assert_eq!(value("id", "Kq83hZw10pLm"), "  id = *** (12 characters)");
+        assert!(finish(&response).ends_with(" ${id}  … (652 B in all)"), "{}", finish(&response));
+    }
+
+    #[test]
+    fn ordinary_values_are_shown() {
+        for ordinary in ["42", "ann", "/item/1234567", "Blue table lamp"] {
+            assert_eq!(value("found", ordinary), format!("  found = {ordinary}"));
+        }
+        assert_eq!(own_value("accounts.password", "ab"), "  accounts.password = ***");
     }
 }

@@ -34,7 +34,9 @@ pub fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<Outcome, Invali
     let outputs = args.output.outputs()?;
     let (result, journal) = match sources[..] {
         [Source::Saved, ..] => {
-            saved::compare(args, typed).and_then(|result| outputs.spare_inputs().map(|()| (result, None)))?
+            let result = saved::compare(args, typed)?;
+            outputs.spare_inputs().and_then(|()| outputs.spare_measurements())?;
+            (result, None)
         }
         [Source::Url] => {
             return Err(Invalid::new("there is only one URL or plan", "give the baseline, then the others"));
@@ -48,7 +50,7 @@ pub fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<Outcome, Invali
             ));
         }
     };
-    let saved = outputs.deliver(&result, &text::compare(&result));
+    let saved = outputs.save_and_print(&result, text::compare);
     if let Some(journal) = journal {
         journal.close(result.interrupted || result.fleet.incomplete || !saved);
     }

@@ -1,7 +1,5 @@
 //! `plimsoll ab`.
 
-use std::path::PathBuf;
-
 use plimsoll_model::result::EndedBy;
 use plimsoll_model::sample::{Sample, Sampling};
 use plimsoll_model::{Invalid, show};
@@ -11,18 +9,20 @@ use super::{Listener, Outcome};
 use crate::args::AbArgs;
 use crate::console::{self, Console};
 use crate::measure;
-use crate::output::{Output, Outputs};
+use crate::output::Form;
 
 /// ab tells of its progress only when there are more requests than this.
 const FEW_REQUESTS: u64 = 150;
 
 pub fn ab(args: &AbArgs) -> Result<Outcome, Invalid> {
-    let (plan, mut settings, outputs) =
+    let (plan, mut settings, mut outputs) =
         (args.plan()?, args.ours.settings.settings(), args.ours.output.outputs()?);
     settings.engine.sampling = if args.verbosity >= 2 { Sampling::Transcripts } else { Sampling::Times };
-    let [gnuplot, percentages] =
-        [("-g", &args.gnuplot), ("-e", &args.percentages)].map(|(option, path)| file(option, path, &outputs));
-    let (gnuplot, percentages, layout) = (gnuplot?, percentages?, args.layout(&plan.targets()[0]));
+    let gnuplot =
+        args.gnuplot.as_ref().map(|path| outputs.beside(Form::AbGnuplot, "-g", path)).transpose()?;
+    let percentages =
+        args.percentages.as_ref().map(|path| outputs.beside(Form::AbPercentages, "-e", path)).transpose()?;
+    let layout = args.layout(&plan.targets()[0]);
     outputs.spare_inputs()?;
     let ready = measure::prepare(&plan, &settings)?;
 
@@ -64,7 +64,7 @@ pub fn ab(args: &AbArgs) -> Result<Outcome, Invalid> {
         gnuplot.map(|file| file.write(ledger.gnuplot(run).as_bytes())),
         percentages.map(|file| file.write(ledger.percentages().as_bytes())),
     ];
-    let saved = outputs.deliver(&result, &ab::report(run, &ledger, &layout));
+    let saved = outputs.save_and_print(&result, |result| ab::report(&result.measurement, &ledger, &layout));
     let failures = written
         .iter()
         .flatten()
@@ -78,12 +78,4 @@ pub fn ab(args: &AbArgs) -> Result<Outcome, Invalid> {
         ));
     }
     Ok(super::conclude(&result, &outputs, saved && failures == 0))
-}
-
-fn file(option: &str, path: &Option<PathBuf>, outputs: &Outputs) -> Result<Option<Output>, Invalid> {
-    let check = |path: &PathBuf| {
-        Output::check(option, path)
-            .and_then(|output| outputs.leave_room_for(&output).and(output.spare_inputs()).map(|()| output))
-    };
-    path.as_ref().map(check).transpose()
 }

@@ -13,6 +13,7 @@ use super::{Listener, Outcome};
 use crate::args::SiegeArgs;
 use crate::console::{self, Console};
 use crate::measure;
+use crate::output::{Form, Output};
 
 pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
     if args.debug {
@@ -32,6 +33,9 @@ pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
         _ => Sampling::Times,
     };
     outputs.spare_inputs()?;
+    if config.logging {
+        Output::new(Form::SiegeLog, "--log", config.log_file.as_ref())?;
+    }
     let ready = measure::prepare(&plan, &settings)?;
     let log = config.logging.then(|| open_log(&config.log_file)).transpose()?;
 
@@ -65,8 +69,9 @@ pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
         EndedBy::Time | EndedBy::Signal => "Lifting the server siege...\n",
         _ => "",
     });
-    let saved = outputs
-        .deliver(&result, &if config.json && !args.only_looks() { siege::json(run) } else { String::new() });
+    let saved = outputs.save_and_print(&result, |_| {
+        if config.json && !args.only_looks() { siege::json(run) } else { String::new() }
+    });
     stderr.print(&siege::report(run));
     let entry =
         args.mark.iter().map(|mark| format!("**** {} ****\n", show::printable(mark))).collect::<String>()

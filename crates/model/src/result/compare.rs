@@ -86,7 +86,7 @@ pub enum Measured {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
     pub cause: String,
-    /// The end of what its commands printed.
+    /// Names the private file that has what its commands printed. Empty when they printed nothing.
     pub output: String,
 }
 

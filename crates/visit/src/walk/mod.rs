@@ -181,7 +181,7 @@ impl<'p> Visits<'p> {
     }
 
     pub fn take_trace(&mut self) -> Vec<String> {
-        self.shared.trace.as_mut().map(std::mem::take).unwrap_or_default()
+        self.shared.trace.iter_mut().flat_map(std::mem::take).map(|line| trace::finish(&line)).collect()
     }
 
     /// Counts what is under way as unfinished, and hands the figures over.

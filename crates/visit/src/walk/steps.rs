@@ -174,7 +174,7 @@ impl Visitor {
 
     fn give(&mut self, shared: &mut Shared, variable: usize, value: String) {
         let name = &shared.program.script.variables[variable];
-        shared.tell(|| vec![trace::value(name, &value)]);
+        shared.tell(|| vec![trace::own_value(name, &value)]);
         self.session.set(variable, value);
     }
 
