@@ -51,8 +51,7 @@ impl Outcome {
     /// Also says why the study was halted, if that was a failure.
     fn of_study(halt: Option<Halt>, passed: bool) -> Self {
         match halt {
-            None if passed => Self::Passed,
-            None => Self::Failed,
+            None | Some(Halt::OutOfTime) => Self::of(passed, false),
             Some(Halt::Interrupted) => Self::Interrupted,
             Some(Halt::Failed(failure)) => {
                 crate::console::note(&format!("the trials could not go on: {}", failure.cause));

@@ -261,7 +261,7 @@ fn of_service(name: &str, halt: Halt) -> Halt {
         Halt::Failed(failure) => {
             Halt::Failed(Failure { cause: format!("the service {name}: {}", failure.cause), ..failure })
         }
-        Halt::Interrupted => halt,
+        Halt::Interrupted | Halt::OutOfTime => halt,
     }
 }
 

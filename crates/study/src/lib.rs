@@ -11,6 +11,7 @@ mod statistics;
 pub mod sweep;
 pub mod traffic;
 mod trial;
+pub mod users;
 
 pub use diagnosis::{diagnose, diagnose_for, diagnose_tool, heed_fleet};
 pub use requirements::judge;

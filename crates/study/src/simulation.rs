@@ -5,7 +5,7 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use plimsoll_model::Histogram;
 use plimsoll_model::result::{
-    ErrorKind, Finding, FindingId, Level, Measurement, Model, Purpose, RunResult, Second, Verdict,
+    ErrorKind, Finding, FindingId, Level, Measurement, Model, Purpose, RunResult, Second, Status, Verdict,
 };
 
 use crate::{Halt, Order, Trial, drain_seconds};
@@ -63,6 +63,11 @@ pub struct Server {
     /// Whether its trials come with a verdict.
     pub diagnosed: bool,
     pub interrupt_at: usize,
+    pub max_time: f64,
+    /// From this time on, it answers every request with 401.
+    pub credential_expires: f64,
+    /// It is told the number of each trial, and may add to its verdict.
+    pub doubt: fn(usize) -> Option<FindingId>,
     pub orders: Vec<Order>,
     /// Seconds since the first trial, waits included.
     pub clock: f64,
@@ -84,6 +89,9 @@ impl Server {
             speed: Box::new(|_, _| 1.0),
             diagnosed: true,
             interrupt_at: usize::MAX,
+            max_time: f64::MAX,
+            credential_expires: f64::MAX,
+            doubt: |_| None,
             orders: Vec::new(),
             clock: 0.0,
             drain: 0.0,
@@ -179,12 +187,17 @@ impl Trial for Server {
         if self.orders.len() == self.interrupt_at {
             return Err(Halt::Interrupted);
         }
-        let speed = (self.speed)(self.orders.len(), order);
+        if self.clock + order.seconds > self.max_time {
+            return Err(Halt::OutOfTime);
+        }
+        let has_expired = self.clock >= self.credential_expires;
+        let speed = if has_expired { 0.0 } else { (self.speed)(self.orders.len(), order) };
         self.orders.push(*order);
         if order.purpose != Purpose::Recover {
             self.clock += self.drain + 0.2;
         }
-        let run = self.measure(order, speed);
+        let mut run = self.measure(order, speed);
+        run.statuses.extend(has_expired.then_some((Status(401), run.requests.failed)));
         self.clock += order.seconds;
         self.drain = drain_seconds(&run);
         if !self.diagnosed {
@@ -196,8 +209,15 @@ impl Trial for Server {
             _ if waited || run.requests.failed > 0 => FindingId::WorkerPool,
             _ => FindingId::TooLittleLoad,
         };
-        let (evidence, advice) = Default::default();
-        let findings = vec![Finding { id: bottleneck, subject: None, confirmed: false, evidence, advice }];
+        let finding = |id| Finding {
+            id,
+            subject: None,
+            confirmed: false,
+            evidence: String::new(),
+            advice: String::new(),
+        };
+        let findings =
+            [bottleneck].into_iter().chain((self.doubt)(self.orders.len() - 1)).map(finding).collect();
         Ok(RunResult::new(
             run,
             Vec::new(),

@@ -89,6 +89,24 @@ impl Load {
         self.stages.iter().map(|stage| stage.from.max(stage.to)).fold(0.0, f64::max)
     }
 
+    /// The same within this time from the start.
+    pub fn peak_within(&self, time: Duration) -> f64 {
+        let mut left = Some(time);
+        let peaks = self.stages.iter().map_while(|stage| {
+            let share = Some(left?.div_duration_f64(stage.duration)).filter(|share| *share < 1.0);
+            left = left?.checked_sub(stage.duration);
+            Some(stage.from.max(stage.from + (stage.to - stage.from) * share.unwrap_or(1.0)))
+        });
+        peaks.fold(0.0, f64::max)
+    }
+
+    /// How many users a rate needs if each iteration takes so many `seconds`: the mean by Little's law, and enough
+    /// more for chance.
+    pub fn users_for(per_second: f64, seconds: f64) -> u32 {
+        let mean = per_second * seconds;
+        if mean < 1.0 { 1 } else { (mean + 2.0 * mean.sqrt()).ceil() as u32 }
+    }
+
     /// The most users that can be at work at once.
     pub fn most_users(&self) -> u32 {
         match self.model {

@@ -124,6 +124,11 @@ impl Plan {
         }
     }
 
+    /// Whether the users of any scenario log in before the load.
+    pub fn logs_in_first(&self) -> bool {
+        self.script().is_some_and(|script| script.scenarios.iter().any(script::Scenario::logs_in_first))
+    }
+
     /// The longest that an iteration thinks.
     pub fn think_time(&self) -> Duration {
         let scenarios = self.script().into_iter().flat_map(|script| &script.scenarios);

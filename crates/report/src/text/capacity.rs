@@ -15,13 +15,19 @@ pub fn capacity(result: &CapacityResult) -> String {
     if result.interrupted {
         page.styled_row("Ended early", WARNING, "interrupted");
     }
+    if capacity.limit == Limit::MaxTime {
+        page.styled_row("Ended early", WARNING, "--max-time was reached");
+    }
     let words = answer(capacity, result.setup.as_ref().map_or("request", Setup::unit));
     page.styled_row("Capacity", if capacity.per_second.is_some() { STRONG } else { BAD }, &words);
+    if let Some(disagreement) = &capacity.disagreement {
+        page.styled_row("Bracket", WARNING, disagreement);
+    }
     if let Some(trial) = result.confirming() {
         at_capacity(&mut page, trial);
     }
     if let Some(words) = words::capacity::limit(capacity) {
-        page.row("Above it", &words);
+        page.row(if capacity.low.is_some() { "Above it" } else { "Cause" }, &words);
     }
     if let Some(headroom) = &result.headroom {
         super::traffic::headroom(&mut page, headroom, capacity.at_least);
@@ -52,7 +58,9 @@ fn answer(capacity: &Capacity, unit: &str) -> String {
             format!("not confirmed; {low} a second held briefly, and {high} did not")
         }
         (None, Some(low), None) => format!("not confirmed; {low} a second held briefly"),
-        (None, None, _) if capacity.limit == Limit::Unsettled => "not found".to_owned(),
+        (None, None, _) if matches!(capacity.limit, Limit::Unsettled | Limit::MaxTime) => {
+            "not found".to_owned()
+        }
         (None, None, _) => "none: no rate that was tried met the requirements".to_owned(),
     }
 }

@@ -74,10 +74,16 @@ fn headline(result: &CapacityResult) -> String {
         (Some(rate), _) => {
             format!("The server takes {rate} {unit}s a second{}", verdict::limited_by(&result.verdict))
         }
+        (None, Some(low)) if let Some(high) = capacity.high.filter(|_| capacity.limit == Limit::MaxTime) => {
+            format!(
+                "When the time was up, {low} {unit}s a second had held briefly, and {} had not.",
+                show::number(high)
+            )
+        }
         (None, Some(low)) => {
             format!("No capacity was confirmed, though {low} {unit}s a second held briefly.")
         }
-        (None, None) if capacity.limit == Limit::Unsettled => {
+        (None, None) if matches!(capacity.limit, Limit::Unsettled | Limit::MaxTime) => {
             "The search ended before it found a capacity.".to_owned()
         }
         (None, None) if capacity.limit == Limit::NoAnswer => {
@@ -131,6 +137,7 @@ fn summary(result: &CapacityResult) -> Option<Block> {
     let label = if capacity.per_second.is_some() { "Above it" } else { "What went wrong" };
     Block::facts([
         (label, words::capacity::limit(capacity)),
+        ("Bracket", capacity.disagreement.clone()),
         ("Headroom", headroom(result)),
         ("Audience", audience),
     ])

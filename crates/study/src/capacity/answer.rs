@@ -6,8 +6,10 @@ use plimsoll_model::result::{
 };
 use plimsoll_model::show;
 
-use super::Settings;
-use super::search::{Attempt, Ending, Search};
+use super::attempt::{Attempt, Rejection};
+use super::bracket::{self, MARGIN, UpperEnd};
+use super::search::{Ending, Search};
+use super::{RESOLUTION, Settings};
 use crate::trial::conditions::{breach_kind, judge_answer, judge_one};
 use crate::trial::flow::Flow;
 use crate::trial::{Halt, verdict};
@@ -15,51 +17,59 @@ use crate::trial::{Halt, verdict};
 /// A bracket wider than this ratio means that trials contradicted each other.
 const STEADY: f64 = 1.15;
 
-/// Searches of one steady server end on different rates, up to this ratio apart, so the bracket begins that much lower.
-const MARGIN: f64 = 1.02;
+/// Doubts that overload does not explain away. A trial that failed with one may have misled the search.
+const LASTING_DOUBTS: [FindingId; 4] =
+    [FindingId::NoisyHost, FindingId::ProcessDied, FindingId::ProcessRestarted, FindingId::LoginsUnderLoad];
 
 pub(super) fn result(search: Search<'_>, ending: &Result<Ending, Halt>) -> CapacityResult {
     let confirmed = search.confirmed.as_ref();
     let per_second = confirmed.map(|attempt| attempt.served);
-    // After a failed confirmation the lower end is a rate yet to be tried, unless the search was cut short before.
-    let unconfirmed = search.low().filter(|low| {
-        search.log.records.iter().any(|record| record.load.amount() == *low && record.breaches.is_empty())
-    });
-    let reached = confirmed.map(|attempt| attempt.rate).or(unconfirmed);
-    let edges = search.edges_above(reached.unwrap_or(0.0));
-    let edge = edges.first().map(|edge| &edge.attempt);
+    // After a failed confirmation the lower end is a rate yet to be tried, so it is the highest below that which held.
+    let below = search.low().unwrap_or(0.0);
+    let held = search.attempts.iter().filter(|attempt| attempt.cause().is_none() && attempt.rate <= below);
+    let reached = confirmed.or(held.max_by(|a, b| a.rate.total_cmp(&b.rate)));
+    let reached_rate = reached.map_or(0.0, |attempt| attempt.rate);
+    let mut edges = search.edges_above(reached_rate);
+    let last = search.attempts.last();
+    let edge = match ending {
+        Ok(Ending::NoLongerServed) if last.is_some_and(|last| last.rejection().is_some()) => {
+            // Their rates had nothing to do with it.
+            edges.retain(|edge| edge.attempt.rejection().is_none());
+            last
+        }
+        _ => edges.first().map(|edge| &edge.attempt),
+    };
     let limit = limit(ending, edge);
     let at_least = matches!(limit, Limit::Generator | Limit::Ceiling) && per_second.is_some();
-    let high = (edges.iter().filter(|edge| edge.firm).map(|edge| &edge.attempt))
-        .find(|attempt| attempt.rate > search.best_held && attempt.cause() != Some(BreachKind::NotDelivered))
-        .map(|attempt| attempt.rate);
-    // A rate is no upper end for a throughput that the server has been seen to exceed.
-    let most_served = edges.iter().map(|edge| edge.attempt.served).fold(0.0, f64::max);
-    let high = match high {
-        Some(high) if limit == Limit::Throughput && most_served > high => {
-            let failed = edges.iter().map(|edge| edge.attempt.rate).find(|rate| *rate >= most_served);
-            failed.map(|rate| rate.min(MARGIN * most_served))
-        }
-        high => high,
-    };
+    let low = per_second.map(|answer| answer / MARGIN).or(reached.map(|attempt| attempt.rate));
+    let high = UpperEnd::of(&edges, limit == Limit::Throughput).filter(|_| !at_least);
     let capacity = Capacity {
         per_second,
-        low: per_second.map(|answer| answer / MARGIN).or(reached),
-        high: high.filter(|_| !at_least),
+        low,
+        high: high.as_ref().map(|high| high.rate),
         at_least,
-        disagreement: None,
+        disagreement: bracket::disagreement(&search.log.records, low, high.as_ref()),
         limit,
         breaches: edge.map(|attempt| attempt.breaches.clone()).unwrap_or_default(),
         audience: confirmed.map(|attempt| audience(attempt, search.settings)),
     };
 
     // Just past the edge the signs are faint, and far past it they are those of a collapse.
-    let telling = |attempt: &&Attempt| attempt.saturated() && attempt.rate >= 1.1 * reached.unwrap_or(0.0);
-    let beyond = match limit {
-        Limit::Generator | Limit::NoAnswer => edge,
+    let telling = |attempt: &&Attempt| attempt.saturated() && attempt.rate >= 1.1 * reached_rate;
+    let beyond = match ending {
+        _ if matches!(limit, Limit::Generator | Limit::NoAnswer) => edge,
+        Ok(Ending::NoLongerServed) => edge,
         _ => edges.iter().map(|edge| &edge.attempt).find(telling).or(edge),
     };
-    let verdict = verdict(&capacity, confirmed, beyond, search.best_held);
+    let mut verdict = verdict(&capacity, confirmed, beyond, search.best_held);
+    keep_doubts(&mut verdict, &search.attempts);
+    if let (Ok(Ending::NoLongerServed | Ending::NoRate), Some(edge)) = (ending, edge) {
+        name_rejection(&mut verdict, edge, search.attempts.iter().rfind(|attempt| attempt.cause().is_none()));
+    }
+    verdict::heed_halt(&mut verdict, ending.as_ref().err());
+    // With nothing confirmed, a required rate is known to be met only if one above it has held.
+    let judged_rate = per_second.or(low.filter(|_| limit == Limit::MaxTime));
+    let judged = confirmed.or(reached.filter(|_| limit == Limit::MaxTime)).or(edge);
     CapacityResult {
         format: FORMAT,
         headroom: None,
@@ -68,7 +78,7 @@ pub(super) fn result(search: Search<'_>, ending: &Result<Ending, Halt>) -> Capac
         interrupted: *ending == Err(Halt::Interrupted),
         fleet: Default::default(),
         seconds: search.log.seconds(),
-        requirements: judgements(search.settings, per_second, confirmed.or(edge), &verdict),
+        requirements: judgements(search.settings, judged_rate, judged, &verdict),
         capacity,
         verdict,
         at_capacity: confirmed.map(|attempt| Box::new(attempt.result.clone())),
@@ -80,8 +90,10 @@ pub(super) fn result(search: Search<'_>, ending: &Result<Ending, Halt>) -> Capac
 
 fn limit(ending: &Result<Ending, Halt>, edge: Option<&Attempt>) -> Limit {
     match (ending, edge.and_then(Attempt::cause)) {
+        (Err(Halt::OutOfTime), _) => Limit::MaxTime,
         (Err(_) | Ok(Ending::Unsettled), _) => Limit::Unsettled,
-        (Ok(Ending::StoppedAnswering), _) | (Ok(Ending::NoRate), Some(BreachKind::NoSuccess)) => {
+        _ if edge.is_some_and(|edge| edge.rejection().is_some()) => Limit::Errors,
+        (Ok(Ending::NoLongerServed), _) | (Ok(Ending::NoRate), Some(BreachKind::NoSuccess)) => {
             Limit::NoAnswer
         }
         (_, None) => Limit::Ceiling,
@@ -134,19 +146,17 @@ fn verdict(
         is_brim_full && finding.id == FindingId::NotSteady
     });
     let mut verdict = verdict::combine(&of_answer, &shown.result, plateau);
-    let mut doubt = |id, evidence: String, advice: &str| {
-        let subject = verdict::is_generator(id).then(|| "plimsoll".to_owned());
-        verdict.findings.retain(|finding| finding.id != id);
-        verdict.findings.push(Finding { id, subject, confirmed: false, evidence, advice: advice.to_owned() });
-        verdict.trust = verdict.trust.max(Trust::Doubtful);
-    };
-    if best_held > STEADY * answer {
-        let (best, answer) = (show::number(best_held), show::number(answer));
-        let evidence =
-            format!("{best}/s held for one trial, yet nothing above {answer}/s held for a longer run.");
+    if best_held.max(capacity.high.unwrap_or(0.0) / RESOLUTION) > STEADY * answer
+        && let Some(disagreement) = &capacity.disagreement
+    {
         let advice =
             "Other work on the machine, or a server that slows as it runs, does this: try a longer --trial.";
-        doubt(FindingId::NotSteady, evidence, advice);
+        verdict::doubt(
+            &mut verdict,
+            FindingId::NotSteady,
+            format!("Trials disagree: {disagreement}."),
+            advice,
+        );
     }
     if capacity.limit == Limit::Generator
         && !shown.result.verdict.bottleneck.is_some_and(verdict::is_generator)
@@ -154,13 +164,53 @@ fn verdict(
         let evidence = format!("At {}/s {}.", show::number(shown.rate), shown.breaches[0].observed);
         let advice =
             "The server may take more: give plimsoll more connections, more threads or a machine of its own.";
-        doubt(FindingId::GeneratorLimit, evidence, advice);
+        verdict::doubt(&mut verdict, FindingId::GeneratorLimit, evidence, advice);
         // Whatever the rules saw in the server, it was not what stopped the search.
         let superseded = verdict.bottleneck.replace(FindingId::GeneratorLimit);
         verdict.findings.retain(|finding| Some(finding.id) != superseded);
         verdict.findings.rotate_right(1);
     }
     verdict
+}
+
+fn keep_doubts(verdict: &mut Verdict, attempts: &[Attempt]) {
+    for attempt in attempts.iter().filter(|attempt| attempt.cause().is_some()) {
+        for finding in attempt.result.verdict.findings.iter().filter(|it| LASTING_DOUBTS.contains(&it.id)) {
+            if verdict.findings.iter().all(|known| known.id != finding.id) {
+                let evidence = format!(
+                    "{} That was in a trial at {}/s, which failed.",
+                    finding.evidence,
+                    show::number(attempt.rate)
+                );
+                verdict.findings.push(Finding { evidence, ..finding.clone() });
+                verdict.trust = verdict.trust.max(Trust::Doubtful);
+            }
+        }
+    }
+}
+
+/// Says so if the search ended because the server `rejected` requests at any rate.
+fn name_rejection(verdict: &mut Verdict, rejected: &Attempt, last_held: Option<&Attempt>) {
+    let Some(rejection) = rejected.rejection() else { return };
+    let what = match rejection {
+        Rejection::Status(status) => format!("answered with status {status}"),
+        Rejection::Content => "gave responses that failed the plan's checks".to_owned(),
+    };
+    let earlier = last_held.map(|held| format!(", though {}/s had held before", show::number(held.rate)));
+    let evidence = format!(
+        "The server {what} even at {}/s{}.",
+        show::number(rejected.rate),
+        earlier.unwrap_or_default()
+    );
+    let advice = match rejection {
+        _ if rejection.is_about_credentials() => {
+            "Renew the credential, which may have expired or be wrong. A plan that logs in with `once` steps renews its own."
+        }
+        Rejection::Status(429) => "Lift the server's rate limit for this client, which it may have blocked.",
+        _ => "Send one iteration with --debug, and see what the server says of it.",
+    };
+    verdict::doubt(verdict, FindingId::MostlyErrors, evidence, advice);
+    verdict.findings.rotate_right(1);
 }
 
 fn judgements(

@@ -1,6 +1,8 @@
 //! The highest rate that meets the requirements.
 
 mod answer;
+mod attempt;
+mod bracket;
 mod search;
 #[cfg(test)]
 mod tests;

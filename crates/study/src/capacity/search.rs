@@ -5,8 +5,9 @@
 //! fails only by failing twice, and is the answer only by holding for a longer run too.
 
 use plimsoll_model::requirement::{Condition, Metric};
-use plimsoll_model::result::{Breach, BreachKind, Level, Measurement, Purpose, RunResult};
+use plimsoll_model::result::{BreachKind, Level, Measurement, Purpose};
 
+use super::attempt::Attempt;
 use super::{RESOLUTION, Settings};
 use crate::trial::conditions::{breaches, not_delivered};
 use crate::trial::flow::{self, Flow};
@@ -20,30 +21,6 @@ const LOWEST_RATE: f64 = 0.2;
 const SHORT_OF: f64 = 0.99;
 /// How far above the answer the server is pushed to see what gives way.
 const BEYOND: f64 = 1.25;
-
-/// One trial, judged.
-#[derive(Clone)]
-pub(super) struct Attempt {
-    pub rate: f64,
-    pub purpose: Purpose,
-    /// Iterations served a second.
-    pub served: f64,
-    pub result: RunResult,
-    pub breaches: Vec<Breach>,
-}
-
-impl Attempt {
-    pub fn cause(&self) -> Option<BreachKind> {
-        self.breaches.first().map(|breach| breach.kind)
-    }
-
-    /// Whether it was offered more than it served, so that its throughput is a guess at the capacity.
-    pub fn saturated(&self) -> bool {
-        self.breaches
-            .iter()
-            .any(|breach| matches!(breach.kind, BreachKind::QueueGrowing | BreachKind::Errors))
-    }
-}
 
 /// A rate that failed.
 pub(super) struct Edge {
@@ -59,7 +36,8 @@ pub(super) enum Ending {
     Found,
     /// No rate, however low, meets the requirements.
     NoRate,
-    StoppedAnswering,
+    /// What held at first fails at any rate: the server has died, or it rejects the requests.
+    NoLongerServed,
     Unsettled,
 }
 
@@ -74,6 +52,8 @@ pub(super) struct Search<'a> {
     pub log: Logbook<'a>,
     /// The rates that held, less those that a longer run has since overturned.
     held: Vec<f64>,
+    /// Every trial, in the order run.
+    pub attempts: Vec<Attempt>,
     /// The highest rate that ever held for a whole trial, overturned or not.
     pub best_held: f64,
     pub edges: Vec<Edge>,
@@ -96,6 +76,7 @@ impl<'a> Search<'a> {
             settings,
             log: Logbook::new(trial),
             held: Vec::new(),
+            attempts: Vec::new(),
             best_held: 0.0,
             edges: Vec::new(),
             confirmed: None,
@@ -112,11 +93,11 @@ impl<'a> Search<'a> {
         while self.log.records.len() < MOST_TRIALS {
             match self.next() {
                 Next::Try(rate, purpose) => {
-                    let cause = self.decide(rate, purpose)?.cause();
+                    let attempt = self.decide(rate, purpose)?;
                     // Whatever holds above a confirmed rate reopens the search.
-                    self.narrowed &= cause.is_some();
-                    if cause == Some(BreachKind::NoSuccess) && !self.comes_back()? {
-                        return Ok(Ending::StoppedAnswering);
+                    self.narrowed &= attempt.cause().is_some();
+                    if attempt.may_last() && !self.comes_back()? {
+                        return Ok(Ending::NoLongerServed);
                     }
                 }
                 Next::Confirm(rate) => {
@@ -193,11 +174,11 @@ impl<'a> Search<'a> {
         RESOLUTION.max(1.012 + 6.0 / (rate * self.length(rate, Purpose::Narrow))).min(1.25)
     }
 
-    /// After a trial in which nothing succeeded, whether the server again answers at half a rate that it had held.
+    /// After a failure that [may last](Attempt::may_last), whether the server again serves half a rate that it had held.
     fn comes_back(&mut self) -> Result<bool, Halt> {
         let Some(low) = self.low() else { return Ok(true) };
         for _ in 0..MOST_SILENT_TRIALS {
-            if self.attempt(low / 2.0, Purpose::Climb)?.cause() != Some(BreachKind::NoSuccess) {
+            if !self.attempt(low / 2.0, Purpose::Climb)?.may_last() {
                 return Ok(true);
             }
         }
@@ -274,14 +255,14 @@ impl<'a> Search<'a> {
         }
         self.held.retain(|held| *held < rate);
         self.narrowed = true;
-        let Some(cause) = attempt.cause() else {
+        if attempt.cause().is_none() {
             self.held.push(rate);
             self.confirmed = Some(attempt);
             return Ok(None);
-        };
+        }
         self.failed_confirmations += 1;
-        if cause == BreachKind::NoSuccess && !self.comes_back()? {
-            return Ok(Some(Ending::StoppedAnswering));
+        if attempt.may_last() && !self.comes_back()? {
+            return Ok(Some(Ending::NoLongerServed));
         }
         if self.failed_confirmations == 1 && !attempt.saturated() {
             self.narrowed = false;
@@ -327,24 +308,46 @@ impl<'a> Search<'a> {
     }
 
     fn attempt(&mut self, rate: f64, purpose: Purpose) -> Result<Attempt, Halt> {
-        let length = |purpose| self.length(rate, purpose);
-        let last = length(Purpose::Confirm) + length(Purpose::Beyond);
-        let seconds_after = match purpose {
-            Purpose::Climb => 4.0 * length(Purpose::Climb) + 3.0 * length(Purpose::Narrow) + last,
-            Purpose::Narrow => length(Purpose::Narrow) + last,
-            Purpose::Confirm => length(Purpose::Beyond),
-            _ => 0.0,
-        };
-        // The first trials are stretched for their low rates, which says nothing of the later ones.
-        let seconds_after = seconds_after.min(self.settings.usual_seconds() + 4.0);
-        let order = Order { purpose, load: Level::Rate(rate), seconds: length(purpose), seconds_after };
+        let (seconds, seconds_after) = (self.length(rate, purpose), self.seconds_after(rate, purpose));
+        let order = Order { purpose, load: Level::Rate(rate), seconds, seconds_after };
         let (result, record) = self.log.run(&order, |result| {
             let mut found = breaches(result, &self.settings.requirements);
             found.splice(..0, not_delivered(result, &found, self.unloaded_ms));
             found
         })?;
         let served = self.learn_from(&result.measurement, record.breaches.is_empty()).min(rate);
-        Ok(Attempt { rate, purpose, served, result, breaches: record.breaches })
+        let attempt = Attempt { rate, purpose, served, result, breaches: record.breaches };
+        self.attempts.push(attempt.clone());
+        Ok(attempt)
+    }
+
+    /// About how many seconds of load will follow this trial.
+    fn seconds_after(&self, rate: f64, purpose: Purpose) -> f64 {
+        let low = self.low().unwrap_or(rate);
+        let edge = self.edges_above(low).first().map(|edge| &edge.attempt);
+        // The first trials are stretched for their low rates, which says nothing of the later ones.
+        let length = |purpose| self.length(if edge.is_some() { low } else { 8.0 * rate }, purpose);
+        // Half of the rates near the limit fail, and are tried again.
+        let narrowing = match edge.filter(|edge| self.guess(edge).is_none()) {
+            Some(edge) => 1.5 * ((edge.rate / low).ln() / self.resolution(low).ln()).log2().max(0.0),
+            None => 3.0,
+        };
+        // A server whose speed varies fails confirmations, and each of those is run twice.
+        let confirmations = if self.has_varied() { 4.0 } else { 1.4 };
+        let last = confirmations * length(Purpose::Confirm) + length(Purpose::Beyond);
+        match purpose {
+            Purpose::Climb => 4.0 * length(Purpose::Climb) + narrowing * length(Purpose::Narrow) + last,
+            Purpose::Narrow => 0.5 * narrowing * length(Purpose::Narrow) + last,
+            Purpose::Confirm => last - length(Purpose::Confirm),
+            _ => 0.0,
+        }
+    }
+
+    /// Whether a rate has failed that was no higher than one that has held.
+    fn has_varied(&self) -> bool {
+        let rates =
+            |held| self.attempts.iter().filter(move |it| it.cause().is_none() == held).map(|it| it.rate);
+        rates(false).fold(f64::MAX, f64::min) <= rates(true).fold(0.0, f64::max)
     }
 
     /// Notes what the run shows of the server. Returns the iterations that it served a second.

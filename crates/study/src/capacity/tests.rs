@@ -224,3 +224,96 @@ fn a_required_rate_is_about_the_answer() {
         (rate / 4.0 * 86_400.0, (rate * 216_000.0).round())
     );
 }
+
+#[test]
+fn a_search_that_runs_out_of_time_gives_the_bracket_so_far() {
+    let find_by =
+        |max_time, required| find(&mut Server::new(8, 20.0).with(|it| it.max_time = max_time), &[required]);
+    let result = find_by(11.0, "rate>300");
+    assert_eq!((result.capacity.limit, result.verdict.trust), (Limit::MaxTime, Trust::Doubtful));
+    assert!(brackets(&result, 400.0) && result.passed() && !result.interrupted, "{}", course(&result));
+    assert!(result.verdict.findings.iter().any(|finding| finding.id == FindingId::OutOfTime));
+    assert!(!find_by(11.0, "rate>500").passed() && !find_by(0.5, "p99<1s").passed());
+}
+
+#[test]
+fn a_credential_that_expires_is_not_taken_for_a_dead_server() {
+    for expires in [0.0, 3.0, 12.0] {
+        let result = find(&mut Server::new(8, 20.0).with(|server| server.credential_expires = expires), &[]);
+        let (capacity, finding) = (&result.capacity, &result.verdict.findings[0]);
+        assert_eq!((capacity.limit, capacity.per_second), (Limit::Errors, None), "{}", course(&result));
+        assert!(capacity.high.is_none_or(|high| high >= 400.0 || expires == 0.0), "{capacity:?}");
+        assert!(finding.evidence.contains("401") && finding.advice.contains("expired"), "{finding:?}");
+    }
+}
+
+#[test]
+fn a_doubt_of_a_trial_that_failed_outlasts_the_trial() {
+    let with_noise_in = |doubt| {
+        let verdict = find(&mut Server::new(8, 20.0).with(|server| server.doubt = doubt), &[]).verdict;
+        (verdict.trust, verdict.findings.iter().any(|finding| finding.id == FindingId::NoisyHost))
+    };
+    // The seventh is the first to fail.
+    assert_eq!(with_noise_in(|trial| (trial == 6).then_some(FindingId::NoisyHost)), (Trust::Doubtful, true));
+    assert_eq!(with_noise_in(|trial| (trial == 2).then_some(FindingId::NoisyHost)), (Trust::Good, false));
+}
+
+/// Searches of a server that takes about 30 a second, on a machine whose speed varies from trial to trial.
+fn noisy_searches() -> impl Iterator<Item = (Server, CapacityResult)> {
+    (0..60).map(|seed| {
+        let mut machine = Machine::new(seed);
+        let mut server = Server::new(3, 100.0).with(|it| it.speed = Box::new(move |_, _| machine.speed()));
+        let result = search(&mut server, &settings(&[], 3.0)).0;
+        (server, result)
+    })
+}
+
+#[test]
+fn a_bracket_agrees_with_its_trials_or_says_why_not() {
+    let mut explained = 0;
+    for (_, result) in noisy_searches() {
+        let (low, high) = (result.capacity.low.unwrap(), result.capacity.high.unwrap_or(f64::MAX));
+        let trials_at = |rate, held| {
+            result.trials.iter().filter(move |it| it.load == rate && it.breaches.is_empty() == held).count()
+        };
+        let disagrees = |trial: &TrialRecord| match trial.load.amount() {
+            rate if rate > high => trials_at(trial.load, true) > 0,
+            rate => {
+                rate < high
+                    && trials_at(trial.load, false) >= 2
+                    && (rate < low || trials_at(trial.load, true) == 0)
+            }
+        };
+        if result.trials.iter().any(disagrees) {
+            assert!(result.capacity.disagreement.is_some(), "{:?}: {}", result.capacity, course(&result));
+            explained += 1;
+        }
+    }
+    assert!(explained > 10);
+    assert_eq!(find(&mut Server::new(8, 20.0), &[]).capacity.disagreement, None);
+}
+
+#[test]
+fn the_load_that_is_left_is_usually_foreseen_within_a_factor_of_two() {
+    let steady = [(3, 100.0), (8, 20.0)].map(|(workers, service_ms)| {
+        let mut server = Server::new(workers, service_ms);
+        search(&mut server, &settings(&[], 3.0));
+        vec![server]
+    });
+    for servers in steady.into_iter().chain([noisy_searches().map(|(server, _)| server).collect()]) {
+        let mut ratios = Vec::new();
+        for Server { orders, .. } in &servers {
+            ratios.extend(orders.iter().enumerate().map(|(index, order)| {
+                orders[index..].iter().map(|later| later.seconds).sum::<f64>()
+                    / (order.seconds + order.seconds_after)
+            }));
+        }
+        let near = ratios.iter().filter(|ratio| (0.5..2.0).contains(*ratio)).count();
+        let usual = crate::statistics::median(ratios.iter().copied()).unwrap();
+        assert!(
+            4 * near >= 3 * ratios.len() && (0.67..1.5).contains(&usual),
+            "{near} of {}, {usual}",
+            ratios.len()
+        );
+    }
+}

@@ -84,7 +84,7 @@ pub fn interleave(
     };
     let mut sides: Vec<Side> = contenders.iter().map(side).collect();
     let turns = order(contenders.len(), repeats);
-    let (mut interrupted, mut given_up) = (false, vec![false; contenders.len()]);
+    let (mut halt, mut given_up) = (None, vec![false; contenders.len()]);
     for (index, &(round, variant)) in turns.iter().enumerate() {
         if given_up[variant] {
             continue;
@@ -110,8 +110,8 @@ pub fn interleave(
                 given_up[variant] = true;
                 bench.end(Err(sides[variant].failure.insert(failure)));
             }
-            Err(Halt::Interrupted) => {
-                interrupted = true;
+            Err(other) => {
+                halt = Some(other);
                 break;
             }
         }
@@ -120,7 +120,9 @@ pub fn interleave(
     let stand_in = sides.iter().position(|side| !side.samples.is_empty()).filter(|first| *first > 0);
     let against = |baseline| (baseline + 1..sides.len()).map(move |variant| (variant, baseline));
     let pairs: Vec<_> = [0].into_iter().chain(stand_in).flat_map(against).collect();
-    CompareResult { interrupted, ..summarise(&sides, &pairs, Design::Interleaved, gates) }
+    let mut result = summarise(&sides, &pairs, Design::Interleaved, gates);
+    crate::trial::verdict::heed_halt(&mut result.verdict, halt.as_ref());
+    CompareResult { interrupted: halt == Some(Halt::Interrupted), ..result }
 }
 
 /// The load that a turn of each variant is likely to hold. A search takes several times as long on one server as on

@@ -74,7 +74,7 @@ pub fn sweep(trial: &mut dyn Trial, settings: &Settings) -> (SweepResult, Option
     let mut overload = None;
     let halt = stepper.run(&mut overload).err();
     let broken_off_at = stepper.log.last_ordered.filter(|_| matches!(halt, Some(Halt::Failed(_))));
-    let mut result = stepper.result(overload, halt == Some(Halt::Interrupted));
+    let mut result = stepper.result(overload, halt.as_ref());
     result.sweep.broken_off_at = broken_off_at;
     (result, halt)
 }
@@ -131,9 +131,10 @@ impl Stepper<'_> {
         }
     }
 
-    fn result(self, overload: Option<Overload>, interrupted: bool) -> SweepResult {
+    fn result(self, overload: Option<Overload>, halt: Option<&Halt>) -> SweepResult {
         let mut sweep = curve::read(self.steps());
-        let verdict = self.verdict(&sweep);
+        let mut verdict = self.verdict(&sweep);
+        verdict::heed_halt(&mut verdict, halt);
         let for_trials = || self.settings.requirements.iter().filter(|r| breach_kind(r).is_some());
         let holds = |load: &Level| for_trials().all(|requirement| self.judge_at(requirement, *load).passed);
         sweep.requirements_hold_to =
@@ -148,7 +149,7 @@ impl Stepper<'_> {
             format: FORMAT,
             kind: Kind::Sweep,
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            interrupted,
+            interrupted: halt == Some(&Halt::Interrupted),
             fleet: Default::default(),
             seconds: self.log.seconds(),
             requirements: self.settings.requirements.iter().map(judge).collect(),

@@ -33,6 +33,8 @@ pub struct Order {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Halt {
     Interrupted,
+    /// The study has had the time that it was allowed.
+    OutOfTime,
     /// The server did not start or died, or the run could not be prepared.
     Failed(Failure),
 }

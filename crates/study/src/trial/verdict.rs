@@ -2,6 +2,7 @@
 
 use plimsoll_model::result::{Finding, FindingId, RunResult, Trust, Verdict};
 
+use crate::Halt;
 use crate::diagnosis::{self, is_the_servers_pace};
 
 /// Whether more load brought no more throughput, or too little to call a gain. Both arguments are ratios.
@@ -70,6 +71,27 @@ pub(crate) fn without(verdict: &Verdict, is_moot: impl Fn(&Finding) -> bool) -> 
         trust: if cleared { Trust::Good } else { verdict.trust },
         bottleneck: verdict.bottleneck,
         findings,
+    }
+}
+
+/// Adds a doubt, as the last finding and in place of any other of its kind.
+pub(crate) fn doubt(verdict: &mut Verdict, id: FindingId, evidence: String, advice: &str) {
+    let subject = is_generator(id).then(|| "plimsoll".to_owned());
+    verdict.findings.retain(|finding| finding.id != id);
+    verdict.findings.push(Finding { id, subject, confirmed: false, evidence, advice: advice.to_owned() });
+    verdict.trust = verdict.trust.max(Trust::Doubtful);
+}
+
+/// A study that ran out of time says so, since it otherwise ends like a whole one.
+pub(crate) fn heed_halt(verdict: &mut Verdict, halt: Option<&Halt>) {
+    if halt == Some(&Halt::OutOfTime) {
+        let evidence = "The time that --max-time allows was up before the last trial.".to_owned();
+        doubt(
+            verdict,
+            FindingId::OutOfTime,
+            evidence,
+            "Add --resume to go on from here, or allow more time.",
+        );
     }
 }
 

@@ -203,10 +203,25 @@ impl Scenario {
         longest_think(&self.steps)
     }
 
-    pub(super) fn think_before_last_request(&self) -> Duration {
-        let last = self.steps.iter().rposition(|step| !matches!(step, Step::Think(_))).unwrap_or(0);
-        longest_think(&self.once) + longest_think(self.steps.get(..=last).unwrap_or_default())
+    /// Whether its `once` steps are done before the load. Those that send nothing cost nothing, and those that may
+    /// `stop` are part of an iteration.
+    pub fn logs_in_first(&self) -> bool {
+        !fetches_in(&self.once).is_empty() && !may_stop(&self.once)
     }
+
+    /// The longest that a user thinks from the start of an iteration to its last request.
+    pub fn think_before_last_request(&self) -> Duration {
+        let once = if self.logs_in_first() { Duration::ZERO } else { longest_think(&self.once) };
+        let last = self.steps.iter().rposition(|step| !matches!(step, Step::Think(_))).unwrap_or(0);
+        once + longest_think(self.steps.get(..=last).unwrap_or_default())
+    }
+}
+
+fn may_stop(steps: &[Step]) -> bool {
+    steps.iter().any(|step| {
+        matches!(step, Step::Stop(Stop::Iteration | Stop::User | Stop::Test))
+            || step.inner().into_iter().any(may_stop)
+    })
 }
 
 pub fn fetches_in(steps: &[Step]) -> Vec<&Fetch> {

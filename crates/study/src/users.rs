@@ -1,0 +1,173 @@
+//! The virtual users of a study whose plan logs in.
+//!
+//! They log in before a trial and stay logged in. A trial at a rate has only those users, because one who logged in
+//! under load would slow the others, which would call for more users. So their number must never be what the study
+//! finds, and neither must sessions that have expired.
+
+use plimsoll_model::plan::Load;
+use plimsoll_model::result::{ErrorKind, Measurement, Model};
+
+use crate::trial::flow::{self, Flow};
+
+/// Statuses that say that a credential is not accepted. Laravel and IIS use the last two for a session that has expired.
+pub(crate) const LOGGED_OUT: [u16; 4] = [401, 403, 419, 440];
+
+/// There are users for iterations that take this many times as long as on an idle server, and this much longer again.
+const SLOWDOWN: f64 = 4.0;
+const SPARE_SECONDS: f64 = 0.1;
+/// If more of the iterations than this had to wait for a user, the users may have been too few.
+const WAITED: f64 = 0.005;
+const GROWTH: f64 = 1.5;
+/// With that many more users, throughput that rises by less than this ratio is the server's limit.
+const GAIN: f64 = 1.15;
+
+#[derive(Debug, Default)]
+pub struct UserPool {
+    users: u32,
+    /// The least time that an iteration has been seen to wait for the server.
+    iteration_seconds: Option<f64>,
+    /// What was served in the last trial, which is being repeated with more users.
+    served_with_fewer: Option<f64>,
+    /// A throughput that more users did not raise.
+    plateau: f64,
+    /// As in the first trial after the users logged in.
+    when_fresh: Option<Signs>,
+}
+
+/// Why a trial must be run again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Repeat {
+    WithMoreUsers,
+    AfterLoggingInAgain,
+}
+
+/// Shares of the responses that rise when users are no longer logged in.
+#[derive(Debug, Clone, Copy)]
+struct Signs {
+    rejected: f64,
+    redirected: f64,
+}
+
+impl Signs {
+    fn of(run: &Measurement) -> Self {
+        let share = |count: u64| count as f64 / run.statuses_in(0..=u16::MAX).max(1) as f64;
+        let overloaded = run.statuses_in(429..=429) + run.statuses_in(500..=599);
+        let failed: u64 = [ErrorKind::Status, ErrorKind::Check, ErrorKind::Redirect]
+            .map(|kind| run.errors_of(kind))
+            .iter()
+            .sum();
+        Self {
+            rejected: share(failed.saturating_sub(overloaded)),
+            redirected: share(run.statuses_in(300..=399) - run.statuses_in(304..=304)),
+        }
+    }
+
+    fn have_risen_from(self, fresh: Self) -> bool {
+        self.rejected > 2.0 * fresh.rejected || self.redirected > 1.25 * fresh.redirected + 0.02
+    }
+}
+
+impl UserPool {
+    /// How many users a trial at this rate has, if it may have at `most` so many.
+    pub fn users_for(&mut self, rate: f64, think_seconds: f64, most: u32) -> u32 {
+        let seconds = think_seconds + SPARE_SECONDS + SLOWDOWN * self.iteration_seconds.unwrap_or(0.0);
+        self.users = self.users.max(Load::users_for(rate, seconds)).min(most);
+        self.users
+    }
+
+    /// The users' sessions have been dropped.
+    pub fn log_out(&mut self) {
+        self.when_fresh = None;
+    }
+
+    /// Learns from a trial, which could have had at `most` so many users.
+    pub fn review(&mut self, run: &Measurement, most: u32) -> Option<Repeat> {
+        let signs = Signs::of(run);
+        if signs.have_risen_from(*self.when_fresh.get_or_insert(signs)) {
+            self.served_with_fewer = None;
+            return Some(Repeat::AfterLoggingInAgain);
+        }
+        let seconds =
+            run.service_ms.mean.zip(flow::requests_per_iteration(run)).map(|(ms, each)| ms * each / 1e3);
+        self.iteration_seconds = self.iteration_seconds.into_iter().chain(seconds).reduce(f64::min);
+
+        let served = run.requests.ok_per_second.unwrap_or(0.0);
+        let with_fewer = self.served_with_fewer.take();
+        let waited = run.generator.waited_for_connection as f64 > WAITED * Flow::of(run).begun as f64;
+        if run.setup.load.model == Model::Closed || !waited || self.users >= most {
+            return None;
+        }
+        if with_fewer.is_some_and(|before| served <= GAIN * before) {
+            self.plateau = served;
+        }
+        if served <= GAIN * self.plateau && (served > 0.0 || with_fewer.is_some()) {
+            return None;
+        }
+        self.served_with_fewer = Some(served);
+        self.users = (f64::from(self.users) * GROWTH).ceil() as u32;
+        Some(Repeat::WithMoreUsers)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use plimsoll_model::result::{Part, Status};
+
+    use super::*;
+
+    /// A second at `rate` with so many `users`, on a server that takes `seconds` for a request and at most `limit` a second.
+    fn trial(rate: f64, users: u32, seconds: f64, limit: f64) -> Measurement {
+        let served = rate.min(limit).min(f64::from(users) / seconds);
+        let part = Part { begun: served as u64, ..Part::default() };
+        let mut run = Measurement { seconds: 1.0, iterations: Some(part), ..Measurement::default() };
+        run.setup.load.model = Model::Open;
+        (run.requests.sent, run.requests.ok_per_second) = (served as u64, Some(served));
+        run.service_ms.mean = Some(1e3 * if served < rate { f64::from(users) / served } else { seconds });
+        run.generator.waited_for_connection = (rate - served) as u64;
+        run.statuses.insert(Status(200), served as u64);
+        run
+    }
+
+    /// What the trial that counts served, and how many were run.
+    fn settle(pool: &mut UserPool, rate: f64, seconds: f64, limit: f64) -> (f64, u32) {
+        let attempt = |count| {
+            let run = trial(rate, pool.users_for(rate, 0.0, 1_000), seconds, limit);
+            pool.review(&run, 1_000).is_none().then(|| (run.requests.ok_per_second.unwrap(), count))
+        };
+        (1..20).find_map(attempt).unwrap()
+    }
+
+    #[test]
+    fn the_number_of_users_is_never_the_limit() {
+        let mut pool = UserPool::default();
+        assert_eq!(settle(&mut pool, 10.0, 2.0, 1e9), (10.0, 2));
+        // This server slows down under load, but is never full.
+        let mut pool = UserPool::default();
+        assert_eq!(settle(&mut pool, 10.0, 0.01, 1e9), (10.0, 1));
+        assert_eq!(settle(&mut pool, 200.0, 1.0, 1e9).0, 200.0);
+    }
+
+    #[test]
+    fn a_full_server_is_given_more_users_only_once() {
+        let mut pool = UserPool::default();
+        let trials =
+            [10.0, 80.0, 160.0, 160.0, 103.0, 125.0].map(|rate| settle(&mut pool, rate, 0.02, 100.0).1);
+        assert_eq!(trials, [1, 1, 2, 1, 1, 1]);
+        assert!(pool.users < 70, "{pool:?}");
+    }
+
+    #[test]
+    fn users_log_in_again_when_they_begin_to_be_rejected_or_redirected() {
+        for status in [401, 302] {
+            let mut expired = trial(10.0, 9, 0.01, 1e9);
+            expired.statuses.insert(Status(status), 3);
+            expired.errors.extend((status == 401).then_some((ErrorKind::Status, 3)));
+            let mut pool = UserPool::default();
+            assert_eq!(pool.review(&trial(10.0, 9, 0.01, 1e9), 9), None);
+            assert_eq!(pool.review(&expired, 9), Some(Repeat::AfterLoggingInAgain));
+            // If that does not help, it is how the server answers.
+            pool.log_out();
+            assert_eq!([pool.review(&expired, 9), pool.review(&expired, 9)], [None, None]);
+        }
+    }
+}
