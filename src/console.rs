@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::sync::OnceLock;
 
 use clap::builder::styling::{AnsiColor, Style};
+use clap::error::{ContextKind, ErrorKind};
 use plimsoll_model::show::printable;
 use plimsoll_model::{Invalid, secrets};
 
@@ -80,12 +81,13 @@ pub fn usage(message: &clap::Error) -> Outcome {
         let _ = message.print();
         return Outcome::Passed;
     }
-    // The message quotes what was typed, which may hold anything.
-    Console::Stderr.print(
-        &secrets::mask_fields(&message.to_string())
-            .lines()
-            .map(|line| printable(line) + "\n")
-            .collect::<String>(),
-    );
+    // The message quotes what was typed, which may hold anything: a header without its quotes is two words.
+    if let (ErrorKind::UnknownArgument, Some(word)) = (message.kind(), message.get(ContextKind::InvalidArg))
+        && !word.to_string().starts_with('-')
+    {
+        secrets::keep_possible(&word.to_string(), secrets::MASK);
+    }
+    let text = secrets::mask_fields(&message.to_string());
+    Console::Stderr.print(&text.lines().map(|line| printable(line) + "\n").collect::<String>());
     Outcome::BadInput
 }

@@ -12,4 +12,5 @@ mod forms;
 mod live;
 mod metrics;
 mod released;
+mod replacing;
 mod samples;

@@ -174,6 +174,23 @@ impl Reader<'_> {
         Ok(all)
     }
 
+    /// Before any variant is named after its values.
+    fn keep_secrets(&self) {
+        let (file, variants) = (self.file, || self.file.variants.values().flatten());
+        let options = variants().map(|own| &own.options).chain([&file.options]);
+        let headers = options.filter_map(|options| match &options.get("header")?.value {
+            OptionValue::Texts(headers) => Some(headers),
+            OptionValue::Number => None,
+        });
+        let headers: Vec<&String> = headers.flatten().collect();
+        let single = variants().flat_map(|own| &own.parameters).chain(&file.parameters);
+        let several =
+            file.matrix.iter().flat_map(|(name, all)| all.value.iter().map(move |value| (name, value)));
+        for (name, value) in single.map(|(name, text)| (name, &text.value)).chain(several) {
+            parameters::keep_if_secret(name, value, &headers);
+        }
+    }
+
     fn variants(&self, shared: &Parameters) -> Result<Vec<Variant>, Invalid> {
         let plain = FileVariant::default();
         let mut written: Vec<_> = self
@@ -190,6 +207,7 @@ impl Reader<'_> {
             return refuse(format!("there are over {MOST_VARIANTS} variants"), "split the experiment");
         }
         let combinations = self.combinations()?;
+        self.keep_secrets();
         let mut variants: Vec<Variant> = Vec::new();
         for (name, own) in written {
             for combination in &combinations {
@@ -222,7 +240,6 @@ impl Reader<'_> {
     fn variant(&self, name: String, own: &FileVariant, parameters: Parameters) -> Result<Variant, Invalid> {
         let file = self.file;
         secrets::allow(&name);
-        parameters.iter().for_each(|(name, value)| parameters::keep_if_secret(name, value));
         let fill = |text: &str, place: &str| {
             parameters::fill(text, &parameters, self.environment).map_err(|invalid| invalid.at(place))
         };

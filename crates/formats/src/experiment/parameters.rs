@@ -21,7 +21,7 @@ pub(super) fn check(name: &str, value: &str) -> Result<(), Invalid> {
 
 /// The value, or the mask if its name suggests a credential. A connection string loses only its password.
 pub(super) fn shown(name: &str, value: &str) -> String {
-    if is_secret(name, value) {
+    if is_secret(name, value) || secrets::mask(value) == format!("${{{name}}}") {
         return secrets::MASK.to_owned();
     }
     secrets::mask_fields(&if value.contains("://") { secrets::mask_url(value) } else { value.to_owned() })
@@ -32,10 +32,17 @@ fn is_secret(name: &str, value: &str) -> bool {
     secrets::is_secret_name(name) && !["", "on", "off", "true", "false", "yes", "no", "none"].contains(&value)
 }
 
-/// A parameter may be filled into a URL, or come back from the server.
-pub(super) fn keep_if_secret(name: &str, value: &str) {
-    if is_secret(name, value) {
-        secrets::keep(value, &format!("${{{name}}}"));
+/// A parameter may be filled into a URL, or come back from the server. Whatever its name, it is a secret if it looks
+/// like one and is sent as a credential in one of the `headers`.
+pub(super) fn keep_if_secret(name: &str, value: &str, headers: &[&String]) {
+    let template = format!("${{{name}}}");
+    let is_credential =
+        |(header, text): (&str, &str)| secrets::is_secret_name(header) && text.contains(&template);
+    let is_sent = || headers.iter().filter_map(|header| header.split_once(':')).any(is_credential);
+    if is_secret(name, value) || (secrets::looks_random(value) && is_sent()) {
+        secrets::keep(value, &template);
+    } else if shown(name, value) == value && secrets::looks_random(value) {
+        secrets::allow(value);
     } else {
         secrets::keep_fields(value);
     }

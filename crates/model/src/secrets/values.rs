@@ -137,7 +137,7 @@ impl Secrets {
         let Some(shown) = self.ordinary.get(value).filter(|_| !value.is_empty()) else { return };
         let Some(before) = LAST_WORD.find(before).map(|word| word.as_str()) else { return };
         let after = &after[..after.find(|c: char| !is_in_word(c)).unwrap_or(after.len())];
-        let shown = format!("{before}{shown}{after}");
+        let shown = format!("{}{shown}{after}", self.mask(before, Writer::Other));
         self.add(&format!("{before}{value}{after}"), Reach::WordEnd, Some(&shown));
     }
 

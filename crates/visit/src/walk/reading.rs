@@ -25,7 +25,8 @@ impl Shared<'_> {
     fn route_or_skip(&mut self, target: Target) -> Option<(usize, Target)> {
         let routed = self.program.route(target);
         let skip = |target: &Target| {
-            self.tell(|| vec![format!("  skipped {target}, which is not on a host that was named")]);
+            let url = || secrets::mask_server_url(target.url().as_str());
+            self.tell(|| vec![format!("  skipped {}, which is not on a host that was named", url())]);
             self.figures.skip(target);
         };
         routed.inspect_err(skip).ok()
@@ -68,7 +69,7 @@ impl Visitor {
         let outcome = self.read(shared, &mut fetching, &resource, reply, now).map_err(|mut problem| {
             if !resource.main {
                 let path: String =
-                    secrets::mask_url(resource.target.path_and_query()).chars().take(200).collect();
+                    secrets::mask_server_url(resource.target.path_and_query()).chars().take(200).collect();
                 problem = problem.in_step(&path);
             }
             problem.in_step(&shared.fetch_operation(&fetching).fetch.name)
@@ -228,6 +229,7 @@ fn redirect(
         problem("a redirect leads to something that is not an http or https URL".to_owned())
     })?;
     if from.redirects == MOST_REDIRECTS {
+        let target = secrets::mask_server_url(target.url().as_str());
         return Err(problem(format!("still being redirected after {MOST_REDIRECTS} redirects, to {target}")));
     }
     Ok(shared.route_or_skip(target).map(|route| {
