@@ -8,7 +8,11 @@ mod support;
 
 mod addresses;
 mod bad_input;
+mod bodies;
+mod cache;
 mod connections;
+mod content;
+mod cookies;
 mod counting;
 mod crash;
 mod credentials;

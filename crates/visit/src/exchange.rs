@@ -1,5 +1,6 @@
 //! What passes between a user and the engine.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use plimsoll_model::plan::Target;
@@ -8,7 +9,7 @@ use plimsoll_model::result::ErrorKind;
 use crate::Nanos;
 use crate::content::LARGEST_BODY;
 
-/// A request to send. No header holds a line break, or says how the body is framed.
+/// A request to send. No header holds a line break, or gives the length of the body.
 pub struct Request<'a> {
     /// The number of its user, from 1.
     pub user: u64,
@@ -16,7 +17,7 @@ pub struct Request<'a> {
     pub origin: usize,
     pub method: &'a str,
     pub target: &'a Target,
-    pub headers: Vec<(&'a str, &'a str)>,
+    pub headers: Vec<(&'a str, &'a [u8])>,
     pub body: Option<&'a Arc<Vec<u8>>>,
     pub timeout: Option<Nanos>,
     /// When it should have been sent, if that is before now.
@@ -34,6 +35,8 @@ pub struct Kept {
     head: Vec<u8>,
     headers_at: usize,
     body: Vec<u8>,
+    /// Of all the body, kept or not.
+    length: u64,
     needs_body: bool,
     overflowed: bool,
 }
@@ -48,6 +51,12 @@ impl Kept {
         let head = head.trim_ascii_start();
         self.headers_at = memchr::memchr(b'\n', head).map_or(head.len(), |end| end + 1);
         self.head = head.to_vec();
+        // A line that begins with white space continues the header before it.
+        for end in memchr::memchr_iter(b'\n', head).skip(1) {
+            if matches!(head.get(end + 1), Some(b' ' | b'\t')) {
+                self.head[end - usize::from(head[end - 1] == b'\r')..=end].fill(b' ');
+            }
+        }
     }
 
     /// The head and the body, as they came.
@@ -60,6 +69,7 @@ impl Kept {
     }
 
     pub fn keep_body(&mut self, piece: &[u8]) {
+        self.length += piece.len() as u64;
         if self.needs_body && self.body.len() + piece.len() > LARGEST_BODY {
             (self.needs_body, self.overflowed, self.body) = (false, true, Vec::new());
         } else if self.needs_body {
@@ -91,22 +101,55 @@ impl<'a> Reply<'a> {
     pub(crate) fn status_line(self) -> String {
         match self.kept.head[..self.kept.headers_at].trim_ascii_end() {
             [] => format!("HTTP/2 {} ", self.status),
-            line => String::from_utf8_lossy(line).into_owned(),
+            line => header_text(line).into_owned(),
         }
     }
 
-    pub(crate) fn all(self, name: &str) -> impl Iterator<Item = std::borrow::Cow<'a, str>> {
+    /// Those of each header of this name.
+    pub(crate) fn values(self, name: &str) -> impl Iterator<Item = &'a [u8]> {
         let named = self.headers().filter(move |(found, _)| found.eq_ignore_ascii_case(name.as_bytes()));
-        named.map(|(_, value)| String::from_utf8_lossy(value))
+        named.map(|(_, value)| value)
     }
 
-    pub(crate) fn header(self, name: &str) -> Option<std::borrow::Cow<'a, str>> {
-        self.all(name).next()
+    /// Whether its media type has this in it.
+    pub(crate) fn is(self, kind: &str) -> bool {
+        let essence =
+            self.values("content-type").last().and_then(|value| value.split(|byte| *byte == b';').next());
+        essence.unwrap_or_default().windows(kind.len()).any(|part| part.eq_ignore_ascii_case(kind.as_bytes()))
+    }
+
+    /// The same, or it has no media type.
+    pub(crate) fn may_be(self, kind: &str) -> bool {
+        self.is(kind) || self.values("content-type").all(<[u8]>::is_empty)
+    }
+
+    /// The size of the body as it came.
+    pub(crate) fn length(self) -> u64 {
+        self.kept.length
     }
 
     /// As it came, or `None` if it was too large to keep.
     pub fn raw_body(self) -> Option<&'a [u8]> {
         (!self.kept.overflowed).then_some(&self.kept.body)
+    }
+}
+
+/// A header that is not UTF-8 is read as Latin-1, which loses no byte.
+pub(crate) fn header_text(value: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(value).map_or_else(|_| encoding_rs::mem::decode_latin1(value), Cow::Borrowed)
+}
+
+/// Something in a reply that was dropped or guessed, and that fails no step. It becomes a note in the result.
+#[derive(Debug)]
+pub(crate) struct Notice {
+    pub text: &'static str,
+    /// What it was about, such as a cookie's name. It is never a value.
+    pub example: String,
+}
+
+impl Notice {
+    pub fn new(text: &'static str, example: &[u8]) -> Self {
+        Self { text, example: example[..example.len().min(60)].escape_ascii().to_string() }
     }
 }
 

@@ -52,13 +52,11 @@ pub(crate) fn call(function: Function, arguments: &[String], random: &mut fastra
         Function::IsDigits => {
             (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())).to_string()
         }
-        Function::UrlDecode => percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned(),
+        Function::UrlDecode => percent_decode_str(&text.replace('+', " ")).decode_utf8().ok()?.into_owned(),
         Function::HtmlEncode => escaped(Escape::Xml)?,
-        Function::HtmlDecode => html_escape::decode_html_entities(text).into_owned(),
+        Function::HtmlDecode => htmlize::unescape(text).into_owned(),
         Function::Base64 => BASE64_STANDARD.encode(text),
-        Function::Base64Decode => {
-            String::from_utf8_lossy(&BASE64_STANDARD.decode(text.trim()).ok()?).into_owned()
-        }
+        Function::Base64Decode => String::from_utf8(BASE64_STANDARD.decode(text.trim()).ok()?).ok()?,
         Function::Md5 => format!("{:x}", md5::Md5::digest(text)),
         Function::Sha1 => format!("{:x}", sha1::Sha1::digest(text)),
         Function::Sha256 => format!("{:x}", sha2::Sha256::digest(text)),
@@ -116,6 +114,8 @@ mod tests {
             "random_text|1|",
             "pad|1|99999999999",
             "date|%",
+            "url_decode|caf%E9",
+            "base64_decode|/w==",
         ] {
             assert_eq!(of(line), None, "{line}");
         }

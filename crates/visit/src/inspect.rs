@@ -9,12 +9,9 @@ use plimsoll_model::plan::template::Template;
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::{Invalid, show};
 
-use crate::content::{Body, Match, Search};
+use crate::content::{ALL, Body, Match, Search};
 use crate::render::Scope;
 use crate::{Kept, Problem, Reply};
-
-/// The most matches that are looked through.
-const MOST_MATCHES: usize = 10_000;
 
 pub(crate) struct Inspection {
     statuses: Vec<RangeInclusive<u16>>,
@@ -86,35 +83,42 @@ impl Seeker {
         within.is_none() && matches!(source, Source::Body | Source::Css { .. } | Source::JsonPath(_))
     }
 
+    /// A search that `may_lack` a match finds none where there is nothing to search. One that was begun and could
+    /// not be finished always fails.
     fn find(
         &self,
         body: &Body,
         scope: &mut Scope,
         most: usize,
-        forms: Option<&Extraction>,
+        extraction: Option<&Extraction>,
+        may_lack: bool,
     ) -> Result<Vec<Match>, Problem> {
-        let filled;
-        let search = match &self.search {
-            Some(search) => search,
-            None => {
-                let patterns = self.finder.patterns().map(|pattern| scope.text(pattern).map(Into::into));
-                let unfit =
-                    |_| Problem::check(format!("what was filled in spoils the search for the {self}"));
-                filled =
-                    Search::compile(&self.finder, &patterns.collect::<Result<Vec<_>, _>>()?, self.skips_null)
-                        .map_err(unfit)?;
-                &filled
-            }
+        let (filled, other) = match self.fill_in(scope) {
+            Err(_) if may_lack => return Ok(Vec::new()),
+            filled => filled?,
         };
+        let search =
+            filled.as_ref().or(self.search.as_ref()).expect("it is compiled now if it was not before");
+        let other = other.map(|text| body.replaced(text));
+        let body = other.as_ref().unwrap_or(body);
+        if may_lack && search.is_misplaced(body) {
+            return Ok(Vec::new());
+        }
+        let also: Vec<&str> =
+            extraction.iter().flat_map(|one| &one.also).map(|(_, form)| &form[..]).collect();
+        search.find(body, most, extraction.and_then(|one| one.form.as_deref()), &also)
+    }
+
+    /// The search, if its patterns have slots, and the text that stands in for the body, if any does.
+    fn fill_in(&self, scope: &mut Scope) -> Result<(Option<Search>, Option<String>), Problem> {
+        let compile = || {
+            let patterns = self.finder.patterns().map(|pattern| scope.text(pattern).map(Into::into));
+            Search::compile(&self.finder, &patterns.collect::<Result<Vec<_>, _>>()?, self.skips_null)
+                .map_err(|_| Problem::check(format!("what was filled in spoils the search for the {self}")))
+        };
+        let search = self.search.is_none().then(compile).transpose()?;
         let other = self.finder.within.as_ref().map(|text| scope.text(text)).transpose()?;
-        let other = other.map(|text| body.replaced(text.into_owned()));
-        let also: Vec<&str> = forms.iter().flat_map(|forms| &forms.also).map(|(_, form)| &form[..]).collect();
-        search.find(
-            other.as_ref().unwrap_or(body),
-            most,
-            forms.and_then(|forms| forms.form.as_deref()),
-            &also,
-        )
+        Ok((search, other.map(Into::into)))
     }
 }
 
@@ -161,9 +165,8 @@ impl Inspection {
     pub fn reads_body(&self) -> bool {
         let test_reads = |test: &Test| match test {
             Test::Body { .. } => true,
-            Test::Bytes { of_body, .. } => *of_body,
             Test::Finds { seeker, .. } | Test::Value { seeker, .. } => seeker.reads_body(),
-            Test::Within(_) => false,
+            Test::Within(_) | Test::Bytes { .. } => false,
         };
         self.tests.iter().any(test_reads) || self.extractions.iter().any(|(_, seeker)| seeker.reads_body())
     }
@@ -237,17 +240,15 @@ impl Inspection {
 }
 
 fn extract(extraction: &Extraction, seeker: &Seeker, chain: Chain, scope: &mut Scope) -> Result<(), Problem> {
-    let most = if let Pick::Nth(place) = extraction.pick { place } else { MOST_MATCHES };
+    let most = if let Pick::Nth(place) = extraction.pick { place } else { ALL };
     let mut found = Vec::new();
     for body in chain.searched_by(seeker) {
         // A redirect's body is seldom of the kind that is searched for.
         let may_lack = extraction.missing != Missing::Fails || !std::ptr::eq(body, chain.last);
-        match seeker.find(body, scope, most, Some(extraction)) {
-            Err(_) if may_lack && body.text().is_ok() => {}
-            more => found.extend(more?),
-        }
+        found.extend(seeker.find(body, scope, most, Some(extraction), may_lack)?);
     }
     let name = &scope.program.script.variables[extraction.variable];
+    found.iter().for_each(|one| chain.last.note_if_garbled(name, &one.text));
     take(extraction, found, scope)
         .ok_or_else(|| Problem::check(format!("{name} cannot be extracted: the reply has no {seeker}")))
 }
@@ -313,7 +314,9 @@ impl Test {
                     text.to_string()
                 )
             }
-            Self::Finds { seeker, wanted } if seeker.find(body, scope, 1, None)?.is_empty() == *wanted => {
+            Self::Finds { seeker, wanted }
+                if seeker.find(body, scope, 1, None, false)?.is_empty() == *wanted =>
+            {
                 format!("the reply has {} {seeker}", if *wanted { "no" } else { "the unwanted" })
             }
             Self::Value { seeker, text, whole } => {
@@ -321,7 +324,7 @@ impl Test {
                 let fits = |found: &Match| {
                     if *whole { is_same(&found.text, &wanted) } else { found.text.contains(&*wanted) }
                 };
-                if seeker.find(body, scope, MOST_MATCHES, None)?.iter().any(fits) {
+                if seeker.find(body, scope, ALL, None, false)?.iter().any(fits) {
                     return Ok(());
                 }
                 format!(
@@ -335,9 +338,9 @@ impl Test {
             }
             Self::Bytes { sizes, of_head, of_body } => {
                 let head = body.reply.kept.bytes().0.len() as u64;
-                let content = body.reply.raw_body().map_or(u64::MAX, |bytes| bytes.len() as u64);
+                let content = body.reply.length();
                 let (what, size) = match (of_head, of_body) {
-                    (true, true) => ("response", head.saturating_add(content)),
+                    (true, true) => ("response", head + content),
                     (true, false) => ("head", head),
                     (false, _) => ("body", content),
                 };

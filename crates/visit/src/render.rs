@@ -19,6 +19,16 @@ pub(crate) struct Scope<'a> {
     pub iteration: u64,
 }
 
+/// Two numbers that compare as the texts do. Long ids would be equal as floating-point numbers.
+fn as_numbers(left: &str, right: &str, for_equality: bool) -> Option<(f64, f64)> {
+    if let (Ok(left), Ok(right)) = (left.parse::<i128>(), right.parse::<i128>()) {
+        return Some((f64::from(left.cmp(&right) as i8), 0.0));
+    }
+    // Rust would also read "nan" and "inf".
+    let number = |text: &str| text.parse::<f64>().ok().filter(|number| number.is_finite());
+    number(left).zip(number(right)).filter(|(left, _)| left.abs() < 1e15 || !for_equality)
+}
+
 impl Scope<'_> {
     /// How many times the counter of this index has been taken before.
     pub fn turn(&mut self, counter: usize, per_user: bool) -> u64 {
@@ -127,11 +137,8 @@ impl Scope<'_> {
             Condition::Not(inner) => !self.holds(inner)?,
             Condition::Compare(left, relation, right) => {
                 let (ours, theirs) = (self.text(left)?, self.text(right)?);
-                match (ours.trim().parse::<f64>(), theirs.trim().parse::<f64>()) {
-                    // Long ids would be equal as floating-point numbers.
-                    (Ok(ours), Ok(theirs)) if ours.abs() < 1e15 || *relation != Relation::Equal => {
-                        relation.holds(ours, theirs)
-                    }
+                match as_numbers(ours.trim(), theirs.trim(), *relation == Relation::Equal) {
+                    Some((ours, theirs)) => relation.holds(ours, theirs),
                     _ if *relation == Relation::Equal => ours == theirs,
                     _ => {
                         return Err(Problem::check(format!(
@@ -141,5 +148,19 @@ impl Scope<'_> {
                 }
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_whole_numbers_are_compared_exactly_and_words_are_no_numbers() {
+        let order =
+            |left, right| as_numbers(left, right, false).and_then(|(left, right)| left.partial_cmp(&right));
+        assert_eq!(order("1900000000000000001", "1900000000000000000"), Some(std::cmp::Ordering::Greater));
+        assert_eq!(order("10.0", "10"), Some(std::cmp::Ordering::Equal));
+        assert_eq!([as_numbers("NaN", "NaN", true), as_numbers("inf", "1", false)], [None, None]);
     }
 }

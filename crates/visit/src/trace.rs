@@ -60,6 +60,7 @@ pub(crate) fn request(request: &Request) -> Vec<String> {
     let url = request.target.origin() + request.target.path_and_query();
     let mut lines = vec![format!("  > {} {}", request.method, secrets::mask_url(&url))];
     for (name, value) in request.headers.iter().filter(|(_, value)| !value.is_empty()) {
+        let value = &*String::from_utf8_lossy(value);
         secrets::keep_header(name, value);
         let shown = if name.eq_ignore_ascii_case("cookie") {
             value.split(';').map(cookie).collect::<Vec<_>>().join(";")

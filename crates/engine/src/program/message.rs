@@ -112,7 +112,7 @@ impl Wording {
         method: &str,
         target: &Target,
         authorization: Option<&str>,
-        headers: &[(&str, &str)],
+        headers: &[(&str, impl AsRef<[u8]>)],
         body: Option<&Arc<Vec<u8>>>,
     ) -> Result<Message, http1::RequestError> {
         let whole = self.proxied.then(|| target.origin() + target.path_and_query());

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use indexmap::IndexMap;
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::template::{Escape, Part, Template};
+use plimsoll_model::plan::template::{Escape, Function, Part, Template, Value};
 use serde_saphyr::Spanned;
 
 use super::Reader;
@@ -37,19 +37,72 @@ fn type_of_file(path: &str) -> &'static str {
     mime_guess::from_path(path).first_raw().unwrap_or("application/octet-stream")
 }
 
+/// What browsers write in the quoted names of a multipart body.
+const IN_QUOTES: [(&str, &str); 3] = [("\"", "%22"), ("\r", "%0D"), ("\n", "%0A")];
+
+fn quoted(text: &str) -> String {
+    IN_QUOTES.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
+}
+
+/// The template with each of its parts changed. It is still shown as it was written.
+fn with_parts(template: &Template, change: impl Fn(Part) -> Part) -> Template {
+    let mut changed = Template::default();
+    template.parts().iter().for_each(|part| changed.push(change(part.clone()), ""));
+    changed.push(Part::Bytes(Vec::new()), &template.to_string());
+    changed
+}
+
+fn call(function: Function, value: Value, texts: &[&str]) -> Value {
+    let texts = texts.iter().map(|text| Value::Text((*text).to_owned()));
+    Value::Call(function, [value].into_iter().chain(texts).collect())
+}
+
+/// Makes the values that are percent-encoded stand for bytes of this encoding.
+fn slots_in(encoding: Option<&str>, template: Template) -> Template {
+    let Some(encoding) = encoding else { return template };
+    with_parts(&template, |part| match part {
+        Part::Slot(value, Escape::Percent) => {
+            Part::Slot(call(Function::UrlEncode, value, &[encoding]), Escape::None)
+        }
+        other => other,
+    })
+}
+
+/// Whether all that the step sends is text that may be in any encoding.
+pub(super) fn has_only_text(step: &Step) -> bool {
+    fn is_file(field: &Json) -> bool {
+        match field {
+            Json::List(fields) => fields.iter().any(is_file),
+            Json::Map(entries) => entries.iter().any(|(key, _)| key == "file"),
+            _ => false,
+        }
+    }
+    let mut fields = step.multipart.iter().flat_map(IndexMap::values);
+    step.json.is_none() && step.file.is_none() && !fields.any(|field| is_file(&field.value))
+}
+
 impl Reader<'_> {
-    pub(super) fn body(&self, step: &Step, content_type: Option<&str>) -> Result<Option<Body>, Invalid> {
+    pub(super) fn body(
+        &self,
+        step: &Step,
+        content_type: Option<&str>,
+        encoding: Option<&str>,
+    ) -> Result<Option<Body>, Invalid> {
         let typed = |template, kind: &str| Some((template, Some(kind.to_owned())));
         Ok(if let Some(fields) = &step.form {
-            typed(self.form(fields)?, "application/x-www-form-urlencoded")
+            typed(self.form(fields, encoding)?, "application/x-www-form-urlencoded")
         } else if let Some(json) = &step.json {
             typed(self.at(json, |json| self.json(json))?, "application/json")
         } else if let Some(fields) = &step.multipart {
             Some(self.multipart(fields)?)
         } else if let Some(text) = &step.body {
-            Some((self.at(text, |text| self.names.template(text, landing_of(text, content_type)))?, None))
+            let body = self.at(text, |text| self.names.template(text, landing_of(text, content_type)))?;
+            Some((slots_in(encoding, body), None))
         } else if let Some(path) = &step.file {
-            typed(self.at(path, |path| self.file(path))?, type_of_file(&path.value))
+            typed(
+                self.at(path, |path| self.file(path))?,
+                type_of_file(&self.at(path, |path| self.constant(path))?),
+            )
         } else {
             None
         })
@@ -61,20 +114,45 @@ impl Reader<'_> {
         Ok(template)
     }
 
-    pub(super) fn form(&self, fields: &IndexMap<String, Spanned<Scalars>>) -> Result<Template, Invalid> {
+    pub(super) fn form(
+        &self,
+        fields: &IndexMap<String, Spanned<Scalars>>,
+        encoding: Option<&str>,
+    ) -> Result<Template, Invalid> {
         let mut form = Template::default();
         for (name, values) in fields {
             for value in self.texts(values)? {
                 form.push_text(if form.parts().is_empty() { "" } else { "&" }, Escape::None);
                 self.at(values, |_| {
-                    form.append(self.names.template(name, Landing::Value(Escape::Percent))?);
+                    form.append(self.field(name, encoding)?);
                     form.push_text("=", Escape::None);
-                    form.append(self.names.template(&value, Landing::Value(Escape::Percent))?);
+                    form.append(self.field(&value, encoding)?);
                     Ok(())
                 })?;
             }
         }
         Ok(form)
+    }
+
+    /// A name or a value in a form.
+    fn field(&self, text: &str, encoding: Option<&str>) -> Result<Template, Invalid> {
+        let Some(charset) = encoding.and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes()))
+        else {
+            return self.names.template(text, Landing::Value(Escape::Percent));
+        };
+        if text.contains("${raw(") {
+            return Err(Invalid::new(
+                "a field with an `encoding` is always escaped",
+                "write the form as `body`",
+            ));
+        }
+        let escaped = with_parts(&self.names.template(text, PLAIN)?, |part| match part {
+            Part::Bytes(bytes) => Part::Bytes(
+                Escape::percent_encoded(&charset.encode(&String::from_utf8_lossy(&bytes)).0).into(),
+            ),
+            Part::Slot(value, _) => Part::Slot(value, Escape::Percent),
+        });
+        Ok(slots_in(encoding, escaped))
     }
 
     fn json(&self, json: &Json) -> Result<Template, Invalid> {
@@ -157,10 +235,19 @@ impl Reader<'_> {
         Ok((body, Some(format!("multipart/form-data; boundary={boundary}"))))
     }
 
+    /// The name of a part or of its file.
+    fn name_in_quotes(&self, name: &str) -> Result<Template, Invalid> {
+        let replace = |value, (from, to)| call(Function::Replace, value, &[from, to]);
+        Ok(with_parts(&self.names.template(name, PLAIN)?, |part| match part {
+            Part::Bytes(bytes) => Part::Bytes(quoted(&String::from_utf8_lossy(&bytes)).into_bytes()),
+            Part::Slot(value, escape) => Part::Slot(IN_QUOTES.into_iter().fold(value, replace), escape),
+        }))
+    }
+
     fn part(&self, name: &str, json: &Json, text: Option<&str>) -> Result<Template, Invalid> {
-        let quoted = |text: &str| text.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
-        let mut part =
-            Template::literal(&format!("Content-Disposition: form-data; name=\"{}\"", quoted(name)));
+        let mut part = Template::literal("Content-Disposition: form-data; name=\"");
+        part.append(self.name_in_quotes(name)?);
+        part.push_text("\"", Escape::None);
         let unreadable = || {
             Invalid::new(
                 "this is neither text nor a file",
@@ -188,10 +275,11 @@ impl Reader<'_> {
             return Ok(part);
         }
         let path = get("file").ok_or_else(unreadable)?;
-        let filename = get("filename").or(path.rsplit('/').next()).unwrap_or(path);
+        let found = self.constant(path)?;
+        let own_name = found.rsplit('/').next().unwrap_or_default().replace("${", "$${");
         part.push_text("; filename=\"", Escape::None);
-        part.append(self.names.template(&quoted(filename), Landing::Written(Escape::Percent))?);
-        let kind = quoted(get("type").unwrap_or(type_of_file(path)));
+        part.append(self.name_in_quotes(get("filename").unwrap_or(&own_name))?);
+        let kind = quoted(get("type").unwrap_or(type_of_file(&found)));
         part.push_text(&format!("\"\r\nContent-Type: {kind}\r\n\r\n"), Escape::None);
         part.append(self.file(path)?);
         Ok(part)

@@ -1,5 +1,6 @@
 //! A step that sends a request.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use plimsoll_model::plan::Method;
@@ -9,6 +10,7 @@ use plimsoll_model::{Invalid, secrets, units};
 use serde_saphyr::Spanned;
 
 use super::Reader;
+use super::body::has_only_text;
 use super::file::{Assets, Step, Text};
 use super::headers::{CODINGS, add_default, header};
 use super::template::Landing;
@@ -17,7 +19,13 @@ const LONGEST_NAME: usize = 120;
 
 /// What a step that was given no name is called.
 pub(super) fn name_of(verb: &str, url: &str) -> String {
-    format!("{verb} {}", secrets::mask_url(url)).chars().take(LONGEST_NAME).collect()
+    let name = format!("{verb} {}", secrets::mask_url(url));
+    if name.chars().count() <= LONGEST_NAME {
+        return name;
+    }
+    // Steps of one name are measured as one, so URLs that begin alike must stay apart.
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&name) as u32;
+    format!("{}…{hash:08x}", name.chars().take(LONGEST_NAME - 9).collect::<String>())
 }
 
 /// Recorders name a step by its URL.
@@ -28,9 +36,9 @@ fn masked(name: &str) -> String {
 }
 
 fn body_encoding(step: &Step, label: &str) -> Result<String, Invalid> {
-    if step.body.is_none() {
-        let remedy = "write the body as text; in a form, use url_encode(value, \"ENCODING\")";
-        return Err(Invalid::new("only `body` has an encoding", remedy));
+    if !has_only_text(step) {
+        let remedy = "use it with `form`, `query`, `body`, or `multipart` that has no file";
+        return Err(Invalid::new("JSON is always UTF-8, and a file is sent as it is", remedy));
     }
     label.parse::<crate::Encoding>()?.name_for_writing().map(str::to_owned)
 }
@@ -60,7 +68,12 @@ impl Reader<'_> {
         let verb = if page && method == Method::get() { "page" } else { method.as_str() };
         let name = step.name.as_deref().map_or_else(|| name_of(verb, &url.value), masked);
 
-        let query = step.query.as_ref().filter(|query| !query.is_empty()).map(|query| self.form(query));
+        let encoding = self.setting(step.encoding.as_ref(), |label| body_encoding(step, label))?;
+        let query = step
+            .query
+            .as_ref()
+            .filter(|query| !query.is_empty())
+            .map(|query| self.form(query, encoding.as_deref()));
         let address = self.address(url, query.transpose()?)?;
         let mut fetch =
             Fetch { place, page, follow: step.follow.unwrap_or(true), ..Fetch::new(name, &method, address) };
@@ -68,9 +81,9 @@ impl Reader<'_> {
         add_default(&mut fetch, "Accept-Encoding", CODINGS);
         let content_type =
             header(&fetch, "content-type").map(|kind| String::from_utf8_lossy(kind.beginning()).into_owned());
-        if let Some((body, kind)) = self.body(step, content_type.as_deref())? {
+        if let Some((body, kind)) = self.body(step, content_type.as_deref(), encoding.as_deref())? {
             fetch.body = Some(Arc::new(body));
-            kind.into_iter().for_each(|kind| add_default(&mut fetch, "Content-Type", &kind));
+            kind.into_iter().for_each(|kind| self.add_content_type(&mut fetch, step, &kind));
         }
         if let Some(assets) = &step.assets {
             fetch.listed =
@@ -79,7 +92,7 @@ impl Reader<'_> {
         fetch.timeout = self.setting(step.timeout.as_ref(), units::positive_duration)?;
         fetch.follow_with_get = step.follow_with_get.unwrap_or(false);
         fetch.cookies = step.cookies.unwrap_or(true);
-        fetch.encoding = self.setting(step.encoding.as_ref(), |label| body_encoding(step, label))?;
+        fetch.encoding = encoding;
         fetch.extracts_first = step.expect.as_ref().is_some_and(|expect| expect.after_extract);
         if let Some(expect) = step.expect.as_ref().filter(|expect| !expect.after_extract) {
             self.expect(expect, &mut fetch)?;

@@ -7,7 +7,7 @@ use plimsoll_model::plan::template::Template;
 use serde_saphyr::Spanned;
 
 use super::Reader;
-use super::file::{Auth, Texts};
+use super::file::{Auth, Step, Texts};
 use super::template::PLAIN;
 
 /// Those that can be decoded, should a step read the body.
@@ -110,6 +110,28 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// `made` is the Content-Type that the step's body calls for. One that was given stays, unless the server could not
+    /// read the body by it.
+    pub(super) fn add_content_type(&self, fetch: &mut Fetch, step: &Step, made: &str) {
+        const NAME: &str = "Content-Type";
+        let given =
+            header(fetch, NAME).and_then(Template::fixed).map(String::from_utf8_lossy).unwrap_or_default();
+        let is_own = step.headers.iter().flatten().any(|(name, _)| name.eq_ignore_ascii_case(NAME))
+            && !self.context.overrides.headers.iter().any(|header| header.is(NAME));
+        let is_other_format = format_of(&given).is_some_and(|format| Some(format) != format_of(made));
+        let value = match made.split_once("; ") {
+            Some((_, boundary)) if format_of(&given) == Some("multipart/") => {
+                format!("{}; {boundary}", without_boundary(&given))
+            }
+            Some(_) => made.to_owned(),
+            // A file's type is only a guess from its name.
+            None if is_other_format && !is_own && step.file.is_none() => made.to_owned(),
+            None => return add_default(fetch, NAME, made),
+        };
+        fetch.headers.retain(|(name, _)| !name.eq_ignore_ascii_case(NAME));
+        add_default(fetch, NAME, &value);
+    }
+
     fn set_header(&self, fetch: &mut Fetch, header: &Written) -> Result<(), Invalid> {
         let value = self.value_of(header)?;
         fetch.headers.retain(|(name, _)| !name.eq_ignore_ascii_case(&header.name));
@@ -123,8 +145,15 @@ impl Reader<'_> {
 
     fn value_of(&self, Written { name, value, place, basic }: &Written) -> Result<Template, Invalid> {
         let read = || {
-            if ["content-length", "transfer-encoding"].contains(&&name.to_ascii_lowercase()[..]) {
+            if name.eq_ignore_ascii_case("content-length") {
                 return Err(Invalid::new(format!("{name} is worked out for each request"), "leave it out"));
+            }
+            if name.eq_ignore_ascii_case("transfer-encoding") && !value.trim().eq_ignore_ascii_case("chunked")
+            {
+                return Err(Invalid::new(
+                    format!("{name} can only be chunked"),
+                    "write that, or leave it out",
+                ));
             }
             let template = self.names.template(value, PLAIN)?;
             if !basic {
@@ -135,6 +164,24 @@ impl Reader<'_> {
         };
         read().map_err(|invalid| invalid.at(place))
     }
+}
+
+/// Which of the formats of structured bodies a Content-Type names.
+fn format_of(content_type: &str) -> Option<&'static str> {
+    let essence = content_type.split(';').next()?.to_ascii_lowercase();
+    ["multipart/", "x-www-form-urlencoded", "json", "xml", "html"]
+        .into_iter()
+        .find(|format| essence.contains(format))
+}
+
+fn without_boundary(content_type: &str) -> String {
+    let mut is_quoted = false;
+    let parts = content_type.split(|c| {
+        is_quoted ^= c == '"';
+        c == ';' && !is_quoted
+    });
+    let stays = |part: &&str| !part.is_empty() && !part.to_ascii_lowercase().starts_with("boundary");
+    parts.map(str::trim).filter(stays).collect::<Vec<_>>().join("; ")
 }
 
 fn is_cookie(name: &str) -> bool {

@@ -49,6 +49,10 @@ fn hoist(requests: Vec<&mut Request>) -> Headers {
         let of = |list: &Headers| {
             list.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)).map(|(_, value)| value.clone())
         };
+        // An inherited one would give way to a body of another format, where the other tool sends it as it is.
+        if name.eq_ignore_ascii_case("content-type") {
+            continue;
+        }
         let values: Option<Vec<String>> = lists.iter().map(|list| of(list)).collect();
         if let Some((value, 2..)) = values.and_then(|values| commonest(values.into_iter())) {
             lists.iter_mut().for_each(|list| {

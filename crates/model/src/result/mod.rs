@@ -45,7 +45,7 @@ pub use intervals::LatencyInterval;
 pub use logins::Logins;
 pub use logs::{AccessLog, Complaint, ComplaintKind, ErrorLog, LogFormat, Logs, Rotation};
 pub use measurement::{Distribution, EndedBy, Histograms, Measurement, Phases, Second, Waiting, Warmup};
-pub use parts::{CacheTimes, Part, PartKind, Skipped};
+pub use parts::{CacheTimes, Note, Part, PartKind, Skipped};
 pub use saved::{Machine, Provenance, SavedResult};
 pub use setup::{
     LoadSetup, LoadUnit, LuaSetup, Model, RequestSetup, ScenarioSetup, ScriptSetup, Setup, StageSetup,

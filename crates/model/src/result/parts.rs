@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Distribution, ErrorKind, Histograms};
-use crate::Histogram;
+use crate::{Histogram, show};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
@@ -57,6 +57,9 @@ pub struct Part {
     pub assets_cached: u64,
     /// Replies of 304 to a user that asked whether its copy was still good.
     pub not_modified: u64,
+    /// What users dropped or guessed in its replies, warm-up included. Only requests and pages have any.
+    #[serde(default)]
+    pub notes: Vec<Note>,
     pub latency: Histogram,
     /// How long each unfinished time had taken when the run ended.
     pub waiting: Histogram,
@@ -89,6 +92,7 @@ impl Part {
         self.cache_misses += other.cache_misses;
         self.assets_cached += other.assets_cached;
         self.not_modified += other.not_modified;
+        other.notes.iter().for_each(|note| Note::add(&mut self.notes, &note.text, &note.example, note.count));
         self.latency.merge(&other.latency);
         self.waiting.merge(&other.waiting);
     }
@@ -112,6 +116,37 @@ impl Part {
 
     pub fn histograms(&self) -> Histograms {
         Histograms { latency: self.latency.clone(), waiting: self.waiting.clone(), ..Histograms::default() }
+    }
+}
+
+/// Something that failed no step, but may have changed what was sent, such as a cookie that was refused.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Note {
+    pub text: String,
+    /// What it was first about, such as a cookie's name. May be empty.
+    pub example: String,
+    pub count: u64,
+}
+
+impl Note {
+    pub fn add(notes: &mut Vec<Self>, text: &str, example: &str, count: u64) {
+        match notes.iter_mut().find(|note| note.text == text) {
+            Some(note) => note.count += count,
+            None => notes.push(Self { text: text.to_owned(), example: example.to_owned(), count }),
+        }
+    }
+
+    /// A sentence for each kind of note that these steps have.
+    pub fn sentences(steps: &[Part]) -> Vec<String> {
+        let mut all = Vec::new();
+        for (step, note) in steps.iter().flat_map(|step| step.notes.iter().map(move |note| (step, note))) {
+            let colon = if note.example.is_empty() { "" } else { ": " };
+            Self::add(&mut all, &note.text, &format!("{}{colon}{}", step.name, note.example), note.count);
+        }
+        let sentence = |note: Self| {
+            format!("{} ({}, first at {}).", note.text, show::counted(note.count, "time"), note.example)
+        };
+        all.into_iter().map(sentence).collect()
     }
 }
 

@@ -3,14 +3,16 @@
 const USER_AGENT: &str = concat!("plimsoll/", env!("CARGO_PKG_VERSION"));
 
 /// The parts of a request. The caller has checked that none holds a line break.
+///
+/// A header's value may be bytes, since a cookie goes back as it came, in whatever encoding.
 #[derive(Debug, Clone, Copy)]
-pub struct Request<'a> {
+pub struct Request<'a, Value = &'a str> {
     pub method: &'a str,
     pub path_and_query: &'a str,
     pub authority: &'a str,
     pub authorization: Option<&'a str>,
     /// Each replaces the default header of its name; an empty value only removes it.
-    pub headers: &'a [(&'a str, &'a str)],
+    pub headers: &'a [(&'a str, Value)],
     pub body: Option<&'a [u8]>,
     pub http_1_0: bool,
     pub keep_alive: bool,
@@ -29,11 +31,12 @@ pub enum RequestError {
     TransferEncoding,
 }
 
-impl Request<'_> {
+impl<Value: AsRef<[u8]>> Request<'_, Value> {
     /// Whether the connection is meant to outlive the reply.
     pub fn keeps_alive(&self) -> bool {
-        let says_close =
-            |value: &str| value.split(',').any(|token| token.trim().eq_ignore_ascii_case("close"));
+        let says_close = |value: &[u8]| {
+            value.split(|byte| *byte == b',').any(|token| token.trim_ascii().eq_ignore_ascii_case(b"close"))
+        };
         self.keep_alive && !self.given("connection").any(says_close)
     }
 
@@ -54,11 +57,12 @@ impl Request<'_> {
     pub fn encode_head(&self) -> Result<Vec<u8>, RequestError> {
         let chunked = self.check_framing(self.body.unwrap_or_default().len())?;
         let version = if self.http_1_0 { " HTTP/1.0\r\n" } else { " HTTP/1.1\r\n" };
-        let mut head = String::with_capacity(384);
-        head.extend([self.method, " ", self.path_and_query, version]);
-        self.each_header(chunked, |name, value| head.extend([name, ": ", value, "\r\n"]));
-        head.push_str("\r\n");
-        Ok(head.into_bytes())
+        let mut head = Vec::with_capacity(384);
+        let mut write = |pieces: [&[u8]; 4]| pieces.iter().for_each(|piece| head.extend_from_slice(piece));
+        write([self.method, " ", self.path_and_query, version].map(str::as_bytes));
+        self.each_header(chunked, |name, value| write([name.as_bytes(), b": ", value, b"\r\n"]));
+        head.extend_from_slice(b"\r\n");
+        Ok(head)
     }
 
     pub fn is_chunked(&self) -> bool {
@@ -66,9 +70,9 @@ impl Request<'_> {
     }
 
     /// Gives `write` the headers in order: the defaults or what replaces them, Host first, and then the rest.
-    pub(crate) fn each_header(&self, chunked: bool, mut write: impl FnMut(&str, &str)) {
+    pub(crate) fn each_header(&self, chunked: bool, mut write: impl FnMut(&str, &[u8])) {
         if self.verbatim {
-            return self.headers.iter().for_each(|(name, value)| write(name, value));
+            return self.headers.iter().for_each(|(name, value)| write(name, value.as_ref()));
         }
         let expects_body = self.body.is_some() || ["POST", "PUT", "PATCH"].contains(&self.method);
         let mut digits = itoa::Buffer::new();
@@ -83,12 +87,12 @@ impl Request<'_> {
         ];
         for (name, default) in defaults {
             let mut given = self.given(name).peekable();
-            let default = default.filter(|_| given.peek().is_none());
+            let default = default.filter(|_| given.peek().is_none()).map(str::as_bytes);
             given.chain(default).filter(|value| !value.is_empty()).for_each(|value| write(name, value));
         }
         for (name, value) in self.headers {
             if !defaults.iter().any(|(default, _)| default.eq_ignore_ascii_case(name)) {
-                write(name, value);
+                write(name, value.as_ref());
             }
         }
     }
@@ -102,9 +106,9 @@ impl Request<'_> {
         }
         match (self.given("content-length").next(), self.given("transfer-encoding").next()) {
             (None, None) => Ok(false),
-            (Some(length), None) if length == body_length.to_string() => Ok(false),
+            (Some(length), None) if length == body_length.to_string().as_bytes() => Ok(false),
             (Some(_), None) => Err(RequestError::WrongLength(body_length)),
-            (None, Some(coding)) if coding.eq_ignore_ascii_case("chunked") && !self.http_1_0 => Ok(true),
+            (None, Some(coding)) if coding.eq_ignore_ascii_case(b"chunked") && !self.http_1_0 => Ok(true),
             _ => Err(RequestError::TransferEncoding),
         }
     }
@@ -117,11 +121,11 @@ impl Request<'_> {
         }
     }
 
-    fn given(&self, name: &'static str) -> impl Iterator<Item = &str> {
+    fn given(&self, name: &'static str) -> impl Iterator<Item = &[u8]> {
         self.headers
             .iter()
             .filter(move |(given, _)| given.eq_ignore_ascii_case(name))
-            .map(|(_, value)| *value)
+            .map(|(_, value)| value.as_ref())
     }
 }
 

@@ -16,14 +16,14 @@ pub struct RequestHead {
 
 impl RequestHead {
     /// The request's body gives the Content-Length; its bytes go to [`super::Connection::open`].
-    pub fn new(request: &Request, secure: bool) -> Result<Self, RequestError> {
+    pub fn new(request: &Request<impl AsRef<[u8]>>, secure: bool) -> Result<Self, RequestError> {
         let mut head = Self::default();
         head.rebuild(request, secure)?;
         Ok(head)
     }
 
     /// Becomes the head of another request, in the same memory.
-    pub fn rebuild(&mut self, request: &Request, secure: bool) -> Result<(), RequestError> {
+    pub fn rebuild(&mut self, request: &Request<impl AsRef<[u8]>>, secure: bool) -> Result<(), RequestError> {
         let chunked = request.check_framing(request.body.unwrap_or_default().len())?;
         self.is_head = request.method == "HEAD";
         let block = &mut self.block;
@@ -38,7 +38,10 @@ impl RequestHead {
             if is("host") {
                 write_field(block, ":authority", value);
             } else if is("te") {
-                if value.split(',').any(|coding| coding.trim_ascii().eq_ignore_ascii_case("trailers")) {
+                if value
+                    .split(|byte| *byte == b',')
+                    .any(|coding| coding.trim_ascii().eq_ignore_ascii_case(b"trailers"))
+                {
                     write_field(block, name, "trailers");
                 }
             } else if !CONNECTION_SPECIFIC.into_iter().any(is) {

@@ -1,55 +1,186 @@
 //! One user's cookies, by RFC 6265.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::convert::Infallible;
+use std::net::IpAddr;
+use std::time::SystemTime;
 
-use cookie_store::CookieStore;
 use plimsoll_model::plan::Target;
 
+use super::set_cookie::{self, Cookie, name_and_value};
 use crate::Reply;
+use crate::exchange::Notice;
 
-/// Browsers have such limits too. Without them a server that names a new cookie in each reply would fill memory.
-const MOST_COOKIES: usize = 180;
-const LONGEST_COOKIE: usize = 4_096 + 1_024;
+/// Chromium's limits. Without them a server that names a new cookie in each reply would fill memory.
+const MOST_FOR_A_SITE: usize = 180;
+const LEFT_AFTER_EVICTION: usize = 150;
+/// Of a name and its value, in browsers and curl.
+const LONGEST_IN_BROWSERS: usize = 4_096;
+const MOST_BYTES: usize = 1 << 20;
 
+/// Where a request goes, as cookies see it.
+pub(crate) struct Address<'a> {
+    /// In lower case.
+    pub(super) host: Cow<'a, str>,
+    pub(super) path: &'a str,
+    pub(super) secure: bool,
+}
+
+impl<'a> Address<'a> {
+    /// A Host header that was given names the site in place of the URL, as in curl.
+    pub fn of(target: &'a Target, host_header: Option<&str>) -> Self {
+        let without_port = |host: &str| match host.rsplit_once(':') {
+            Some((name, _)) if !host.ends_with(']') => name.to_ascii_lowercase(),
+            _ => host.to_ascii_lowercase(),
+        };
+        let host = match host_header.filter(|host| !host.is_empty()) {
+            Some(host) => Cow::Owned(without_port(host)),
+            None => Cow::Borrowed(target.url().host_str().unwrap_or_default()),
+        };
+        // Browsers and curl trust this machine as they trust TLS.
+        let secure = target.is_secure()
+            || host.rsplit('.').next() == Some("localhost")
+            || ip_address(&host).is_some_and(|address| address.is_loopback());
+        Self { host, path: target.url().path(), secure }
+    }
+
+    pub(super) fn is_ip_address(&self) -> bool {
+        ip_address(&self.host).is_some()
+    }
+
+    pub(super) fn is_within(&self, domain: &[u8]) -> bool {
+        match self.host.as_bytes().strip_suffix(domain) {
+            Some([]) => true,
+            Some([.., b'.']) => !self.is_ip_address(),
+            _ => false,
+        }
+    }
+
+    fn gets(&self, cookie: &Cookie) -> bool {
+        let below = self.path.as_bytes().strip_prefix(&*cookie.path);
+        below.is_some_and(|rest| matches!(rest, [] | [b'/', ..]) || cookie.path.ends_with(b"/"))
+            && (self.secure || !cookie.secure)
+            && if cookie.host_only {
+                self.host.as_bytes() == &*cookie.domain
+            } else {
+                self.is_within(&cookie.domain)
+            }
+    }
+}
+
+fn ip_address(host: &str) -> Option<IpAddr> {
+    host.trim_matches(['[', ']']).parse().ok()
+}
+
+impl Cookie {
+    fn has_expired(&self) -> bool {
+        self.expires.is_some_and(|expires| expires <= SystemTime::now())
+    }
+
+    fn replaces(&self, old: &Self) -> bool {
+        (&self.name, &self.domain, self.host_only, &self.path)
+            == (&old.name, &old.domain, old.host_only, &old.path)
+    }
+
+    fn site(&self) -> &[u8] {
+        psl::domain(&self.domain).map_or(&self.domain, |site| site.as_bytes())
+    }
+
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.name.len() + self.value.len() + self.domain.len() + self.path.len()
+    }
+}
+
+/// The cookies in the order that they were first set, each with a number that says when it was last set.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Jar(Option<Box<CookieStore>>);
+pub(crate) struct Jar(Vec<(Cookie, u64)>);
 
 impl Jar {
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.0.is_empty()
     }
 
-    pub fn store(&mut self, reply: Reply, from: &Target) {
-        for line in reply.all("set-cookie") {
-            if line.len() > LONGEST_COOKIE || line.contains(|c: char| c.is_ascii_control() && c != '\t') {
-                continue;
+    /// Returns what there is to say about cookies that were not simply kept.
+    pub fn store(&mut self, reply: Reply, from: &Address) -> Vec<Notice> {
+        let mut notices = Vec::new();
+        for line in reply.values("set-cookie").filter(|line| !line.is_empty()) {
+            match set_cookie::parse(line, from) {
+                Ok(cookie) => self.insert(cookie, from, &mut notices),
+                Err(why) => {
+                    // Without a name, the text is a value, which may be a credential.
+                    let first = line.split(|byte| *byte == b';').next().map(name_and_value);
+                    let name = first.and_then(|(name, value)| value.map(|_| name));
+                    notices.push(Notice::new(why, name.unwrap_or_default()));
+                }
             }
-            let store = self.0.get_or_insert_default();
-            // A cookie that the rules reject, such as one for another domain, is dropped as a browser drops it.
-            let _ = store.parse(&line, from.url());
-            if store.iter_any().nth(MOST_COOKIES).is_some() {
-                let live: Vec<_> = store.iter_unexpired().cloned().collect();
-                let newest = live[live.len().saturating_sub(MOST_COOKIES * 5 / 6)..].iter().cloned();
-                let Ok(smaller) = CookieStore::from_cookies(newest.map(Ok::<_, Infallible>), false);
-                **store = smaller;
+        }
+        notices
+    }
+
+    fn insert(&mut self, cookie: Cookie, from: &Address, notices: &mut Vec<Notice>) {
+        if cookie.name.len() + cookie.value.len() > LONGEST_IN_BROWSERS {
+            let text = "A cookie of over 4,096 bytes was kept and sent, which a browser would not do";
+            notices.push(Notice::new(text, &cookie.name));
+        }
+        let turn = self.0.iter().map(|(_, turn)| turn + 1).max().unwrap_or(0);
+        match self.0.iter().position(|(old, _)| cookie.replaces(old)) {
+            Some(index) if self.0[index].0.secure && !from.secure => {
+                let text =
+                    "A cookie was refused because it came over plain HTTP and would replace a Secure one";
+                notices.push(Notice::new(text, &cookie.name));
             }
+            Some(index) if !cookie.has_expired() => self.0[index] = (cookie, turn),
+            Some(index) => drop(self.0.remove(index)),
+            None if cookie.has_expired() => {}
+            None => {
+                self.0.push((cookie, turn));
+                self.limit_newest_site(notices);
+            }
+        }
+        while self.0.iter().map(|(cookie, _)| cookie.size()).sum::<usize>() > MOST_BYTES {
+            self.evict(|_| true, 1, "A user's cookies passed 1 MiB, so the oldest were dropped", notices);
+        }
+    }
+
+    fn limit_newest_site(&mut self, notices: &mut Vec<Notice>) {
+        if self.0.len() <= MOST_FOR_A_SITE {
+            return;
+        }
+        let site = self.0[self.0.len() - 1].0.site().to_vec();
+        self.0.retain(|(cookie, _)| !cookie.has_expired());
+        let count = self.0.iter().filter(|(cookie, _)| cookie.site() == site).count();
+        if count > MOST_FOR_A_SITE {
+            let text = "A site set over 180 cookies for one user, so the oldest were dropped, as a browser drops them";
+            self.evict(|cookie| cookie.site() == site, count - LEFT_AFTER_EVICTION, text, notices);
+        }
+    }
+
+    /// Drops those that have gone longest without being set.
+    fn evict(
+        &mut self,
+        among: impl Fn(&Cookie) -> bool,
+        count: usize,
+        why: &'static str,
+        notices: &mut Vec<Notice>,
+    ) {
+        for _ in 0..count {
+            let candidates = (0..self.0.len()).filter(|index| among(&self.0[*index].0));
+            let oldest = candidates.min_by_key(|index| self.0[*index].1);
+            notices.extend(oldest.map(|index| Notice::new(why, &self.0.remove(index).0.name)));
         }
     }
 
     /// The one Cookie header for `to`: what the user `gave`, unless the server has since set it, and then the rest.
-    pub fn header(&self, to: &Target, gave: Option<&str>) -> Option<String> {
-        let mut stored = self.0.as_ref().map_or(Vec::new(), |store| store.matches(to.url()));
+    pub fn header(&self, to: &Address, gave: Option<&str>) -> Option<Vec<u8>> {
+        let all = self.0.iter().map(|(cookie, _)| cookie);
+        let mut stored: Vec<_> = all.filter(|cookie| to.gets(cookie) && !cookie.has_expired()).collect();
         stored.sort_by_key(|cookie| Reverse(cookie.path.len()));
-        let replaced = |pair: &str| stored.iter().any(|cookie| pair.split('=').next() == Some(cookie.name()));
-        let given = gave
-            .unwrap_or_default()
-            .split(';')
-            .map(str::trim)
-            .filter(|pair| !pair.is_empty() && !replaced(pair));
-        let mut header = String::new();
-        given.for_each(|pair| header.extend([pair, "; "]));
-        stored.iter().for_each(|cookie| header.extend([cookie.name(), "=", cookie.value(), "; "]));
+        let replaced = |pair: &[u8]| stored.iter().any(|cookie| name_and_value(pair).0 == &*cookie.name);
+        let given = gave.unwrap_or_default().split(';').map(|pair| pair.trim().as_bytes());
+        let mut header = Vec::new();
+        let mut add = |pieces: &[&[u8]]| pieces.iter().for_each(|piece| header.extend_from_slice(piece));
+        given.filter(|pair| !pair.is_empty() && !replaced(pair)).for_each(|pair| add(&[pair, b"; "]));
+        stored.iter().for_each(|cookie| add(&[&cookie.name, b"=", &cookie.value, b"; "]));
         header.truncate(header.len().checked_sub(2)?);
         Some(header)
     }
@@ -57,16 +188,28 @@ impl Jar {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
     use crate::exchange::kept;
 
-    fn set(jar: &mut Jar, url: &str, cookie: &str) {
-        let kept = kept(&format!("Set-Cookie: {cookie}"), b"");
-        jar.store(Reply { status: 200, cache_hit: None, kept: &kept }, &url.parse().unwrap());
+    /// Returns the notes, as one text.
+    fn set(jar: &mut Jar, url: &str, cookie: &str) -> String {
+        let (kept, target) = (kept(&format!("Set-Cookie: {cookie}"), b""), url.parse().unwrap());
+        let notices =
+            jar.store(Reply { status: 200, cache_hit: None, kept: &kept }, &Address::of(&target, None));
+        notices.iter().map(|notice| format!("{} ({})", notice.text, notice.example)).collect()
     }
 
-    fn sent(jar: &Jar, url: &str, gave: Option<&str>) -> Option<String> {
-        jar.header(&url.parse().unwrap(), gave)
+    fn sent(jar: &Jar, url: &str, gave: Option<&str>) -> String {
+        String::from_utf8(jar.header(&Address::of(&url.parse().unwrap(), None), gave).unwrap_or_default())
+            .unwrap()
+    }
+
+    fn round_trip(from: &str, cookie: &str, to: &str) -> String {
+        let mut jar = Jar::default();
+        set(&mut jar, from, cookie);
+        sent(&jar, to, None)
     }
 
     #[test]
@@ -77,35 +220,132 @@ mod tests {
         {
             set(&mut jar, &format!("http://{url}/"), cookie);
         }
-        assert_eq!(sent(&jar, "http://a.test/", None).unwrap(), "s=\"3%20\"");
-        assert_eq!(sent(&jar, "http://b.test/", None).unwrap(), "s=2");
-        set(&mut jar, "http://b.test/", "s=; Max-Age=0");
-        assert_eq!(sent(&jar, "http://b.test/", None), None);
+        assert_eq!(sent(&jar, "http://a.test/", None), "s=\"3%20\"");
+        assert_eq!(sent(&jar, "http://b.test/", None), "s=2");
+    }
+
+    #[test]
+    fn max_age_comes_before_expires_and_an_unreadable_one_is_ignored() {
+        for (attributes, lives) in [
+            ("Max-Age=0", false),
+            ("max-age = -1", false),
+            ("Expires=Thu, 01 Jan 1970 00:00:00 UTC", false),
+            ("Expires=Mon Jan 1 2001 00:00:00 GMT+0100; Expires=never", false),
+            ("Max-Age=0; Expires=1 Jan 2999 0:0:0", false),
+            ("Max-Age=soon; Expires=1 Jan 1999 0:0:0", false),
+            ("Max-Age=60; Expires=1 Jan 1999 0:0:0", true),
+            ("Max-Age=99999999999999999999999", true),
+            ("Max-Age=0.0; Max-Age=; Max-Age=-", true),
+            ("Expires=0", true),
+        ] {
+            let mut jar = Jar::default();
+            set(&mut jar, "http://a.test/", "s=old");
+            set(&mut jar, "http://a.test/", &format!("s=new; {attributes}"));
+            assert_eq!(sent(&jar, "http://a.test/", None), if lives { "s=new" } else { "" }, "{attributes}");
+        }
+    }
+
+    #[test]
+    fn a_domain_is_shared_only_within_one_site() {
+        for (from, domain, to, is_sent) in [
+            ("www.shop.test", ".Shop.test", "cdn.shop.test", true),
+            ("www.shop.test", "", "a.www.shop.test", false),
+            ("shop.test", "shop.test", "myshop.test", false),
+            ("example.org", ".org", "example.org", false),
+            ("example.co.uk", "co.uk", "example.co.uk", false),
+            ("example.github.io", "github.io", "example.github.io", false),
+            ("localhost", "localhost", "localhost", true),
+            ("intranet", "intranet", "a.intranet", false),
+            ("127.0.0.1", "127.0.0.1", "127.0.0.1", true),
+            ("127.0.0.1", "0.0.1", "127.0.0.1", false),
+        ] {
+            let [from, to] = [from, to].map(|host| format!("http://{host}/"));
+            assert_eq!(
+                round_trip(&from, &format!("s=1; Domain={domain}"), &to) == "s=1",
+                is_sent,
+                "{from} {domain}"
+            );
+        }
     }
 
     #[test]
     fn paths_and_security_are_respected() {
         let mut jar = Jar::default();
-        ["a=1; Path=/", "b=2; Path=/in", "c=3; Secure; Path=/"]
-            .iter()
-            .for_each(|c| set(&mut jar, "https://a.test/", c));
-        assert_eq!(sent(&jar, "https://a.test/in/x", None).unwrap(), "b=2; a=1; c=3");
-        assert_eq!(sent(&jar, "http://a.test/inn", None).unwrap(), "a=1");
+        for cookie in ["a=1; Path=/", "b=2", "c=3; Secure; Path=/"] {
+            set(&mut jar, "https://a.test/in/login", cookie);
+        }
+        assert!(set(&mut jar, "http://a.test/", "c=4").contains("replace a Secure one (c)"));
+        assert_eq!(sent(&jar, "https://a.test/in/x", None), "b=2; a=1; c=3");
+        assert_eq!(sent(&jar, "http://a.test/inn", None), "a=1");
+        for url in ["http://localhost:81/", "http://app.localhost/", "http://127.0.0.2/", "http://[::1]/"] {
+            assert_eq!(round_trip(url, "__Host-s=1; Secure; Path=/", url), "__Host-s=1");
+        }
+    }
+
+    #[test]
+    fn a_refusal_says_why_and_never_shows_a_value() {
+        for (cookie, note) in [
+            ("s=1; Secure", "plain HTTP (s)"),
+            ("s=1; Domain=.test", "public suffix (s)"),
+            ("s=1; Domain=b.test", "the host that set it (s)"),
+            ("__Secure-s=1", "demands (__Secure-s)"),
+            ("value; Path=/", "no name ()"),
+            ("=value", "no name ()"),
+        ] {
+            let mut jar = Jar::default();
+            assert!(set(&mut jar, "http://a.test/", cookie).ends_with(note) && jar.is_empty(), "{cookie}");
+        }
+    }
+
+    #[test]
+    fn a_host_header_names_the_site() {
+        let target = "http://127.0.0.1:8080/".parse().unwrap();
+        let host = |header| Address::of(&target, Some(header)).host.into_owned();
+        assert_eq!(
+            ["Shop.test:8080", "[::1]", "[::1]:80", ""].map(host),
+            ["shop.test", "[::1]", "[::1]", "127.0.0.1"]
+        );
     }
 
     #[test]
     fn given_cookies_share_the_header_until_the_server_replaces_them() {
         let mut jar = Jar::default();
         set(&mut jar, "http://a.test/", "t=2; Max-Age=60");
-        assert_eq!(sent(&jar, "http://a.test/", Some("s=1")).unwrap(), "s=1; t=2");
-        assert_eq!(sent(&jar, "http://a.test/", Some("t=0; s=1")).unwrap(), "s=1; t=2");
+        assert_eq!(sent(&jar, "http://a.test/", Some("s=1")), "s=1; t=2");
+        assert_eq!(sent(&jar, "http://a.test/", Some("t=0; s=1")), "s=1; t=2");
     }
 
     #[test]
-    fn the_oldest_make_room() {
-        let mut jar = Jar::default();
-        (0..1_000).for_each(|n| set(&mut jar, "http://a.test/", &format!("c{n}=1")));
-        let header = sent(&jar, "http://a.test/", None).unwrap();
-        assert!(header.ends_with("c999=1") && header.split(';').count() <= MOST_COOKIES);
+    fn a_sites_oldest_make_room_and_that_is_noted() {
+        let (mut jar, mut notes) = (Jar::default(), String::new());
+        set(&mut jar, "http://b.test/", "other=1");
+        for n in 0..400 {
+            notes += &set(&mut jar, "http://a.test/", "session=1");
+            notes += &set(&mut jar, "http://a.test/", &format!("c{n}=1"));
+            assert_eq!(notes.contains("(c0)"), n + 2 > MOST_FOR_A_SITE);
+        }
+        let header = sent(&jar, "http://a.test/", None);
+        assert!(header.starts_with("session=1") && header.ends_with("c399=1"));
+        assert!(header.split(';').count() <= MOST_FOR_A_SITE);
+        assert_eq!(sent(&jar, "http://b.test/", None), "other=1");
+    }
+
+    #[test]
+    fn large_cookies_are_kept_up_to_a_total() {
+        let (mut jar, value) = (Jar::default(), "x".repeat(100_000));
+        let notes: String =
+            (0..12).map(|n| set(&mut jar, "http://a.test/", &format!("c{n}={value}"))).collect();
+        assert!(notes.contains("a browser would not do (c0)") && notes.contains("were dropped (c1)"));
+        assert!(sent(&jar, "http://a.test/", None).starts_with(&format!("c2={value}; ")));
+    }
+
+    proptest! {
+        #[test]
+        fn nothing_that_a_server_sets_can_break_the_header(
+            line in "(a|é|=|;| |\r|\0|\\.|/|Path=|Domain=|Max-Age=|-|9|test){0,14}"
+        ) {
+            let header = round_trip("http://a.test/a", &line, "http://a.test/a");
+            prop_assert!(!header.contains([';', '\r', '\0']));
+        }
     }
 }

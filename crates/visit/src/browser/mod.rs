@@ -2,6 +2,8 @@
 
 mod cache;
 mod cookies;
+mod date;
+mod set_cookie;
 
-pub(crate) use cache::{Cache, Held};
-pub(crate) use cookies::Jar;
+pub(crate) use cache::{Cache, CacheRequest, Content};
+pub(crate) use cookies::{Address, Jar};

@@ -6,17 +6,20 @@ use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
 
 use cssparser::{Parser, ParserInput, Token};
+use encoding_rs::{Encoding, UTF_8};
 use lol_html::html_content::Element;
 use lol_html::{element, end_tag, text};
 use plimsoll_model::plan::Target;
 
-use super::{Body, html};
+use super::{Body, html, link};
 use crate::Problem;
 
 /// The most assets that one page may have, those of its style sheets included.
 pub(crate) const MOST_ASSETS: usize = 2_000;
+/// The most that one body may name, before those that are not wanted are left out.
+const MOST_NAMED: usize = 100_000;
 const MOST_REMEMBERED: usize = 20_000;
-const DEEPEST_CSS: u32 = 32;
+const DEEPEST_CSS: u32 = 64;
 
 /// What is looked for in a resource once it has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,19 +45,16 @@ pub(crate) struct AssetFinder {
 
 impl AssetFinder {
     pub fn find(&mut self, reading: Reading, at: &Target, body: &Body) -> Result<Rc<[Asset]>, Problem> {
-        let is_html = || {
-            body.reply.header("content-type").is_none_or(|kind| kind.to_ascii_lowercase().contains("html"))
-        };
-        if reading == Reading::Nothing || (reading == Reading::Html && !is_html()) {
+        if reading == Reading::Nothing || (reading == Reading::Html && !body.reply.may_be("html")) {
             return Ok(Rc::default());
         }
-        let key = self.hasher.hash_one((reading, at, body.reply.raw_body()));
+        let labels = ["content-type", "content-encoding"].map(|name| body.reply.values(name).last());
+        let key = self.hasher.hash_one((reading, at, labels, body.reply.raw_body()));
         if let Some(assets) = self.known.get(&key) {
             return Ok(assets.clone());
         }
-        let text = body.text()?;
-        let assets: Rc<[Asset]> =
-            if reading == Reading::Html { in_html(text, at) } else { in_css(text, at) }.into();
+        let read = if reading == Reading::Html { in_html } else { in_css };
+        let assets: Rc<[Asset]> = read(body.text()?, at, body.encoding().unwrap_or(UTF_8))?.into();
         if self.remembered > MOST_REMEMBERED {
             (self.known, self.remembered) = (HashMap::new(), 0);
         }
@@ -66,17 +66,28 @@ impl AssetFinder {
 
 type Link = (String, Reading);
 
-fn resolve(links: Vec<Link>, base: &Target) -> Vec<Asset> {
+fn resolve(links: Vec<Link>, base: &Target, encoding: &'static Encoding) -> Result<Vec<Asset>, Problem> {
     let mut seen = std::collections::HashSet::new();
     let named =
         links.into_iter().filter(|(link, _)| !link.trim().is_empty() && !link.trim().starts_with('#'));
-    let assets = named.filter_map(|(link, reading)| Some(Asset { target: base.join(&link)?, reading }));
-    assets.filter(|asset| seen.insert(asset.target.clone())).take(MOST_ASSETS + 1).collect()
+    let asset = |(link, reading): Link| {
+        Some(Asset { target: base.join(&link::of_document(&link, encoding))?, reading })
+    };
+    let distinct = named.filter_map(asset).filter(|asset| seen.insert(asset.target.clone()));
+    let assets: Vec<Asset> = distinct.take(MOST_NAMED + 1).collect();
+    if assets.len() > MOST_NAMED {
+        return Err(Problem::check(format!("the body names more than {MOST_NAMED} assets")));
+    }
+    Ok(assets)
 }
 
-fn in_html(page: &str, at: &Target) -> Vec<Asset> {
+fn in_html(page: &str, at: &Target, encoding: &'static Encoding) -> Result<Vec<Asset>, Problem> {
     let (links, base, css) = (RefCell::new(Vec::new()), RefCell::new(None), RefCell::new(String::new()));
-    let templates = Rc::new(Cell::new(0_u32));
+    let (templates, unread) = (Rc::new(Cell::new(0_u32)), Cell::new(None));
+    let read_css = |css: &str| match css_links(css) {
+        Ok(found) => links.borrow_mut().extend(found),
+        Err(problem) => unread.set(Some(problem)),
+    };
     let on_element = element!("*", |element| {
         let name = element.tag_name();
         if name == "template" && element.can_have_content() {
@@ -89,21 +100,21 @@ fn in_html(page: &str, at: &Target) -> Vec<Asset> {
         } else if name == "base" && base.borrow().is_none() {
             *base.borrow_mut() = html::attribute(element, "href").and_then(|href| at.join(&href));
         } else if templates.get() == 0 {
-            let mut links = links.borrow_mut();
-            links.extend(link_of(&name, element));
-            html::attribute(element, "style").into_iter().for_each(|style| css_links(&style, &mut links));
+            links.borrow_mut().extend(link_of(&name, element));
+            html::attribute(element, "style").into_iter().for_each(|style| read_css(&style));
         }
         Ok(())
     });
     let on_style = text!("style", |chunk| {
         css.borrow_mut().push_str(chunk.as_str());
         if chunk.last_in_text_node() {
-            css_links(&css.take(), &mut links.borrow_mut());
+            read_css(&css.take());
         }
         Ok(())
     });
-    html::scan(page, [on_element, on_style]);
-    resolve(links.into_inner(), base.into_inner().as_ref().unwrap_or(at))
+    html::scan(page, [on_element, on_style])?;
+    unread.take().map_or(Ok(()), Err)?;
+    resolve(links.into_inner(), base.into_inner().as_ref().unwrap_or(at), encoding)
 }
 
 fn link_of(name: &str, element: &Element) -> Option<Link> {
@@ -131,17 +142,19 @@ fn link_of(name: &str, element: &Element) -> Option<Link> {
     link.map(|link| (link, Reading::Nothing))
 }
 
-fn in_css(sheet: &str, at: &Target) -> Vec<Asset> {
+fn in_css(sheet: &str, at: &Target, encoding: &'static Encoding) -> Result<Vec<Asset>, Problem> {
+    resolve(css_links(sheet)?, at, encoding)
+}
+
+fn css_links(css: &str) -> Result<Vec<Link>, Problem> {
+    walk_css(&mut Parser::new(&mut ParserInput::new(css)), 0)
+}
+
+fn walk_css(parser: &mut Parser, depth: u32) -> Result<Vec<Link>, Problem> {
+    if depth > DEEPEST_CSS {
+        return Err(Problem::check(format!("the CSS is nested more than {DEEPEST_CSS} levels deep")));
+    }
     let mut links = Vec::new();
-    css_links(sheet, &mut links);
-    resolve(links, at)
-}
-
-fn css_links(css: &str, links: &mut Vec<Link>) {
-    walk_css(&mut Parser::new(&mut ParserInput::new(css)), 0, links);
-}
-
-fn walk_css(parser: &mut Parser, depth: u32, links: &mut Vec<Link>) {
     let mut rule = String::new();
     while let Ok(token) = parser.next().cloned() {
         let link = match token {
@@ -155,12 +168,14 @@ fn walk_css(parser: &mut Parser, depth: u32, links: &mut Vec<Link>) {
                 let inner = |parser: &mut Parser| Ok(parser.expect_string().map(ToString::to_string).ok());
                 parser.parse_nested_block::<_, _, ()>(|parser| inner(parser)).ok().flatten()
             }
-            Token::Function(_) | Token::CurlyBracketBlock if depth < DEEPEST_CSS => {
-                let mut inner = Vec::new();
+            Token::Function(_) | Token::CurlyBracketBlock => {
+                let mut inner = Ok(Vec::new());
+                // cssparser's own error says only that the walk left some of the block unread.
                 let _ = parser.parse_nested_block::<_, _, ()>(|parser| {
-                    walk_css(parser, depth + 1, &mut inner);
+                    inner = walk_css(parser, depth + 1);
                     Ok(())
                 });
+                let inner = inner?;
                 links.extend(if rule == "font-face" { best_font(inner) } else { inner });
                 None
             }
@@ -172,6 +187,7 @@ fn walk_css(parser: &mut Parser, depth: u32, links: &mut Vec<Link>) {
             _ => links.extend(link.map(|link| (link, Reading::Nothing))),
         }
     }
+    Ok(links)
 }
 
 /// A font is listed in several formats, of which a browser fetches one.
@@ -199,7 +215,7 @@ mod tests {
             <link rel=canonical href=/c><link rel=dns-prefetch href=//b.test><noscript><img src=n.png></noscript>
             <script src='r.php?js=lib/j.js'></script><script>var s = "<img src=js.png>"</script>
             <template><img src=t.png></template><img src=""><img src="data:image/png;base64,AA">"#;
-        assert_eq!(paths(in_html(page, &here())), ["/dir/r.php?js=lib/j.js"]);
+        assert_eq!(paths(in_html(page, &here(), UTF_8).unwrap()), ["/dir/r.php?js=lib/j.js"]);
     }
 
     #[test]
@@ -208,7 +224,7 @@ mod tests {
             <img src=" x.png#1"><img src=x.png><img srcset="y.png 1x, z.png 2x">
             <style>p { background: url(bg.png) }</style><p style="background: url('/p.png')">"#;
         assert_eq!(
-            paths(in_html(page, &here())),
+            paths(in_html(page, &here(), UTF_8).unwrap()),
             ["/b/i.ico", "/b/s.css?a=1&b=2", "/b/x.png", "/b/y.png", "/b/bg.png", "/p.png"]
         );
     }
@@ -218,9 +234,17 @@ mod tests {
         let sheet = r#"@import "a.css"; @import url(b.css); @namespace url(http://w3.test/); /* url(no.png) */
             @media print { p::after { content: "url(no.png)"; background: URL( "../c.png" ), url(#m) } }
             @font-face { src: url(f.eot); src: url(f.woff) format("woff"), url(f.woff2) }"#;
-        let assets = in_css(sheet, &here());
+        let assets = in_css(sheet, &here(), UTF_8).unwrap();
         assert_eq!(assets.iter().filter(|asset| asset.reading == Reading::Css).count(), 2);
         assert_eq!(paths(assets), ["/dir/a.css", "/dir/b.css", "/c.png", "/dir/f.woff2"]);
-        assert!(in_css(&"a{".repeat(100_000), &here()).is_empty());
+    }
+
+    #[test]
+    fn what_cannot_be_read_to_its_end_is_a_failure() {
+        let deep = "a{".repeat(100_000);
+        assert!(in_css(&deep, &here(), UTF_8).unwrap_err().words.contains("nested"));
+        assert!(in_html(&format!("<style>{deep}</style>"), &here(), UTF_8).is_err());
+        let many: String = (0..2 * MOST_ASSETS).map(|n| format!("<img src={n}>")).collect();
+        assert_eq!(in_html(&many, &here(), UTF_8).unwrap().len(), 2 * MOST_ASSETS);
     }
 }

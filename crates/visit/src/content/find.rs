@@ -1,23 +1,39 @@
 //! Finds text in a reply, for an extraction or a check.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::iter::once;
 
-use lol_html::html_content::{Element, TextChunk};
-use lol_html::{ElementContentHandlers, Selector};
+use lol_html::Selector;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::script::{Finder, JsonStyle, Source};
-use serde_json::Value;
-use serde_json::value::RawValue;
-use serde_json_path::{JsonPath, NormalizedPath, PathElement};
+use serde_json_path::JsonPath;
 
-use super::{Body, Pattern, html, regex};
+use super::{Body, LARGEST_BODY, Pattern, end_tags, html, json, link, regex};
 use crate::Problem;
+use crate::exchange::header_text;
 
-/// The most elements or values that a regular expression is tried on.
-const MOST_SEARCHED: usize = 10_000;
+/// Asks a search for every match.
+pub(crate) const ALL: usize = usize::MAX;
+pub(super) const MOST_MATCHES: usize = 1_000_000;
+/// Matches may lie inside each other, so together they can be far larger than the body.
+const MOST_MATCHED_BYTES: usize = 4 * LARGEST_BODY;
+
+/// Fails a search whose matches would fill memory.
+#[derive(Default)]
+pub(super) struct Quota {
+    matches: usize,
+    bytes: usize,
+}
+
+impl Quota {
+    pub fn take(&mut self, bytes: usize) -> Result<(), Problem> {
+        (self.matches, self.bytes) = (self.matches + 1, self.bytes + bytes);
+        if self.matches > MOST_MATCHES || self.bytes > MOST_MATCHED_BYTES {
+            let size = MOST_MATCHED_BYTES >> 20;
+            return Err(Problem::check(format!("a search finds over a million matches, or over {size} MiB")));
+        }
+        Ok(())
+    }
+}
 
 /// A [`Finder`], compiled.
 pub(crate) struct Search {
@@ -29,7 +45,12 @@ pub(crate) struct Search {
 
 enum How {
     Body,
-    Css(Selector, Option<String>),
+    Css {
+        selector: Selector,
+        attribute: Option<String>,
+        /// It matters where elements end.
+        is_structural: bool,
+    },
     Json(JsonPath, Vec<JsonStyle>),
     Header(String),
     Headers,
@@ -51,7 +72,11 @@ impl Search {
         let own = patterns.first().map_or("", String::as_str);
         let how = match &finder.source {
             Source::Body => How::Body,
-            Source::Css { attribute, .. } => How::Css(selector(own)?, attribute.clone()),
+            Source::Css { attribute, .. } => How::Css {
+                selector: selector(own)?,
+                attribute: attribute.clone(),
+                is_structural: attribute.is_none() || own.contains([' ', '>', ':']),
+            },
             Source::JsonPath(_) => How::Json(json_path(own)?, finder.json_style.clone()),
             Source::Header(name) => How::Header(name.clone()),
             Source::Headers => How::Headers,
@@ -84,6 +109,11 @@ impl Search {
         finder.regex.iter().fold(what, |what, pattern| format!("{what} matching /{pattern}/"))
     }
 
+    /// Whether the body is not even of the format that is searched.
+    pub fn is_misplaced(&self, body: &Body) -> bool {
+        matches!(self.how, How::Json(..)) && matches!(body.json(), Ok(Err(_)))
+    }
+
     /// The first `most` matches. A regular expression's are put in `form`, and in each of `also`.
     pub fn find(
         &self,
@@ -96,10 +126,8 @@ impl Search {
             let found = self.texts(body, most)?.into_iter();
             return Ok(found.map(|text| Match { text: text.into_owned(), also: Vec::new() }).collect());
         };
-        let (texts, mut found) = (self.texts(body, MOST_SEARCHED)?, Vec::new());
-        let from_each = if matches!(self.how, How::Header(_)) { 1 } else { usize::MAX };
-        let first_group = usize::from(regex.captures_len() > 1);
-        for groups in texts.iter().flat_map(|text| regex.captures_iter(&text[..]).take(from_each)) {
+        let (texts, mut found, mut quota) = (self.texts(body, ALL)?, Vec::new(), Quota::default());
+        for groups in texts.iter().flat_map(|text| regex.captures_iter(&text[..])) {
             let groups = groups
                 .map_err(|_| Problem::check("a regular expression takes too many steps on this reply"))?;
             let put = |form: &str| {
@@ -107,12 +135,13 @@ impl Search {
                 groups.expand(form, &mut text);
                 text
             };
-            let usual = || Some(groups.iter().skip(first_group).flatten().next()?.as_str().to_owned());
-            found.extend(
-                form.map(put)
-                    .or_else(usual)
-                    .map(|text| Match { text, also: also.iter().map(|form| put(form)).collect() }),
-            );
+            let usual = || {
+                groups.iter().skip(1).flatten().next().or(groups.get(0)).map_or("", |group| group.as_str())
+            };
+            let text = form.map_or_else(|| usual().to_owned(), put);
+            let also: Vec<String> = also.iter().map(|form| put(form)).collect();
+            quota.take(also.iter().chain([&text]).map(String::len).sum())?;
+            found.push(Match { text, also });
             if found.len() == most {
                 break;
             }
@@ -124,10 +153,21 @@ impl Search {
         let owned = |texts: Vec<String>| texts.into_iter().map(Cow::Owned).collect();
         Ok(match &self.how {
             How::Body => vec![body.text()?.into()],
-            How::Css(selector, Some(name)) => owned(attributes(body.text()?, selector, name, most)),
-            How::Css(selector, None) => owned(texts(body.text()?, selector, most)),
-            How::Json(path, style) => owned(json_values(body, path, style, self.skips_null, most)?),
-            How::Header(name) => body.reply.all(name).take(most).collect(),
+            How::Css { selector, attribute, is_structural } => {
+                let page =
+                    if *is_structural { end_tags::completed(body.text()?)? } else { body.text()?.into() };
+                owned(match attribute {
+                    Some(name) => html::attributes(&page, selector, name, most)?,
+                    None => html::texts(&page, selector, most)?,
+                })
+            }
+            How::Json(path, style) => {
+                let parsed = body.json()?.as_ref().map_err(Clone::clone)?;
+                owned(json::values((parsed, body.text()?), path, style, self.skips_null, most)?)
+            }
+            How::Header(name) => {
+                body.reply.values(name).take(most).map(|value| header(name, value)).collect()
+            }
             How::Headers => vec![header_lines(body).into()],
             How::Head => vec![format!("{}\n{}", body.reply.status_line(), header_lines(body)).into()],
             How::Reason => {
@@ -140,8 +180,19 @@ impl Search {
 }
 
 fn header_lines(body: &Body) -> String {
-    let lines = body.reply.headers().map(|(name, value)| [name, b": ", value, b"\n"].concat());
-    String::from_utf8_lossy(&lines.collect::<Vec<_>>().concat()).into_owned()
+    let line = |(name, value)| {
+        let name = header_text(name);
+        format!("{name}: {}\n", header(&name, value))
+    };
+    body.reply.headers().map(line).collect()
+}
+
+/// A link is spelt so that a request for it has the same bytes.
+fn header<'a>(name: &str, value: &'a [u8]) -> Cow<'a, str> {
+    let is_link = ["location", "content-location", "link", "refresh"]
+        .iter()
+        .any(|link| name.eq_ignore_ascii_case(link));
+    if is_link { link::of_header(value) } else { header_text(value) }
 }
 
 fn selector(selector: &str) -> Result<Selector, Invalid> {
@@ -167,91 +218,6 @@ fn json_path(path: &str) -> Result<JsonPath, Invalid> {
     })
 }
 
-fn json_values(
-    body: &Body,
-    path: &JsonPath,
-    style: &[JsonStyle],
-    skips_null: bool,
-    most: usize,
-) -> Result<Vec<String>, Problem> {
-    let (json, text) = (body.json()?, body.text()?);
-    let is_wanted = |value: &Value| !(skips_null && value.is_null());
-    let shown = |value: &Value| match value {
-        Value::String(text) if style.contains(&JsonStyle::Quoted) => format!("\"{text}\""),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    };
-    let items = |value: &Value| {
-        let items = value.as_array().filter(|_| style.contains(&JsonStyle::Items));
-        items.into_iter().flatten().map(shown).collect::<Vec<_>>()
-    };
-    let found: Vec<&Value> =
-        path.query(json).into_iter().filter(|value| is_wanted(value)).take(most).collect();
-    if !found.iter().any(|value| value.is_f64()) {
-        return Ok(found.into_iter().flat_map(|value| once(shown(value)).chain(items(value))).collect());
-    }
-    // Parsing rounds a long id, and respells 1.10.
-    let located = path.query_located(json).into_iter().filter(|found| is_wanted(found.node())).take(most);
-    let exact = located.flat_map(|found| {
-        let spelt = found.node().is_f64().then(|| spelling(text, found.location())).flatten();
-        let spelt =
-            spelt.map(|number| if style.contains(&JsonStyle::Trimmed) { trimmed(number) } else { number });
-        once(spelt.map_or_else(|| shown(found.node()), str::to_owned)).chain(items(found.node()))
-    });
-    Ok(exact.collect())
-}
-
-/// Without the zeros at the end of its fraction, of which one digit stays.
-fn trimmed(number: &str) -> &str {
-    match number.find('.').filter(|_| !number.contains(['e', 'E'])) {
-        Some(point) => &number[..number.trim_end_matches('0').len().max(point + 2)],
-        None => number,
-    }
-}
-
-fn spelling<'a>(json: &'a str, place: &NormalizedPath) -> Option<&'a str> {
-    let inner = |json: &'a str, step: &PathElement| match step {
-        PathElement::Name(name) => {
-            serde_json::from_str::<HashMap<String, &RawValue>>(json).ok()?.remove(*name)
-        }
-        PathElement::Index(at) => serde_json::from_str::<Vec<&RawValue>>(json).ok()?.get(*at).copied(),
-    };
-    place.iter().try_fold(json.trim(), |json, step| Some(inner(json, step)?.get()))
-}
-
-fn attributes(page: &str, selector: &Selector, name: &str, most: usize) -> Vec<String> {
-    let mut found = Vec::new();
-    let handlers = ElementContentHandlers::default().element(|element: &mut Element| {
-        found.extend(html::attribute(element, name));
-        if found.len() < most { Ok(()) } else { Err("enough".into()) }
-    });
-    html::scan(page, [(Cow::Borrowed(selector), handlers)]);
-    found
-}
-
-fn texts(page: &str, selector: &Selector, most: usize) -> Vec<String> {
-    let found = RefCell::new(Vec::<String>::new());
-    let handlers = ElementContentHandlers::default()
-        .element(|_: &mut Element| {
-            let mut found = found.borrow_mut();
-            if found.len() == most {
-                return Err("enough".into());
-            }
-            found.push(String::new());
-            Ok(())
-        })
-        .text(|chunk: &mut TextChunk| {
-            found.borrow_mut().last_mut().into_iter().for_each(|text| text.push_str(chunk.as_str()));
-            Ok(())
-        });
-    html::scan(page, [(Cow::Borrowed(selector), handlers)]);
-    found
-        .into_inner()
-        .iter()
-        .map(|text| html_escape::decode_html_entities(text.trim()).into_owned())
-        .collect()
-}
-
 #[cfg(test)]
 mod tests {
     use plimsoll_model::plan::template::Template;
@@ -260,12 +226,20 @@ mod tests {
     use crate::Reply;
     use crate::exchange::kept;
 
-    fn found(finder: Finder, head: &str, body: &str) -> Vec<String> {
+    fn search(finder: Finder, head: &str, body: &str, most: usize) -> Result<Vec<String>, String> {
         let kept = kept(head, body.as_bytes());
         let body = Body::of(Reply { status: 200, cache_hit: None, kept: &kept });
         let patterns: Vec<_> = finder.patterns().map(Template::to_string).collect();
-        let found = Search::compile(&finder, &patterns, false).unwrap().find(&body, 9, None, &[]).unwrap();
-        found.into_iter().map(|found| found.text).collect()
+        let found = Search::compile(&finder, &patterns, false).unwrap().find(&body, most, None, &[]);
+        Ok(found.map_err(|problem| problem.words)?.into_iter().map(|found| found.text).collect())
+    }
+
+    fn found(finder: Finder, head: &str, body: &str) -> Vec<String> {
+        search(finder, head, body, ALL).unwrap()
+    }
+
+    fn json(path: &str) -> Finder {
+        Source::JsonPath(Template::literal(path)).into()
     }
 
     fn css(selector: &str, attribute: Option<&str>) -> Finder {
@@ -285,6 +259,50 @@ mod tests {
     }
 
     #[test]
+    fn character_references_follow_the_standard() {
+        let page =
+            "<a href='?a=1&copy=2&amp;b=&#146;'>&copy 1 &#x80;</a><script>{\"a\": \"&quot;\"}</script>";
+        assert_eq!(found(css("a", Some("href")), "", page), ["?a=1&copy=2&b=’"]);
+        assert_eq!(found(css("a, script", None), "", page), ["© 1 €", r#"{"a": "&quot;"}"#]);
+    }
+
+    #[test]
+    fn an_elements_text_runs_to_its_own_end() {
+        let nested = "<div>a<div>b</div>c<img></div>d<div><div>e";
+        assert_eq!(found(css("div, img", None), "", nested), ["abc", "b", "", "e", "e"]);
+        assert_eq!(search(css("div", None), "", nested, 1).unwrap(), ["abc"]);
+        let list = "<ul><li id=1>a<li id=2>b</ul>c";
+        assert_eq!(found(css("li", None), "", list), ["a", "b"]);
+        assert_eq!(found(css("ul > li", Some("id")), "", list), ["1", "2"]);
+    }
+
+    #[test]
+    fn every_match_is_found_or_the_search_fails() {
+        let (numbers, last) = (0..20_000, Some("19999.50".to_owned()));
+        let page: String = numbers.clone().map(|n| format!("<i>{n}.50</i>")).collect();
+        let list =
+            format!("[{}]", numbers.map(|n| format!("{{\"n\": {n}.50}}")).collect::<Vec<_>>().join(","));
+        assert_eq!(found(css("i", None), "", &page).pop(), last);
+        assert_eq!(found(matching("199.*", css("i", None).source), "", &page).pop(), last);
+        assert_eq!(found(json("$[*].n"), "", &list).pop(), last);
+
+        let large = format!("{}{}", "<b>".repeat(200), "x".repeat(1 << 20));
+        assert!(search(css("b", None), "", &large, ALL).unwrap_err().contains("128 MiB"));
+        let many = format!("[{}0]", "0,".repeat(MOST_MATCHES));
+        assert!(search(json("$[*]"), "", &many, ALL).unwrap_err().contains("a million matches"));
+    }
+
+    #[test]
+    fn a_body_that_cannot_be_read_to_its_end_fails_the_search() {
+        let deep = "<b>".repeat(1_000_000) + "<i id=1>";
+        assert!(search(css("i", Some("id")), "", &deep, 1).unwrap_err().contains("nested too deeply"));
+        let deep = "[".repeat(200) + &"]".repeat(200);
+        assert!(search(json("a"), "", &deep, 1).unwrap_err().contains("JSON cannot be read"));
+        let wide = format!("[{}0]", "[],".repeat(1_000_000));
+        assert!(search(json("a"), "", &wide, 1).unwrap_err().contains("over a million"));
+    }
+
+    #[test]
     fn json_strings_lose_their_quotes_and_the_rest_stays_json() {
         let json = r#"{"a": [{"id": "x\"y"}, {"id": 7}, {"id": {"k": true}}]}"#;
         assert_eq!(
@@ -294,16 +312,29 @@ mod tests {
     }
 
     #[test]
+    fn the_members_of_an_object_are_found_in_the_order_that_they_came() {
+        let text = r#"{"z": {"id": 1}, "id": 0, "a": [{"id": 2}, {"y": {"id": 3}, "b": {"id": 4}}]}"#;
+        assert_eq!(found(json("$..id"), "", text), ["0", "1", "2", "3", "4"]);
+        assert_eq!(search(json("$.a[1].*.id"), "", text, 1).unwrap(), ["3"]);
+        assert_eq!(found(json("$.a[1]['b', 'y'].id"), "", text), ["4", "3"]);
+    }
+
+    #[test]
     fn json_numbers_keep_their_spelling() {
         let json = r#"{"a": [12345678901234567890123, 12345678901234567890124, 1.10, 2]}"#;
         let spelt = ["12345678901234567890123", "12345678901234567890124", "1.10", "2"];
         assert_eq!(found(Source::JsonPath(Template::literal("a[*]")).into(), "", json), spelt);
+        let nested = r#"{"a": {"b": [1.10, "x \" y"]}}"#;
+        assert_eq!(found(self::json("a"), "", nested), [r#"{"b":[1.10,"x \" y"]}"#]);
     }
 
     #[test]
     fn a_regular_expression_gives_its_group_or_else_its_match() {
         assert_eq!(found(matching(r"id=(\d+)", Source::Body), "", "id=1 id=22"), ["1", "22"]);
         assert_eq!(found(matching(r"(?<==)\d+", Source::Body), "", "id=1"), ["1"]);
+        assert_eq!(found(matching(r"error(: \w+)?", Source::Body), "", "error"), ["error"]);
+        let links = matching("<(.*?)>", Source::Header("link".to_owned()));
+        assert_eq!(found(links, "Link: </a>; rel=prev,\r\n </b>; rel=next", ""), ["/a", "/b"]);
         let header = matching("b=([^;]*)", Source::Header("set-cookie".to_owned()));
         assert_eq!(found(header, "Set-Cookie: a=1\r\nSET-COOKIE: b=2; Path=/", ""), ["2"]);
     }

@@ -2,11 +2,16 @@
 
 pub(crate) mod assets;
 mod body;
+mod charset;
+mod coding;
+mod end_tags;
 mod find;
 mod html;
+mod json;
+pub(crate) mod link;
 mod pattern;
 
 pub(crate) use body::Body;
-pub use body::LARGEST_BODY;
-pub(crate) use find::{Match, Search};
+pub use coding::LARGEST_BODY;
+pub(crate) use find::{ALL, Match, Search};
 pub(crate) use pattern::{Pattern, regex};

@@ -15,7 +15,7 @@ use plimsoll_model::{Invalid, show};
 use crate::content::Pattern;
 use crate::counters::Counter;
 use crate::inspect::Inspection;
-use crate::{Counters, Hand, Witness};
+use crate::{Counters, Hand, Problem, Witness};
 
 /// As browsers do.
 const CONNECTIONS_TO_A_HOST: u32 = 6;
@@ -60,9 +60,13 @@ impl Routine {
         [&self.kept_tables, &self.tables, &self.stepped_tables].iter().any(|tables| tables.contains(&table))
     }
 
-    pub fn wants_asset(&self, asset: &Target) -> bool {
-        let finds = |pattern: &Pattern| pattern.regex().is_match(asset.url().as_str()).unwrap_or(false);
-        self.only_assets.as_ref().is_none_or(finds) && !self.except_assets.as_ref().is_some_and(finds)
+    pub fn wants_asset(&self, asset: &Target) -> Result<bool, Problem> {
+        let finds = |pattern: &Option<Pattern>| {
+            let found =
+                pattern.as_ref().map(|pattern| pattern.regex().is_match(asset.url().as_str())).transpose();
+            found.map_err(|_| Problem::check("a regular expression takes too many steps on an asset's URL"))
+        };
+        Ok(finds(&self.only_assets)? != Some(false) && finds(&self.except_assets)? != Some(true))
     }
 }
 

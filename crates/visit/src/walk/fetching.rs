@@ -10,6 +10,7 @@ use plimsoll_model::secrets;
 use slab::Slab;
 
 use super::{Next, Shared, Ticket, Visitor};
+use crate::browser::{Address, CacheRequest, Content, Jar};
 use crate::content::assets::Reading;
 use crate::inspect::Redirect;
 use crate::program::{FetchOperation, Operation};
@@ -37,6 +38,8 @@ pub(super) struct Given {
     pub headers: Vec<(String, String)>,
     /// The origin that they are meant for. Others get only the harmless ones.
     pub home: usize,
+    /// Whether the user's cookies go with them.
+    pub cookies: bool,
 }
 
 pub(super) struct Resource {
@@ -50,8 +53,8 @@ pub(super) struct Resource {
     pub redirects: u8,
     pub due: Option<Nanos>,
     pub given: Rc<Given>,
-    /// Headers that are this request's alone.
-    pub extra: Vec<(&'static str, String)>,
+    /// Headers that come from the user's cookies and cache.
+    pub extra: Vec<(&'static str, Vec<u8>)>,
 }
 
 impl Resource {
@@ -63,6 +66,50 @@ impl Resource {
     /// Whether a user's cache takes an interest in it.
     pub fn is_cached(&self, caching: Caching, of_page: bool) -> bool {
         self.method == "GET" && caching != Caching::Nothing && (caching != Caching::Assets || of_page)
+    }
+
+    /// The value that the step gives to a header that is only for its own origin.
+    fn given_at_home(&self, wanted: &str) -> Option<&str> {
+        let found = self.given.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        found.filter(|_| self.origin == self.given.home).map(|(_, value)| &value[..])
+    }
+
+    pub fn address(&self) -> Address<'_> {
+        Address::of(&self.target, self.given_at_home("host"))
+    }
+
+    /// Replaces the extra headers by the cookies that it would be sent with now.
+    fn take_cookies(&mut self, jar: &Jar) {
+        let gave = self.given_at_home("cookie");
+        let cookies = match self.given.cookies && !jar.is_empty() {
+            true => jar.header(&self.address(), gave),
+            false => gave.filter(|gave| !gave.is_empty()).map(Vec::from),
+        };
+        self.extra = cookies.map(|cookies| ("Cookie", cookies)).into_iter().collect();
+    }
+
+    /// Whether the user's cache asks with it if a copy is still good.
+    pub fn revalidates(&self) -> bool {
+        self.extra.iter().any(|(name, _)| name.starts_with("If-"))
+    }
+
+    fn headers(&self) -> Vec<(&str, &[u8])> {
+        let is_first = self.main && self.redirects == 0;
+        let travels = |name: &str| {
+            let is = |other: &str| name.eq_ignore_ascii_case(other);
+            let about_body = name.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("content-"));
+            !is("cookie")
+                && (self.body.is_some() || !is("transfer-encoding"))
+                && (is_first || self.body.is_some() || !about_body)
+                && (self.origin == self.given.home || (secrets::is_harmless_header(name) && !is("host")))
+        };
+        let given = self.given.headers.iter().filter(|(name, _)| travels(name));
+        let extra = self.extra.iter().map(|(name, value)| (*name, &value[..]));
+        given.map(|(name, value)| (&name[..], value.as_bytes())).chain(extra).collect()
+    }
+
+    pub fn for_cache(&self) -> CacheRequest<'_> {
+        CacheRequest { target: &self.target, headers: self.headers(), reading: self.reading }
     }
 }
 
@@ -99,9 +146,9 @@ impl Visitor {
     ) -> Option<Next> {
         shared.tell(|| vec![format!("step {}", operation.fetch.name)]);
         let due = self.due(now);
-        let filled = self.fill_in(shared, operation, due, now);
+        let mut filled = self.fill_in(shared, operation, due, now);
         self.session.last_failed = false;
-        if filled.as_ref().is_ok_and(|fetching| self.has_fresh(shared, &fetching.queue[0], now)) {
+        if filled.as_mut().is_ok_and(|fetching| self.has_fresh(shared, &mut fetching.queue[0], now)) {
             shared.tell(|| vec!["  not sent: the user's cache has it".to_owned()]);
             self.spans.count(&mut shared.figures.parts, |part| part.assets_cached += 1);
             self.spans.leave_out(PAUSE_AFTER_CACHED_STEP);
@@ -122,10 +169,20 @@ impl Visitor {
         }
     }
 
-    fn has_fresh(&self, shared: &Shared, main: &Resource, now: Nanos) -> bool {
+    /// Whether a step's own request need not be sent.
+    pub(super) fn has_fresh(&self, shared: &Shared, main: &mut Resource, now: Nanos) -> bool {
         self.habits(shared).cache == Caching::Everything
             && main.method == "GET"
-            && self.session.cache.get(&main.target).is_some_and(|held| held.fresh_until > now)
+            && matches!(self.fresh_copy(main, now), Some(Content::Assets(_)))
+    }
+
+    pub(super) fn fresh_copy(&self, resource: &mut Resource, now: Nanos) -> Option<&Content> {
+        if !self.session.cache.has(&resource.target) {
+            return None;
+        }
+        // The copy may vary by them.
+        resource.take_cookies(&self.session.jar);
+        self.session.cache.fresh(&resource.for_cache(), now)
     }
 
     /// The next move of the step under way. `None` when there is no such step, or it has just ended.
@@ -142,20 +199,14 @@ impl Visitor {
             self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends);
             return None;
         };
-        let Given { headers, home } = &*resource.given;
-        let gave = headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("cookie"));
-        let gave = gave.filter(|_| resource.origin == *home).map(|(_, value)| value.as_str());
+        resource.take_cookies(&self.session.jar);
         let operation = shared.fetch_operation(fetching);
-        let cookies = match operation.fetch.cookies {
-            true => self.session.jar.header(&resource.target, gave),
-            false => gave.map(str::to_owned),
-        };
-        resource.extra.extend(cookies.map(|cookies| ("Cookie", cookies)));
         if resource.is_cached(caching, operation.fetch.page)
             && !(resource.main && operation.inspection.is_particular())
+            && self.session.cache.has(&resource.target)
+            && let Some(held) = self.session.cache.get(&resource.for_cache())
         {
-            let question = self.session.cache.get(&resource.target).and_then(|held| held.question.as_ref());
-            resource.extra.extend(question.map(|(name, value)| (*name, value.to_string())));
+            resource.extra.extend(held.conditions.iter().cloned());
         }
         self.spans.count(&mut shared.figures.parts, |part| part.requests += 1);
         Some(Next::Send(Ticket(fetching.under_way.insert(resource) as u32)))
@@ -165,28 +216,12 @@ impl Visitor {
         let fetching = self.fetching.as_ref().expect("a ticket is for a step under way");
         let (resource, operation) =
             (&fetching.under_way[ticket.0 as usize], shared.fetch_operation(fetching));
-        let is_first = resource.main && resource.redirects == 0;
-        let travels = |name: &str| {
-            let is = |other: &str| name.eq_ignore_ascii_case(other);
-            let about_body = name.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("content-"));
-            !is("cookie")
-                && !resource.extra.iter().any(|(extra, _)| is(extra))
-                && (is_first || resource.body.is_some() || !about_body)
-                && (resource.origin == resource.given.home
-                    || (secrets::is_harmless_header(name) && !is("host")))
-        };
-        let given = resource
-            .given
-            .headers
-            .iter()
-            .filter(|(name, _)| travels(name))
-            .map(|(name, value)| (&name[..], &value[..]));
         Request {
             user: self.number,
             origin: resource.origin,
             method: &resource.method,
             target: &resource.target,
-            headers: given.chain(resource.extra.iter().map(|(name, value)| (*name, &value[..]))).collect(),
+            headers: resource.headers(),
             body: resource.body.as_ref(),
             timeout: operation.fetch.timeout.map(|timeout| timeout.as_nanos() as Nanos),
             due: resource.due,

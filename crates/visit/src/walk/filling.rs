@@ -12,6 +12,7 @@ use slab::Slab;
 use super::fetching::{Fetching, Given, Resource};
 use super::{Shared, Visitor};
 use crate::content::assets::Reading;
+use crate::content::link;
 use crate::program::FetchOperation;
 use crate::render::Scope;
 use crate::{Nanos, Problem};
@@ -33,6 +34,10 @@ impl Scope<'_> {
             return Err(Problem::check("what was filled into the path is . or .., which names another path"));
         }
         let here = self.session.location.as_ref().unwrap_or(&self.program.script.origins.named[0]);
+        let link = match self.session.link_encoding.filter(|_| url.beginning().is_empty()) {
+            Some(encoding) => link::of_document(&link, encoding),
+            None => link[..].into(),
+        };
         let target = here.join(&link).filter(|_| !link.trim().is_empty());
         target.ok_or_else(|| Problem::check("what was filled in does not make an http or https URL"))
     }
@@ -54,7 +59,12 @@ impl Scope<'_> {
 
 impl Shared<'_> {
     /// A request for a URL that a step names, with the headers that it gives.
-    fn resource(&mut self, target: Target, headers: Vec<(String, String)>) -> Result<Resource, Problem> {
+    fn resource(
+        &mut self,
+        target: Target,
+        headers: Vec<(String, String)>,
+        cookies: bool,
+    ) -> Result<Resource, Problem> {
         let route = self.program.route(target).map_err(|target| {
             self.figures.skip(&target);
             Problem::check(format!(
@@ -64,7 +74,7 @@ impl Shared<'_> {
         })?;
         // A link may lead to a host that was only allowed.
         let home = Some(route.0).filter(|origin| *origin < self.program.named_origins()).unwrap_or(0);
-        Ok(Resource::get(route, Reading::Nothing, Rc::new(Given { headers, home })))
+        Ok(Resource::get(route, Reading::Nothing, Rc::new(Given { headers, home, cookies })))
     }
 }
 
@@ -104,14 +114,14 @@ impl Visitor {
             main: true,
             due: Some(due),
             reading,
-            ..shared.resource(target, headers)?
+            ..shared.resource(target, headers, fetch.cookies)?
         };
         let mut listed = Vec::new();
         for some in fetch.listed.iter().flatten() {
             let headers = self.scope(shared).headers(&some.headers)?;
             for url in &some.urls {
                 let target = self.scope(shared).target(url)?;
-                listed.push(shared.resource(target, headers.clone())?);
+                listed.push(shared.resource(target, headers.clone(), fetch.cookies)?);
             }
         }
         Ok(Fetching {

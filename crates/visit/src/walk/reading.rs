@@ -6,14 +6,15 @@ use std::time::Duration;
 use plimsoll_model::plan::Target;
 use plimsoll_model::plan::script::CssAssets;
 use plimsoll_model::plan::script::{Caching, OnError};
-use plimsoll_model::result::ErrorKind;
+use plimsoll_model::result::{ErrorKind, Note};
 use plimsoll_model::secrets;
 
 use super::fetching::{Fetching, Resource};
 use super::{Shared, Ticket, Visitor};
-use crate::browser::Held;
-use crate::content::Body;
+use crate::browser::Content;
 use crate::content::assets::{Asset, MOST_ASSETS, Reading};
+use crate::content::{Body, link};
+use crate::exchange::Notice;
 use crate::inspect::{Redirect, refuse_error_status};
 use crate::{Nanos, Problem, Reply, trace};
 
@@ -30,6 +31,15 @@ impl Shared<'_> {
             self.figures.skip(target);
         };
         routed.inspect_err(skip).ok()
+    }
+
+    /// They are counted in the warm-up too, since a user goes on with what it kept then.
+    fn note(&mut self, fetching: &Fetching, notices: impl IntoIterator<Item = Notice>) {
+        for Notice { text, example } in notices {
+            self.tell(|| vec![format!("  note: {text}. {example}")]);
+            let part = self.fetch_operation(fetching).part;
+            Note::add(&mut self.figures.parts[part].notes, text, &example, 1);
+        }
     }
 }
 
@@ -58,9 +68,13 @@ impl Visitor {
     ) -> Result<(), Problem> {
         let Some(mut fetching) = self.fetching.take() else { return Ok(()) };
         let resource = fetching.under_way.remove(ticket.0 as usize);
-        if self.habits(shared).cookies && shared.fetch_operation(&fetching).fetch.cookies {
-            self.session.jar.store(reply, &resource.target);
+        if self.habits(shared).cookies
+            && resource.given.cookies
+            && reply.values("set-cookie").next().is_some()
+        {
+            shared.note(&fetching, self.session.jar.store(reply, &resource.address()));
         }
+        self.session.cache.invalidate(&resource.method, &resource.target, reply);
         self.spans.count(&mut shared.figures.parts, |part| {
             part.cache_hits += u64::from(reply.cache_hit == Some(true));
             part.cache_misses += u64::from(reply.cache_hit == Some(false));
@@ -112,17 +126,40 @@ impl Visitor {
             if resource.main && inspection.searches_redirects() {
                 fetching.redirects.push(Redirect::of(reply, &resource.target));
             }
-            fetching.queue.push_front(next);
-            return Ok(());
+            if !resource.main && resource.is_cached(habits.cache, fetch.page) {
+                let content = Content::Redirect(Box::new((next.origin, next.target.clone())));
+                shared.note(fetching, self.session.cache.store(&resource.for_cache(), reply, content, now));
+            }
+            return self.follow(shared, fetching, resource, next, now);
         }
         let redirects = std::mem::take(&mut fetching.redirects);
         let body = Body::of(reply).at(resource.target.url().as_str());
+        let outcome = self.read_final(shared, fetching, resource, &body, &redirects, now);
+        shared.note(fetching, body.into_notices());
+        outcome
+    }
+
+    /// Takes in a reply that leads to no other in its place.
+    fn read_final<'a>(
+        &mut self,
+        shared: &mut Shared,
+        fetching: &mut Fetching,
+        resource: &Resource,
+        body: &Body<'a>,
+        redirects: &'a [Redirect],
+        now: Nanos,
+    ) -> Result<(), Problem> {
+        let (reply, operation, habits) = (body.reply, shared.fetch_operation(fetching), self.habits(shared));
+        let (fetch, inspection) = (&operation.fetch, &operation.inspection);
         let mut outcome = Ok(());
         if resource.main {
             self.session.location = Some(resource.target.clone());
             let (took, goes_on) =
                 (Duration::from_nanos(now - fetching.began), habits.on_error == OnError::Continue);
-            outcome = inspection.apply(&body, &redirects, took, goes_on, &mut self.scope(shared));
+            outcome = inspection.apply(body, redirects, took, goes_on, &mut self.scope(shared));
+            if let Some(encoding) = body.encoding() {
+                self.session.link_encoding = reply.may_be("html").then_some(encoding);
+            }
             if outcome.is_err() && (!goes_on || reply.status >= 400) {
                 return outcome;
             }
@@ -134,11 +171,14 @@ impl Visitor {
             refuse_error_status(reply.status)?;
         }
         let assets = match reply.status {
-            304 => self.session.cache.renew(&resource.target, reply, now),
-            _ => shared.assets.find(resource.reading, &resource.target, &body)?,
+            304 if resource.revalidates() => {
+                self.session.cache.renew(&resource.for_cache(), reply, now).unwrap_or_default()
+            }
+            _ => shared.assets.find(resource.reading, &resource.target, body)?,
         };
-        if reply.status == 200 && resource.is_cached(habits.cache, fetch.page) {
-            self.session.cache.store(&resource.target, reply, assets.clone(), now);
+        if matches!(reply.status, 200 | 203 | 204) && resource.is_cached(habits.cache, fetch.page) {
+            let content = Content::Assets(assets.clone());
+            shared.note(fetching, self.session.cache.store(&resource.for_cache(), reply, content, now));
         }
         if !fetch.page {
             return outcome;
@@ -150,6 +190,32 @@ impl Visitor {
             }
         }
         outcome.and(self.ask_for(shared, fetching, resource, assets, now))
+    }
+
+    /// Queues the request that a redirect calls for, unless the user's cache has the answer.
+    fn follow(
+        &mut self,
+        shared: &mut Shared,
+        fetching: &mut Fetching,
+        from: &Resource,
+        mut next: Resource,
+        now: Nanos,
+    ) -> Result<(), Problem> {
+        let operation = shared.fetch_operation(fetching);
+        if !next.main {
+            let cached = self.unless_fresh(shared, fetching, next, now);
+            return cached.map_or(Ok(()), |assets| self.ask_for(shared, fetching, from, assets, now));
+        }
+        if operation.fetch.page
+            || operation.inspection.is_particular()
+            || !self.has_fresh(shared, &mut next, now)
+        {
+            fetching.queue.push_front(next);
+        } else {
+            self.spans.count(&mut shared.figures.parts, |part| part.assets_cached += 1);
+            self.session.location = Some(next.target);
+        }
+        Ok(())
     }
 
     /// Queues the assets that are wanted and not asked for already.
@@ -166,8 +232,9 @@ impl Visitor {
         while let Some((list, is_sheet)) = lists.pop() {
             let only_sheets = is_sheet && of_css == CssAssets::Imports;
             let wanted = list.iter().filter(|asset| !only_sheets || asset.reading == Reading::Css);
-            for asset in wanted.filter(|asset| routine.wants_asset(&asset.target)) {
-                if fetching.seen.insert(asset.target.clone())
+            for asset in wanted {
+                if routine.wants_asset(&asset.target)?
+                    && fetching.seen.insert(asset.target.clone())
                     && let Some(route) = shared.route_or_skip(asset.target.clone())
                 {
                     let reading = if of_css == CssAssets::None { Reading::Nothing } else { asset.reading };
@@ -189,21 +256,22 @@ impl Visitor {
         &self,
         shared: &mut Shared,
         fetching: &mut Fetching,
-        asset: Resource,
+        mut asset: Resource,
         now: Nanos,
     ) -> Option<Rc<[Asset]>> {
-        match self.session.cache.get(&asset.target) {
-            Some(Held { fresh_until, assets, .. })
-                if *fresh_until > now && self.habits(shared).cache != Caching::Bodies =>
-            {
-                self.spans.count(&mut shared.figures.parts, |part| part.assets_cached += 1);
-                Some(assets.clone())
+        while self.habits(shared).cache != Caching::Bodies
+            && asset.redirects < MOST_REDIRECTS
+            && let Some(content) = self.fresh_copy(&mut asset, now)
+        {
+            self.spans.count(&mut shared.figures.parts, |part| part.assets_cached += 1);
+            match content {
+                Content::Assets(assets) => return Some(assets.clone()),
+                Content::Redirect(route) => (asset.origin, asset.target) = (**route).clone(),
             }
-            _ => {
-                fetching.queue.push_back(asset);
-                None
-            }
+            asset.redirects += 1;
         }
+        fetching.queue.push_back(asset);
+        None
     }
 }
 
@@ -223,8 +291,8 @@ fn redirect(
         307 | 308 => true,
         _ => return Ok(None),
     };
-    let Some(location) = reply.header("location") else { return Ok(None) };
-    let target = from.target.join(&location);
+    let Some(location) = reply.values("location").next() else { return Ok(None) };
+    let target = from.target.join(&link::of_header(location));
     let target = target.ok_or_else(|| {
         problem("a redirect leads to something that is not an http or https URL".to_owned())
     })?;

@@ -20,6 +20,8 @@ pub(crate) struct Session {
     pub cache: Cache,
     /// Where the last step ended, which is what a link is relative to.
     pub location: Option<Target>,
+    /// That of the last body that a step read, if it was HTML. A link's query is sent in it.
+    pub link_encoding: Option<&'static encoding_rs::Encoding>,
     pub once: Once,
 }
 

@@ -57,7 +57,7 @@ pub(in crate::plan) struct Step {
     /// A body as text.
     #[schemars(with = "Option<String>")]
     pub body: Option<Text>,
-    /// The character encoding that `body` is sent in. Default: UTF-8.
+    /// The character encoding that `query`, `form`, `body` and the text of `multipart` are sent in. Default: UTF-8.
     #[schemars(with = "Option<String>")]
     pub encoding: Option<Text>,
     /// A body that is a file's exact bytes.

@@ -7,7 +7,8 @@ use super::table::STATIC;
 pub const EMPTY_THE_TABLE: u8 = 0x20;
 
 /// Appends one field, with its name in lower case.
-pub fn write_field(block: &mut Vec<u8>, name: &str, value: &str) {
+pub fn write_field(block: &mut Vec<u8>, name: &str, value: impl AsRef<[u8]>) {
+    let value = value.as_ref();
     let Some(first) = STATIC.iter().position(|(known, _)| known.eq_ignore_ascii_case(name)) else {
         block.push(0);
         write_integer(block, 0, 7, name.len());
@@ -15,7 +16,7 @@ pub fn write_field(block: &mut Vec<u8>, name: &str, value: &str) {
         return write_string(block, value);
     };
     let mut namesakes = STATIC[first..].iter().take_while(|(known, _)| known.eq_ignore_ascii_case(name));
-    match namesakes.position(|(_, known)| *known == value) {
+    match namesakes.position(|(_, known)| known.as_bytes() == value) {
         Some(further) => write_integer(block, 0x80, 7, first + further + 1),
         None => {
             write_integer(block, 0, 4, first + 1);
@@ -24,9 +25,9 @@ pub fn write_field(block: &mut Vec<u8>, name: &str, value: &str) {
     }
 }
 
-fn write_string(block: &mut Vec<u8>, text: &str) {
+fn write_string(block: &mut Vec<u8>, text: &[u8]) {
     write_integer(block, 0, 7, text.len());
-    block.extend_from_slice(text.as_bytes());
+    block.extend_from_slice(text);
 }
 
 fn write_integer(block: &mut Vec<u8>, pattern: u8, prefix_bits: u32, number: usize) {
