@@ -79,6 +79,65 @@ fn bad_input_is_refused_and_no_log_is_written_over() {
 }
 
 #[test]
+fn even_traffic_is_a_flat_line_and_a_copy_does_not_double_it() {
+    let folder = Folder::new();
+    let hourly = |hour| {
+        format!(
+            "::1 - - [{:02}/Mar/2026:{:02}:20:00 +0000] \"GET / HTTP/1.1\" 200 1\n",
+            1 + hour / 24,
+            hour % 24
+        )
+    };
+    let text: String = (0..101).map(hourly).collect();
+    let exit = traffic(&[&folder.write("a.log", &text), &folder.write("b.log", &text), "--json", "-"]);
+    let shape = exit.stderr.lines().find_map(|line| line.trim().strip_prefix("Over time")).unwrap().trim();
+    assert_eq!(shape, "█".repeat(51));
+    assert!(exit.stderr.contains("Overlap"));
+    let found = &exit.json()["traffic"];
+    assert_eq!(
+        [&found["requests"], &found["peak_per_second"], &found["files"][1]["overlap"]["requests"]],
+        [101, 1, 101]
+    );
+}
+
+#[test]
+fn an_own_format_is_read_by_every_command_that_reads_a_log() {
+    let (folder, server) = (Folder::new(), Server::ok());
+    let log = folder.write("own.log", "200;1772366400.0;GET;/a\n200;1772366400.1;GET;/b\n");
+    let format = ["--log-format", "$status;$msec;$request_method;$request_uri"];
+    traffic(&[&log]).assert_refused(&["own.log:1", "--log-format"]);
+    traffic(&[&log, "--log-format", "$status $msec"]).assert_refused(&["does not match --log-format"]);
+    assert_eq!(traffic(&[&log, format[0], format[1], "--json", "-"]).json()["traffic"]["requests"], 2);
+
+    Plimsoll::new()
+        .args(["run", &log, "--replay", "--base", &server.url()])
+        .args(format)
+        .result()
+        .assert_all_ok(2);
+    let search = "--rate 10 --max-rate 10 --trial 300ms --watch none --require errors<1% --json -";
+    let capacity =
+        Plimsoll::new().args(["capacity", &server.url(), "--traffic", &log]).args(format).flags(search);
+    assert_eq!(capacity.exit().json()["headroom"]["peak_per_second"], 2);
+
+    let watch = Plimsoll::new().args(["watch", "--target", &server.url(), "--access-log", &log]).args(format);
+    let append = format!("echo \"404;$(date +%s).9;GET;/c\" >>{log}");
+    let watched = watch.flags("--json - -- sh -c").args([&append]).exit().json();
+    assert_eq!(watched["logs"]["access"][0]["statuses"], json!({"404": 1}));
+    Plimsoll::new().args([&server.url()]).args(format).exit().assert_refused(&["--access-log"]);
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn a_real_log_is_read_with_the_directive_that_wrote_it() {
+    let directive = "log_format counts '$status $body_bytes_sent $bytes_sent $request_length $connection '
+                                       '$ssl_session_reused $ssl_protocol $ssl_cipher';";
+    let nginx = Nginx::start("return 200;", None);
+    let watching = ["--access-log", &nginx.folder.path("access.log"), "--log-format", directive];
+    let ran = Plimsoll::new().args([nginx.url_of("/")]).args(watching).flags("-n 20").result();
+    assert_eq!((ran.logs.access[0].requests, ran.logs.access[0].unreadable_lines), (20, 0));
+}
+
+#[test]
 fn capacity_states_the_headroom_over_the_real_peak() {
     let (folder, server) = (Folder::new(), Server::ok());
     let capacity = |log: &str| {

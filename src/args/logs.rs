@@ -3,19 +3,27 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use plimsoll_formats::access_log::{PlanOptions, Time, Window};
+use plimsoll_formats::access_log::{Format, PlanOptions, Time, Window};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Target;
 
 use super::OutputArgs;
 
+pub(super) const FORMAT_HELP: &str = "The access log's format, if it is not recognised: the string of nginx's \
+                                      log_format or Apache's LogFormat, or the whole directive";
+/// The group of the options that name an access log.
+pub(super) const LOG_OPTIONS: &str = "log_options";
+
 #[derive(Args)]
 pub struct LogArgs {
-    /// Access logs in the common, combined, JSON or LTSV format, plain or gzip. - is standard input
+    /// Access logs of a web server, proxy, load balancer or CDN, plain or gzip. - is standard input
     #[arg(value_name = "LOG", required = true)]
     pub logs: Vec<PathBuf>,
     #[command(flatten)]
     pub window: WindowArgs,
+
+    #[arg(long, value_name = "FORMAT", help = FORMAT_HELP, allow_hyphen_values = true)]
+    pub log_format: Option<Format>,
 
     /// Write a plan with the log's mix of requests. With -, it goes to standard output
     #[arg(long, value_name = "FILE", help_heading = "Plan")]

@@ -137,7 +137,8 @@ impl RunArgs {
     /// The target, under the load that the command line or else the target gives.
     pub fn test(&self) -> Result<Test, Invalid> {
         if self.replay.is_asked_for()? {
-            return self.replay.test(&self.target, &self.traffic, &self.load);
+            let format = self.settings.watch.log_format.as_ref();
+            return self.replay.test(&self.target, format, &self.traffic, &self.load);
         }
         let mut test = self.traffic.test_or_trace(&self.target, self.debug)?;
         if self.debug {

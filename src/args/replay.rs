@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use clap::Args;
-use plimsoll_formats::access_log::Replay;
+use plimsoll_formats::access_log::{Format, Replay, Source};
 use plimsoll_model::plan::{Load, Method};
 use plimsoll_model::{Invalid, show};
 
-use super::logs::WindowArgs;
+use super::logs::{LOG_OPTIONS, WindowArgs};
 use super::{LoadArgs, Test, TrafficArgs};
 use crate::console;
 
@@ -15,7 +15,7 @@ use crate::console;
 #[command(next_help_heading = "Replay")]
 pub struct ReplayArgs {
     /// The target is an access log: send its requests to --base, at the times that they were logged
-    #[arg(long)]
+    #[arg(long, group = LOG_OPTIONS)]
     replay: bool,
 
     /// Replay this many times as fast: 10, 0.5 [default: 1]
@@ -48,14 +48,21 @@ impl ReplayArgs {
         Ok(self.replay)
     }
 
-    pub fn test(&self, log: &str, traffic: &TrafficArgs, load: &LoadArgs) -> Result<Test, Invalid> {
+    pub fn test(
+        &self,
+        log: &str,
+        format: Option<&Format>,
+        traffic: &TrafficArgs,
+        load: &LoadArgs,
+    ) -> Result<Test, Invalid> {
         let (connections, duration, most) = load.limits().ok_or_else(|| {
             Invalid::new(
                 "a replay takes its pace from the log",
                 "change that with --speed; only -c, -d and -n apply",
             )
         })?;
-        let replay = Replay::read(&[log.into()], self.window.window()?, &self.replay_methods)?;
+        let source = Source { paths: &[log.into()], window: self.window.window()?, format };
+        let replay = Replay::read(source, &self.replay_methods)?;
         let speed = self.speed.unwrap_or(1.0);
         let (count, span) =
             (replay.count() as u64, replay.span().div_f64(speed).max(Duration::from_millis(1)));
@@ -79,12 +86,14 @@ impl ReplayArgs {
 
 fn tell(replay: &Replay, span: Duration) {
     let unreadable = replay.files.iter().map(|file| file.unreadable_lines).sum();
+    let others = replay.files.iter().map(|file| file.other_lines).sum();
     let errors = replay.iter().filter(|one| one.status >= 400).count() as u64;
     console::note(&format!("the whole replay takes {}", show::seconds(span.as_secs_f64())));
     for (count, noun, what) in [
         (replay.left_out.method, "request", "left out for their method; --replay-methods includes them"),
         (replay.left_out.unusable, "request", "left out for want of a path that can be sent"),
         (unreadable, "line", "could not be read; plimsoll traffic shows them"),
+        (others, "line", "skipped as headers or the server's own messages"),
         (
             errors,
             "request",

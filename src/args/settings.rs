@@ -29,7 +29,7 @@ pub struct SettingsArgs<R: FromStr<Err = Invalid> + Clone + Send + Sync + 'stati
     pub requirements: Vec<R>,
 
     #[command(flatten)]
-    watch: WatchArgs,
+    pub watch: WatchArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

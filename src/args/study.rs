@@ -31,7 +31,7 @@ pub struct CapacityArgs {
     #[command(flatten)]
     pub search: SearchArgs,
     /// State the headroom over the real peak in these access logs; repeatable
-    #[arg(long = "traffic", value_name = "LOG", help_heading = "Capacity")]
+    #[arg(long = "traffic", value_name = "LOG", help_heading = "Capacity", group = super::logs::LOG_OPTIONS)]
     pub real_traffic: Vec<PathBuf>,
     #[command(flatten)]
     pub traffic: TrafficArgs,

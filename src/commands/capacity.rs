@@ -1,6 +1,6 @@
 //! `plimsoll capacity`: the highest rate that meets the requirements.
 
-use plimsoll_formats::access_log::{Survey, Window};
+use plimsoll_formats::access_log::{Source, Survey};
 use plimsoll_model::Invalid;
 use plimsoll_model::result::{Setup, Traffic};
 use plimsoll_report::text;
@@ -18,8 +18,10 @@ pub fn capacity(args: &CapacityArgs) -> Result<Outcome, Invalid> {
     let (search, shape) = args.trials.capacity(&args.search, &settings.requirements, TRIAL_SECONDS)?;
     let (logs, outputs) = (&args.real_traffic, args.output.outputs()?);
     logs.iter().for_each(|log| crate::inputs::note(log));
-    let real = (!logs.is_empty()).then(|| Survey::read(logs, Window::default(), None)).transpose()?;
+    let source = Source { paths: logs, format: args.settings.watch.log_format.as_ref(), ..Source::default() };
+    let real = (!logs.is_empty()).then(|| Survey::read(source, None)).transpose()?;
     let real = real.map(|survey| survey.traffic);
+    real.iter().flat_map(text::traffic_notes).for_each(|note| crate::console::note(&note));
     find(Subject::alone(plan, shape, settings, true), &search, Some(&args.study), real.as_ref(), &outputs)
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use plimsoll_formats::access_log::Survey;
+use plimsoll_formats::access_log::{Source, Survey};
 use plimsoll_model::Invalid;
 use plimsoll_model::result::TrafficResult;
 use plimsoll_report::text;
@@ -23,7 +23,8 @@ pub fn traffic(args: &LogArgs) -> Result<Outcome, Invalid> {
         outputs.console = Console::Stderr;
     }
 
-    let Survey { traffic, plan } = Survey::read(&args.logs, window, plan_options)?;
+    let source = Source { paths: &args.logs, window, format: args.log_format.as_ref() };
+    let Survey { traffic, plan } = Survey::read(source, plan_options)?;
     let written = plan.zip(plan_file).and_then(|((text, summary), file)| {
         file.write(text.as_bytes()).inspect_err(console::error).ok().map(|()| summary)
     });

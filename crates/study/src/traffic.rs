@@ -55,7 +55,8 @@ fn unreadable_lines(traffic: &Traffic) -> Option<Finding> {
         traffic.unreadable_lines as f64 / (traffic.unreadable_lines + traffic.requests + outside) as f64;
     (share > MOST_UNREADABLE).then(|| {
         let evidence = format!("{} of the lines could not be read.", show::percent(share));
-        let advice = "If those lines are requests, the real rates are higher: log in the combined, JSON or LTSV format.";
+        let advice =
+            "If those lines are requests, the real rates are higher: give their format with --log-format.";
         finding(FindingId::LogIncomplete, evidence, advice)
     })
 }

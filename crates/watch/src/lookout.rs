@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use plimsoll_formats::access_log::Format;
 use plimsoll_model::Invalid;
 use plimsoll_model::result::{Logs, Measurement, Rest, Stack};
 
@@ -17,6 +18,7 @@ use crate::{Generator, Machine, Wanted};
 pub struct Options {
     pub wanted: Vec<Wanted>,
     pub access_logs: Vec<String>,
+    pub log_format: Option<Format>,
     pub error_logs: Vec<String>,
     pub logins: Logins,
 }
@@ -83,7 +85,8 @@ impl Lookout {
     /// Finds what listens at `targets` and all that is named, or says what is missing. It sends the target nothing.
     pub fn new(options: &Options, targets: &[SocketAddr], generator: Generator) -> Result<Self, Invalid> {
         let machines = options.machines().map_err(|invalid| invalid.at("--watch"))?;
-        let logs = LogWatch::open(&machines, &options.access_logs, &options.error_logs)?;
+        let logs = LogWatch::open(&machines, &options.access_logs, &options.error_logs)?
+            .with_format(options.log_format.clone());
         let watcher =
             (!machines.is_empty()).then(|| Watcher::new(machines, targets, &options.wanted, generator));
         Ok(Self { watcher: watcher.transpose().map_err(|invalid| invalid.at("--watch"))?, logs })

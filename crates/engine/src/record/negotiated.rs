@@ -24,6 +24,7 @@ pub(crate) fn of_thread(
             cipher: agreed.cipher.to_owned(),
             key_group: agreed.key_group.map(str::to_owned),
             alpn: agreed.alpn,
+            lacks_client_certificate: agreed.lacks_client_certificate,
         }),
     };
     connections

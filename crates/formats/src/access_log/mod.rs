@@ -1,7 +1,9 @@
 //! A web server's access log: its lines, the traffic that they add up to, and its requests to send again.
 
 mod entry;
+mod file;
 mod lines;
+mod overlap;
 mod reading;
 mod replay;
 mod target;
@@ -9,8 +11,8 @@ mod target;
 mod tests;
 mod traffic;
 
-pub use entry::{Entry, Time};
+pub use entry::{Entry, Format, Line, Parser, Time};
 pub use lines::Lines;
-pub use reading::Window;
+pub use reading::{Source, Window};
 pub use replay::{LARGEST_REPLAY, Replay, Replayed};
 pub use traffic::{PlanOptions, Survey};

@@ -1,22 +1,32 @@
-//! Streams whole logs, plain or gzip, and accounts for every line.
+//! Reads whole logs, and accounts for every line.
 
-use std::fs::{self, File};
-use std::io::{self, Cursor, ErrorKind, Read};
+use std::fs;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
-use plimsoll_model::result::{LogFile, UnreadableLine};
+use plimsoll_model::result::{LogFile, Overlap, UnreadableLine};
 use plimsoll_model::{Invalid, secrets, show};
 
-use super::{Entry, Lines, Time};
+use super::file::{LineReader, unreadable};
+use super::lines::LONGEST_LINE;
+use super::overlap::{self, Repeated};
+use super::{Entry, Format, Line, Parser, Time};
 
 const MOST_EXAMPLES: usize = 5;
 const LONGEST_EXAMPLE: usize = 120;
+const NO_TIME: &str = "has no time that can be read";
 /// A file with no request in this many bytes is something else, and may be endless.
-const PATIENCE: u64 = 16_000_000;
-const FORMATS: &str =
-    "give an access log in the common, combined, JSON or LTSV format, with times and statuses";
+pub(super) const PATIENCE: u64 = 16_000_000;
+
+/// The logs to read, and how.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Source<'a> {
+    /// The path `-` is standard input.
+    pub paths: &'a [PathBuf],
+    pub window: Window,
+    /// Without one, each line's format is recognised.
+    pub format: Option<&'a Format>,
+}
 
 /// The part of a log that is wanted.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -40,15 +50,26 @@ pub(super) trait Sink {
     fn end_file(&mut self) {}
 }
 
-/// Gives `sink` each request within `window`, of which there must be one. The path `-` is standard input.
-pub(super) fn read(paths: &[PathBuf], window: Window, sink: &mut impl Sink) -> Result<Vec<LogFile>, Invalid> {
-    check(paths)?;
-    let mut files = Vec::new();
-    for path in paths {
-        files.push(read_file(path, window, sink).map_err(|invalid| invalid.at(path.display()))?);
+/// Gives `sink` each request within the window, of which there must be one.
+pub(super) fn read(source: Source, sink: &mut impl Sink) -> Result<Vec<LogFile>, Invalid> {
+    check(source.paths)?;
+    let (mut files, mut spans) = (Vec::<LogFile>::new(), Vec::new());
+    for (path, repeated) in source.paths.iter().zip(overlap::find(source.paths, source.format)) {
+        let mut reading = Reading::new(source, path, repeated);
+        reading.read(path, sink).map_err(|invalid| invalid.at(path.display()))?;
         sink.end_file();
+        let concurrent = spans.iter().position(|earlier| are_concurrent(earlier, &reading.span));
+        files.push(LogFile { concurrent_with: concurrent.map(|at| files[at].name.clone()), ..reading.file });
+        spans.push(reading.span);
     }
-    if files.iter().any(|file| file.requests > 0) { Ok(files) } else { Err(why_empty(&files)) }
+    if files.iter().any(|file| file.requests > 0) { Ok(files) } else { Err(why_empty(&files, source)) }
+}
+
+/// Whether most of the shorter is within the other. Rotated files may share a few seconds.
+fn are_concurrent(one: &Span, other: &Span) -> bool {
+    let (Some(one), Some(other)) = (one, other) else { return false };
+    let shared = one.end().min(other.end()) - one.start().max(other.start());
+    shared * 2 > (one.end() - one.start()).min(other.end() - other.start()) || one == other
 }
 
 /// A mistyped last name should not have to wait for all the other files to be read.
@@ -70,100 +91,117 @@ fn check(paths: &[PathBuf]) -> Result<(), Invalid> {
     Ok(())
 }
 
-fn read_file(path: &Path, window: Window, sink: &mut impl Sink) -> Result<LogFile, Invalid> {
-    let mut source = open(path)?;
-    let mut file = LogFile { name: path.display().to_string(), ..LogFile::default() };
-    let (mut lines, mut buffer, mut bytes_read) = (Lines::default(), vec![0; 64 * 1024], 0);
-    loop {
-        let size = match source.read(&mut buffer) {
-            Ok(size) => size,
-            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-            // What came before the damage is good. The line that it cut is not.
-            Err(error) => return Ok(LogFile { damage: Some(error.to_string()), ..file }),
-        };
-        let mut outcome = Ok(());
-        // The last line may lack its end.
-        lines.push_numbered(if size == 0 { b"\n" } else { &buffer[..size] }, &mut |number, line| {
-            if outcome.is_ok() {
-                outcome = take_line(&mut file, number, line, window, sink);
-            }
-        });
-        outcome?;
-        bytes_read += size as u64;
-        if bytes_read > PATIENCE && file.requests + file.outside_window == 0 {
-            let cause = format!("there is no request in its first {}", show::bytes(PATIENCE as f64));
-            return Err(Invalid::new(cause, FORMATS));
-        }
-        if size == 0 {
-            return Ok(file);
-        }
-    }
+/// The seconds of a file's earliest and latest requests.
+type Span = Option<RangeInclusive<i64>>;
+
+/// The reading of one file.
+struct Reading<'a> {
+    source: Source<'a>,
+    parser: Parser,
+    /// The lines at its start that are counted in another file.
+    repeated: Option<Repeated>,
+    file: LogFile,
+    span: Span,
+    has_request: bool,
 }
 
-fn take_line(
-    file: &mut LogFile,
-    number: u64,
-    line: &str,
-    window: Window,
-    sink: &mut impl Sink,
-) -> Result<(), Invalid> {
-    let reason = match Entry::parse(line) {
-        Some(Entry { time: Some(time), .. }) if !window.holds(time) => {
-            file.outside_window += 1;
-            return Ok(());
+impl<'a> Reading<'a> {
+    fn new(source: Source<'a>, path: &Path, repeated: Option<Repeated>) -> Self {
+        let file = LogFile { name: path.display().to_string(), ..LogFile::default() };
+        Self { source, parser: Parser::new(source.format), repeated, file, span: None, has_request: false }
+    }
+
+    fn read(&mut self, path: &Path, sink: &mut impl Sink) -> Result<(), Invalid> {
+        let mut reader = LineReader::open(path)?;
+        loop {
+            let mut outcome = Ok(());
+            let progress = reader.read_some(&mut |number, line| {
+                if outcome.is_ok() {
+                    outcome = self.take_line(number, line, sink);
+                }
+            });
+            outcome?;
+            if reader.bytes_read > PATIENCE && !self.has_request {
+                let cause = format!("there is no request in its first {}", show::bytes(PATIENCE as f64));
+                return Err(Invalid::new(cause, remedy(self.file.examples.first(), self.source)));
+            }
+            if !progress.as_ref().is_ok_and(|progress| progress.is_continue()) {
+                self.file.damage = progress.err().map(|error| error.to_string());
+                return Ok(());
+            }
         }
-        Some(entry @ Entry { time: Some(time), .. }) => {
+    }
+
+    fn take_line(&mut self, number: u64, line: &str, sink: &mut impl Sink) -> Result<(), Invalid> {
+        let repeated = self.repeated.filter(|repeated| number <= repeated.last_line);
+        let reason = match self.parser.parse(line) {
+            Line::Request(entry @ Entry { time: Some(time), .. }) => {
+                self.has_request = true;
+                return self.take_request(time, &entry, repeated, sink);
+            }
+            _ if repeated.is_some() => return Ok(()),
+            Line::Other => {
+                self.file.other_lines += 1;
+                return Ok(());
+            }
+            Line::Request(_) => NO_TIME,
+            Line::Unreadable if line.len() >= LONGEST_LINE => "is longer than 256 KiB",
+            Line::Unreadable if self.source.format.is_some() => "does not match --log-format",
+            Line::Unreadable => "is not a request in a known format",
+        };
+        self.file.unreadable_lines += 1;
+        if self.file.examples.len() < MOST_EXAMPLES {
+            let text = secrets::mask_line(&line[..line.floor_char_boundary(LONGEST_EXAMPLE)]);
+            self.file.examples.push(UnreadableLine { line: number, reason: reason.to_owned(), text });
+        }
+        Ok(())
+    }
+
+    fn take_request(
+        &mut self,
+        time: Time,
+        entry: &Entry,
+        repeated: Option<Repeated>,
+        sink: &mut impl Sink,
+    ) -> Result<(), Invalid> {
+        let file = &mut self.file;
+        if let Some(Repeated { original, .. }) = repeated {
+            let overlap = || Overlap { file: self.source.paths[original].display().to_string(), requests: 0 };
+            file.overlap.get_or_insert_with(overlap).requests += 1;
+        } else if self.source.window.holds(time) {
             file.requests += 1;
             file.unzoned += u64::from(!time.zoned);
-            return sink.add(time, &entry);
+            file.cut_lines += u64::from(entry.is_cut);
+            let second = time.seconds.floor() as i64;
+            let (first, last) = self.span.take().map_or((second, second), RangeInclusive::into_inner);
+            self.span = Some(first.min(second)..=last.max(second));
+            sink.add(time, entry)?;
+        } else {
+            file.outside_window += 1;
         }
-        Some(_) => "has no time that can be read",
-        None => "is not a request in a known format",
-    };
-    file.unreadable_lines += 1;
-    if file.examples.len() < MOST_EXAMPLES {
-        let text = secrets::mask_line(&line[..line.floor_char_boundary(LONGEST_EXAMPLE)]);
-        file.examples.push(UnreadableLine { line: number, reason: reason.to_owned(), text });
+        Ok(())
     }
-    Ok(())
 }
 
-/// The file's text. Its first bytes say how it is packed, since the names of rotated logs often mislead.
-fn open(path: &Path) -> Result<impl Read, Invalid> {
-    let mut source: Box<dyn Read> = match path == Path::new("-") {
-        true => Box::new(io::stdin()),
-        false => Box::new(File::open(path).map_err(|error| unreadable(&error))?),
-    };
-    let mut start = Vec::new();
-    source.by_ref().take(4).read_to_end(&mut start).map_err(|error| unreadable(&error))?;
-    let is_gzip = start.starts_with(&[0x1f, 0x8b]);
-    let other = match start[..] {
-        [0x28, 0xb5, 0x2f, 0xfd] => Some(("zstd", "zstdcat")),
-        [0xfd, b'7', b'z', b'X'] => Some(("xz", "xzcat")),
-        [b'B', b'Z', b'h', b'1'..=b'9'] => Some(("bzip2", "bzcat")),
-        [b'P', b'K', 3, 4] => Some(("zip", "unzip -p")),
-        _ => None,
-    };
-    if let Some((packing, tool)) = other {
-        let remedy = format!("pipe it through {tool}, and give - as the log");
-        return Err(Invalid::new(format!("it is packed with {packing}, and only gzip is read"), remedy));
-    }
-    let whole = Cursor::new(start).chain(source);
-    let bytes: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) };
-    // Only UTF-16 with a byte-order mark is converted.
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(bytes))
-}
-
-fn unreadable(error: &io::Error) -> Invalid {
-    match error.kind() {
-        ErrorKind::NotFound => {
-            Invalid::new("there is no such file", "check the path, which starts from the current folder")
+/// What to do about a file in which no line can be read.
+fn remedy(first: Option<&UnreadableLine>, source: Source) -> &'static str {
+    let is_document = |text: &str| ["[", "{"].contains(&text) || text.starts_with("[{");
+    match (first, source.format) {
+        (Some(first), None) if is_document(&first.text) => {
+            "give one JSON object on each line, as jq -c '.[]' writes them from an array"
         }
-        kind => Invalid::new(format!("it cannot be read ({kind})"), "name a file that you may read"),
+        (Some(first), Some(_)) if first.reason == NO_TIME => {
+            "the format needs a time with its date, such as $time_local or %t"
+        }
+        (_, Some(_)) => "give --log-format the whole format that the server wrote this log with",
+        (_, None) => {
+            "give an access log with times and statuses; if its format is your own, give nginx's log_format or \
+             Apache's LogFormat string with --log-format"
+        }
     }
 }
 
-fn why_empty(files: &[LogFile]) -> Invalid {
+fn why_empty(files: &[LogFile], source: Source) -> Invalid {
     let outside: u64 = files.iter().map(|file| file.outside_window).sum();
     if outside > 0 {
         let cause =
@@ -176,10 +214,14 @@ fn why_empty(files: &[LogFile]) -> Invalid {
         }
         if let Some(UnreadableLine { line, reason, text }) = examples.first() {
             let cause = format!("no line can be read; this one {reason}: {text}");
-            return Invalid::new(cause, FORMATS).at(format_args!("{name}:{line}"));
+            return Invalid::new(cause, remedy(examples.first(), source)).at(format_args!("{name}:{line}"));
         }
     }
     let names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
+    if files.iter().any(|file| file.other_lines > 0) {
+        let cause = "it has only headers or the server's own messages, and no request";
+        return Invalid::new(cause, "give the access log, not the error log").at(names.join(", "));
+    }
     Invalid::new("the log is empty", "if it has just been rotated, give the one before it")
         .at(names.join(", "))
 }

@@ -1,6 +1,5 @@
 //! A log's requests in the order and at the times that they came, to be sent again.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use indexmap::IndexSet;
@@ -8,7 +7,7 @@ use plimsoll_model::plan::Method;
 use plimsoll_model::result::{LeftOut, LogFile};
 use plimsoll_model::{Invalid, show};
 
-use super::reading::{self, Sink, Window};
+use super::reading::{self, Sink, Source};
 use super::{Entry, Time, target};
 
 /// The most memory that a replay may take, in bytes: 16 for each request, and each distinct URL once.
@@ -52,20 +51,15 @@ pub struct Replayed<'a> {
 
 impl Replay {
     /// Reads the requests that have one of `methods`; with none given, those that are GET or HEAD.
-    pub fn read(paths: &[PathBuf], window: Window, methods: &[Method]) -> Result<Self, Invalid> {
-        Self::read_within(LARGEST_REPLAY, paths, window, methods)
+    pub fn read(source: Source, methods: &[Method]) -> Result<Self, Invalid> {
+        Self::read_within(LARGEST_REPLAY, source, methods)
     }
 
-    pub(super) fn read_within(
-        largest: usize,
-        paths: &[PathBuf],
-        window: Window,
-        methods: &[Method],
-    ) -> Result<Self, Invalid> {
+    pub(super) fn read_within(largest: usize, source: Source, methods: &[Method]) -> Result<Self, Invalid> {
         let methods =
             if methods.is_empty() { vec![Method::get(), "HEAD".parse()?] } else { methods.to_vec() };
         let mut collector = Collector { methods, largest, ..Collector::default() };
-        let files = reading::read(paths, window, &mut collector)?;
+        let files = reading::read(source, &mut collector)?;
         let Collector { methods, targets, mut records, whole_seconds, left_out, .. } = collector;
         if records.is_empty() {
             let names: Vec<&str> = methods.iter().map(Method::as_str).collect();

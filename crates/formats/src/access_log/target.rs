@@ -23,8 +23,13 @@ pub fn sendable<'e>(entry: &'e Entry) -> Option<Cow<'e, str>> {
     }
     let (mut rest, mut sent) = (target.as_bytes(), String::new());
     while let Some(&byte) = rest.split_off_first() {
-        // JSON's escapes have been undone already.
-        let byte = if byte == b'\\' && entry.format != LogFormat::Json { unescape(&mut rest) } else { byte };
+        let byte = match (byte, entry.format) {
+            (b'#', LogFormat::Haproxy) => unescape_haproxy(&mut rest),
+            // JSON's escapes have been undone already, and the others have none with a backslash.
+            (_, LogFormat::Json | LogFormat::Haproxy | LogFormat::W3c) => byte,
+            (b'\\', _) => unescape(&mut rest),
+            _ => byte,
+        };
         match byte {
             b'#' => break,
             _ if is_plain(byte) => sent.push(byte.into()),
@@ -59,6 +64,13 @@ fn unescape(rest: &mut &[u8]) -> u8 {
     };
     *rest = &rest[length..];
     byte
+}
+
+/// HAProxy writes a byte as `#` and two hexadecimal digits.
+fn unescape_haproxy(rest: &mut &[u8]) -> u8 {
+    let byte =
+        rest.split_off(..2).and_then(|digits| u8::from_str_radix(str::from_utf8(digits).ok()?, 16).ok());
+    byte.unwrap_or(b'#')
 }
 
 pub fn is_asset(sendable: &str) -> bool {

@@ -29,18 +29,20 @@ fn with_files<T>(contents: &[impl AsRef<[u8]>], read: impl FnOnce(&[PathBuf]) ->
     read(&paths)
 }
 
+fn source(paths: &[PathBuf]) -> Source<'_> {
+    Source { paths, ..Source::default() }
+}
+
 fn traffic(contents: &[impl AsRef<[u8]>]) -> Result<Traffic, String> {
-    let survey = with_files(contents, |paths| Survey::read(paths, Window::default(), None));
+    let survey = with_files(contents, |paths| Survey::read(source(paths), None));
     survey.map(|survey| survey.traffic).map_err(|invalid| invalid.to_string())
 }
 
 /// Each step as `get /path` with its weight, read back as YAML.
 fn plan(log: &str, most_urls: usize) -> (Vec<(String, u64)>, WrittenPlan) {
     let options = PlanOptions { file: String::new(), base: None, most_urls, keep_secrets: false };
-    let (text, written) = with_files(&[log], |paths| Survey::read(paths, Window::default(), Some(options)))
-        .unwrap()
-        .plan
-        .unwrap();
+    let (text, written) =
+        with_files(&[log], |paths| Survey::read(source(paths), Some(options))).unwrap().plan.unwrap();
     let plan: Value = serde_saphyr::from_str(&text).unwrap();
     let step = |number| {
         let scenario = &plan["scenarios"][format!("url-{number}")];
@@ -134,6 +136,9 @@ fn what_is_no_log_is_refused_with_the_reason() {
             b"\nhello\n".to_vec(),
             "0.log:2: no line can be read; this one is not a request in a known format: hello",
         ),
+        (b"a;b\n".to_vec(), "--log-format"),
+        (b"[\n{\n".to_vec(), "jq -c"),
+        (b"2026/03/01 12:00:00 [error] 7#7: no\n".to_vec(), "not the error log"),
         (b"\x28\xb5\x2f\xfd....".to_vec(), "zstdcat"),
         (b"\x1f\x8bnot really".to_vec(), "it is damaged"),
         (gzip(&[b'x'; 100_000]).repeat(10_000), "there is no request in its first 16 MB"),
@@ -141,16 +146,63 @@ fn what_is_no_log_is_refused_with_the_reason() {
         let error = traffic(&[bytes]).unwrap_err();
         assert!(error.contains(words), "{error}");
     }
-    let twice =
-        with_files(&[small_log()], |paths| Survey::read(&[paths, paths].concat(), Window::default(), None));
+    let twice = with_files(&[small_log()], |paths| Survey::read(source(&[paths, paths].concat()), None));
     assert!(twice.is_err_and(|invalid| invalid.cause.contains("given twice")));
+}
+
+/// Two equal requests a second, in these seconds.
+fn part(seconds: std::ops::Range<u32>) -> String {
+    seconds.map(|second| line(second, "GET /", 200).repeat(2)).collect()
+}
+
+#[test]
+fn copies_and_parts_of_one_log_count_once() {
+    let (whole, text) = (part(0..10), |text: String| text.into_bytes());
+    let reversed: String = whole.split_inclusive('\n').rev().collect();
+    let half_second = line(5, "GET /", 200);
+    for files in [
+        vec![text(whole.clone()), gzip(whole.as_bytes()), text(whole.replace('\n', "\r\n"))],
+        vec![text(part(0..4)), text(whole.clone())],
+        vec![text(part(3..6)), text(whole.clone()), text(part(0..1))],
+        vec![text(part(4..10)), text(part(0..7))],
+        vec![text(part(0..5) + &half_second), text(part(2..8)), text(half_second.clone() + &part(6..10))],
+        vec![text(part(0..4) + "::1 - - [01/Ma"), text(whole.clone())],
+        vec![text(whole.trim_end().to_owned()), text(whole.clone())],
+        vec![text(part(5..10) + &part(0..5)), text(part(0..5)), text(whole.clone())],
+        vec![text(whole.clone()), text(reversed)],
+    ] {
+        for files in [files.clone(), files.into_iter().rev().collect()] {
+            let traffic = traffic(&files).unwrap();
+            assert_eq!((traffic.requests, traffic.rates.peak_per_second), (20, 2), "{:#?}", traffic.files);
+            assert!(traffic.files.iter().any(|file| file.overlap.is_some()));
+        }
+    }
+}
+
+#[test]
+fn equal_lines_of_different_logs_all_count() {
+    let server = |path| part(0..3) + &line(3, path, 200) + &part(4..6);
+    let two_servers = traffic(&[server("GET /a"), server("GET /b")]).unwrap();
+    assert_eq!((two_servers.requests, two_servers.rates.peak_per_second), (22, 4));
+    assert_eq!(two_servers.files[1].concurrent_with.as_ref(), Some(&two_servers.files[0].name));
+
+    let rotated_within_a_second = traffic(&[part(5..10), part(0..6)]).unwrap();
+    assert_eq!(
+        (rotated_within_a_second.requests, &rotated_within_a_second.files[1].concurrent_with),
+        (22, &None)
+    );
+    assert!(
+        two_servers.files.iter().chain(&rotated_within_a_second.files).all(|file| file.overlap.is_none())
+    );
 }
 
 #[test]
 fn a_window_includes_its_start_and_not_its_end() {
     let window =
         Window { from: Time::parse("2026-03-01 12:01:01"), until: Time::parse("2026-03-01T13:01:02+01:00") };
-    let traffic = with_files(&[small_log()], |paths| Survey::read(paths, window, None)).unwrap().traffic;
+    let traffic = with_files(&[small_log()], |paths| Survey::read(Source { window, ..source(paths) }, None))
+        .unwrap()
+        .traffic;
     assert_eq!((traffic.requests, traffic.files[0].outside_window), (2, 3));
 }
 
@@ -206,7 +258,7 @@ fn a_replay_is_in_order_with_each_second_spread_evenly() {
         [exact("06.000", "/x"), exact("06.000", "/y"), exact("05.300", "/z")].concat(),
         [line(5, "GET /a", 200), line(5, "GET /c", 200), line(5, "OPTIONS *", 200)].concat(),
     ];
-    let replay = with_files(&logs, |paths| Replay::read(paths, Window::default(), &[])).unwrap();
+    let replay = with_files(&logs, |paths| Replay::read(source(paths), &[])).unwrap();
     assert_eq!(
         replayed(&replay),
         [
@@ -227,10 +279,10 @@ fn a_replay_is_in_order_with_each_second_spread_evenly() {
 #[test]
 fn a_replay_has_other_methods_only_when_asked_and_a_limit_of_size() {
     with_files(&[small_log()], |paths| {
-        let read = |method: &str| Replay::read(paths, Window::default(), &[method.parse().unwrap()]);
+        let read = |method: &str| Replay::read(source(paths), &[method.parse().unwrap()]);
         assert_eq!(replayed(&read("post").unwrap()), ["0 POST /a/3"]);
         assert!(read("PUT").unwrap_err().cause.contains("no PUT request"));
-        let too_large = Replay::read_within(200, paths, Window::default(), &[]).unwrap_err();
+        let too_large = Replay::read_within(200, source(paths), &[]).unwrap_err();
         assert!(
             too_large.cause.contains("200 B of memory, which the first 2 requests filled"),
             "{too_large}"

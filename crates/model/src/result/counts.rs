@@ -150,4 +150,7 @@ pub struct TlsSession {
     pub cipher: String,
     pub key_group: Option<String>,
     pub alpn: Option<String>,
+    /// Whether the server asked for a client certificate, and none was given.
+    #[serde(default)]
+    pub lacks_client_certificate: bool,
 }

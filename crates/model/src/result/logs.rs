@@ -42,6 +42,8 @@ pub struct AccessLog {
     /// Lines written during the run about requests from before it, as a buffered log does.
     pub earlier_lines: u64,
     pub unreadable_lines: u64,
+    /// Lines that are known not to be requests: headers, and the server's own messages.
+    pub other_lines: u64,
     /// The mean length of a line. Null when there was none.
     pub line_bytes: Option<f64>,
     /// When the first entry of `per_second` began, in seconds since 1970-01-01 UTC by the generator's clock.
@@ -61,6 +63,17 @@ pub enum LogFormat {
     Combined,
     Json,
     Ltsv,
+    #[strum(serialize = "w3c")]
+    W3c,
+    Haproxy,
+    Envoy,
+    NginxProxyManager,
+    /// Amazon's Application and Classic Load Balancers.
+    Elb,
+    #[strum(serialize = "s3")]
+    S3,
+    /// The one given with `--log-format`.
+    Custom,
 }
 
 /// How a log was rotated during the run.

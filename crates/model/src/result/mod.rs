@@ -62,7 +62,7 @@ pub use stack_tier::{
 pub use steps::Outcomes;
 pub use sweep::{Collapse, Failures, Growth, Overload, OverloadSecond, Step, Sweep, SweepResult};
 pub use traffic::{
-    Headroom, LeftOut, LogFile, Mix, Period, Rates, Route, Traffic, TrafficResult, UnreadableLine,
+    Headroom, LeftOut, LogFile, Mix, Overlap, Period, Rates, Route, Traffic, TrafficResult, UnreadableLine,
     WrittenPlan,
 };
 pub use trial::{

@@ -32,7 +32,7 @@ impl TrafficResult {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Traffic {
     pub requests: u64,
-    /// Lines that are not blank and hold no request with a time. They are in no other figure.
+    /// Lines that hold no request with a time, and are not known to be something else. They are in no other figure.
     pub unreadable_lines: u64,
     #[serde(flatten)]
     pub rates: Rates,
@@ -64,7 +64,7 @@ pub struct Rates {
     pub longest_silence_seconds: u64,
     /// The first second of that run.
     pub longest_silence_at: Option<String>,
-    /// The length of each period but the last, which may be shorter.
+    /// The length of a period. The last may be shorter; its mean is taken over this long, up to `last_at`.
     pub period_seconds: u64,
     /// The rate over the whole span, from `first_at`, in at most 1,500 periods.
     pub periods: Vec<Period>,
@@ -116,6 +116,25 @@ pub struct LogFile {
     pub examples: Vec<UnreadableLine>,
     /// Why the file could not be read to its end.
     pub damage: Option<String>,
+    /// Lines that are known not to be requests: headers, and the server's own messages.
+    #[serde(default)]
+    pub other_lines: u64,
+    /// Those of its requests whose URL the server cut short. They are in the rates, and in no route or plan.
+    #[serde(default)]
+    pub cut_lines: u64,
+    /// Present if it is a copy of another file, in whole or in part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overlap: Option<Overlap>,
+    /// An earlier file that has other lines for the same time. The requests of both are counted.
+    #[serde(default)]
+    pub concurrent_with: Option<String>,
+}
+
+/// Requests that are in two files. They are counted only in the one named here.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Overlap {
+    pub file: String,
+    pub requests: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

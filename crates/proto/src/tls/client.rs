@@ -1,6 +1,7 @@
 //! What is set up once: whom to trust, who we are, and what to offer.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustls::client::{ResolvesClientCert, Resumption};
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
@@ -110,25 +111,37 @@ impl Config {
         rustls.resumption = Resumption::store(Arc::new(Tickets::new(self.resume)));
         // Every ticket counts a reference to these two, so threads would contend for common ones.
         rustls.dangerous().set_certificate_verifier(Arc::new(self.verifier.clone()));
-        rustls.client_auth_cert_resolver = Arc::new(OwnResolver(rustls.client_auth_cert_resolver));
-        let client = Client { rustls: Arc::new(rustls), name: self.name.clone() };
+        let identity = Arc::new(Identity { given: rustls.client_auth_cert_resolver, missed: false.into() });
+        rustls.client_auth_cert_resolver = identity.clone();
+        let client = Client { rustls: Arc::new(rustls), name: self.name.clone(), identity };
         // The first hello on a thread seeds its random numbers, which no sample should pay for.
         drop(client.begin());
         client
     }
 }
 
-/// Another resolver, under a reference count of its own.
+/// The client certificate, if there is one, under a reference count of one thread's own.
 #[derive(Debug)]
-struct OwnResolver(Arc<dyn ResolvesClientCert>);
+pub(super) struct Identity {
+    given: Arc<dyn ResolvesClientCert>,
+    missed: AtomicBool,
+}
 
-impl ResolvesClientCert for OwnResolver {
+impl Identity {
+    /// Whether a server has asked for it in vain.
+    pub fn was_missed(&self) -> bool {
+        self.missed.load(Ordering::Relaxed)
+    }
+}
+
+impl ResolvesClientCert for Identity {
     fn resolve(&self, authorities: &[&[u8]], schemes: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
-        self.0.resolve(authorities, schemes)
+        self.missed.store(!self.has_certs(), Ordering::Relaxed);
+        self.given.resolve(authorities, schemes)
     }
 
     fn has_certs(&self) -> bool {
-        self.0.has_certs()
+        self.given.has_certs()
     }
 }
 
@@ -137,11 +150,15 @@ impl ResolvesClientCert for OwnResolver {
 pub struct Client {
     rustls: Arc<ClientConfig>,
     name: ServerName<'static>,
+    identity: Arc<Identity>,
 }
 
 impl Client {
     pub fn begin(&self) -> Result<Session, SessionError> {
-        Ok(Session::new(ClientConnection::new(self.rustls.clone(), self.name.clone())?))
+        Ok(Session::new(
+            ClientConnection::new(self.rustls.clone(), self.name.clone())?,
+            self.identity.clone(),
+        ))
     }
 }
 

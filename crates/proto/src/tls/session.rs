@@ -1,11 +1,14 @@
 //! One connection's TLS.
 
 use std::io::{BufRead, Write};
+use std::sync::Arc;
 
 use rustls::{AlertDescription, CertificateError, ClientConnection, Error, HandshakeKind, ProtocolVersion};
 
+use super::client::Identity;
+
 #[derive(Debug)]
-pub struct Session(ClientConnection);
+pub struct Session(ClientConnection, Arc<Identity>);
 
 /// What a handshake settled on.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,6 +17,8 @@ pub struct Agreement {
     pub cipher: &'static str,
     pub key_group: Option<&'static str>,
     pub alpn: Option<String>,
+    /// Whether the server has asked this client for a certificate, and got none.
+    pub lacks_client_certificate: bool,
 }
 
 /// Why a session cannot go on. It displays as the cause and, where there is one, the remedy.
@@ -22,10 +27,10 @@ pub struct Agreement {
 pub struct SessionError(#[from] Error);
 
 impl Session {
-    pub(super) fn new(mut connection: ClientConnection) -> Self {
+    pub(super) fn new(mut connection: ClientConnection, identity: Arc<Identity>) -> Self {
         // The caller writes in pieces of bounded size, and takes the output at once.
         connection.set_buffer_limit(None);
-        Self(connection)
+        Self(connection, identity)
     }
 
     pub fn is_handshaking(&self) -> bool {
@@ -92,6 +97,7 @@ impl Session {
             cipher: cipher.unwrap_or("unknown"),
             key_group: self.0.negotiated_key_exchange_group().and_then(|group| group.name().as_str()),
             alpn: self.0.alpn_protocol().map(|name| String::from_utf8_lossy(name).into_owned()),
+            lacks_client_certificate: self.1.was_missed(),
         }
     }
 }

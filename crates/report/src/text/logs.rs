@@ -21,7 +21,8 @@ pub(super) fn write(page: &mut Page, run: &Measurement) {
         let remarks = [
             lines(log.other_clients, "from other clients"),
             lines(log.earlier_lines, "from before the run"),
-            lines(log.unreadable_lines, "not understood"),
+            lines(log.unreadable_lines, "not understood (--log-format takes the server's format string)"),
+            lines(log.other_lines, "of headers or the server's own messages"),
             log.rotation.map(|how| format!("rotated during the run ({how})")),
             log.gap.as_ref().map(|gap| format!("not read in full: {gap}")),
         ];

@@ -24,6 +24,6 @@ pub use run::{aside, run};
 pub use saved::saved;
 pub use setup::heading;
 pub use sweep::sweep;
-pub use traffic::traffic;
+pub use traffic::{traffic, traffic_notes};
 pub use trial::{study_heading, trial};
 pub use watch::watch;

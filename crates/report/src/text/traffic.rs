@@ -8,7 +8,7 @@ use super::table::table;
 use super::verdict;
 use crate::table::Column;
 use crate::words::join;
-use crate::words::traffic::{clock, covered, requests, source, span};
+use crate::words::traffic::{clock, covered, notes, points, requests, source, span};
 
 const ROUTES_SHOWN: usize = 15;
 const EXAMPLES_SHOWN: usize = 5;
@@ -23,6 +23,11 @@ pub fn traffic(result: &TrafficResult) -> String {
     page.gap();
     mix(&mut page, traffic);
     unreadable(&mut page, traffic);
+    let notes = notes(traffic);
+    if !notes.is_empty() {
+        page.gap();
+        notes.iter().for_each(|(heading, text)| page.row(heading, text));
+    }
     if let Some(plan) = &result.plan {
         page.gap();
         written_plan(&mut page, plan);
@@ -36,6 +41,17 @@ pub fn traffic(result: &TrafficResult) -> String {
     }
     verdict::findings(&mut page, &result.verdict);
     page.finish()
+}
+
+/// What a command that only uses a log's peak must still say about its lines.
+pub fn traffic_notes(traffic: &Traffic) -> Vec<String> {
+    let unreadable = (traffic.unreadable_lines > 0).then(|| {
+        let lines = show::counted(traffic.unreadable_lines, "line");
+        format!("{lines} of the log could not be read; plimsoll traffic shows them")
+    });
+    let notes =
+        notes(traffic).into_iter().map(|(heading, text)| format!("{}: {text}", heading.to_lowercase()));
+    notes.chain(unreadable).collect()
 }
 
 /// The row that a log adds to a capacity.
@@ -99,12 +115,7 @@ fn rates(page: &mut Page, traffic: &Traffic) {
 /// The mean rate as bars, with a dot where there was no request.
 fn shape(rates: &Rates) -> String {
     const BARS: [char; 9] = ['·', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    let columns = rates.periods.chunks(rates.periods.len().div_ceil(SHAPE_WIDTH));
-    let means: Vec<f64> = columns
-        .map(|periods| {
-            periods.iter().map(|period| period.mean_per_second).sum::<f64>() / periods.len() as f64
-        })
-        .collect();
+    let means: Vec<f64> = points(rates, SHAPE_WIDTH).0.iter().map(|point| point.mean_per_second).collect();
     let highest = means.iter().copied().fold(0.0, f64::max);
     means.iter().map(|mean| BARS[((mean / highest * 8.0).ceil() as usize).min(8)]).collect()
 }

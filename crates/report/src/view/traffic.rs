@@ -5,7 +5,7 @@ use plimsoll_model::show;
 
 use super::{Block, Caveat, Column, Section, Tile, Tone, View, join, repeat, verdict};
 use crate::chart::{Axis, Bar, Bars, Chart, Ink, Key, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
-use crate::words::traffic::{clock, covered, requests, source, span, zone};
+use crate::words::traffic::{clock, covered, notes, points, requests, source, span, zone};
 
 const MOST_POINTS: usize = 400;
 const ROUTES_DRAWN: usize = 8;
@@ -23,6 +23,8 @@ pub(super) fn view(result: &TrafficResult, provenance: Option<&Provenance>) -> V
         let lines = show::counted(traffic.unreadable_lines, "line");
         Caveat::new(Tone::Warning, "Unreadable", format!("{lines}, left out of every figure."))
     }));
+
+    caveats.extend(notes(traffic).into_iter().map(|(heading, text)| Caveat::new(Tone::Plain, heading, text)));
 
     let facts = vec![("Covers", Some(covered(traffic))), ("Plan", result.plan.as_ref().map(plan))];
     View {
@@ -75,18 +77,14 @@ fn tiles(traffic: &Traffic) -> Vec<Tile> {
 fn over_time(traffic: &Traffic) -> Option<Block> {
     let rates = &traffic.rates;
     rates.periods.get(1)?;
-    let stride = rates.periods.len().div_ceil(MOST_POINTS);
+    let (points, stride) = points(rates, MOST_POINTS);
     let length = stride as f64 * rates.period_seconds as f64;
     let stops = period_starts(rates)?.step_by(stride).map(|at| Stop { at, label: Unit::Clock.value(at) });
-    let series = |name, ink, shape, figure: fn(&[Period]) -> f64| {
-        Series::new(name, ink, shape, rates.periods.chunks(stride).map(|periods| Some(figure(periods))))
+    let series = |name, ink, shape, figure: fn(&Period) -> f64| {
+        Series::new(name, ink, shape, points.iter().map(|point| Some(figure(point))))
     };
-    let mean = series("Mean", Ink::Main, Shape::Area, |periods| {
-        periods.iter().map(|period| period.mean_per_second).sum::<f64>() / periods.len() as f64
-    });
-    let peak = series("Busiest second", Ink::Nth(1), Shape::Line, |periods| {
-        periods.iter().map(|period| period.peak_per_second).max().unwrap_or(0) as f64
-    });
+    let mean = series("Mean", Ink::Main, Shape::Area, |point| point.mean_per_second);
+    let peak = series("Busiest second", Ink::Nth(1), Shape::Line, |point| point.peak_per_second as f64);
     let series = [Some(mean), (length > 1.0).then_some(peak)].into_iter().flatten();
     let plot = Plot {
         axis: Axis::new(&format!("Time ({})", zone(traffic)), Unit::Clock, Spacing::Exact),
@@ -149,6 +147,8 @@ fn files(traffic: &Traffic) -> Option<Block> {
         Column::figures("Requests", files, |file| Some(show::count(file.requests))),
         Column::figures("Outside the window", files, |file| if_any(file.outside_window)),
         Column::figures("Unreadable lines", files, |file| if_any(file.unreadable_lines)),
+        Column::figures("Other lines", files, |file| if_any(file.other_lines)),
+        Column::figures("Also in another file", files, |file| if_any(file.overlap.as_ref()?.requests)),
         Column::words("Damage", files, |file| file.damage.clone()),
     ])
 }

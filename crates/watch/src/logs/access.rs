@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use plimsoll_formats::access_log::Entry;
+use plimsoll_formats::access_log::{Entry, Line, Parser};
 use plimsoll_model::result::{AccessLog, LogFormat, Status};
 
 use super::Clocks;
@@ -12,6 +12,7 @@ use super::follow::Follower;
 const CLOCK_SLACK_SECONDS: f64 = 0.1;
 
 pub struct AccessTally<'a> {
+    parser: Parser,
     marked: Clocks,
     /// The stamp of the first second that counts.
     first_second: f64,
@@ -25,6 +26,7 @@ pub struct AccessTally<'a> {
     others: Count,
     earlier: u64,
     unreadable: u64,
+    other_lines: u64,
     lines: u64,
     line_bytes: u64,
 }
@@ -52,8 +54,9 @@ impl Count {
 }
 
 impl<'a> AccessTally<'a> {
-    pub fn new(marked: Clocks, now: Clocks, agents: &'a [String]) -> Self {
+    pub fn new(parser: Parser, marked: Clocks, now: Clocks, agents: &'a [String]) -> Self {
         Self {
+            parser,
             marked,
             first_second: (marked.servers - CLOCK_SLACK_SECONDS).floor(),
             most_seconds: (now.steady - marked.steady).as_secs_f64() + 60.0,
@@ -64,6 +67,7 @@ impl<'a> AccessTally<'a> {
             others: Count::default(),
             earlier: 0,
             unreadable: 0,
+            other_lines: 0,
             lines: 0,
             line_bytes: 0,
         }
@@ -72,9 +76,10 @@ impl<'a> AccessTally<'a> {
     pub fn add(&mut self, line: &str) {
         self.lines += 1;
         self.line_bytes += line.len() as u64 + 1;
-        let Some(entry) = Entry::parse(line) else {
-            self.unreadable += 1;
-            return;
+        let entry = match self.parser.parse(line) {
+            Line::Request(entry) => entry,
+            Line::Other => return self.other_lines += 1,
+            Line::Unreadable => return self.unreadable += 1,
         };
         self.format.get_or_insert(entry.format);
         let second = entry
@@ -116,6 +121,7 @@ impl<'a> AccessTally<'a> {
             other_clients: self.others.requests,
             earlier_lines: self.earlier,
             unreadable_lines: self.unreadable,
+            other_lines: self.other_lines,
             line_bytes: (self.lines > 0).then(|| self.line_bytes as f64 / self.lines as f64),
             first_second: (!per_second.is_empty()).then_some(first_second),
             per_second,

@@ -4,6 +4,8 @@ use plimsoll_model::result::{Measurement, Status};
 
 /// nginx's status for a request that its client gave up.
 const GIVEN_UP: Status = Status(499);
+/// What proxies log for one that got no response.
+const UNANSWERED: Status = Status(0);
 
 /// Fills in the requests and statuses from the run's access logs.
 ///
@@ -22,12 +24,12 @@ pub fn count_from_logs(run: &mut Measurement) {
         *run.statuses.entry(*status).or_default() += count;
         requests.sent += count;
         match *status {
-            GIVEN_UP => requests.unfinished += count,
+            GIVEN_UP | UNANSWERED => requests.unfinished += count,
             Status(400..) => requests.failed += count,
             _ => requests.ok += count,
         }
     }
-    run.statuses.remove(&GIVEN_UP);
+    run.statuses.retain(|status, _| ![GIVEN_UP, UNANSWERED].contains(status));
     let under_load = logs.iter().filter_map(|log| seconds_under_load(&log.per_second)).reduce(f64::max);
     // Stamps are whole seconds, so a small difference is their error and not a slow start.
     let seconds = under_load.filter(|seconds| *seconds < run.seconds - 1.0).unwrap_or(run.seconds);

@@ -12,6 +12,9 @@ use super::files::{FileInfo, LogFiles};
 /// How much of what was last read is kept, to recognise the same place in a file or in its copy.
 const FINGERPRINT: usize = 512;
 
+/// How much of a log's start may be its header.
+const HEADER: u64 = 8 * 1024;
+
 const COMPRESSED: [&str; 5] = [".gz", ".bz2", ".xz", ".zst", ".zip"];
 
 pub struct Follower {
@@ -84,6 +87,17 @@ impl Follower {
         let identity = |follower: &Self| follower.places.first().map(|place| place.file);
         self.files.machine.name() == other.files.machine.name()
             && (self.files.log == other.files.log || identity(self) == identity(other))
+    }
+
+    /// The lines at the start of the log, or none if it cannot be read.
+    pub fn first_lines(&self) -> Vec<String> {
+        let (mut start, mut lines) = (Vec::new(), Vec::new());
+        if let Some(place) = self.places.first() {
+            let file = FileInfo { path: self.files.log.clone(), inode: place.file, size: place.offset };
+            self.files.read(&file, 0..file.size.min(HEADER), &mut start).ok();
+        }
+        Lines::default().push(&start, &mut |line| lines.push(line.to_owned()));
+        lines
     }
 
     /// Passes on each line written since the last call. What goes wrong is kept in `gap`.

@@ -14,6 +14,7 @@ mod tests;
 use std::io::ErrorKind;
 use std::time::{Duration, Instant, SystemTime};
 
+use plimsoll_formats::access_log::{Format, Parser};
 use plimsoll_model::result::{Logs, Measurement};
 use plimsoll_model::{Invalid, show};
 
@@ -68,6 +69,7 @@ pub struct FoundLog {
 pub struct LogWatch {
     access: Vec<(Follower, Clocks)>,
     errors: Vec<Follower>,
+    format: Option<Format>,
 }
 
 /// One moment, in seconds since 1970, by the generator's clock and by the server's.
@@ -113,6 +115,11 @@ impl LogWatch {
         Ok(watch)
     }
 
+    /// Reads the access logs in this format, in place of recognising theirs.
+    pub fn with_format(self, format: Option<Format>) -> Self {
+        Self { format, ..self }
+    }
+
     /// Follows a log from where it ended when it was found, unless it is an access log or cannot be read.
     pub fn add_found(&mut self, FoundLog { machine, path, size }: &FoundLog) {
         let name = path.rsplit('/').next().unwrap_or(path);
@@ -149,7 +156,14 @@ impl LogWatch {
         let mut access: Vec<_> = (self.access.iter_mut())
             .map(|(follower, marked)| {
                 let now = Clocks::read(&follower.files.machine);
-                (follower, AccessTally::new(*marked, now, &expected.agents))
+                // The header that names a W3C log's columns was written before the mark.
+                let mut parser = Parser::new(self.format.as_ref());
+                follower
+                    .first_lines()
+                    .iter()
+                    .filter(|line| line.starts_with('#'))
+                    .for_each(|line| _ = parser.parse(line));
+                (follower, AccessTally::new(parser, *marked, now, &expected.agents))
             })
             .collect();
         read_until_whole(&mut access, expected.replies);

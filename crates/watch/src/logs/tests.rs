@@ -154,6 +154,18 @@ fn lines_that_are_not_the_runs_are_counted_apart() {
 }
 
 #[test]
+fn a_header_from_before_the_run_names_the_columns() {
+    for machine in both_ways() {
+        let server = Server::new();
+        server.append("", "#Version: 1.0\n#Fields: sc-status cs-method cs-uri\n200 GET /earlier\n");
+        let log = server.logged(machine, 1, |server| {
+            server.append("", "404 GET /a\n2026/03/01 12:00:00 [error] 7#7: *1 open() failed\n");
+        });
+        assert_eq!((log.statuses, log.other_lines, log.unreadable_lines), ([(Status(404), 1)].into(), 1, 0));
+    }
+}
+
+#[test]
 fn every_line_counts_when_none_names_our_agent() {
     let log = Server::new().logged(Machine::local(), 1, |server| {
         server.append("", &server.line(now(), 200, "a-proxy"));

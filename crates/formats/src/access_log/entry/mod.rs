@@ -1,16 +1,35 @@
 //! One line of an access log. Each line is recognised by itself, so a log may change its format midway.
 
+mod envelope;
 mod fields;
+mod format;
+mod json;
+mod messages;
+mod parser;
+mod pattern;
+mod proxies;
 #[cfg(test)]
 mod tests;
 mod text;
 mod time;
+mod w3c;
 
 use std::borrow::Cow;
 
 use plimsoll_model::result::LogFormat;
 
+pub use format::Format;
+pub use parser::Parser;
 pub use time::Time;
+
+/// What a line of a log turned out to be.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Line<'a> {
+    Request(Entry<'a>),
+    /// Known not to be a request: a header, or a message of the server's own.
+    Other,
+    Unreadable,
+}
 
 /// One logged request. Text is as the server wrote it: it may hold escapes, and credentials.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,6 +40,9 @@ pub struct Entry<'a> {
     pub method: Option<Cow<'a, str>>,
     /// The path and query.
     pub target: Option<Cow<'a, str>>,
+    /// Whether the server cut the target short. It is then absent.
+    pub is_cut: bool,
+    /// 0 for a request that got no response.
     pub status: u16,
     /// The reply's size. Some formats count its head too.
     pub bytes: Option<u64>,
@@ -28,18 +50,26 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// Reads a line in the common, combined, JSON or LTSV format. Only a status is required.
+    /// Reads a line in any known format that needs no header. Only a status is required.
     pub fn parse(line: &'a str) -> Option<Self> {
-        if line.starts_with('{') {
-            return fields::parse_json(line);
+        match Parser::default().parse(line) {
+            Line::Request(entry) => Some(entry),
+            Line::Other | Line::Unreadable => None,
         }
-        line.contains('\t').then(|| fields::parse_ltsv(line)).flatten().or_else(|| text::parse(line))
     }
+}
 
-    fn into_owned(self) -> Entry<'static> {
+impl Line<'_> {
+    fn into_owned(self) -> Line<'static> {
         let own = |text: Option<Cow<str>>| text.map(|text| Cow::Owned(text.into_owned()));
-        let Self { format, time, method, target, status, bytes, agent } = self;
-        Entry { format, time, method: own(method), target: own(target), status, bytes, agent: own(agent) }
+        match self {
+            Self::Request(Entry { format, time, method, target, is_cut, status, bytes, agent }) => {
+                let (method, target, agent) = (own(method), own(target), own(agent));
+                Line::Request(Entry { format, time, method, target, is_cut, status, bytes, agent })
+            }
+            Self::Other => Line::Other,
+            Self::Unreadable => Line::Unreadable,
+        }
     }
 }
 
@@ -47,8 +77,12 @@ impl<'a> Entry<'a> {
 fn split_request(request: &str) -> Option<(&str, &str)> {
     let (method, rest) = request.split_once(' ')?;
     let target = rest.rsplit_once(" HTTP/").map_or(rest, |(target, _)| target);
-    let is_method = !method.is_empty() && method.bytes().all(|b| b.is_ascii_alphabetic() || b == b'-');
-    is_method.then_some((method, target))
+    is_method(method).then_some((method, target))
+}
+
+fn is_method(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphabetic())
+        && word.bytes().all(|b| b.is_ascii_alphabetic() || b == b'-')
 }
 
 /// Three digits. Servers log `000` and the like for a request that got no reply.

@@ -24,10 +24,19 @@ impl Time {
         text.parse().ok().map_or_else(|| Self::iso(text), Self::counted)
     }
 
+    /// Reads a time that `strftime` wrote with this layout.
+    pub(super) fn with_layout(layout: &str, text: &str) -> Option<Self> {
+        let time = strtime::parse(layout, text).ok()?;
+        match time.to_timestamp() {
+            Ok(timestamp) => Some(Self::at(timestamp, true)),
+            Err(_) => Self::unzoned(time.to_datetime().ok()?),
+        }
+    }
+
     fn common(text: &str) -> Option<Self> {
         match strtime::parse("%d/%b/%Y:%H:%M:%S%.f %z", text) {
             Ok(time) => Some(Self::at(time.to_timestamp().ok()?, true)),
-            Err(_) => ["%d/%b/%Y:%H:%M:%S%.f", "%d/%b/%Y %H:%M:%S%.f"]
+            Err(_) => ["%d/%b/%Y:%H:%M:%S%.f", "%d/%b/%Y %H:%M:%S%.f", "%Y/%m/%d %H:%M:%S%.f"]
                 .iter()
                 .find_map(|format| Self::unzoned(DateTime::strptime(format, text).ok()?)),
         }

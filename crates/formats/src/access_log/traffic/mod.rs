@@ -5,14 +5,12 @@ mod mix;
 mod plan;
 mod timeline;
 
-use std::path::PathBuf;
-
 use plimsoll_model::Invalid;
 use plimsoll_model::result::{Traffic, WrittenPlan};
 
 pub use plan::PlanOptions;
 
-use super::reading::{self, Sink, Window};
+use super::reading::{self, Sink, Source};
 use super::{Entry, Time, target};
 
 /// How the user agents of load testers begin.
@@ -27,9 +25,9 @@ pub struct Survey {
 
 impl Survey {
     /// Reads the files as one log: their order, and that of their lines, does not matter.
-    pub fn read(paths: &[PathBuf], window: Window, plan: Option<PlanOptions>) -> Result<Self, Invalid> {
+    pub fn read(source: Source, plan: Option<PlanOptions>) -> Result<Self, Invalid> {
         let mut counts = Counts { plan: plan.map(plan::Planner::new), ..Counts::default() };
-        let files = reading::read(paths, window, &mut counts)?;
+        let files = reading::read(source, &mut counts)?;
         let traffic = Traffic {
             requests: files.iter().map(|file| file.requests).sum(),
             unreadable_lines: files.iter().map(|file| file.unreadable_lines).sum(),

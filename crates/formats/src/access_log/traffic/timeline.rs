@@ -61,12 +61,23 @@ impl Timeline {
         })
     }
 
+    /// The time between one busy second and the next, if it is the same more often than not.
+    fn regular_interval(&self) -> Option<u64> {
+        let mut counts = BTreeMap::<u64, u64>::new();
+        for ((before, _), (at, _)) in self.seconds().zip(self.seconds().skip(1)) {
+            *counts.entry(at.abs_diff(before)).or_default() += 1;
+        }
+        let all: u64 = counts.values().sum();
+        counts.into_iter().find(|(_, count)| *count > 1 && count * 2 > all).map(|(interval, _)| interval)
+    }
+
     pub fn rates(&self) -> Rates {
         let (Some((first, _)), Some((last, _))) = (self.seconds().next(), self.seconds().next_back()) else {
             return Rates::default();
         };
         let seconds = last.abs_diff(first) + 1;
-        let period_seconds = period_for(seconds);
+        // A period that is out of step with a regular interval would hold now one request, now two.
+        let period_seconds = period_for(seconds).next_multiple_of(self.regular_interval().unwrap_or(1));
         let mut periods = vec![(0, 0); seconds.div_ceil(period_seconds) as usize];
         let [mut second, mut minute, mut silence, mut this_minute] = [Peak::default(); 4];
         let (mut total, mut before) = (0, first - 1);
@@ -83,9 +94,14 @@ impl Timeline {
             (*sum, *peak) = (*sum + count, count.max(*peak));
         }
         let mean_per_second = total as f64 / seconds as f64;
-        let periods = periods.into_iter().zip(0..).map(|((sum, peak_per_second), index)| {
-            let length = period_seconds.min(seconds - index * period_seconds);
-            Period { mean_per_second: sum as f64 / length as f64, peak_per_second }
+        // The last period ends at a request, however short it is. So its mean is that of a whole period up to there.
+        let at_end = self.seconds().rev().take_while(|(at, _)| at.abs_diff(last) < period_seconds);
+        if let Some((sum, _)) = periods.last_mut() {
+            *sum = at_end.map(|(_, count)| count).sum();
+        }
+        let periods = periods.into_iter().map(|(sum, peak_per_second)| Period {
+            mean_per_second: sum as f64 / period_seconds as f64,
+            peak_per_second,
         });
         Rates {
             first_at: iso(first),
@@ -152,11 +168,22 @@ mod tests {
     }
 
     #[test]
-    fn a_short_last_period_has_its_own_mean() {
+    fn even_traffic_has_the_same_mean_in_every_period() {
+        for (interval, count) in [(1, 1_501), (7, 5_000), (45, 10), (3_600, 84), (5_400, 3_001), (86_400, 30)]
+        {
+            let mut timeline = Timeline::default();
+            (0..count).for_each(|n| timeline.add(300 + n * interval).unwrap());
+            let periods = timeline.rates().periods;
+            let is_even = |period: &Period| (period.mean_per_second * interval as f64 - 1.0).abs() < 1e-9;
+            assert!(periods.len() > 1 && periods.iter().all(is_even), "every {interval} s: {periods:?}");
+        }
+    }
+
+    #[test]
+    fn a_last_period_of_one_second_is_no_spike() {
         let mut timeline = Timeline::default();
-        (0..1_501).for_each(|second| timeline.add(second).unwrap());
+        [0, 700, 31_000, 40_000, 86_400].into_iter().for_each(|second| timeline.add(second).unwrap());
         let rates = timeline.rates();
-        assert_eq!((rates.period_seconds, rates.periods.len()), (2, 751));
-        assert!(rates.periods.iter().all(|period| period.mean_per_second == 1.0));
+        assert_eq!((rates.period_seconds, rates.periods.last()), (60, rates.periods.first()));
     }
 }

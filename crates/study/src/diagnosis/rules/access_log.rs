@@ -84,7 +84,7 @@ fn unread(log: &AccessLog) -> Option<Difference> {
             "{} of the access log could not be understood.",
             show::counted(log.unreadable_lines, "line")
         );
-        (evidence, "Have the server log in the common, combined, JSON or LTSV format.")
+        (evidence, "Give the server's format string with --log-format.")
     })
 }
 

@@ -1,0 +1,72 @@
+//! One JSON object a line. Structured logs often hold a server's messages as well as its requests.
+
+use plimsoll_model::result::LogFormat;
+use serde_json::Value;
+
+use super::Line;
+use super::fields::{Fields, nested, role_of};
+
+const DEEPEST: u8 = 4;
+/// Objects whose status is not the one that the client got.
+const OTHER_EXCHANGES: [&str; 3] = ["upstream", "err", "error"];
+const PROBLEM_LEVELS: [&str; 6] = ["warn", "warning", "error", "fatal", "panic", "critical"];
+
+pub fn parse(line: &str) -> Option<Line<'static>> {
+    // Apache, and nginx without `escape=json`, write bytes as `\xHH`, which JSON does not allow.
+    let object: Value =
+        serde_json::from_str(line).or_else(|_| serde_json::from_str(&line.replace("\\x", "%"))).ok()?;
+    // Caddy's other loggers repeat the request and a status.
+    let logger = object["logger"].as_str().unwrap_or_default();
+    if object.get("ts").is_some() && is_caddys_message(logger) {
+        return Some(Line::Other);
+    }
+    let level = ["level", "severity"].iter().find_map(|label| object.get(label));
+    let is_message = level.is_some() && ["msg", "message"].iter().any(|label| object.get(label).is_some());
+    let is_problem = is_message && level.is_some_and(is_problem);
+
+    let mut fields = Fields::default();
+    offer(&mut fields, "", 0, object);
+    let names_a_request = fields.name_a_request();
+    match fields.entry(LogFormat::Json) {
+        Some(entry) if names_a_request || !is_problem => Some(Line::Request(entry)),
+        // A request whose status has an unknown label must not pass for a message.
+        _ => (is_problem || (is_message && !names_a_request)).then_some(Line::Other),
+    }
+}
+
+/// An object at the end of a line, after a prefix that is not known.
+pub fn parse_after_text(line: &str) -> Option<Line<'static>> {
+    let start = line.find('"')?.checked_sub(1)?;
+    let parsed = parse(line.get(start..).filter(|object| object.starts_with('{'))?)?;
+    (!matches!(&parsed, Line::Request(entry) if entry.target.is_none())).then_some(parsed)
+}
+
+fn is_caddys_message(logger: &str) -> bool {
+    ["http.log.error", "http.handlers.", "http.reverse_proxy", "admin"]
+        .iter()
+        .any(|name| logger.starts_with(name))
+}
+
+/// pino and bunyan number their levels, with 40 for a warning.
+fn is_problem(level: &Value) -> bool {
+    let is_named = |level: &str| PROBLEM_LEVELS.iter().any(|name| name.eq_ignore_ascii_case(level));
+    level.as_str().is_some_and(is_named) || level.as_u64().is_some_and(|level| level >= 40)
+}
+
+/// Takes the values of an object and of those inside it, as Caddy nests the request's.
+fn offer(fields: &mut Fields, label: &str, depth: u8, value: Value) {
+    let role = || role_of(label).map(|role| nested(role, depth));
+    match value {
+        Value::String(text) => {
+            if let Some(role) = role() {
+                fields.offer(role, text);
+            }
+        }
+        Value::Number(number) => role().into_iter().for_each(|role| fields.offer(role, number.to_string())),
+        Value::Array(items) => items.into_iter().take(1).for_each(|item| offer(fields, label, depth, item)),
+        Value::Object(object) if depth < DEEPEST && !OTHER_EXCHANGES.contains(&label) => {
+            object.into_iter().for_each(|(label, value)| offer(fields, &label, depth + 1, value));
+        }
+        _ => {}
+    }
+}
