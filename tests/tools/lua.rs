@@ -86,3 +86,38 @@ fn a_c_module_loads() {
     let script = "local lpeg = require 'lpeg'\nwrk.path = '/' .. lpeg.C(lpeg.R'az'^1):match('abc1')";
     assert_eq!(lines(&scripted("run -n1", script).1), ["GET /abc"]);
 }
+
+#[test]
+fn a_chunked_request_has_no_length() {
+    let coding = "wrk.headers['transfer-encoding'] = 'Chunked'";
+    for (flags, script, body) in [
+        ("", format!(r"{coding} wrk.body = '1\r\na\r\n2;x\r\nbc\r\n0\r\n\r\n'"), "abc"),
+        ("", format!("{coding} wrk.headers['Content-Length'] = 3 wrk.body = 'abc'"), "abc"),
+        ("", coding.to_owned(), ""),
+        ("-H Transfer-Encoding:chunked -b abc", String::new(), "abc"),
+        ("", "function request() return wrk.format('PUT', '/', {['Transfer-Encoding'] = 'chunked'}, 'abc') end".to_owned(), "abc"),
+    ] {
+        let (exit, log) = scripted(&format!("run -c1 -n2 -m PUT --json - {flags}"), &script);
+        exit.result().assert_all_ok(2);
+        for request in log.requests {
+            assert_eq!((request.header("content-length"), &request.body[..]), (vec![], body.as_bytes()), "{script}");
+        }
+    }
+}
+
+#[test]
+fn a_raw_request_with_a_length_and_chunks_is_refused() {
+    let raw = r"POST / HTTP/1.1\r\nContent-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n";
+    let (exit, log) = scripted("wrk -d1", &format!("function request() return '{raw}' end"));
+    exit.assert_refused(&["test.lua", "both a Content-Length and a Transfer-Encoding"]);
+    assert_eq!(log.connection_count(), 0);
+}
+
+#[test]
+fn a_script_for_deathstarbench_has_its_url_and_random_gaps() {
+    let script = "local item = url .. 'item'\nfunction request() return wrk.format('GET', item) end";
+    let (exit, log) = scripted("wrk -D exp -t1 -c4 -d1 -L -r -R 100 --json -", script);
+    assert!(log.requests[0].target.ends_with("/item"));
+    assert_eq!(figure(&exit.stderr, "Sent"), log.request_count().to_string());
+    assert!(exit.result().setup.load.poisson_seed.is_some());
+}

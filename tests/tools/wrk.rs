@@ -47,3 +47,11 @@ fn a_link_of_its_name_is_the_tool() {
 fn timing_by_batch_is_refused_with_the_reason() {
     aim(&Server::ok(), "wrk -B", &[]).assert_refused(&["-B", "each request", "leave it out"]);
 }
+
+#[test]
+fn what_deathstarbenchs_fork_has_and_plimsoll_lacks_is_named() {
+    let server = Server::ok();
+    aim(&server, "wrk -R5 -D zipf", &[]).assert_refused(&["-D", "zipf", "exp"]);
+    aim(&server, "wrk -R5 -P", &[]).assert_refused(&["-P", "--hdr-log"]);
+    aim(&server, "wrk -R5 -D exp", &[&server.url()]).assert_refused(&["only one"]);
+}

@@ -1,17 +1,30 @@
-//! wrk's options, and wrk2's.
+//! The options of wrk, of wrk2, and of DeathStarBench's fork of wrk2.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgAction, Args};
-use plimsoll_model::plan::{Header, Load, MOST_CONNECTIONS, Plan, Request, Target, Transport, Work};
+use clap::{ArgAction, Args, ValueEnum};
+use plimsoll_model::plan::{
+    Arrivals, Header, Load, LoadModel, MOST_CONNECTIONS, Plan, Request, Target, Transport, Work,
+};
 use plimsoll_model::{Invalid, units};
 use plimsoll_report::classic::wrk::Percentiles;
 
 use super::OurArgs;
 use crate::args::request::lua_script;
+use crate::console;
 
 const MOST_THREADS: u64 = 1_024;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Distribution {
+    Fixed,
+    Exp,
+    #[value(hide = true)]
+    Norm,
+    #[value(hide = true)]
+    Zipf,
+}
 
 #[derive(Args)]
 #[command(args_override_self = true, infer_long_args = true, disable_version_flag = true)]
@@ -55,6 +68,23 @@ pub struct WrkArgs {
     #[arg(short = 'R', long, value_parser = units::positive_rate)]
     rate: Option<f64>,
 
+    /// With a rate, the gaps between requests: equal, or exponential (Poisson arrivals)
+    #[arg(short = 'D', long = "dist", value_name = "KIND")]
+    distribution: Option<Distribution>,
+
+    /// Print how many requests were sent
+    #[arg(short = 'r', long = "requests")]
+    pub prints_sent: bool,
+
+    #[arg(short = 'S', long, hide = true)]
+    separate: bool,
+
+    #[arg(short = 'P', hide = true)]
+    each_latency: bool,
+
+    #[arg(short = 'p', hide = true)]
+    running_p99: bool,
+
     /// With a rate, also print percentiles from when each request was sent
     #[arg(short = 'U', long = "u_latency")]
     uncorrected: bool,
@@ -72,12 +102,7 @@ pub struct WrkArgs {
 
 impl WrkArgs {
     pub fn plan(&self) -> Result<Plan, Invalid> {
-        if self.batch_latency {
-            let cause = "each request of a pipeline is timed, and never a whole batch";
-            return Err(
-                Invalid::new(cause, "leave it out; the slowest requests are the batches' last").at("-B")
-            );
-        }
+        self.refuse_unsupported()?;
         if self.connections < self.thread_count {
             return Err(Invalid::new(
                 "the number of connections must be >= threads",
@@ -101,10 +126,38 @@ impl WrkArgs {
             None => Work::Request(bare(request)?),
         };
         let users = self.connections as u32;
-        let load = self
+        let mut load = self
             .rate
             .map_or(Load::users(users, self.duration), |rate| Load::rate(rate, users, self.duration));
+        match (&mut load.model, self.distribution) {
+            (LoadModel::Open { arrivals, .. }, Some(Distribution::Exp)) => {
+                *arrivals = Arrivals::Poisson { seed: fastrand::u32(..).into() };
+            }
+            (_, Some(_)) if self.rate.is_none() => {
+                console::note("-D has no effect without -R: each connection sends as fast as it is answered");
+            }
+            _ => {}
+        }
         Ok(Plan { work, load, transport: Transport { timeout: self.timeout, ..self.ours.transport() } })
+    }
+
+    fn refuse_unsupported(&self) -> Result<(), Invalid> {
+        let is_for_fork = self.distribution.is_some() || self.separate;
+        let (option, cause, remedy) = if self.batch_latency {
+            let cause = "each request of a pipeline is timed, and never a whole batch";
+            ("-B", cause, "leave it out; the slowest requests are the batches' last")
+        } else if matches!(self.distribution, Some(Distribution::Norm | Distribution::Zipf)) {
+            ("-D", "norm and zipf are not supported", "use fixed or exp")
+        } else if self.each_latency {
+            ("-P", "the latency of each request is not kept", "save the histograms with --hdr-log FILE")
+        } else if self.running_p99 {
+            ("-p", "no file of the running p99 is written", "save each second's percentiles with --csv FILE")
+        } else if is_for_fork && self.arguments.iter().any(|word| word.parse::<Target>().is_ok()) {
+            ("the URLs", "only one can be given", "run one command for each, or list them in a plan")
+        } else {
+            return Ok(());
+        };
+        Err(Invalid::new(cause, remedy).at(option))
     }
 
     pub fn percentiles(&self) -> Percentiles {

@@ -67,6 +67,8 @@ impl State {
         let load = || {
             let given = (wrk_table(&lua, script, addresses, keep_alive)?, modules(&lua)?, spare_stdout);
             let entries: Table = lua.load(include_str!("wrk.lua")).set_name("=wrk").call(given)?;
+            // DeathStarBench's fork of wrk2 has this.
+            lua.globals().set("url", script.arguments.first().map(String::as_str))?;
             lua.load(&script.source[..])
                 .set_name(format!("@{}", script.name))
                 .into_function()?
@@ -123,7 +125,8 @@ impl State {
 
     pub fn frame(&self, bytes: Vec<u8>, wording: Wording, most: u64) -> Result<Message, Invalid> {
         wording.of_bytes(bytes, most).map_err(|error| {
-            Invalid::new(format!("a request is not whole: {error}"), "make it with wrk.format").at(&self.name)
+            Invalid::new(format!("a request cannot be sent: {error}"), "make it with wrk.format")
+                .at(&self.name)
         })
     }
 

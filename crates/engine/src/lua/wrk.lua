@@ -3,24 +3,45 @@ local wrk, modules, spare_stdout = ...
 local pairs, tostring = pairs, tostring
 local out = require("string.buffer").new()
 
+local function is_in_chunks(body)
+  local at = 1
+  while true do
+    local size, start = body:match("^(%x+)[^\r\n]*\r\n()", at)
+    if not size then return false end
+    size = tonumber(size, 16)
+    if size == 0 then return body:sub(-4) == "\r\n\r\n" end
+    if start + size > #body or body:sub(start + size, start + size + 1) ~= "\r\n" then return false end
+    at = start + size + 2
+  end
+end
+
+-- wrk never makes chunks, so its scripts write their own. A body from the command line has none yet.
+local function in_chunks(body)
+  if is_in_chunks(body) then return body end
+  return (body == "" and "" or ("%x\r\n"):format(#body) .. body .. "\r\n") .. "0\r\n\r\n"
+end
+
 function wrk.format(method, path, headers, body)
   headers, body = headers or wrk.headers, body or wrk.body
   out:reset():put(method or wrk.method, " ", path or wrk.path, " HTTP/1.1\r\n")
-  local has_host = false
+  local has_host, is_chunked = false, false
   for name, value in pairs(headers) do
     name = tostring(name)
-    local known = (#name == 4 or #name == 14) and name:lower()
+    local known = (#name == 4 or #name == 14 or #name == 17) and name:lower()
     -- A script that adds "host" beside the usual "Host" means to replace it.
     local is_replaced = name == "Host" and headers.host ~= nil
     if known ~= "content-length" and not is_replaced then
       out:put(name, ": ", tostring(value), "\r\n")
       has_host = has_host or known == "host"
+      is_chunked = is_chunked or (known == "transfer-encoding" and tostring(value):lower():find("chunked%s*$"))
     end
   end
   if not has_host then
     out:put("Host: ", tostring(wrk.headers.host or wrk.headers.Host or wrk.authority), "\r\n")
   end
-  if body then
+  if is_chunked then
+    body = in_chunks(tostring(body or ""))
+  elseif body then
     body = tostring(body)
     out:put("Content-Length: ", #body, "\r\n")
   end

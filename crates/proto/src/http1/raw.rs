@@ -18,6 +18,13 @@ pub enum RawError {
     Head,
     #[error("its body is shorter than its Content-Length or its chunks say")]
     Body,
+    /// A server and its proxy could disagree on where such a request ends (RFC 9112, section 6.3).
+    #[error("it has both a Content-Length and a Transfer-Encoding")]
+    LengthAndCoding,
+    #[error("it has two Content-Length headers that differ")]
+    TwoLengths,
+    #[error("its Transfer-Encoding does not end with chunked")]
+    NotChunked,
 }
 
 /// Takes a line off the front, and returns it without its end.
@@ -51,25 +58,30 @@ impl<'a> Framed<'a> {
             (Some(method), Some(b" HTTP/1.0")) => (method, false),
             _ => return Err(RawError::FirstLine),
         };
-        let (mut length, mut chunked) = (0, false);
+        let (mut length, mut chunked) = (None, None);
         while let header @ [_, ..] = line(&mut rest).ok_or(RawError::Head)? {
             let value = |name: &[u8]| {
                 let (start, value) = header.split_at_checked(name.len())?;
                 start.eq_ignore_ascii_case(name).then(|| value.trim_ascii())
             };
             if let Some(digits) = value(b"content-length:") {
-                length = number(digits, 10).ok_or(RawError::Body)?;
+                let stated = number(digits, 10).ok_or(RawError::Body)?;
+                if length.replace(stated).is_some_and(|earlier| earlier != stated) {
+                    return Err(RawError::TwoLengths);
+                }
             } else if let Some(wish) = value(b"connection:") {
                 keep_alive = wish.eq_ignore_ascii_case(b"keep-alive")
                     || (keep_alive && !wish.eq_ignore_ascii_case(b"close"));
             } else if let Some(coding) = value(b"transfer-encoding:") {
-                chunked = coding.eq_ignore_ascii_case(b"chunked");
+                chunked =
+                    Some(coding.last_chunk::<7>().is_some_and(|last| last.eq_ignore_ascii_case(b"chunked")));
             }
         }
-        if chunked {
-            skip_chunks(&mut rest).ok_or(RawError::Body)?;
-        } else {
-            rest = rest.get(length..).ok_or(RawError::Body)?;
+        match (chunked, length) {
+            (None, length) => rest = rest.get(length.unwrap_or(0)..).ok_or(RawError::Body)?,
+            (Some(true), None) => skip_chunks(&mut rest).ok_or(RawError::Body)?,
+            (Some(false), None) => return Err(RawError::NotChunked),
+            (Some(_), Some(_)) => return Err(RawError::LengthAndCoding),
         }
         Ok(Self { method, length: bytes.len() - rest.trim_ascii_start().len(), keep_alive })
     }
@@ -95,6 +107,18 @@ mod tests {
         assert_eq!(error("/index.html\r\n\r\n"), RawError::FirstLine);
         assert_eq!(error("GET / HTTP/1.1\r\nHost: a\r\n"), RawError::Head);
         assert_eq!(error("POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\na"), RawError::Body);
+    }
+
+    #[test]
+    fn a_request_that_could_end_in_two_places_is_refused() {
+        for (headers, error) in [
+            ("Content-Length: 5\r\nTransfer-Encoding: gzip, chunked", RawError::LengthAndCoding),
+            ("Content-Length: 5\r\ncontent-length: 1", RawError::TwoLengths),
+            ("Transfer-Encoding: gzip", RawError::NotChunked),
+        ] {
+            let request = format!("POST / HTTP/1.1\r\n{headers}\r\n\r\n0\r\n\r\n");
+            assert_eq!(Framed::first(request.as_bytes()), Err(error));
+        }
     }
 
     proptest! {
