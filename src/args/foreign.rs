@@ -53,18 +53,22 @@ pub struct Source {
     pub kind: Option<Kind>,
 }
 
+/// Whether the target is a command: one of curl, or of another tool, which is then refused by name.
 pub fn is_pasted(target: &str) -> bool {
-    target.contains(char::is_whitespace) && Kind::of("", target.as_bytes()) == Some(Kind::Curl)
+    target.contains(char::is_whitespace)
+        && matches!(Kind::recognise("", target.as_bytes()), Ok(Some(Kind::Curl)) | Err(_))
+        && !Path::new(target).exists()
 }
 
 impl Source {
     pub fn read(target: &str) -> Result<Self, Invalid> {
         if is_pasted(target) {
-            return Ok(Self { name: "curl".to_owned(), bytes: target.into(), kind: Some(Kind::Curl) });
+            let kind = Kind::recognise("", target.as_bytes())?;
+            return Ok(Self { name: "curl".to_owned(), bytes: target.into(), kind });
         }
         let limit = if Kind::of(target, b"") == Some(Kind::Har) { LARGEST_RECORDING } else { LARGEST };
         let bytes = files::read("plan", Path::new(target), limit)?;
-        let kind = Kind::of(target, &bytes);
+        let kind = Kind::recognise(target, &bytes).map_err(|invalid| invalid.at(target))?;
         if kind.is_none() && bytes.len() as u64 > plan::LARGEST {
             return Err(Invalid::new("the file is too large", "the limit is 20 MB").at(target));
         }

@@ -4,8 +4,10 @@
 mod support;
 
 mod ab;
+mod curl;
 mod differential;
 mod imports;
+mod lists;
 mod lua;
 mod siege;
 mod wrk;

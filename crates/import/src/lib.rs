@@ -17,6 +17,7 @@ mod taurus;
 #[cfg(test)]
 mod tests;
 mod url_list;
+mod word;
 
 pub use kind::Kind;
 use plimsoll_formats::plan::Files;

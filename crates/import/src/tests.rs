@@ -31,18 +31,18 @@ fn no_files(path: &str, _: u64) -> Result<Vec<u8>, Invalid> {
     Err(Invalid::new(format!("there is no {path}"), "add it"))
 }
 
+pub(crate) const SOURCES: Sources = Sources {
+    files: &no_files,
+    environment: &|_| None,
+    properties: &[],
+    variables: &[],
+    hosts: &[],
+    has_base: false,
+    page: false,
+};
+
 fn translated(kind: Kind, text: &str) -> Result<Translation, Invalid> {
-    let (files, environment) = (&no_files, &|_: &str| None);
-    let sources = Sources {
-        files,
-        environment,
-        properties: &[],
-        variables: &[],
-        hosts: &[],
-        has_base: false,
-        page: false,
-    };
-    translate(kind, "file", text.as_bytes(), sources)
+    translate(kind, "file", text.as_bytes(), SOURCES)
 }
 
 #[test]

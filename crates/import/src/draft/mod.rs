@@ -5,6 +5,7 @@ mod yaml;
 
 use std::collections::HashSet;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use plimsoll_model::plan::template::Escape;
 pub(crate) use yaml::{Map, Node};
 
@@ -130,6 +131,11 @@ impl Request {
     pub fn of_url(place: &str, method: &str, url: &str) -> Self {
         let (origin, path) = split_url(&literal(url));
         Self { place: place.to_owned(), method: method.to_owned(), origin, path, ..Self::default() }
+    }
+
+    /// Gives it a body that is not text.
+    pub fn set_bytes(&mut self, body: &[u8]) {
+        self.rest.set("base64", BASE64_STANDARD.encode(body));
     }
 
     pub fn header(&self, wanted: &str) -> Option<&str> {

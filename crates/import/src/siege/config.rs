@@ -5,8 +5,8 @@ use std::time::Duration;
 use plimsoll_model::plan::{Header, MOST_CONNECTIONS};
 use plimsoll_model::{Invalid, units};
 
-use crate::Remarks;
 use crate::url_list::Variables;
+use crate::{Remarks, word};
 
 /// Settings that are about siege's own display, or that describe what plimsoll does in any case.
 const WITHOUT_BEARING: &str = "nofollow chunked url-escaping unique zero-data-ok spinner show-logfile debug attempts ssl-timeout ftp-login";
@@ -167,9 +167,8 @@ impl Config {
         bytes: &[u8],
         environment: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self, Invalid> {
-        let (mut config, mut variables) =
-            (Self::default(), Variables { own: Default::default(), environment });
-        let text = plimsoll_formats::decode(name, bytes)?;
+        let (mut config, mut variables) = (Self::default(), Variables::of_siege(environment));
+        let text = config.remarks.decode(name, bytes)?;
         for (number, line) in (1..)
             .zip(text.lines().map(str::trim))
             .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
@@ -188,6 +187,7 @@ impl Config {
                 .trim();
             let value =
                 variables.fill(value, key.starts_with("login")).map_err(|invalid| invalid.at(&place))?;
+            let value = word::resolved_from(&value, environment);
             if !value.is_empty()
                 && !config
                     .set(&key.to_ascii_lowercase(), &value, &place)

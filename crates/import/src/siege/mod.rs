@@ -6,7 +6,7 @@ pub use config::{Config, Reps, parse_time};
 use plimsoll_model::{Invalid, units};
 
 use crate::draft::{self, Draft, Map, Request, Step};
-use crate::url_list::{self, Variables};
+use crate::url_list::{self, Reader, Variables};
 use crate::{Remarks, Sources, Translation};
 
 /// Where the URLs come from.
@@ -26,23 +26,16 @@ pub fn translate(
     let mut remarks = config.remarks.clone();
     let content_type = config.content_type.as_deref().unwrap_or(draft::FORM);
     // The shell has had its turn at what is typed.
-    let none = Variables { own: Default::default(), environment: &|_| None };
     let typed = |place: &str, line: &str, remarks: &mut Remarks| {
-        url_list::request(place, line, &none, content_type, sources, remarks)
-            .map_err(|invalid| invalid.at(place))
+        let mut reader = Reader { variables: Variables::of_siege(&|_| None), content_type, sources, remarks };
+        reader.request(place, line, true).map_err(|invalid| invalid.at(place))
     };
     let (name, mut requests) = match urls {
         Urls::Typed(line) => ("the URL", vec![typed("the URL", line, &mut remarks)?]),
-        Urls::List { name, bytes } => (
-            name,
-            url_list::requests(
-                name,
-                &plimsoll_formats::decode(name, bytes)?,
-                content_type,
-                sources,
-                &mut remarks,
-            )?,
-        ),
+        Urls::List { name, bytes } => {
+            let (text, variables) = (remarks.decode(name, bytes)?, Variables::of_siege(sources.environment));
+            (name, Reader { variables, content_type, sources, remarks: &mut remarks }.list(name, &text)?)
+        }
     };
     let mut logins = config
         .login_urls
@@ -114,6 +107,9 @@ fn dress(request: &mut Request, config: &Config, only: Option<&str>) {
         .headers
         .iter()
         .for_each(|header| request.add_header(header.name(), &draft::literal(header.value())));
+    for coding in config.headers.iter().filter(|header| header.is("transfer-encoding")) {
+        request.default_header(coding.name(), &draft::literal(coding.value()));
+    }
     request.default_header("Accept-Encoding", &draft::literal(&config.accept_encoding));
     request.default_header("User-Agent", &draft::literal(&config.user_agent));
     request.default_header(

@@ -1,12 +1,15 @@
 //! Recordings in the HAR format. Each page is its document with the assets that were recorded for it, and then its
 //! other requests in turn. The pauses between them are think time.
 
+mod entry;
+mod sites;
+
 use std::collections::{HashMap, HashSet};
 
-use indexmap::IndexMap;
-use plimsoll_model::plan::Target;
-use plimsoll_model::{Invalid, secrets, show};
-use serde::Deserialize;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use entry::{Entry, Har, Log, Pair, Posted, values};
+use plimsoll_model::{Invalid, secrets};
+use sites::first_party;
 
 use crate::draft::{self, Draft, Map, Request, Step};
 use crate::{Remarks, Sources};
@@ -17,163 +20,11 @@ const SHORTEST_THINK: f64 = 0.1;
 const OF_THE_CONNECTION: [&str; 6] =
     ["host", "connection", "proxy-connection", "keep-alive", "te", "proxy-authorization"];
 
-#[derive(Deserialize)]
-struct Har {
-    log: Log,
-}
-
-#[derive(Deserialize)]
-struct Log {
-    pages: Option<Vec<Page>>,
-    entries: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
-struct Page {
-    id: Option<serde_json::Value>,
-    title: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Entry {
-    pageref: Option<serde_json::Value>,
-    started_date_time: Option<String>,
-    time: Option<f64>,
-    request: Sent,
-    response: Option<Received>,
-    #[serde(rename = "_resourceType")]
-    resource_type: Option<String>,
-    #[serde(rename = "_fromCache")]
-    from_cache: Option<serde_json::Value>,
-    /// Safari's.
-    #[serde(rename = "_fetchType")]
-    fetch_type: Option<String>,
-    #[serde(skip)]
-    number: usize,
-    /// In seconds since 1970.
-    #[serde(skip)]
-    began: Option<f64>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Sent {
-    method: String,
-    url: String,
-    headers: Option<Vec<Pair>>,
-    post_data: Option<Posted>,
-    body_size: Option<f64>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Posted {
-    mime_type: Option<String>,
-    text: Option<String>,
-    params: Option<Vec<Pair>>,
-    encoding: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Received {
-    status: Option<f64>,
-    #[serde(rename = "_error")]
-    error: Option<serde_json::Value>,
-    headers: Option<Vec<Pair>>,
-    content: Option<Content>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Content {
-    mime_type: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Pair {
-    name: String,
-    value: Option<String>,
-    file_name: Option<String>,
-}
-
-fn values<'a>(pairs: &'a Option<Vec<Pair>>, name: &'a str) -> impl Iterator<Item = &'a str> {
-    pairs
-        .iter()
-        .flatten()
-        .filter(move |pair| pair.name.eq_ignore_ascii_case(name))
-        .filter_map(|pair| pair.value.as_deref())
-}
-
-impl Received {
-    fn was_blocked(&self) -> bool {
-        self.error.as_ref().and_then(|error| error.as_str()).is_some_and(|error| error.contains("BLOCKED"))
-    }
-}
-
 /// Browsers record a multipart body with the heads of its files, and without what is in them.
-fn lacks_a_file(body: &str) -> bool {
+pub(crate) fn lacks_a_file(body: &str) -> bool {
     let is_empty =
         |part: &str| part.split_once("\r\n\r\n").is_some_and(|(_, rest)| rest.starts_with("\r\n--"));
     body.split("; filename=\"").skip(1).any(|part| !part.starts_with('"') && is_empty(part))
-}
-
-impl Entry {
-    fn status(&self) -> Option<u64> {
-        self.response.as_ref()?.status.map(|status| status as u64)
-    }
-
-    fn media_type(&self) -> &str {
-        let stated = || values(&self.response.as_ref()?.headers, "content-type").next();
-        let noted =
-            self.response.as_ref().and_then(|response| response.content.as_ref()?.mime_type.as_deref());
-        noted.filter(|kind| !kind.is_empty()).or_else(stated).unwrap_or_default()
-    }
-
-    fn is_document(&self) -> bool {
-        self.resource_type.as_deref().map_or(self.media_type().contains("html"), |kind| kind == "document")
-    }
-
-    fn is_asset(&self) -> bool {
-        let by_media =
-            || ["css", "javascript", "image/", "font"].iter().any(|kind| self.media_type().contains(kind));
-        let by_browser = |kind| ["stylesheet", "script", "image", "font"].contains(&kind);
-        self.request.method == "GET"
-            && self.status() < Some(400)
-            && self.resource_type.as_deref().map_or_else(by_media, by_browser)
-    }
-
-    /// Why it was no load on a server.
-    fn never_sent(&self) -> Option<&'static str> {
-        let is_cached = self.from_cache.as_ref().is_some_and(|from| from.is_string() || *from == true)
-            || self.fetch_type.as_ref().is_some_and(|from| from.contains("Cache"));
-        match self.status() {
-            _ if is_cached => Some("from the browser's cache"),
-            Some(101) => Some("for a WebSocket"),
-            Some(0) if self.response.as_ref().is_some_and(Received::was_blocked) => {
-                Some("blocked by the browser")
-            }
-            _ if self.request.method == "CONNECT" => Some("for a proxy's tunnel"),
-            _ if self.request.url.parse::<Target>().is_err() => Some("not HTTP"),
-            _ => None,
-        }
-    }
-}
-
-/// The part of a host's name that one owner has: `shop.co.uk` of `img.shop.co.uk`.
-fn site(host: &str) -> String {
-    let labels: Vec<&str> = host.rsplit('.').collect();
-    let length = match labels[..] {
-        [last, ..] if last.bytes().all(|byte| byte.is_ascii_digit()) => labels.len(),
-        [country, "co" | "com" | "org" | "net" | "gov" | "ac" | "edu" | "or" | "ne", ..]
-            if country.len() == 2 =>
-        {
-            3
-        }
-        _ => 2,
-    };
-    labels[..length.min(labels.len())].join(".")
 }
 
 pub(crate) fn read(
@@ -231,54 +82,6 @@ pub(crate) fn read(
         remarks.warn(name, "the recorded cookies or credentials are sent as they are, and may have expired");
     }
     Ok(Draft::of_steps(name, Vec::new(), steps))
-}
-
-/// Keeps what was sent to the sites of the pages themselves, and lists the rest.
-fn first_party(name: &str, entries: Vec<Entry>, sources: Sources, remarks: &mut Remarks) -> Vec<Entry> {
-    let mut left_out: [IndexMap<String, u64>; 2] = Default::default();
-    let mut sent = Vec::new();
-    for entry in entries {
-        match (entry.never_sent(), entry.request.url.parse::<Target>()) {
-            (None, Ok(target)) => sent.push((target, entry)),
-            (why, _) => *left_out[0].entry(why.unwrap_or_default().to_owned()).or_default() += 1,
-        }
-    }
-    let first = sent.iter().position(|(_, entry)| entry.is_document()).unwrap_or(0);
-    // A redirect may have led to the first page from where the user began.
-    let led_there =
-        sent.iter().take(first).filter(|(_, entry)| matches!(entry.status(), Some(301..=303 | 307 | 308)));
-    let sites: HashSet<String> =
-        led_there.chain(sent.get(first)).map(|(target, _)| site(&target.host())).collect();
-    let is_allowed = |target: &Target| {
-        sources
-            .hosts
-            .iter()
-            .any(|host| [target.host(), target.authority().to_owned(), target.origin()].contains(host))
-    };
-    sent.retain(|(target, _)| {
-        let is_kept = sites.contains(&site(&target.host())) || is_allowed(target);
-        if !is_kept {
-            *left_out[1].entry(target.host()).or_default() += 1;
-        }
-        is_kept
-    });
-    let [unsent, others] = left_out.map(|counts| {
-        counts
-            .iter()
-            .map(|(what, count)| format!("{what} ({})", show::count(*count)))
-            .collect::<Vec<_>>()
-            .join(", ")
-    });
-    if !others.is_empty() {
-        remarks.warn(
-            name,
-            format!("requests to third-party hosts are left out: {others}; keep a host's with --allow-host"),
-        );
-    }
-    if !unsent.is_empty() {
-        remarks.warn(name, format!("entries that are no plain request are left out: {unsent}"));
-    }
-    sent.into_iter().map(|(_, entry)| entry).collect()
 }
 
 struct Recording<'a> {
@@ -355,8 +158,14 @@ impl Recording<'_> {
         ["Accept", "Accept-Encoding"].iter().for_each(|name| request.default_header(name, ""));
         let shown = format!("the body of {} {}", request.method, secrets::mask_url(&request.path));
         match &sent.post_data {
-            Some(Posted { encoding: Some(encoding), .. }) if encoding == "base64" => {
-                return Err(format!("{shown} is not text"));
+            Some(Posted { encoding: Some(encoding), text, .. }) if encoding == "base64" => {
+                let bytes = text.as_ref().and_then(|text| BASE64_STANDARD.decode(text.trim()).ok());
+                request.set_bytes(
+                    &bytes.ok_or_else(|| format!("{shown} is not the base64 that it is said to be"))?,
+                );
+            }
+            Some(Posted { text: Some(text), .. }) if text.contains('\u{fffd}') => {
+                return Err(format!("{shown} is not text, and the recorder has not kept its bytes"));
             }
             Some(Posted { text: Some(text), .. }) if lacks_a_file(text) => {
                 return Err(format!("{shown} has a file that was not recorded"));
@@ -390,14 +199,15 @@ impl Recording<'_> {
             }
             _ => {}
         }
-        if let (Some(kind), Some(_)) =
-            (sent.post_data.as_ref().and_then(|posted| posted.mime_type.as_ref()), request.rest.get("body"))
-        {
+        if let (Some(kind), Some(_)) = (
+            sent.post_data.as_ref().and_then(|posted| posted.mime_type.as_ref()),
+            request.rest.get("body").or(request.rest.get("base64")),
+        ) {
             request.default_header("Content-Type", &draft::literal(kind));
         }
         match entry.status() {
             // Where it led is the next entry.
-            Some(301..=303 | 307 | 308) => request.rest.set("follow", false),
+            _ if entry.is_redirect() => request.rest.set("follow", false),
             Some(status @ 400..1_000) => request
                 .rest
                 .set("expect", Map::default().with("status", vec![status.into(), draft::Node::from("2xx")])),
