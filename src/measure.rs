@@ -7,8 +7,9 @@ use plimsoll_engine::{Both, Divided, Epilogue, Observer, Options, Outline, Prepa
 use plimsoll_fleet::{Controller, Mission};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
-use plimsoll_model::requirement::Requirement;
+use plimsoll_model::requirement::{Requirement, Totals};
 use plimsoll_model::result::{Fleet, Measurement, RunResult};
+use plimsoll_study::Monitor;
 use plimsoll_watch::{Generator, Lookout, Shift};
 
 use crate::{console, output};
@@ -28,6 +29,10 @@ impl Settings {
         Self { controller, ..self }
     }
 
+    fn monitor(&self, plan: &Plan) -> Monitor {
+        Monitor::new(&self.requirements, plan.script().is_some())
+    }
+
     /// The workers over all runs so far.
     pub fn fleet(&self) -> Fleet {
         self.controller.as_ref().map(Controller::totals).unwrap_or_default()
@@ -43,7 +48,9 @@ pub enum Sender {
 impl Sender {
     pub fn new(plan: &Plan, settings: &Settings) -> Result<Self, Invalid> {
         plimsoll_model::secrets::keep_plan(plan);
-        let options = Options { spare_stdout: output::stdout_is_taken(), ..settings.engine.clone() };
+        let monitored_parts = settings.monitor(plan).parts().to_vec();
+        let options =
+            Options { spare_stdout: output::stdout_is_taken(), monitored_parts, ..settings.engine.clone() };
         let check = |outline: Outline| {
             settings.requirements.iter().try_for_each(|requirement| check(requirement, plan, outline))
         };
@@ -122,6 +129,7 @@ fn check(requirement: &Requirement, plan: &Plan, outline: Outline) -> Result<(),
 pub struct Ready<'a> {
     sender: Sender,
     lookout: Lookout,
+    monitor: Monitor,
     epilogue: Option<Epilogue>,
     /// Time passes before the measured time: a warm-up, or the workers' notice of the start.
     has_lead_in: bool,
@@ -142,7 +150,14 @@ pub fn prepare_with<'a>(
     let lookout =
         kept.map_or_else(|| Lookout::new(&settings.watch, &sender.addresses(), Generator::Own), Ok)?;
     let has_lead_in = !plan.load.warmup.is_zero() || settings.controller.is_some();
-    Ok(Ready { epilogue: sender.outline().epilogue(), sender, lookout, has_lead_in, settings })
+    Ok(Ready {
+        epilogue: sender.outline().epilogue(),
+        sender,
+        lookout,
+        monitor: settings.monitor(plan),
+        has_lead_in,
+        settings,
+    })
 }
 
 /// Calls a Lua script's `done`, and returns whether that went well. An error that it made under load is told first.
@@ -168,12 +183,14 @@ impl Ready<'_> {
     }
 
     pub fn measure(self, observer: &mut dyn Observer) -> RunResult {
-        self.measure_and_keep(observer).0
+        let requirements = &self.settings.requirements;
+        judge(self.send(observer).0, requirements)
     }
 
+    /// For a trial of a study, which no requirement stops.
     pub fn measure_and_keep(self, observer: &mut dyn Observer) -> (RunResult, Lookout) {
         let requirements = &self.settings.requirements;
-        let (measurement, lookout) = self.send(observer);
+        let (measurement, lookout) = Self { monitor: self.monitor.of_a_trial(), ..self }.send(observer);
         (judge(measurement, requirements), lookout)
     }
 
@@ -181,7 +198,9 @@ impl Ready<'_> {
     pub fn send(mut self, observer: &mut dyn Observer) -> (Measurement, Lookout) {
         let shift = self.lookout.begin();
         let mut watched = Watched { shift: &shift, has_lead_in: self.has_lead_in };
-        let mut measurement = self.sender.run(&mut Both(&mut watched, observer));
+        let mut monitoring = Monitoring { monitor: self.monitor, running: true };
+        let mut measurement = self.sender.run(&mut Both(&mut Both(&mut watched, &mut monitoring), observer));
+        measurement.monitored = monitoring.monitor.finish();
         shift.complete(&mut measurement);
         end_script(self.epilogue.take(), &measurement);
         (measurement, self.lookout)
@@ -192,6 +211,26 @@ pub fn judge(measurement: Measurement, requirements: &[Requirement]) -> RunResul
     let verdict = plimsoll_study::diagnose_for(&measurement, requirements);
     let judgements = plimsoll_study::judge(requirements, &measurement, &verdict);
     RunResult::new(measurement, judgements, verdict)
+}
+
+/// Judges the requirements second by second, and stops the run when one of them says so.
+struct Monitoring {
+    monitor: Monitor,
+    running: bool,
+}
+
+impl Observer for Monitoring {
+    fn totals(&mut self, requests: &Totals, parts: &[Totals]) {
+        self.monitor.second(requests, parts, self.running);
+    }
+
+    fn has_had_enough(&self) -> bool {
+        self.monitor.stops_the_run()
+    }
+
+    fn load_ended(&mut self) {
+        self.running = false;
+    }
 }
 
 /// Keeps the watching to the measured time.

@@ -110,7 +110,16 @@ impl WatchCommandArgs {
         let has_log = !self.watch.options().access_logs.is_empty();
         for requirement in &self.requirements {
             let (cause, remedy) = match requirement.condition {
-                Condition::Bound { metric: Metric::Latency(_), .. } => {
+                _ if requirement.timing.is_monitored() => {
+                    ("another tool's run is judged only at its end", "leave out the window and 'else stop'")
+                }
+                Condition::Bound { metric: Metric::Bytes | Metric::ByteRate | Metric::Users, .. } => {
+                    ("only the tool knows this", "leave it out, or send the load with plimsoll run")
+                }
+                Condition::Bound {
+                    metric: Metric::Latency(_) | Metric::Stdev | Metric::FirstByte | Metric::Connect,
+                    ..
+                } => {
                     ("only the tool knows its latencies", "leave it out, or send the load with plimsoll run")
                 }
                 Condition::Bound { .. } if !has_log => ("nothing counts the requests", "add --access-log"),

@@ -149,3 +149,14 @@ fn every_report_shows_the_workers() {
         assert!(["local (3)", "Health", "Clock"].iter().all(|words| report.contains(words)), "{report}");
     }
 }
+
+#[test]
+fn a_window_is_of_all_workers_together_and_stops_them_all() {
+    // Each worker has one user, and so stays within the limit by itself.
+    let plan = "load: {users: 3, duration: 50s}\nsteps: [{get: /slow, name: slow}]\n\
+                require: ['slow: status(200)<=8 over 2s else stop', users=3 over 1s]";
+    let (ran, _) = planned(&Folder::new(), plan, "");
+    assert_eq!((ran.ended_by, ran.exit.code), (EndedBy::Rule, Some(1)));
+    assert_eq!(Vec::from_iter(ran.result.requirements.iter().map(|each| each.passed)), [false, true]);
+    assert_within(ran.seconds, 2.0..20.0);
+}

@@ -38,3 +38,4 @@ mod requests;
 mod requirements;
 mod signals;
 mod tls;
+mod windows;

@@ -46,6 +46,8 @@ pub struct Options {
     pub trace: Option<fn(&str)>,
     /// Is told how each of a script's steps ends.
     pub witness: Option<Arc<dyn Witness>>,
+    /// The names of the steps, groups and scenarios that [`Observer::totals`] is told of.
+    pub monitored_parts: Vec<String>,
     /// What [`Observer::samples`] is told.
     pub sampling: Sampling,
     /// What a Lua script prints goes to standard error.

@@ -1,5 +1,6 @@
 //! News of a run, as it goes.
 
+use plimsoll_model::requirement::Totals;
 use plimsoll_model::result::{ErrorKind, Measurement, Requests, Second};
 use plimsoll_model::sample::Sample;
 
@@ -10,6 +11,10 @@ pub trait Observer {
 
     /// A second of the measured time has ended; `so_far` includes it. The last comes after [`Observer::load_ended`].
     fn second(&mut self, _second: &Second, _so_far: &Requests) {}
+
+    /// The same second, as requirements are judged by it. `parts` is in the order of
+    /// [`Options::monitored_parts`](crate::Options::monitored_parts).
+    fn totals(&mut self, _requests: &Totals, _parts: &[Totals]) {}
 
     /// Whether [`Observer::so_far`] is worth its cost, of about a millisecond.
     fn wants_so_far(&self) -> bool {
@@ -53,6 +58,10 @@ impl Observer for Both<'_, '_> {
 
     fn second(&mut self, second: &Second, so_far: &Requests) {
         self.each(|observer| observer.second(second, so_far));
+    }
+
+    fn totals(&mut self, requests: &Totals, parts: &[Totals]) {
+        self.each(|observer| observer.totals(requests, parts));
     }
 
     fn wants_so_far(&self) -> bool {

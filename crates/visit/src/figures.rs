@@ -6,17 +6,22 @@ use plimsoll_model::plan::Target;
 use plimsoll_model::result::{Measurement, Part, PartKind, Skipped};
 use serde::{Deserialize, Serialize};
 
+use crate::monitored::MonitoredParts;
+
 const MOST_SKIPPED_ORIGINS: usize = 100;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Figures {
     pub(crate) parts: Vec<Part>,
+    /// These are handed over once a second, and not with the rest.
+    #[serde(skip)]
+    pub(crate) monitored: MonitoredParts,
     skipped: BTreeMap<String, Skipped>,
 }
 
 impl Figures {
-    pub(crate) fn new(parts: Vec<Part>) -> Self {
-        Self { parts, skipped: BTreeMap::new() }
+    pub(crate) fn new(parts: Vec<Part>, monitored: &[String]) -> Self {
+        Self { monitored: MonitoredParts::new(&parts, monitored), parts, skipped: BTreeMap::new() }
     }
 
     pub(crate) fn skip(&mut self, target: &Target) {

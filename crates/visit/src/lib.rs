@@ -10,6 +10,7 @@ mod exchange;
 mod figures;
 mod functions;
 mod inspect;
+mod monitored;
 mod program;
 mod render;
 mod trace;

@@ -21,6 +21,8 @@ pub(super) struct Crowd {
     pub mix: Mix,
     /// How many are in the middle of an iteration.
     pub iterating: u32,
+    /// The most that have been, since [`Crowd::take_most_users`].
+    most_iterating: u32,
     /// A table has no row left for it.
     pub out_of_rows: bool,
     /// The index of its load.
@@ -109,6 +111,7 @@ impl Crowd {
             members: Vec::new(),
             mix: Mix::new(scenarios),
             iterating: 0,
+            most_iterating: 0,
             out_of_rows: false,
             load: index,
             stopped: false,
@@ -200,12 +203,25 @@ impl Crowd {
     #[inline]
     pub fn note_begun(&mut self, rank: u32, batch: u32, now: Nanos) {
         self.iterating += 1;
+        self.most_iterating = self.most_iterating.max(self.iterating);
         if let Some(left) = self.quota.as_mut().filter(|_| now >= self.warmup_ends) {
             *left -= u64::from(batch);
             if self.allowance != u64::MAX {
                 *self.allowance_of(rank) -= 1;
             }
         }
+    }
+
+    /// The most users that have been active since the last call. A closed model's are so between iterations too.
+    pub fn take_most_users(&mut self, now: Nanos) -> u64 {
+        let going_on = match self.pacer {
+            Pacer::Closed { active, .. } if self.next_batch(now.saturating_sub(1)) > 0 => {
+                u64::from(active)
+                    - self.allowances.iter().take(active as usize).filter(|left| **left == 0).count() as u64
+            }
+            _ => 0,
+        };
+        going_on.max(std::mem::replace(&mut self.most_iterating, self.iterating).into())
     }
 
     /// The most requests that may yet be begun.

@@ -259,9 +259,11 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             in_flight: self.books.recorder.in_flight,
             backlog: self.crowds.iter().map(|crowd| crowd.backlog(at)).sum(),
             connections: self.established,
+            users: self.crowds.iter_mut().map(|crowd| crowd.take_most_users(at)).sum(),
         };
         let cpu = self.cpu.as_mut().filter(|_| self.second.is_some()).map(CpuMeter::lap);
-        Interval { thread: self.thread, index, tally: self.books.recorder.take_second(), gauges, cpu }
+        let parts = self.books.visits.as_mut().map(|visits| visits.take_second()).unwrap_or_default();
+        Interval { thread: self.thread, index, tally: self.books.recorder.take_second(), parts, gauges, cpu }
     }
 
     fn finish(&mut self, by: EndedBy, fault: Option<String>) {

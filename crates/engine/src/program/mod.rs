@@ -116,6 +116,7 @@ impl Program {
             plan::Work::Script(script) => {
                 let mut visits = plimsoll_visit::Program::compile(plan, script, &options.counters)?;
                 visits.witness = options.witness.clone();
+                visits.monitored_parts.clone_from(&options.monitored_parts);
                 (Work::Visits(Box::new(visits)), script.fetches().iter().any(|fetch| fetch.body.is_some()))
             }
         };

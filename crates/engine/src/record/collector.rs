@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use plimsoll_model::requirement::Totals;
 use plimsoll_model::result::{CacheTimes, ErrorKind, Measurement, Model, Phases, Second, Worker};
 
 use super::ends::Ends;
 use super::roster::{Health, Roster};
-use super::{Gauges, Interval, Report, Tally};
+use super::{Gauges, Interval, Report, Tally, merge_parts};
 use crate::Observer;
 use crate::clock::{Nanos, SECOND, seconds};
 
@@ -17,6 +18,7 @@ type Describe<'a> = &'a dyn Fn(&mut [Worker]);
 #[derive(Default)]
 struct OpenSecond {
     tally: Tally,
+    parts: Vec<Totals>,
     gauges: Gauges,
     busiest_cpu: Option<Nanos>,
 }
@@ -124,10 +126,12 @@ impl Collector {
     fn add(&mut self, interval: &Interval) {
         let second = self.open_seconds.entry(interval.index).or_default();
         second.tally.merge(&interval.tally);
+        merge_parts(&mut second.parts, &interval.parts);
         self.roster.add(interval.thread, &interval.tally);
         second.gauges.in_flight += interval.gauges.in_flight;
         second.gauges.backlog += interval.gauges.backlog;
         second.gauges.connections += interval.gauges.connections;
+        second.gauges.users += interval.gauges.users;
         if let Some(cpu) = interval.cpu {
             second.busiest_cpu = second.busiest_cpu.max(Some(cpu.running));
             let thread = &mut self.threads[interval.thread];
@@ -138,7 +142,8 @@ impl Collector {
 
     /// Moves the earliest open second into the series. `measured` is the whole measured time, once that is known.
     fn close_second(&mut self, measured: Nanos, observer: &mut dyn Observer) {
-        let Some((index, OpenSecond { tally, gauges, busiest_cpu })) = self.open_seconds.pop_first() else {
+        let Some((index, OpenSecond { tally, parts, gauges, busiest_cpu })) = self.open_seconds.pop_first()
+        else {
             return;
         };
         self.total.merge(&tally);
@@ -156,6 +161,7 @@ impl Collector {
             in_flight: gauges.in_flight,
             backlog: gauges.backlog,
             connections: gauges.connections,
+            users: gauges.users,
             bytes_received: tally.bytes.received,
             min_ms: latency.min_ms(),
             p50_ms: latency.percentile_ms(50.0),
@@ -165,6 +171,17 @@ impl Collector {
             generator_cpu: busiest_cpu.and_then(|cpu| share_of(cpu, length)),
         };
         observer.second(&second, &self.total.requests);
+        let requests = Totals {
+            seconds: second.seconds,
+            under_way: gauges.in_flight,
+            ok: second.ok,
+            failed: second.failed,
+            statuses: tally.statuses(),
+            bytes: second.bytes_received,
+            users: gauges.users,
+            ..Totals::of_times(&tally.histograms)
+        };
+        observer.totals(&requests, &parts);
         plimsoll_model::result::LatencyInterval::append(
             &mut self.run.latency_intervals,
             second.at,

@@ -9,6 +9,7 @@ mod roster;
 mod tally;
 
 pub(crate) use collector::Collector;
+use plimsoll_model::requirement::Totals;
 use plimsoll_model::result::{EndedBy, ErrorKind, Negotiated};
 use plimsoll_model::sample::Sample;
 pub(crate) use recorder::{Recorder, Times};
@@ -57,8 +58,16 @@ pub struct Interval {
     pub thread: usize,
     pub index: u64,
     pub tally: Tally,
+    /// One for each of the monitored steps, groups and scenarios.
+    pub parts: Vec<Totals>,
     pub gauges: Gauges,
     pub cpu: Option<CpuUse>,
+}
+
+/// Adds another thread's totals of the same parts.
+fn merge_parts(ours: &mut Vec<Totals>, theirs: &[Totals]) {
+    ours.resize_with(ours.len().max(theirs.len()), Totals::default);
+    ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
 }
 
 /// Levels at one moment.
@@ -67,6 +76,8 @@ pub struct Gauges {
     pub in_flight: u64,
     pub backlog: u64,
     pub connections: u64,
+    /// The most since the last report.
+    pub users: u64,
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Interval, Report};
+use super::{Interval, Report, merge_parts};
 
 pub struct Relay {
     running: usize,
@@ -38,7 +38,10 @@ impl Relay {
     pub fn release(&mut self, last: u64) -> Vec<Report> {
         let merged = |(_, mut second): (u64, Vec<Interval>)| {
             if let [first, others @ ..] = &mut second[..] {
-                others.iter_mut().for_each(|other| first.tally.merge(&std::mem::take(&mut other.tally)));
+                for other in others {
+                    first.tally.merge(&std::mem::take(&mut other.tally));
+                    merge_parts(&mut first.parts, &std::mem::take(&mut other.parts));
+                }
             }
             second.into_iter().map(|interval| Report::Second(Box::new(interval)))
         };

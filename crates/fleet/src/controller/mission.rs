@@ -52,7 +52,8 @@ impl Mission {
         for (worker, portion) in divided.portions().iter().enumerate().filter(|(_, it)| !it.own().is_empty())
         {
             let (load, portion, marks) = (plan.load.clone(), portion.clone(), marks.clone());
-            let task = Task { plan: number, load, io: options.io, portion, marks };
+            let monitored_parts = options.monitored_parts.clone();
+            let task = Task { plan: number, load, io: options.io, portion, marks, monitored_parts };
             staff.members[worker].link.order(&Order::Prepare(Box::new(task)));
             engaged.insert(worker);
         }

@@ -41,6 +41,7 @@ pub struct Task {
     pub io: Io,
     pub portion: Portion,
     pub marks: Marks,
+    pub monitored_parts: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -75,7 +75,7 @@ impl Duty {
     }
 
     fn run(&self, plan: &Plan, task: Task) -> Result<News, Invalid> {
-        let options = Options { io: task.io, ..Options::default() };
+        let options = Options { io: task.io, monitored_parts: task.monitored_parts, ..Options::default() };
         options.counters.advance_to(&task.marks);
         let mut prepared =
             Prepared::of_portion(&Plan { load: task.load, ..plan.clone() }, &options, task.portion)?;

@@ -10,7 +10,7 @@ use super::{
     Setup, Skipped, Status,
 };
 use crate::Histogram;
-use crate::requirement::Statistic;
+use crate::requirement::{Monitored, Statistic};
 
 /// The figures of one run. They leave out the warm-up, except where they say otherwise.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -85,6 +85,9 @@ pub struct Measurement {
     /// Null without a crash test.
     #[serde(default)]
     pub crash: Option<super::Crash>,
+    /// The requirements that were judged once a second.
+    #[serde(default)]
+    pub monitored: Vec<Monitored>,
     /// One entry for each second of the measured time. The last may be shorter.
     pub series: Vec<Second>,
     pub histograms: Histograms,
@@ -148,7 +151,10 @@ impl Measurement {
             Part::total(name, found, seconds)
         };
         let all = self.pages.iter().chain(&self.iterations).find(|all| all.name == name);
-        named(&self.steps).or_else(|| named(&self.scenarios)).or_else(|| all.cloned())
+        named(&self.steps)
+            .or_else(|| named(&self.scenarios))
+            .or_else(|| all.cloned())
+            .or_else(|| self.steps_named(name))
     }
 
     /// For how long the server had been silent at the end, if that is far longer than any of its replies took.
@@ -175,7 +181,8 @@ pub enum EndedBy {
     Count,
     /// Every row of a data file that may be used only once had been taken.
     Data,
-    /// A rule of the test's own: a `stop` step, a script's `thread:stop()`, or a limit on failures.
+    /// A rule of the test's own: a `stop` step, a script's `thread:stop()`, a limit on failures, or a
+    /// requirement with `else stop`.
     Rule,
     /// It was told to stop.
     Signal,
@@ -272,6 +279,9 @@ pub struct Second {
     pub backlog: u64,
     /// Connections open at its end.
     pub connections: u64,
+    /// The most virtual users that were active in it. In an open model, those in the middle of an iteration.
+    #[serde(default)]
+    pub users: u64,
     pub bytes_received: u64,
     /// The least latency. While it stays high, every request is waiting in a queue.
     #[serde(default)]

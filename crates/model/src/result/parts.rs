@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, ErrorKind, Histograms};
+use super::{Distribution, ErrorKind, Histograms, Status};
 use crate::{Histogram, show};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -44,6 +44,11 @@ pub struct Part {
     /// Failed times, by the kind of the first error in each.
     pub errors: BTreeMap<ErrorKind, u64>,
     pub error_example: Option<String>,
+    /// Times that ended, by the status of their last response after redirects. A group or a scenario has that of its
+    /// first step to get 400 or more, or else of its last step. Assets do not count.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, u64>")]
+    pub statuses: BTreeMap<Status, u64>,
     /// From start to end, less think time, for successes and timeouts. In an open model, what begins an iteration
     /// starts when the iteration was due.
     pub latency_ms: Distribution,
@@ -88,6 +93,7 @@ impl Part {
         self.requests += other.requests;
         other.errors.iter().for_each(|(kind, count)| *self.errors.entry(*kind).or_default() += count);
         self.error_example = self.error_example.take().or_else(|| other.error_example.clone());
+        other.statuses.iter().for_each(|(status, count)| *self.statuses.entry(*status).or_default() += count);
         self.cache_hits += other.cache_hits;
         self.cache_misses += other.cache_misses;
         self.assets_cached += other.assets_cached;

@@ -4,6 +4,16 @@
 //! hide a slow or failed step among the quick and successful requests that come with it.
 
 use super::{Measurement, Part, PartKind};
+use crate::requirement::ALL_STEPS;
+
+impl Part {
+    /// Whether `name` is [`ALL_STEPS`], of the run or of its scenario, and it is one of them.
+    pub fn is_among(&self, name: &str) -> bool {
+        let within = name.strip_prefix(&self.scenario).and_then(|rest| rest.strip_prefix('/'));
+        matches!(self.kind, PartKind::Request | PartKind::Page)
+            && (name == ALL_STEPS || within == Some(ALL_STEPS))
+    }
+}
 
 /// How many requests, steps or pages ended, and how many of those failed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +37,7 @@ impl Outcomes {
 impl Measurement {
     /// All steps that send requests, as one. `None` for a single fixed request.
     pub fn all_steps(&self) -> Option<Part> {
-        let mut all = Part::total("steps", self.fetches(), self.seconds)?;
+        let mut all = Part::total(ALL_STEPS, self.fetches(), self.seconds)?;
         // Iterations that were never begun belong to no step, so their waits are only among those of the requests.
         if self.requests.unsent > all.unfinished {
             all.waiting = self.histograms.waiting.clone();
@@ -40,6 +50,28 @@ impl Measurement {
     pub fn whole_steps(&self) -> Option<Part> {
         let is_several = |step: &Part| step.kind == PartKind::Page || step.requests > step.begun;
         self.fetches().any(is_several).then(|| self.all_steps()).flatten()
+    }
+
+    /// The steps that a requirement on [`ALL_STEPS`] is about, as one. Of `once` steps only the failures and the
+    /// statuses count, since logins must not shape the latency or the rate.
+    pub(super) fn steps_named(&self, name: &str) -> Option<Part> {
+        let mut all = match self.fetches().find(|step| step.is_among(name))? {
+            _ if name == ALL_STEPS => self.all_steps()?,
+            first => Part::total(
+                name,
+                self.fetches().filter(|step| step.is_among(name)),
+                self.seconds_of(&first.scenario),
+            )?,
+        };
+        for once in self.steps.iter().filter(|step| step.once && step.is_among(name)) {
+            all.merge(&Part {
+                begun: once.failed,
+                failed: once.failed,
+                statuses: once.statuses.clone(),
+                ..Part::default()
+            });
+        }
+        Some(all)
     }
 
     /// What all of its steps can be called.

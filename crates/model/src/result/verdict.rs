@@ -168,6 +168,9 @@ pub struct Judgement {
     /// As it was written.
     pub requirement: String,
     pub passed: bool,
+    /// It has passed without being met: it only warns, or the run was too short for its window.
+    #[serde(default)]
+    pub warning: bool,
     /// The figure judged: milliseconds, a share of 1, a count, or requests a second.
     pub value: Option<f64>,
     /// The figure, in words.

@@ -8,8 +8,12 @@ pub(super) fn requirements(page: &mut Page, judgements: &[Judgement]) {
     if !judgements.is_empty() {
         page.gap();
     }
-    for Judgement { requirement, passed, observed, .. } in judgements {
-        let (label, style) = if *passed { ("Met", PLAIN) } else { ("NOT MET", BAD) };
+    for Judgement { requirement, passed, warning, observed, .. } in judgements {
+        let (label, style) = match (passed, warning) {
+            (false, _) => ("NOT MET", BAD),
+            (true, true) => ("Warning", WARNING),
+            (true, false) => ("Met", PLAIN),
+        };
         page.styled_row(label, style, &format!("{requirement}: {observed}"));
     }
 }

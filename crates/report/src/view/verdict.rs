@@ -131,6 +131,7 @@ pub(super) fn interruption(interrupted: bool) -> Option<Caveat> {
 /// Whether the requirements held, if there were any.
 pub(super) fn outcome(judgements: &[Judgement]) -> Option<Caveat> {
     let failed: Vec<&Judgement> = judgements.iter().filter(|judgement| !judgement.passed).collect();
+    let warned: Vec<&Judgement> = judgements.iter().filter(|judgement| judgement.warning).collect();
     let named = |judgements: Vec<&Judgement>| {
         let mut names: Vec<String> = judgements.iter().take(4).map(|each| each.requirement.clone()).collect();
         names.extend((judgements.len() > 4).then(|| format!("{} more", judgements.len() - 4)));
@@ -138,6 +139,10 @@ pub(super) fn outcome(judgements: &[Judgement]) -> Option<Caveat> {
     };
     match (judgements.len(), failed.len()) {
         (0, _) => None,
+        (_, 0) if !warned.is_empty() => {
+            let label = format!("{} with a warning", show::counted(warned.len() as u64, "requirement"));
+            Some(Caveat::new(Tone::Warning, label, named(warned)))
+        }
         (_, 0) => Some(Caveat::new(Tone::Good, "Requirements met", named(judgements.iter().collect()))),
         (_, count) => {
             let label = format!("{} not met", show::counted(count as u64, "requirement"));
@@ -177,11 +182,15 @@ pub(super) fn findings(verdict: &Verdict) -> Section {
 }
 
 pub(super) fn requirements(judgements: &[Judgement]) -> Section {
-    let outcome = |each: &Judgement| Some(if each.passed { "✓ met" } else { "✗ not met" }.to_owned());
+    let outcome = |each: &Judgement| match (each.passed, each.warning) {
+        (false, _) => ("✗ not met", Tone::Bad),
+        (true, true) => ("! warning", Tone::Warning),
+        (true, false) => ("✓ met", Tone::Good),
+    };
     let columns = [
         Column::words("Requirement", judgements, |each| Some(each.requirement.clone())),
-        Column::words("Outcome", judgements, outcome)
-            .toned(judgements, |each| if each.passed { Tone::Good } else { Tone::Bad }),
+        Column::words("Outcome", judgements, |each| Some(outcome(each).0.to_owned()))
+            .toned(judgements, |each| outcome(each).1),
         Column::words("Observed", judgements, |each| Some(each.observed.clone())),
     ];
     Section::new("Requirements", [Block::table(columns)])

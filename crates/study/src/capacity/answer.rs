@@ -223,7 +223,8 @@ fn judgements(
         (Some(_), Some(attempt)) => judge_one(requirement, &attempt.result.measurement, verdict),
         (Some(_), None) => Judgement {
             requirement: requirement.to_string(),
-            passed: false,
+            passed: requirement.timing.only_warns,
+            warning: requirement.timing.only_warns,
             value: None,
             observed: "not measured".to_owned(),
         },

@@ -10,7 +10,7 @@ mod tests;
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::result::{BreachKind, CapacityResult};
 
-use crate::trial::conditions::breach_kind;
+use crate::trial::conditions::limits;
 use crate::trial::{Halt, Trial};
 
 /// The search stops when the rates that held and failed are within this ratio.
@@ -41,12 +41,7 @@ impl Settings {
     pub fn new(requirements: &[Requirement], trial_seconds: f64) -> Self {
         let mut requirements = requirements.to_vec();
         for (kind, default) in [(BreachKind::Latency, "p99<1s"), (BreachKind::Errors, "errors<1%")] {
-            // A limit on one step's errors leaves the others free to fail.
-            let covers = |requirement: &Requirement| {
-                breach_kind(requirement) == Some(kind)
-                    && (kind == BreachKind::Latency || requirement.part.is_none())
-            };
-            if !requirements.iter().any(covers) {
+            if !requirements.iter().any(|requirement| limits(requirement, kind)) {
                 requirements.push(default.parse().expect("the defaults are well formed"));
             }
         }

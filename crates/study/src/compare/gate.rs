@@ -90,7 +90,8 @@ fn ratio(text: &str) -> Option<Test> {
         }
         _ => return None,
     };
-    let sound = relation != Relation::Equal && f64::is_finite(limit) && limit > 0.0;
+    let sound =
+        !matches!(relation, Relation::Equal | Relation::NotEqual) && f64::is_finite(limit) && limit > 0.0;
     sound.then_some(Test::Ratio { percentile, relation, limit })
 }
 
@@ -120,8 +121,13 @@ pub(super) fn judge<'a>(
 }
 
 fn against_baseline(gate: &Gate, comparison: &Comparison, result: &CompareResult) -> Judgement {
-    let judgement =
-        |passed, value, observed| Judgement { requirement: gate.text.clone(), passed, value, observed };
+    let judgement = |passed, value, observed| Judgement {
+        requirement: gate.text.clone(),
+        passed,
+        warning: false,
+        value,
+        observed,
+    };
     let named = |name: &str| result.variants.iter().find(|variant| variant.name == name);
     let ratio = match &gate.test {
         Test::Ratio { percentile: Some(name), .. } => {

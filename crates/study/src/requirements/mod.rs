@@ -2,35 +2,75 @@
 
 mod errors;
 mod latency;
+mod monitor;
+#[cfg(test)]
+mod monitor_tests;
+mod monitored;
 #[cfg(test)]
 mod tests;
+mod window;
 
-use plimsoll_model::requirement::{Condition, Metric, Relation, Requirement};
+use plimsoll_model::requirement::{Condition, Metric, Relation, Requirement, Totals};
 use plimsoll_model::result::{Crash, Judgement, Measurement, Trust, Verdict};
 use plimsoll_model::show;
 
 pub(crate) use self::latency::samples_needed;
+pub use self::monitor::Monitor;
 
 /// Judges each requirement. One whose figure was not measured fails.
 pub fn judge(requirements: &[Requirement], run: &Measurement, verdict: &Verdict) -> Vec<Judgement> {
     let judge_one = |requirement: &Requirement| {
-        let (passed, value, observed) = match requirement.condition {
-            Condition::Trusted => (verdict.trust == Trust::Good, None, format!("trust is {}", verdict.trust)),
-            Condition::Bound { metric, relation, limit } if requirement.needs_a_crash_test() => {
-                let judged = run.crash.as_ref().and_then(|crash| of_crash(crash, metric, relation, limit));
-                judged.unwrap_or((false, None, "not measured".to_owned()))
-            }
-            Condition::Bound { metric, relation, limit } => {
-                let bound = Bound { metric, relation, limit };
-                match figure(run, verdict, requirement.part.as_deref(), bound) {
-                    Some((value, words)) => (bound.holds(value), Some(value), words),
-                    None => (false, None, "not measured".to_owned()),
-                }
-            }
-        };
-        Judgement { requirement: requirement.to_string(), passed, value, observed }
+        let Outcome { met, value, observed } =
+            outcome(requirement, run, verdict).unwrap_or_else(Outcome::not_measured);
+        let passed = met != Some(false) || requirement.timing.only_warns;
+        let warning = passed && met != Some(true);
+        Judgement { requirement: requirement.to_string(), passed, warning, value, observed }
     };
     requirements.iter().map(judge_one).collect()
+}
+
+fn outcome(requirement: &Requirement, run: &Measurement, verdict: &Verdict) -> Option<Outcome> {
+    let Condition::Bound { metric, relation, limit } = requirement.condition else {
+        let (met, observed) = (Some(verdict.trust == Trust::Good), format!("trust is {}", verdict.trust));
+        return Some(Outcome { met, value: None, observed });
+    };
+    if requirement.needs_a_crash_test() {
+        return of_crash(run.crash.as_ref()?, metric, relation, limit);
+    }
+    let (bound, text) = (Bound { metric, relation, limit }, requirement.to_string());
+    let record = run.monitored.iter().find(|record| record.requirement == text);
+    if let Some(outcome) =
+        record.and_then(|record| monitored::outcome(record, run, bound, requirement.timing))
+    {
+        return Some(outcome);
+    }
+    let (mut value, mut observed) = figure(run, verdict, requirement.part.as_deref(), bound)?;
+    // Its windows were not seen, as in a short trial or a saved result, and the mean of them must do.
+    if let Some(window) = requirement.timing.window {
+        if metric.is_a_sum() && run.seconds > 0.0 {
+            value *= window.seconds as f64 / run.seconds;
+            observed = format!("{} in {} s", metric.in_words(value), window.seconds);
+        }
+        observed += ", taken over the whole run";
+    }
+    Some(Outcome::of(bound.holds(value), value, observed))
+}
+
+struct Outcome {
+    /// `None` if the run gave no occasion to judge it.
+    met: Option<bool>,
+    value: Option<f64>,
+    observed: String,
+}
+
+impl Outcome {
+    fn of(met: bool, value: f64, observed: String) -> Self {
+        Self { met: Some(met), value: Some(value), observed }
+    }
+
+    fn not_measured() -> Self {
+        Self { met: Some(false), value: None, observed: "not measured".to_owned() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +83,22 @@ struct Bound {
 impl Bound {
     fn holds(self, value: f64) -> bool {
         self.relation.holds(value, self.limit)
+    }
+
+    /// Whether only too high a value can break it.
+    fn is_upper(self) -> bool {
+        matches!(self.relation, Relation::Below | Relation::AtMost)
+            || (self.relation == Relation::Equal && self.limit == 0.0)
+    }
+
+    /// The value that breaks it, or else that comes nearer to doing so.
+    fn worse(self, a: f64, b: f64) -> f64 {
+        match (self.holds(a), self.holds(b)) {
+            (false, true) => a,
+            (true, false) => b,
+            _ if self.is_upper() => a.max(b),
+            _ => a.min(b),
+        }
     }
 }
 
@@ -61,7 +117,13 @@ fn figure(run: &Measurement, verdict: &Verdict, name: Option<&str>, bound: Bound
             Some(steps) => rate(steps.ok_per_second, &format!(" {}s a second", run.step_noun())),
             None => rate(run.requests.ok_per_second, "/s"),
         },
-        (Metric::Lost | Metric::Outage, _) => None,
+        (metric, _) => {
+            let part = part.or_else(|| run.whole_steps().filter(|_| metric == Metric::Stdev));
+            let totals =
+                part.map_or_else(|| Totals::of_requests(run), |part| Totals::of_part(&part, run.seconds));
+            let value = metric.value_in(&totals).filter(|_| run.requests.ok + run.requests.failed > 0)?;
+            Some((value, metric.in_words(value)))
+        }
     }
 }
 
@@ -69,14 +131,9 @@ fn rate(per_second: Option<f64>, unit: &str) -> Option<(f64, String)> {
     per_second.map(|rate| (rate, show::number(rate) + unit))
 }
 
-/// Whether a crash test's figure holds, the figure, and the same in words. It holds only if it would whatever the
-/// truth is about unverified writes, and however long an outage went on after the load.
-fn of_crash(
-    crash: &Crash,
-    metric: Metric,
-    relation: Relation,
-    limit: f64,
-) -> Option<(bool, Option<f64>, String)> {
+/// A crash test's figure holds only if it would whatever the truth is about unverified writes, and however long an
+/// outage went on after the load.
+fn of_crash(crash: &Crash, metric: Metric, relation: Relation, limit: f64) -> Option<Outcome> {
     if crash.command_failure.is_some() || crash.acknowledged_before == 0 {
         return None;
     }
@@ -89,5 +146,5 @@ fn of_crash(
         let ms = crash.outage_seconds? * 1e3;
         (ms, if crash.outage_at_least { f64::INFINITY } else { ms }, crash.outage_in_words()?)
     };
-    Some((relation.holds(least, limit) && relation.holds(most, limit), Some(least), words))
+    Some(Outcome::of(relation.holds(least, limit) && relation.holds(most, limit), least, words))
 }

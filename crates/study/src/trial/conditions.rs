@@ -1,6 +1,6 @@
 //! Whether a trial's load was too much, and for whom.
 
-use plimsoll_model::requirement::{Condition, Metric, Requirement};
+use plimsoll_model::requirement::{ALL_STEPS, Condition, Metric, Requirement};
 use plimsoll_model::result::{
     Breach, BreachKind, ErrorKind, FindingId, Judgement, Measurement, RunResult, Verdict,
 };
@@ -13,28 +13,52 @@ use crate::judge;
 const GROWTH: f64 = 0.01;
 const HICCUP_SECONDS: f64 = 0.1;
 
-/// What a requirement says about a single trial. `rate` and `trusted` are about a study's answer instead.
+/// What a requirement says about a single trial. Amounts of work, and `trusted`, are about a study's answer instead.
 pub(crate) fn breach_kind(requirement: &Requirement) -> Option<BreachKind> {
+    use Metric::{
+        ByteRate, Bytes, Connect, Count, ErrorCount, ErrorShare, FirstByte, Latency, Lost, Outage, Rate,
+        StatusCount, StatusShare, Stdev, Successes, Users,
+    };
     match requirement.condition {
-        Condition::Bound { metric: Metric::Latency(_), .. } => Some(BreachKind::Latency),
-        Condition::Bound { metric: Metric::ErrorShare | Metric::ErrorCount, .. } => Some(BreachKind::Errors),
-        Condition::Bound { metric: Metric::Rate | Metric::Lost | Metric::Outage, .. }
-        | Condition::Trusted => None,
+        Condition::Trusted => None,
+        Condition::Bound { metric, .. } => match metric {
+            Latency(_) | Stdev | FirstByte | Connect => Some(BreachKind::Latency),
+            ErrorShare | ErrorCount | StatusShare(_) | StatusCount(_) => Some(BreachKind::Errors),
+            Rate | Count | Successes | Bytes | ByteRate | Users | Lost | Outage => None,
+        },
     }
+}
+
+/// Whether it keeps every trial within a limit of this kind, so that a study need not add one. A limit on one status,
+/// or on one step's errors, leaves the others free to fail.
+pub(crate) fn limits(requirement: &Requirement, kind: BreachKind) -> bool {
+    let Condition::Bound { metric, .. } = requirement.condition else { return false };
+    !requirement.timing.only_warns
+        && match metric {
+            Metric::Latency(_) => kind == BreachKind::Latency,
+            Metric::ErrorShare | Metric::ErrorCount => {
+                kind == BreachKind::Errors && requirement.part.as_ref().is_none_or(|name| name == ALL_STEPS)
+            }
+            _ => false,
+        }
 }
 
 pub(crate) fn judge_one(requirement: &Requirement, run: &Measurement, verdict: &Verdict) -> Judgement {
     judge(std::slice::from_ref(requirement), run, verdict).remove(0)
 }
 
-/// Judges `rate` or `trusted` on a study's answer. A step's rate is that in `run`, which gave the answer.
+/// Judges `rate` or `trusted` on a study's answer. Any other figure is that in `run`, which gave the answer.
 pub(crate) fn judge_answer(
     requirement: &Requirement,
     per_second: Option<f64>,
     run: Option<&RunResult>,
     verdict: &Verdict,
 ) -> Judgement {
-    if let Some(run) = run.filter(|_| requirement.part.is_some()) {
+    let is_of_the_answer =
+        matches!(requirement.condition, Condition::Trusted | Condition::Bound { metric: Metric::Rate, .. })
+            && requirement.part.is_none()
+            && requirement.timing.window.is_none();
+    if let Some(run) = run.filter(|_| !is_of_the_answer) {
         return judge_one(requirement, &run.measurement, verdict);
     }
     let mut answer = Measurement::default();

@@ -34,6 +34,8 @@ pub struct Program {
     /// A user has stopped the test.
     stopped: AtomicBool,
     pub witness: Option<Arc<dyn Witness>>,
+    /// The names of the steps, groups and scenarios whose totals are wanted once a second.
+    pub monitored_parts: Vec<String>,
 }
 
 /// A scenario's place among the operations.
@@ -160,6 +162,7 @@ impl Program {
             counters: script.counters.iter().map(|name| counters.named(&format!("counter {name}"))).collect(),
             stopped: AtomicBool::new(false),
             witness: None,
+            monitored_parts: Vec::new(),
         };
         program.check_unique_rows(plan)?;
         Ok(program)
@@ -209,7 +212,7 @@ impl Program {
         let pages = || self.parts.iter().any(|part| part.kind == PartKind::Page && !part.once);
         name == "iterations"
             || (name == "pages" && pages())
-            || self.parts.iter().any(|part| part.answers_to(name))
+            || self.parts.iter().any(|part| part.answers_to(name) || part.is_among(name))
     }
 
     pub fn part_names(&self) -> impl Iterator<Item = &str> {

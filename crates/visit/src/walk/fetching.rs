@@ -155,7 +155,7 @@ impl Visitor {
             return Some(Next::Think(PAUSE_AFTER_CACHED_STEP));
         }
         self.late = self.late.filter(|_| self.in_once);
-        self.spans.open(&mut shared.figures.parts, operation.part, due, now >= shared.warmup_ends);
+        self.spans.open(&mut shared.figures, operation.part, due, now >= shared.warmup_ends);
         match filled.map_err(|problem| problem.in_step(&operation.fetch.name)) {
             Ok(fetching) => {
                 self.fetching = Some(Box::new(fetching));
@@ -163,7 +163,7 @@ impl Visitor {
             }
             Err(problem) => {
                 self.fail_step(shared, &problem);
-                self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends);
+                self.spans.close(&mut shared.figures, now, shared.warmup_ends);
                 Some(Next::Refuse { problem, once: self.in_once })
             }
         }
@@ -196,7 +196,7 @@ impl Visitor {
                 return Some(Next::Wait);
             }
             self.fetching = None;
-            self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends);
+            self.spans.close(&mut shared.figures, now, shared.warmup_ends);
             return None;
         };
         resource.take_cookies(&self.session.jar);

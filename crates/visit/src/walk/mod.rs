@@ -11,6 +11,7 @@ mod steps;
 use fetching::Fetching;
 use plimsoll_model::plan::RowOrder;
 use plimsoll_model::plan::script::{Belonging, Habits};
+use plimsoll_model::requirement::Totals;
 use session::Once;
 pub(crate) use session::Session;
 use spans::Spans;
@@ -99,7 +100,7 @@ impl<'p> Visits<'p> {
     pub fn new(program: &'p Program, warmup_ends: Nanos, tracing: bool) -> Self {
         let shared = Shared {
             program,
-            figures: Figures::new(program.parts.clone()),
+            figures: Figures::new(program.parts.clone(), &program.monitored_parts),
             warmup_ends,
             random: fastrand::Rng::new(),
             assets: AssetFinder::default(),
@@ -184,10 +185,15 @@ impl<'p> Visits<'p> {
         self.shared.trace.iter_mut().flat_map(std::mem::take).map(|line| trace::finish(&line)).collect()
     }
 
+    /// The totals of the monitored steps, groups and scenarios since the last call.
+    pub fn take_second(&mut self) -> Vec<Totals> {
+        self.shared.figures.monitored.take_second()
+    }
+
     /// Counts what is under way as unfinished, and hands the figures over.
     pub fn finish(&mut self, end: Nanos) -> Figures {
-        let parts = &mut self.shared.figures.parts;
-        self.users.iter_mut().for_each(|visitor| visitor.spans.leave_unfinished(parts, end));
+        let figures = &mut self.shared.figures;
+        self.users.iter_mut().for_each(|visitor| visitor.spans.leave_unfinished(figures, end));
         std::mem::take(&mut self.shared.figures)
     }
 }

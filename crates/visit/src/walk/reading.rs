@@ -90,6 +90,7 @@ impl Visitor {
         });
         let is_redirected = fetching.queue.front().is_some_and(|next| next.main);
         if resource.main && !is_redirected {
+            self.spans.note_status(reply.status);
             self.testify(shared, &fetching, reply.status, outcome.as_ref().err());
         }
         self.fetching = Some(fetching);

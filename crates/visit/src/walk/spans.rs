@@ -1,8 +1,9 @@
 //! Times the scenario, groups and step that a user is in the middle of.
 
-use plimsoll_model::result::{ErrorKind, Part};
+use plimsoll_model::result::{ErrorKind, Part, Status};
 
-use crate::{Nanos, Problem};
+use crate::monitored::Ended;
+use crate::{Figures, Nanos, Problem};
 
 struct Span {
     part: usize,
@@ -12,6 +13,8 @@ struct Span {
     counted: bool,
     includes_think: bool,
     error: Option<ErrorKind>,
+    /// Of its last step's last response; or of the first that was 400 or more.
+    status: Option<Status>,
 }
 
 /// The outermost first.
@@ -19,10 +22,12 @@ struct Span {
 pub(super) struct Spans(Vec<Span>);
 
 impl Spans {
-    pub fn open(&mut self, parts: &mut [Part], part: usize, began: Nanos, measuring: bool) {
+    pub fn open(&mut self, figures: &mut Figures, part: usize, began: Nanos, measuring: bool) {
+        let Figures { parts, monitored, .. } = figures;
+        monitored.begin(part);
         let counted = measuring || parts[part].once;
         parts[part].begun += u64::from(counted);
-        self.0.push(Span { part, began, counted, includes_think: false, error: None });
+        self.0.push(Span { part, began, counted, includes_think: false, error: None, status: None });
     }
 
     /// Think time will count as part of the innermost.
@@ -42,6 +47,12 @@ impl Spans {
         self.0.iter().filter(|span| span.counted).for_each(|span| add(&mut parts[span.part]));
     }
 
+    /// A step has had its last response, after any redirects.
+    pub fn note_status(&mut self, status: u16) {
+        let is_open = |span: &&mut Span| span.status.is_none_or(|Status(earlier)| earlier < 400);
+        self.0.iter_mut().filter(is_open).for_each(|span| span.status = Some(Status(status)));
+    }
+
     /// Every open span will end as a failure.
     pub fn spoil(&mut self, parts: &mut [Part], problem: &Problem) {
         for span in self.0.iter_mut().filter(|span| span.error.is_none()) {
@@ -53,23 +64,27 @@ impl Spans {
     }
 
     /// Ends the innermost. Returns whether there was one.
-    pub fn close(&mut self, parts: &mut [Part], now: Nanos, warmup_ends: Nanos) -> bool {
-        let Some(Span { part, began, counted, error, .. }) = self.0.pop() else { return false };
+    pub fn close(&mut self, figures: &mut Figures, now: Nanos, warmup_ends: Nanos) -> bool {
+        let Some(Span { part, began, counted, error, status, .. }) = self.0.pop() else { return false };
+        let Figures { parts, monitored, .. } = figures;
+        let latency = matches!(error, None | Some(ErrorKind::Timeout)).then(|| now.saturating_sub(began));
+        monitored.end(part, counted.then_some(&Ended { failed: error.is_some(), status, latency }));
         if counted {
             let part = &mut parts[part];
             *error.map_or(&mut part.ok, |_| &mut part.failed) += 1;
             error.into_iter().for_each(|kind| *part.errors.entry(kind).or_default() += 1);
-            if matches!(error, None | Some(ErrorKind::Timeout)) {
-                part.latency.record(now.saturating_sub(began), 1);
-            }
+            status.into_iter().for_each(|status| *part.statuses.entry(status).or_default() += 1);
+            latency.into_iter().for_each(|time| part.latency.record(time, 1));
         } else if error.is_none() && now >= warmup_ends {
             parts[part].late_ok += 1;
         }
         true
     }
 
-    pub fn leave_unfinished(&mut self, parts: &mut [Part], end: Nanos) {
+    pub fn leave_unfinished(&mut self, figures: &mut Figures, end: Nanos) {
+        let Figures { parts, monitored, .. } = figures;
         for Span { part, began, counted, .. } in self.0.drain(..) {
+            monitored.end(part, None);
             parts[part].unfinished += u64::from(counted);
             parts[part].waiting.record(end.saturating_sub(began), 1);
         }

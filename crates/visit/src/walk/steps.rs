@@ -31,7 +31,7 @@ impl Visitor {
     pub(super) fn start_steps(&mut self, shared: &mut Shared, now: Nanos) {
         let routine = &shared.program.routines[self.scenario];
         (self.at, self.in_once) = (routine.start, false);
-        self.spans.open(&mut shared.figures.parts, routine.part, self.due(now), self.measuring);
+        self.spans.open(&mut shared.figures, routine.part, self.due(now), self.measuring);
     }
 
     /// When what begins now should have begun.
@@ -48,7 +48,7 @@ impl Visitor {
                 return self.give_up(shared, &problem, now);
             }
             if self.cut_short {
-                self.spans.leave_unfinished(&mut shared.figures.parts, now);
+                self.spans.leave_unfinished(&mut shared.figures, now);
                 return self.end(shared, 0, Stop::Iteration, now);
             }
             match self.operate(shared, now) {
@@ -100,10 +100,10 @@ impl Visitor {
                 self.give(shared, *variable, value);
             }
             Operation::Open { part, includes_think } => {
-                self.spans.open(&mut shared.figures.parts, *part, self.due(now), now >= shared.warmup_ends);
+                self.spans.open(&mut shared.figures, *part, self.due(now), now >= shared.warmup_ends);
                 includes_think.then(|| self.spans.include_think());
             }
-            Operation::Close => drop(self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends)),
+            Operation::Close => drop(self.spans.close(&mut shared.figures, now, shared.warmup_ends)),
             Operation::Loop => self.loops.push(Lap::default()),
             Operation::Round { rounds, exit } => {
                 let mut lap = self.loops.pop().unwrap_or_default();
@@ -207,7 +207,7 @@ impl Visitor {
     }
 
     fn end_once(&mut self, shared: &mut Shared, now: Nanos) {
-        while self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends) {}
+        while self.spans.close(&mut shared.figures, now, shared.warmup_ends) {}
         let needed = self.habits(shared).forgets.contains(&Belonging::Cookies);
         self.session.once = Once::Done(if needed { self.session.jar.clone() } else { Default::default() });
         self.forget_cache(shared);
@@ -218,7 +218,7 @@ impl Visitor {
     fn give_up(&mut self, shared: &mut Shared, problem: &Problem, now: Nanos) -> Next {
         let mut least = 0;
         if self.in_once {
-            while self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends) {}
+            while self.spans.close(&mut shared.figures, now, shared.warmup_ends) {}
             self.start_steps(shared, now);
             let words = format!("its once steps failed ({})", problem.words);
             // The time of a `once` step is no sample of the scenario's.
@@ -242,7 +242,7 @@ impl Visitor {
     }
 
     fn end(&mut self, shared: &mut Shared, rest: Nanos, stop: Stop, now: Nanos) -> Next {
-        while self.spans.close(&mut shared.figures.parts, now, shared.warmup_ends) {}
+        while self.spans.close(&mut shared.figures, now, shared.warmup_ends) {}
         self.loops.clear();
         self.forget_cache(shared);
         let forgets = &self.habits(shared).forgets;

@@ -1,11 +1,23 @@
 //! Conditions that a run must meet, such as `p99<200ms`.
 
+mod monitored;
+mod status;
+mod timing;
+mod totals;
+
 use std::fmt;
 use std::str::FromStr;
 
+pub use monitored::{Monitored, RequirementFailure};
 use serde::{Deserialize, Serialize};
+pub use status::StatusPattern;
+pub use timing::{Timing, Window};
+pub use totals::Totals;
 
 use crate::{Histogram, Invalid, units};
+
+/// In a requirement, the name of all steps that send requests. `SCENARIO/steps` is those of one scenario.
+pub const ALL_STEPS: &str = "steps";
 
 const EXAMPLES: &str = "write it like 'p99<200ms', 'errors<0.1%', 'rate>1000' or 'trusted', in quotes";
 
@@ -16,6 +28,7 @@ pub struct Requirement {
     /// The name of the step, group or scenario that it is about, if it is not about the whole run.
     pub part: Option<String>,
     pub condition: Condition,
+    pub timing: Timing,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,6 +46,23 @@ pub enum Metric {
     /// Failures as a share of the requests, steps or pages that ended, from 0 to 1.
     ErrorShare,
     ErrorCount,
+    /// Responses with such a status, as a share of the requests that ended. A step has the status of its last response.
+    StatusShare(StatusPattern),
+    StatusCount(StatusPattern),
+    /// The requests or steps that ended.
+    Count,
+    Successes,
+    /// The latency's standard deviation, in milliseconds.
+    Stdev,
+    /// The mean time from the start of a request to the first byte of its response, in milliseconds.
+    FirstByte,
+    /// The time of all TCP and TLS handshakes, divided by the requests, in milliseconds.
+    Connect,
+    /// Received.
+    Bytes,
+    ByteRate,
+    /// The most virtual users that were active.
+    Users,
     /// Successes a second.
     Rate,
     /// The writes that a crash test lost.
@@ -55,6 +85,7 @@ pub enum Relation {
     Equal,
     AtLeast,
     Above,
+    NotEqual,
 }
 
 impl Requirement {
@@ -105,6 +136,7 @@ impl Relation {
             Self::Equal => value == limit,
             Self::AtLeast => value >= limit,
             Self::Above => value > limit,
+            Self::NotEqual => value != limit,
         }
     }
 }
@@ -124,31 +156,67 @@ impl FromStr for Requirement {
             Some((part, rest)) => (Some(part.trim().to_owned()), rest.trim()),
             None => (None, text),
         };
-        let condition = match (rest.eq_ignore_ascii_case("trusted"), &part) {
-            (true, Some(_)) => {
-                return Err(Invalid::new("trust is about the whole run", "write 'trusted' alone"));
+        let (rest, timing) = Timing::split_off(rest)?;
+        let condition = if rest.eq_ignore_ascii_case("trusted") { Condition::Trusted } else { bound(&rest)? };
+        let requirement = Self { text: text.to_owned(), part, condition, timing };
+        let alone = || format!("write '{rest}' alone");
+        let (cause, remedy) = match (condition, requirement.part.is_some()) {
+            (Condition::Trusted, names_part) if names_part || timing.is_monitored() => {
+                ("trust is about the whole run", alone())
             }
-            (true, None) => Condition::Trusted,
-            (false, _) => bound(rest)?,
+            (_, names_part) if requirement.needs_a_crash_test() && (names_part || timing.is_monitored()) => {
+                ("a crash test is about the whole run", alone())
+            }
+            (Condition::Bound { metric, .. }, true) if metric.is_of_the_whole_run() => {
+                ("this is measured only for the whole run", alone())
+            }
+            (Condition::Bound { metric, relation, limit }, _)
+                if timing.stops
+                    && timing.window.is_none()
+                    && timing.after == 0
+                    && metric.is_a_sum()
+                    && !relation.holds(0.0, limit) =>
+            {
+                (
+                    "a count begins at zero, so this would stop every run",
+                    format!("give it a window, as in '{rest} over 10s else stop'"),
+                )
+            }
+            _ => return Ok(requirement),
         };
-        let requirement = Self { text: text.to_owned(), part, condition };
-        if requirement.needs_a_crash_test() && requirement.part.is_some() {
-            return Err(Invalid::new("a crash test is about the whole run", format!("write '{rest}' alone")));
-        }
-        Ok(requirement)
+        Err(Invalid::new(cause, remedy))
     }
 }
 
 fn bound(text: &str) -> Result<Condition, Invalid> {
-    use Relation::{Above, AtLeast, AtMost, Below, Equal};
-    let signs = [("<=", AtMost), (">=", AtLeast), ("==", Equal), ("<", Below), (">", Above), ("=", Equal)];
+    use Relation::{Above, AtLeast, AtMost, Below, Equal, NotEqual};
+    let signs = [
+        ("<=", AtMost),
+        (">=", AtLeast),
+        ("==", Equal),
+        ("!=", NotEqual),
+        ("<", Below),
+        (">", Above),
+        ("=", Equal),
+    ];
     let (relation, (name, limit)) = signs
         .into_iter()
         .find_map(|(sign, relation)| Some((relation, text.split_once(sign)?)))
         .ok_or_else(|| Invalid::new(format!("{text:?} compares nothing"), EXAMPLES))?;
     let (metric, limit) = match name.trim().to_lowercase().as_str() {
         "rate" => (Metric::Rate, units::rate(limit)?),
-        "errors" => error_limit(limit)?,
+        "errors" => share_or_count(limit, Metric::ErrorShare, Metric::ErrorCount)?,
+        "count" => (Metric::Count, units::count(limit)? as f64),
+        "successes" => (Metric::Successes, units::count(limit)? as f64),
+        "users" => (Metric::Users, units::count(limit)? as f64),
+        "bytes" => bytes_limit(limit)?,
+        "stdev" => (Metric::Stdev, latency_limit(limit)?),
+        "first_byte" => (Metric::FirstByte, latency_limit(limit)?),
+        "connect" => (Metric::Connect, latency_limit(limit)?),
+        name if let Some(pattern) = name.strip_prefix("status(").and_then(|rest| rest.strip_suffix(')')) => {
+            let pattern = pattern.parse()?;
+            share_or_count(limit, Metric::StatusShare(pattern), Metric::StatusCount(pattern))?
+        }
         "lost" => (Metric::Lost, units::count(limit)? as f64),
         "outage" => (Metric::Outage, latency_limit(limit)?),
         name => (Metric::Latency(statistic(name)?), latency_limit(limit)?),
@@ -166,7 +234,8 @@ fn statistic(name: &str) -> Result<Statistic, Invalid> {
         (_, Some((percent, ""))) if percent > 0.0 && percent <= 100.0 => Ok(Statistic::Percentile(percent)),
         _ => Err(Invalid::new(
             format!("{name:?} is not something that is measured"),
-            "use a percentile such as p50 or p99.9, or mean, max, errors or rate",
+            "use a percentile such as p50 or p99.9, or mean, max, stdev, errors, status(5xx), rate, count, successes, \
+             first_byte, connect, bytes or users",
         )),
     }
 }
@@ -179,12 +248,20 @@ fn latency_limit(text: &str) -> Result<f64, Invalid> {
     Ok(units::duration(text)?.as_nanos() as f64 / 1e6)
 }
 
-fn error_limit(text: &str) -> Result<(Metric, f64), Invalid> {
+fn bytes_limit(text: &str) -> Result<(Metric, f64), Invalid> {
+    let (metric, size) =
+        text.strip_suffix("/s").map_or((Metric::Bytes, text), |size| (Metric::ByteRate, size));
+    let unreadable =
+        |_| Invalid::new(format!("{:?} is not a size", text.trim()), "write it like 500kB, 2MB or 10MB/s");
+    Ok((metric, units::count(size.trim_end_matches('B').trim()).map_err(unreadable)? as f64))
+}
+
+fn share_or_count(text: &str, share: Metric, count: Metric) -> Result<(Metric, f64), Invalid> {
     match (units::leading_number(text), units::count(text)) {
-        (Some((percent, "%")), _) if percent <= 100.0 => Ok((Metric::ErrorShare, percent / 100.0)),
-        (_, Ok(count)) => Ok((Metric::ErrorCount, count as f64)),
+        (Some((percent, "%")), _) if percent <= 100.0 => Ok((share, percent / 100.0)),
+        (_, Ok(number)) => Ok((count, number as f64)),
         _ => Err(Invalid::new(
-            format!("{:?} is not a limit on errors", text.trim()),
+            format!("{:?} is neither a share nor a count", text.trim()),
             "give a share up to 100%, such as 0.1%, or a whole number of requests",
         )),
     }
@@ -204,6 +281,9 @@ mod tests {
             ("mean<500us", Metric::Latency(Statistic::Mean), Relation::Below, 0.5),
             ("errors<0.1%", Metric::ErrorShare, Relation::Below, 0.001),
             ("errors=0", Metric::ErrorCount, Relation::Equal, 0.0),
+            ("status(5XX) < 2% over 10s", Metric::StatusShare("5xx".parse().unwrap()), Relation::Below, 0.02),
+            ("status(429)!=0", Metric::StatusCount("429".parse().unwrap()), Relation::NotEqual, 0.0),
+            ("bytes<=2MB/s", Metric::ByteRate, Relation::AtMost, 2e6),
             ("rate>=20k", Metric::Rate, Relation::AtLeast, 20_000.0),
         ] {
             let requirement: Requirement = text.parse().unwrap();
@@ -211,6 +291,32 @@ mod tests {
         }
         assert_eq!("trusted".parse::<Requirement>().unwrap().condition, Condition::Trusted);
         assert_eq!("GET /a:b: p95<1s".parse::<Requirement>().unwrap().part.unwrap(), "GET /a:b");
+    }
+
+    #[test]
+    fn reads_when_it_is_judged_and_what_follows_a_failure() {
+        let timing = |text: &str| text.parse::<Requirement>().unwrap().timing;
+        let window = Some(Window { seconds: 90, partial: true });
+        assert_eq!(
+            timing("log in after dark: p95<1s within 1m30s grace 5s after 1m else stop and warn"),
+            Timing { window, grace: 5, after: 60, stops: true, only_warns: true }
+        );
+        assert_eq!(timing("errors=0 grace 3s").window, Some(Window { seconds: 1, partial: false }));
+        for text in [
+            "errors=0 over",
+            "errors=0 over 500ms",
+            "errors=0 over 1s within 1s",
+            "errors=0 for 5s",
+            "errors=0 after 5s",
+            "errors=0 else halt",
+            "count>9 else stop",
+            "trusted over 5s",
+            "lost=0 else stop",
+            "login: bytes<1MB",
+            "status(50)=0",
+        ] {
+            assert!(text.parse::<Requirement>().is_err(), "{text}");
+        }
     }
 
     #[test]
@@ -225,7 +331,7 @@ mod tests {
     proptest! {
         #[test]
         fn any_text_is_refused_or_has_a_real_limit_and_reads_back(
-            text in r"(é:|a: b: )?(p[0-9.]{0,4}|mean|errors|rate|trusted|İ) ?[<>=]{0,2}([0-9._-]{1,4}|9{310})(ms|s|%|k|/min|)",
+            text in r"(é:|a: b: )?(p[0-9.]{0,4}|mean|errors|rate|bytes|status\([0-9xé]{2,3}\)|trusted|İ) ?[<>=]{0,2}([0-9._-]{1,4}|9{310})(ms|s|%|k|/min|)( (over|grace|after|else|İ) ?(2s|0|stop|)){0,2}",
         ) {
             if let Ok(requirement) = text.parse::<Requirement>() {
                 if let Condition::Bound { limit, .. } = requirement.condition {

@@ -1,0 +1,44 @@
+//! The judgement of a requirement that the [monitor](super::Monitor) has followed through a run.
+
+use plimsoll_model::requirement::{Metric, Monitored, RequirementFailure, Timing};
+use plimsoll_model::result::Measurement;
+use plimsoll_model::show;
+
+use super::{Bound, Outcome};
+
+/// `None` if it is to be judged by the whole run after all.
+pub(super) fn outcome(
+    record: &Monitored,
+    run: &Measurement,
+    bound: Bound,
+    timing: Timing,
+) -> Option<Outcome> {
+    if let Some(failure) = record.failure {
+        return Some(Outcome::of(false, failure.value, in_words(failure, bound, timing)));
+    }
+    let window = timing.window?;
+    // As at the end of any run, those who wait for a server that hangs are too few to move a percentile.
+    let hang = run.hung_for_ms().filter(|_| matches!(bound.metric, Metric::Latency(_)) && bound.is_upper());
+    if let Some(ms) = hang.filter(|ms| timing.grace == 0 && !bound.holds(*ms)) {
+        return Some(Outcome::of(false, ms, format!("no reply came in the last {}", show::millis(ms))));
+    }
+    let Some(worst) = record.worst else {
+        let is_too_short =
+            (run.seconds as u64) < timing.after + if window.partial { 1 } else { window.seconds };
+        let observed = "not judged, since the run ended before its first window did".to_owned();
+        return is_too_short.then_some(Outcome { met: None, value: None, observed });
+    };
+    let excuse = if bound.holds(worst) { "" } else { ", for less than the grace time" };
+    Some(Outcome::of(true, worst, format!("{} at worst{excuse}", bound.metric.in_words(worst))))
+}
+
+fn in_words(failure: RequirementFailure, bound: Bound, timing: Timing) -> String {
+    let at = show::seconds(failure.at);
+    let when = match timing.window {
+        _ if timing.grace > 1 => format!("at {at}, after {} s outside the limit", timing.grace),
+        Some(_) => format!("in the window that ended at {at}"),
+        None => format!("in the first {at}"),
+    };
+    let stop = if failure.stopped_the_run { "; this stopped the run" } else { "" };
+    format!("{} {when}{stop}", bound.metric.in_words(failure.value))
+}
