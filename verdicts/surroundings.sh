@@ -51,8 +51,9 @@ start_sshd() {
         -o "AuthorizedKeysFile $dir/key.pub" -o "StrictModes no" -o "PermitUserRC no" -o "SetEnv HOME=$dir"
     sshd_pid=$!
     echo "[$host]:2222 $(cat "$dir/key.pub")" >"$dir/known_hosts"
-    printf '#!/bin/sh\nexec %s -F none -i %s -o UserKnownHostsFile=%s "$@"\n' \
-        "$(command -v ssh)" "$dir/key" "$dir/known_hosts" >"$dir/bin/ssh"
+    : >"$dir/ssh_config"
+    printf '#!/bin/sh\nexec %s -F %s -i %s -o UserKnownHostsFile=%s "$@"\n' \
+        "$(command -v ssh)" "$dir/ssh_config" "$dir/key" "$dir/known_hosts" >"$dir/bin/ssh"
     chmod +x "$dir/bin/ssh"
     PATH=$dir/bin:$PATH
     await_listener :2222

@@ -46,3 +46,24 @@ fn an_installed_worker_is_used_and_each_end_notices_the_others_death() {
         assert!(!std::path::Path::new(&format!("{folder}/.cache/plimsoll")).exists());
     });
 }
+
+#[test]
+#[ignore = "needs root, sshd and tcsh"]
+fn settings_and_shells_for_logins_by_hand_stop_neither_watching_nor_workers() {
+    // The mount is seen by this test alone.
+    let tcsh = r#"sed "s|^\(root:.*:\).*|\1$(command -v tcsh)|" /etc/passwd >"$dir/passwd"; mount --bind "$dir/passwd" /etc/passwd"#;
+    staged(&format!("needs tcsh; {tcsh}; {SETUP}; start_nginx"), |folder| {
+        install(folder);
+        let settings = "RemoteCommand tmux new -A\nRequestTTY force\nSessionType none\nStdinNull yes\n\
+                        ForkAfterAuthentication yes\nPermitLocalCommand yes\nLocalCommand cat\n\
+                        LocalForward 203.0.113.1:1 localhost:1\nExitOnForwardFailure yes\n\
+                        IgnoreUnknown UseKeychain\nUseKeychain yes\n";
+        std::fs::write(format!("{folder}/ssh_config"), settings).unwrap();
+        std::fs::write(format!("{folder}/.cshrc"), "echo -n Welcome\n").unwrap();
+        let flags =
+            "http://192.0.2.2:8080/small -r 20 -n 10 --on ssh://192.0.2.2:2222 --watch ssh://192.0.2.2:2222";
+        let ran = Plimsoll::new().flags(flags).result();
+        ran.assert_all_ok(10);
+        assert!(ran.stack.as_ref().unwrap().tiers().any(|(_, tier)| tier.name == "nginx"));
+    });
+}

@@ -1,10 +1,31 @@
 //! `ssh://[user@]host[:port]`.
 
 use std::fmt;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use plimsoll_model::Invalid;
+
+/// A user's config is written for logging in by hand. These undo whatever would keep a command from running, or from
+/// having the standard input and output to itself.
+const OPTIONS: [&str; 5] = [
+    "BatchMode=yes",
+    "ConnectTimeout=10",
+    "ClearAllForwardings=yes",
+    "PermitLocalCommand=no",
+    "RemoteCommand=none",
+];
+/// The same, since OpenSSH 8.7.
+const NEWER_OPTIONS: [&str; 3] = ["SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no"];
+
+/// The options that this `ssh` knows. `IgnoreUnknown` would do, but it would replace the user's own list.
+static KNOWN_OPTIONS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let asked = Command::new("ssh").args(["-o", NEWER_OPTIONS[0], "-V"]).stdin(Stdio::null()).output();
+    let is_older =
+        asked.is_ok_and(|said| String::from_utf8_lossy(&said.stderr).contains("Bad configuration option"));
+    OPTIONS.into_iter().chain(NEWER_OPTIONS.into_iter().filter(|_| !is_older)).collect()
+});
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SshAddress {
@@ -19,7 +40,7 @@ impl SshAddress {
     pub fn command(&self, remote: &str) -> Command {
         let mut command = Command::new("ssh");
         command.args(["-T", "-x", "-a"]);
-        for option in ["BatchMode=yes", "ConnectTimeout=10", "ClearAllForwardings=yes"] {
+        for option in KNOWN_OPTIONS.iter() {
             command.args(["-o", option]);
         }
         if let Some(port) = self.port {
