@@ -56,6 +56,12 @@ fn pods_keep_the_contract_and_leave_nothing_behind() {
         wait_until_nothing_is_left();
 
         what_cannot_start_is_told_in_the_clusters_words(&image, &node);
+
+        kubectl("create quota cpu --hard=limits.cpu=2");
+        wait_until("the quota is in force", || kubectl("get quota cpu --output=json").contains("\"used\""));
+        let limited = format!("{on}&cpu-limit=500m&user=1000680000");
+        pods.run(&format!("http://{node}:1/"), "-n 1").exit().assert_refused(&["limits.cpu", "cpu-limit="]);
+        Stage { on: &limited, ..pods }.the_server_sees_the_merged_count_and_each_row_once();
     });
 }
 

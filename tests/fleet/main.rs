@@ -10,6 +10,7 @@ mod contract;
 mod dividing;
 mod faults;
 mod kubernetes;
+mod pod_states;
 mod ssh;
 mod studies;
 

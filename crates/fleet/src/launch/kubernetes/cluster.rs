@@ -7,16 +7,22 @@ use plimsoll_model::{Invalid, units};
 
 use crate::MOST_WORKERS;
 
-const OPTIONS: [&str; 11] = [
+/// That of our image.
+const USUAL_USER: u32 = 65_532;
+
+const OPTIONS: [&str; 14] = [
     "workers",
     "image",
     "pull",
     "pull-secret",
     "cpu",
+    "cpu-limit",
     "memory",
     "node",
     "tolerate",
     "host-network",
+    "user",
+    "sidecars",
     "context",
     "wait",
 ];
@@ -31,12 +37,17 @@ pub struct Cluster {
     pub(super) pull: Option<&'static str>,
     pub(super) pull_secrets: Vec<String>,
     pub(super) millicores: Option<u32>,
+    pub(super) most_millicores: Option<u32>,
     pub(super) memory: Option<String>,
     /// The labels that a node must have.
     pub(super) nodes: Vec<(String, String)>,
     /// The keys of taints.
     pub(super) tolerated: Vec<String>,
     pub(super) host_network: bool,
+    /// Without one, the cluster or the image chooses.
+    pub(super) user: Option<u32>,
+    /// Whether a service mesh may add its proxy.
+    pub(super) allows_sidecars: bool,
     /// How long the pods may take to run, where that was given.
     pub(super) wait: Option<Duration>,
 }
@@ -56,6 +67,7 @@ impl FromStr for Cluster {
         let mut cluster = Self {
             namespace: Some(namespace.to_owned()).filter(|name| !name.is_empty()),
             workers: 1,
+            user: Some(USUAL_USER),
             // No registry has this name, so that nobody else's image can be taken for ours.
             image: concat!("localhost/plimsoll:", env!("CARGO_PKG_VERSION")).to_owned(),
             ..Self::default()
@@ -67,6 +79,9 @@ impl FromStr for Cluster {
             }
             cluster.set(&name, &value).map_err(|invalid| invalid.at(&name))?;
             given.push(name);
+        }
+        if cluster.millicores.zip(cluster.most_millicores).is_some_and(|(request, limit)| request > limit) {
+            return Err(Invalid::new("it is less than cpu", "raise it, or lower cpu").at("cpu-limit"));
         }
         Ok(cluster)
     }
@@ -96,6 +111,14 @@ impl Cluster {
             }
             "pull-secret" => self.pull_secrets.push(value.to_owned()),
             "cpu" => self.millicores = Some(millicores(value).ok_or_else(|| unfit("2 or 500m"))?),
+            "cpu-limit" => self.most_millicores = Some(millicores(value).ok_or_else(|| unfit("2 or 500m"))?),
+            "user" if value == "auto" => self.user = None,
+            "user" => {
+                let number = value.parse().ok().filter(|number| (1..=i32::MAX as u32).contains(number));
+                self.user =
+                    Some(number.ok_or_else(|| unfit("1000, which may not be root's 0, or user=auto"))?);
+            }
+            "sidecars" => self.allows_sidecars = value.parse().map_err(|_| unfit("true"))?,
             "memory" => {
                 self.memory = Some(value.to_owned())
                     .filter(|_| is_size(value))
@@ -146,7 +169,7 @@ mod tests {
 
     #[test]
     fn refuses_what_would_be_ignored_or_misread() {
-        let queries = "workers=0 workers=1001 workers workers=1&workers=2 cpu=0 cpu=two memory=512m memory=512 node=a pull=x host-network=1";
+        let queries = "workers=0 workers=1001 workers workers=1&workers=2 cpu=0 cpu=two memory=512m memory=512 node=a pull=x host-network=1 user=0 user=root cpu=2&cpu-limit=1";
         for text in queries
             .split(' ')
             .map(|query| format!("a?{query}"))

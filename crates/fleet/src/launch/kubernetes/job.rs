@@ -13,8 +13,20 @@ use crate::launch::process::{PATIENCE, Process};
 const LABEL: &str = "app.kubernetes.io/instance";
 /// Long enough to ask a pod that has ended how it did.
 const SECONDS_KEPT: u32 = 10;
-/// That of our image.
-const USER: u32 = 65_532;
+/// What asks each service mesh to leave a pod alone. Some read a label, and some an annotation.
+const NO_SIDECAR_LABELS: [(&str, &str); 3] = [
+    ("sidecar.istio.io/inject", "false"),
+    ("istio.io/dataplane-mode", "none"),
+    ("kuma.io/sidecar-injection", "disabled"),
+];
+const NO_SIDECAR_ANNOTATIONS: [(&str, &str); 6] = [
+    ("sidecar.istio.io/inject", "false"),
+    ("linkerd.io/inject", "disabled"),
+    ("consul.hashicorp.com/connect-inject", "false"),
+    ("openservicemesh.io/sidecar-injection", "disabled"),
+    ("appmesh.k8s.aws/sidecarInjectorWebhook", "disabled"),
+    ("injector.nsm.nginx.com/auto-inject", "false"),
+];
 /// For what is asked on the way out, when the cluster may be what has gone.
 const BRIEFLY: Duration = Duration::from_secs(5);
 
@@ -81,13 +93,14 @@ impl Job {
         self.kubectl.list("pods", &format!("--selector={LABEL}={}", self.name), Some(halt))
     }
 
-    /// The latest warning about the Job or one of its pods.
-    pub(super) fn warning(&self, halt: &Halt) -> Option<Value> {
-        let events = self.kubectl.list("events", "--field-selector=type=Warning", Some(halt)).ok()?;
+    /// The warnings about the Job and its pods, or none if events may not be listed.
+    pub(super) fn warnings(&self, halt: &Halt) -> Vec<Value> {
+        let events =
+            self.kubectl.list("events", "--field-selector=type=Warning", Some(halt)).unwrap_or_default();
         let is_ours = |event: &Value| {
             event["involvedObject"]["name"].as_str().is_some_and(|it| it.starts_with(&self.name))
         };
-        events.into_iter().rfind(is_ours)
+        events.into_iter().filter(is_ours).collect()
     }
 
     /// How long a study takes is not known.
@@ -114,8 +127,8 @@ fn manifest(name: &str, cluster: &Cluster, deadline: Duration) -> Value {
     let quantities = |named: &[(&str, Option<String>)]| -> Map<String, Value> {
         named.iter().filter_map(|(name, amount)| Some(((*name).to_owned(), amount.clone()?.into()))).collect()
     };
-    let (cpu, memory) =
-        (("cpu", cluster.millicores.map(|amount| format!("{amount}m"))), ("memory", cluster.memory.clone()));
+    let cpu = |millicores: Option<u32>| ("cpu", millicores.map(|amount| format!("{amount}m")));
+    let memory = ("memory", cluster.memory.clone());
     let container = json!({
         "name": "worker",
         "image": cluster.image,
@@ -124,8 +137,11 @@ fn manifest(name: &str, cluster: &Cluster, deadline: Duration) -> Value {
         // The worker's input ends when the controller's attachment does.
         "stdin": true,
         "stdinOnce": true,
-        // A limit on CPU would throttle the worker, and that time would be in the latencies.
-        "resources": {"requests": quantities(&[cpu, memory.clone()]), "limits": quantities(&[memory])},
+        // A limit on CPU throttles the worker, and that time is in the latencies, so none is set unasked.
+        "resources": {
+            "requests": quantities(&[cpu(cluster.millicores), memory.clone()]),
+            "limits": quantities(&[cpu(cluster.most_millicores), memory]),
+        },
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {
             "allowPrivilegeEscalation": false,
@@ -134,6 +150,17 @@ fn manifest(name: &str, cluster: &Cluster, deadline: Duration) -> Value {
         },
         "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}],
     });
+    let mut security = json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
+    if let Some(user) = cluster.user {
+        security["runAsUser"] = user.into();
+    }
+    let mut metadata = json!({"labels": labels});
+    if !cluster.allows_sidecars {
+        NO_SIDECAR_LABELS.into_iter().for_each(|(key, value)| metadata["labels"][key] = value.into());
+        NO_SIDECAR_ANNOTATIONS
+            .into_iter()
+            .for_each(|(key, value)| metadata["annotations"][key] = value.into());
+    }
     let pod = json!({
         "containers": [container],
         "volumes": [{"name": "tmp", "emptyDir": {}}],
@@ -141,7 +168,7 @@ fn manifest(name: &str, cluster: &Cluster, deadline: Duration) -> Value {
         "terminationGracePeriodSeconds": 2,
         "automountServiceAccountToken": false,
         "enableServiceLinks": false,
-        "securityContext": {"runAsNonRoot": true, "runAsUser": USER, "seccompProfile": {"type": "RuntimeDefault"}},
+        "securityContext": security,
         "hostNetwork": cluster.host_network,
         "dnsPolicy": if cluster.host_network { "ClusterFirstWithHostNet" } else { "ClusterFirst" },
         "imagePullSecrets": Vec::from_iter(cluster.pull_secrets.iter().map(|name| json!({"name": name}))),
@@ -166,7 +193,7 @@ fn manifest(name: &str, cluster: &Cluster, deadline: Duration) -> Value {
             "backoffLimit": 0,
             "activeDeadlineSeconds": deadline.as_secs(),
             "ttlSecondsAfterFinished": SECONDS_KEPT,
-            "template": {"metadata": {"labels": labels}, "spec": pod},
+            "template": {"metadata": metadata, "spec": pod},
         },
     })
 }
@@ -176,7 +203,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_options_reach_the_pod_and_its_cpu_is_never_limited() {
+    fn the_options_reach_the_pod_and_its_cpu_is_not_limited_unasked() {
         let cluster =
             "a?workers=3&cpu=2&memory=1Gi&node=pool=load&tolerate=spot&pull-secret=key".parse().unwrap();
         let job = manifest("plimsoll-x", &cluster, Duration::from_secs(9));
@@ -186,5 +213,18 @@ mod tests {
         assert_eq!([&pod["nodeSelector"]["pool"], &pod["tolerations"][0]["key"]], ["load", "spot"]);
         assert_eq!(pod["imagePullSecrets"], json!([{"name": "key"}]));
         assert_eq!([&job["spec"]["completions"], &job["spec"]["parallelism"]], [3, 3]);
+    }
+
+    #[test]
+    fn the_user_the_limit_and_sidecars_can_be_chosen() {
+        let template =
+            |query: &str| manifest("x", &query.parse().unwrap(), Duration::ZERO)["spec"]["template"].clone();
+        let user = |query| template(query)["spec"]["securityContext"].get("runAsUser").cloned();
+        assert_eq!(["", "?user=7", "?user=auto"].map(user), [Some(json!(65_532)), Some(json!(7)), None]);
+        let limited = template("?cpu-limit=2");
+        assert_eq!(limited["spec"]["containers"][0]["resources"]["limits"], json!({"cpu": "2000m"}));
+        assert_eq!(limited["metadata"]["labels"]["sidecar.istio.io/inject"], "false");
+        assert_eq!(limited["metadata"]["annotations"]["linkerd.io/inject"], "disabled");
+        assert!(!template("?sidecars=true").to_string().contains("inject"));
     }
 }

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod job;
+mod obstacles;
 mod pod;
 
 use std::collections::BTreeSet;
@@ -30,8 +31,12 @@ const TO_MATCH: &str =
 /// The first pod is the worker of this `number`.
 pub(super) fn start(cluster: &Cluster, number: usize, launch: &Launch) -> Result<Job, Invalid> {
     let wait = cluster.wait.unwrap_or(USUAL_WAIT);
-    let job = Job::create(cluster, wait + 2 * PATIENCE, launch.note)
-        .map_err(|cause| refused("make a Job", &cause))?;
+    let job = Job::create(cluster, wait + 2 * PATIENCE, launch.note).map_err(|cause| {
+        match obstacles::remedy_for_refusal(&cause) {
+            Some(remedy) => Invalid::new(format!("cannot make a Job: {cause}"), remedy),
+            None => refused("make a Job", &cause),
+        }
+    })?;
     (launch.note)(&format!(
         "waiting for {} of the Job {}",
         show::counted(cluster.workers.into(), "pod"),
@@ -65,13 +70,31 @@ fn await_pods(
     let (began, wait) = (Instant::now(), cluster.wait.unwrap_or(USUAL_WAIT));
     let (mut awaited, mut told) = (BTreeSet::from_iter(0..cluster.workers as usize), BTreeSet::new());
     let mut tell = |words: String| told.insert(words.clone()).then(|| (launch.note)(&words));
+    // The latest failure that is being waited out.
+    let mut passing = None;
     loop {
         let pods = job.pods(&launch.halt).map_err(|cause| refused("list the pods", &cause))?;
         for pod in pods.iter().map(Pod::from) {
+            additions(&pod, cluster).for_each(|words| _ = tell(words));
             let failed =
                 |what: String, remedy| Err(Invalid::new(format!("the pod {} {what}", pod.name), remedy));
             match &pod.state {
-                State::CannotStart(words) => return failed(format!("cannot start: {words}"), TO_MATCH),
+                State::CannotStart(words) if obstacles::hides_cause(words) && passing.is_some() => {}
+                State::CannotStart(words) => {
+                    let cause =
+                        obstacles::hides_cause(words).then(|| last_pull_failure(job, launch)).flatten();
+                    let cause = cause.unwrap_or_else(|| words.clone());
+                    if !obstacles::will_pass(&cause) {
+                        return failed(
+                            format!("cannot start: {cause}"),
+                            obstacles::remedy_for_container(&cause),
+                        );
+                    }
+                    if passing.is_none() {
+                        tell(format!("waiting for Kubernetes to try again after {cause}"));
+                    }
+                    passing = Some(cause);
+                }
                 State::Ended(how, said) => return failed(ended(how, said), TO_MATCH),
                 State::Unplaced(words) if began.elapsed() > cluster.wait.unwrap_or(USUAL_WAIT_FOR_A_NODE) => {
                     let remedy = "ask for fewer workers, less cpu or memory, or other nodes; or add wait=10m if nodes are on their way";
@@ -87,7 +110,7 @@ fn await_pods(
         if awaited.is_empty() {
             return Ok(());
         }
-        let warning = (began.elapsed() > PROMPTLY).then(|| job.warning(&launch.halt)).flatten();
+        let warning = (began.elapsed() > PROMPTLY).then(|| job.warnings(&launch.halt).pop()).flatten();
         let words = warning.as_ref().map(pod::words);
         // A quota or a policy refuses a pod before it exists.
         let is_refused = pods.len() < cluster.workers as usize
@@ -95,13 +118,36 @@ fn await_pods(
         if began.elapsed() > wait || (is_refused && cluster.wait.is_none()) {
             let (late, after) = (show::counted(awaited.len() as u64, "pod"), began.elapsed().as_secs());
             let cause = format!("{late} of the Job {} had not run after {after} s", job.name);
+            let words = if is_refused { words } else { passing.or(words) };
+            let remedy = words.as_deref().filter(|_| is_refused).and_then(obstacles::remedy_for_refusal);
             let cause = words.map_or(cause.clone(), |words| format!("{cause}: {words}"));
-            return Err(Invalid::new(cause, "see to that, or allow more time with wait="));
+            return Err(Invalid::new(
+                cause,
+                remedy.as_deref().unwrap_or("fix that, or allow more time with wait="),
+            ));
         }
-        words.map(&mut tell);
+        // Each pod would repeat a failure that has been told.
+        words.filter(|_| passing.is_none()).map(&mut tell);
         launch.halt.check().map_err(|error| Invalid::new(error.to_string(), "run it again"))?;
         thread::sleep(LOOK_AGAIN);
     }
+}
+
+fn last_pull_failure(job: &Job, launch: &Launch) -> Option<String> {
+    let warnings = job.warnings(&launch.halt);
+    warnings.iter().map(pod::words).rfind(|words| words.contains("Failed to pull image"))
+}
+
+/// Notes on what the cluster has added to a pod, and that will be in the latencies.
+fn additions(pod: &Pod, cluster: &Cluster) -> impl Iterator<Item = String> {
+    let sidecars = (!pod.sidecars.is_empty()).then(|| {
+        let names = pod.sidecars.join(", ");
+        format!("the cluster added a sidecar to the pods ({names}); if it is a proxy, its time and limits are in the result")
+    });
+    let limit = pod.cpu_limit.as_ref().filter(|_| cluster.most_millicores.is_none()).map(|limit| {
+        format!("the cluster limited each pod's CPU to {limit}, and throttling adds to the latencies; raise it with cpu-limit=")
+    });
+    sidecars.into_iter().chain(limit)
 }
 
 fn ended(how: &str, said: &str) -> String {
@@ -122,7 +168,7 @@ fn attach(job: &Job, cluster: &Cluster, number: usize, pod: Pod, launch: &Launch
             None => refused(&format!("attach to the pod {}", pod.name), &cause),
         }
     })?;
-    let most_cores = cluster.millicores.map(|amount| amount.div_ceil(1_000));
+    let most_cores = cluster.millicores.or(cluster.most_millicores).map(|amount| amount.div_ceil(1_000));
     launch.welcome(
         number,
         Post { name: pod.name, node: pod.node, most_cores, ..Post::default() },

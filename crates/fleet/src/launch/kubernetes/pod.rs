@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-/// A container that waits for one of these will not start without help.
-const HOPELESS: [&str; 8] = [
+/// A container that waits for one of these has failed to start, and its node will try again.
+const FAILURES: [&str; 8] = [
     "ErrImagePull",
     "ImagePullBackOff",
     "ErrImageNeverPull",
@@ -19,6 +19,7 @@ pub(super) enum State {
     Starting,
     /// No node will take it, as yet.
     Unplaced(String),
+    /// With the reason and the message. The cause may pass.
     CannotStart(String),
     Running,
     /// With how, and what it last printed.
@@ -31,12 +32,23 @@ pub(super) struct Pod {
     pub index: Option<usize>,
     pub node: Option<String>,
     pub state: State,
+    /// The containers that the cluster has added to run beside the worker.
+    pub sidecars: Vec<String>,
+    pub cpu_limit: Option<String>,
 }
 
 impl From<&Value> for Pod {
     fn from(pod: &Value) -> Self {
         let index = &pod["metadata"]["annotations"]["batch.kubernetes.io/job-completion-index"];
+        let containers = |kind| pod["spec"][kind].as_array().into_iter().flatten();
+        let (own, added): (Vec<_>, Vec<_>) = containers("containers").partition(|it| it["name"] == "worker");
+        let lasting = containers("initContainers").filter(|container| container["restartPolicy"] == "Always");
         Self {
+            sidecars: lasting.chain(added).map(|container| text(&container["name"]).to_owned()).collect(),
+            cpu_limit: own
+                .first()
+                .and_then(|own| own["resources"]["limits"]["cpu"].as_str())
+                .map(str::to_owned),
             name: text(&pod["metadata"]["name"]).to_owned(),
             index: text(index).parse().ok(),
             node: pod["spec"]["nodeName"].as_str().map(str::to_owned),
@@ -70,7 +82,7 @@ fn state(status: &Value) -> State {
         State::Ended(how, text(&ended["message"]).to_owned())
     } else if own["running"].is_object() {
         State::Running
-    } else if HOPELESS.contains(&text(&waiting["reason"])) {
+    } else if FAILURES.contains(&text(&waiting["reason"])) {
         State::CannotStart(words(waiting))
     } else {
         let unplaced = conditions
