@@ -68,6 +68,8 @@ impl Failure<'_> {
     /// The cause and, after a semicolon, any remedy.
     fn describe(&self, moment: &Moment) -> String {
         let address = moment.address.map_or("the server".to_owned(), |address| address.to_string());
+        // Some servers, such as Windows', give no alert when they have nothing in common with a client.
+        let hint = if moment.stage == Stage::Handshaking { NO_COMMON_TLS } else { "" };
         let moment = match (moment.stage, moment.reply_began, moment.body) {
             (Stage::Closed | Stage::Connecting, ..) => format!("while connecting to {address}"),
             (Stage::Handshaking, ..) => "during the TLS handshake".to_owned(),
@@ -89,9 +91,9 @@ impl Failure<'_> {
             Self::Tls(words) | Self::Protocol(words) | Self::Reset(words) | Self::Truncated(words) => {
                 words.clone()
             }
-            Self::Closed => format!("the server closed the connection {moment}"),
+            Self::Closed => format!("the server closed the connection {moment}{hint}"),
             Self::Connect(error) | Self::Broken(error) if error.kind() == io::ErrorKind::ConnectionReset => {
-                format!("the server reset the connection {moment}")
+                format!("the server reset the connection {moment}{hint}")
             }
             Self::Connect(error) => format!("{address} cannot be reached: {error}"),
             Self::Broken(error) => format!("the connection failed {moment}: {error}"),
@@ -110,6 +112,8 @@ fn pause_after(kind: ErrorKind) -> Nanos {
     }
 }
 
+const NO_COMMON_TLS: &str = "; if it always does, the port may be plain (http://), or it may want a client certificate, or a \
+                             cipher, curve, signature or TLS version that plimsoll lacks";
 const MORE_DESCRIPTORS: &str = "raise it with `ulimit -n`, or use fewer connections";
 
 /// Describes an error that is this machine's and not the server's.

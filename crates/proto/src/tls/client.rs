@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustls::client::{ResolvesClientCert, Resumption};
-use rustls::crypto::{CryptoProvider, aws_lc_rs};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
@@ -12,6 +12,7 @@ use rustls::{
     ClientConfig, ClientConnection, InconsistentKeys, SignatureScheme, SupportedCipherSuite, version,
 };
 
+use super::algorithms::provider;
 use super::session::{Session, SessionError};
 use super::tickets::Tickets;
 use super::verify::Verifier;
@@ -78,9 +79,9 @@ impl Config {
             versions.iter().filter(|(_, without)| !without).map(|(version, _)| *version).collect();
         let verifier = match trust {
             Trust::Any => Verifier::accepting_any(&provider),
-            Trust::System(authorities) => Verifier::trusting(authorities, &provider)?,
+            Trust::System(authorities) => Verifier::trusting(authorities, false, &provider)?,
             Trust::Pem(pem) => {
-                Verifier::trusting(certificates(pem).ok_or(SetupError::Authorities)?, &provider)?
+                Verifier::trusting(certificates(pem).ok_or(SetupError::Authorities)?, true, &provider)?
             }
         };
         let builder = ClientConfig::builder_with_provider(provider.clone())
@@ -160,27 +161,6 @@ impl Client {
             self.identity.clone(),
         ))
     }
-}
-
-/// The first group's key is sent with the hello. A server without the post-quantum group would ask for another
-/// key, and so double the cost of every handshake.
-fn provider() -> CryptoProvider {
-    use aws_lc_rs::kx_group::{SECP256R1, SECP384R1, X25519, X25519MLKEM768};
-    use rustls::CipherSuite::{
-        TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256, TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,
-        TLS13_AES_128_GCM_SHA256,
-    };
-    let mut provider = CryptoProvider {
-        kx_groups: vec![X25519, SECP256R1, SECP384R1, X25519MLKEM768],
-        ..aws_lc_rs::default_provider()
-    };
-    let preferred = [
-        TLS13_AES_128_GCM_SHA256,
-        TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,
-        TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,
-    ];
-    provider.cipher_suites.sort_by_key(|suite| !preferred.contains(&suite.suite()));
-    provider
 }
 
 fn narrowed(mut provider: CryptoProvider, names: Option<&str>) -> Result<CryptoProvider, SetupError> {

@@ -1,6 +1,9 @@
 //! TLS, by rustls, as bytes in and bytes out.
 
+mod algorithms;
+mod certificate;
 mod client;
+mod explain;
 mod session;
 mod tickets;
 mod verify;

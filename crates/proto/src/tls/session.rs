@@ -3,9 +3,10 @@
 use std::io::{BufRead, Write};
 use std::sync::Arc;
 
-use rustls::{AlertDescription, CertificateError, ClientConnection, Error, HandshakeKind, ProtocolVersion};
+use rustls::{ClientConnection, Error, HandshakeKind, ProtocolVersion};
 
 use super::client::Identity;
+use super::explain::{Stage, explain};
 
 #[derive(Debug)]
 pub struct Session(ClientConnection, Arc<Identity>);
@@ -23,8 +24,14 @@ pub struct Agreement {
 
 /// Why a session cannot go on. It displays as the cause and, where there is one, the remedy.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", explain(.0))]
-pub struct SessionError(#[from] Error);
+#[error("{}", explain(.0, *.1))]
+pub struct SessionError(Error, Stage);
+
+impl From<Error> for SessionError {
+    fn from(error: Error) -> Self {
+        Self(error, Stage::Hello)
+    }
+}
 
 impl Session {
     pub(super) fn new(mut connection: ClientConnection, identity: Arc<Identity>) -> Self {
@@ -35,6 +42,14 @@ impl Session {
 
     pub fn is_handshaking(&self) -> bool {
         self.0.is_handshaking()
+    }
+
+    fn stage(&self) -> Stage {
+        match self.0.negotiated_cipher_suite() {
+            None => Stage::Hello,
+            Some(_) if self.is_handshaking() => Stage::Handshake,
+            Some(_) => Stage::Established,
+        }
     }
 
     pub fn was_resumed(&self) -> bool {
@@ -59,7 +74,7 @@ impl Session {
                 plain.extend_from_slice(chunk);
                 reader.consume(length);
             }
-            if state?.peer_has_closed() {
+            if state.map_err(|error| SessionError(error, self.stage()))?.peer_has_closed() {
                 return Ok(true);
             }
         }
@@ -99,35 +114,5 @@ impl Session {
             alpn: self.0.alpn_protocol().map(|name| String::from_utf8_lossy(name).into_owned()),
             lacks_client_certificate: self.1.was_missed(),
         }
-    }
-}
-
-fn explain(error: &Error) -> String {
-    use AlertDescription::{BadCertificate, CertificateRequired, CertificateUnknown, UnknownCA};
-    use CertificateError::{
-        BadSignature, Expired, ExpiredContext, NotValidForName, NotValidForNameContext, UnknownIssuer,
-    };
-    let certificate =
-        |problem: &str| format!("the server's certificate {problem}, or skip the check with --insecure");
-    match error {
-        Error::InvalidCertificate(UnknownIssuer | BadSignature) => {
-            certificate("is not signed by a trusted authority; name its authority with --cacert")
-        }
-        Error::InvalidCertificate(Expired | ExpiredContext { .. }) => certificate("has expired; renew it"),
-        Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
-            certificate("does not list this host among its alternative names; use its name with --connect-to")
-        }
-        Error::InvalidCertificate(other) => certificate(&format!("is not valid ({other}); replace it")),
-        Error::AlertReceived(CertificateRequired) => {
-            "the server wants a client certificate; give --cert and --key".to_owned()
-        }
-        Error::AlertReceived(alert @ (BadCertificate | CertificateUnknown | UnknownCA)) => {
-            format!("the server refused the client certificate ({alert:?}); check --cert and --key")
-        }
-        Error::AlertReceived(alert) => format!("the server ended TLS with the alert {alert:?}"),
-        Error::InvalidMessage(_) => {
-            "the server sent something that is not TLS; if the port is plain, use http://".to_owned()
-        }
-        other => format!("TLS failed: {other}"),
     }
 }

@@ -34,12 +34,19 @@ pub fn mostly_errors(run: &Measurement) -> Option<Alarm> {
         show::percent(share),
         show::count(failed)
     );
+    let lacks_certificate = run.negotiated.tls.as_ref().is_some_and(|tls| tls.lacks_client_certificate);
+    let is_refused = kind == ErrorKind::Reset
+        || commonest_status.is_some_and(|(status, _)| [400, 401, 403].contains(&status.0));
     let advice = match kind {
         ErrorKind::Dns | ErrorKind::Connect => {
             "Check the URL's host and port, and that the server is running."
         }
-        ErrorKind::Tls => "Check that the port speaks TLS, and name the server's authority with --cacert.",
+        ErrorKind::Tls => "Follow the message of the tls error, which says what the server may want.",
         ErrorKind::Protocol => "Check the URL's scheme and port.",
+        // nginx completes the handshake, and refuses the request.
+        _ if lacks_certificate && is_refused => {
+            "Give --cert and --key: the server asked for a client certificate, and got none."
+        }
         _ if logged.is_some() => "Check that the back end is running, and lower the load if it is.",
         _ if load::is_foreign(run) => {
             "Try a single request: if it fails too, mend the request; if not, lower the load."
