@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use plimsoll_model::result::{Host, Role, Unseen, UnseenKind};
 use plimsoll_model::show::printable;
 
-use crate::topology::Topology;
+use crate::topology::{MOST_PROGRAMS, Topology};
 
 const AS_ROOT: &str = "run as root or as the server's user";
 
@@ -45,6 +45,12 @@ pub fn on(topology: &Topology, host: &Host) -> Vec<Unseen> {
             program.name
         );
         add(UnseenKind::Descriptors, reason, as_root.to_owned());
+    }
+    if topology.programs.len() >= MOST_PROGRAMS {
+        let reason = format!(
+            "{MOST_PROGRAMS} programs are watched here, which is the limit, so others may be missing"
+        );
+        add(UnseenKind::BackEnd, reason, "name fewer with --watch".to_owned());
     }
     if host.tiers.iter().flat_map(|tier| &tier.listeners).any(|listener| listener.limit.is_none()) {
         let remedy = if topology.machine.is_local() {

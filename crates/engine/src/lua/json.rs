@@ -48,7 +48,7 @@ fn to_json(value: &Value, depth: u32) -> mlua::Result<Json> {
         Value::Number(number) => {
             serde_json::Number::from_f64(*number).ok_or_else(|| unfit("a number that is not finite"))?.into()
         }
-        Value::String(text) => text.to_string_lossy().into(),
+        Value::String(text) => (*text.to_str().map_err(|_| unfit("a string that is not UTF-8"))?).into(),
         Value::Table(_) if depth == DEEPEST => {
             return Err(unfit("a table that holds itself, or is over 128 deep"));
         }
@@ -73,4 +73,17 @@ fn to_json(value: &Value, depth: u32) -> mlua::Result<Json> {
         }
         other => return Err(unfit(&format!("a {}", other.type_name()))),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_that_are_no_text_are_refused_and_not_replaced() {
+        let lua = Lua::new();
+        let json = |bytes: &[u8]| to_json(&Value::String(lua.create_string(bytes).unwrap()), 0);
+        assert_eq!(json("é".as_bytes()).unwrap(), "é");
+        assert!(json(b"\xe9").unwrap_err().to_string().contains("not UTF-8"));
+    }
 }

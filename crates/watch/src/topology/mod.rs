@@ -18,7 +18,7 @@ use crate::procfs::process::{Stat, program_name};
 use census::{Census, Identity, Owner};
 
 /// Far more than any stack has. It bounds the cost on a machine full of services.
-const MOST_PROGRAMS: usize = 32;
+pub const MOST_PROGRAMS: usize = 32;
 
 /// A listener's address, within a namespace.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
