@@ -196,6 +196,7 @@ impl Ready<'_> {
 
     /// For a caller that has more to add before the run is judged.
     pub fn send(mut self, observer: &mut dyn Observer) -> (Measurement, Lookout) {
+        observer.requirements(&self.settings.requirements);
         let shift = self.lookout.begin();
         let mut watched = Watched { shift: &shift, has_lead_in: self.has_lead_in };
         let mut monitoring = Monitoring { monitor: self.monitor, running: true };

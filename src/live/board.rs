@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
 
+use plimsoll_model::requirement::{Requirement, Statistic};
 use plimsoll_model::result::{
     ErrorKind, Finding, FindingId, Host, Measurement, Requests, RunResult, Second, Setup, Verdict, Worker,
 };
@@ -24,6 +25,7 @@ pub(super) struct Board {
     pub time_left: String,
     /// The latest seconds. In a study, one trial's follow another's.
     pub seconds: VecDeque<Second>,
+    pub tail: Tail,
     /// How many there have been.
     pub seconds_seen: usize,
     pub requests: Requests,
@@ -39,6 +41,34 @@ pub(super) struct Board {
     pub suspects: Vec<FindingId>,
     /// One for each trial or turn that has ended.
     pub lines: Vec<String>,
+}
+
+/// The latency figure that is shown beside the median.
+pub(super) struct Tail {
+    pub statistic: Statistic,
+    /// Of the second that is about to be added.
+    pub next_ms: Option<f64>,
+    /// One for each of the board's seconds.
+    pub ms: VecDeque<Option<f64>>,
+}
+
+impl Default for Tail {
+    fn default() -> Self {
+        Self { statistic: Statistic::Percentile(99.0), next_ms: None, ms: VecDeque::new() }
+    }
+}
+
+impl Tail {
+    /// Takes the first statistic that is required, other than the median.
+    pub fn follow(&mut self, requirements: &[Requirement]) {
+        let mut required = requirements.iter().filter_map(Requirement::latency);
+        self.statistic =
+            required.find(|it| *it != Statistic::Percentile(50.0)).unwrap_or(Self::default().statistic);
+    }
+
+    pub fn last(&self) -> Option<String> {
+        self.ms.back().copied().flatten().map(show::millis)
+    }
 }
 
 /// The first seconds say little, and in a long run one more second changes little and takes longer to judge.
@@ -65,6 +95,8 @@ impl Board {
         if second.seconds >= 0.5 {
             self.seconds.push_back(second.clone());
             self.seconds.drain(..self.seconds.len().saturating_sub(WINDOW));
+            self.tail.ms.push_back(self.tail.next_ms);
+            self.tail.ms.drain(..self.tail.ms.len().saturating_sub(WINDOW));
             self.seconds_seen += 1;
         }
     }
@@ -113,9 +145,9 @@ impl Board {
     /// The last second, on one line.
     pub fn plain_line(&self) -> String {
         let Some(second) = self.seconds.back() else { return self.doing.clone() };
-        let p99 = second.p99_ms.map_or("-".to_owned(), show::millis);
+        let (name, tail) = (self.tail.statistic, self.tail.last().unwrap_or("-".to_owned()));
         format!(
-            "{}  {:>8}/s  p99 {p99:<8}  {} ok, {} failed, {} waiting",
+            "{}  {:>8}/s  {name} {tail:<8}  {} ok, {} failed, {} waiting",
             self.time_left,
             show::number(second.ok as f64 / second.seconds),
             show::count(self.requests.ok),

@@ -116,7 +116,7 @@ fn figures(board: &Board, width: usize) -> Vec<Line<'static>> {
     let of = |figure: &dyn Fn(&Second) -> Option<String>| {
         board.seconds.back().and_then(figure).unwrap_or("–".to_owned())
     };
-    let failed = board.requests.failed;
+    let (failed, tail) = (board.requests.failed, board.tail.statistic.to_string());
     let all = [
         (
             of(&|second| Some(format!("{}/s", show::number(second.ok as f64 / second.seconds)))),
@@ -124,7 +124,7 @@ fn figures(board: &Board, width: usize) -> Vec<Line<'static>> {
             RATE,
         ),
         (of(&|second| second.p50_ms.map(show::millis)), "p50", MEDIAN),
-        (of(&|second| second.p99_ms.map(show::millis)), "p99", TAIL),
+        (of(&|_| board.tail.last()), &tail, TAIL),
         (show::count(failed), "failed", if failed > 0 { FAILURE } else { Color::Reset }),
         (of(&|second| Some(show::count(second.in_flight + second.backlog))), "waiting", Color::Reset),
         (show::count(board.requests.sent), "sent", Color::Reset),
@@ -139,20 +139,25 @@ fn figures(board: &Board, width: usize) -> Vec<Line<'static>> {
     ]
 }
 
-/// A name, a colour, and a figure of each second.
-type Trace = (&'static str, Color, fn(&Second) -> Option<f64>);
+/// A name, a colour, and a figure for each second.
+type Trace = (String, Color, Vec<Option<f64>>);
 
 fn charts(board: &Board, area: Rect, buffer: &mut Buffer) {
-    let mut rates: Vec<Trace> = vec![("successes", RATE, |second| Some(second.ok as f64 / second.seconds))];
+    let trace = |name: &str, colour, figure: fn(&Second) -> Option<f64>| -> Trace {
+        (name.to_owned(), colour, board.seconds.iter().map(figure).collect())
+    };
+    let mut rates = vec![trace("successes", RATE, |second| Some(second.ok as f64 / second.seconds))];
     if board.seconds.iter().any(|second| second.failed > 0) {
-        rates.push(("failures", FAILURE, |second| Some(second.failed as f64 / second.seconds)));
+        rates.push(trace("failures", FAILURE, |second| Some(second.failed as f64 / second.seconds)));
     }
     if area.width < TWO_COLUMNS {
         return chart(board, "Rate", &rates, show::number, area, buffer);
     }
     let [left, right] = Layout::horizontal([Constraint::Fill(1); 2]).spacing(3).areas(area);
-    let latencies: [Trace; 2] =
-        [("p50", MEDIAN, |second| second.p50_ms), ("p99", TAIL, |second| second.p99_ms)];
+    let latencies = [
+        trace("p50", MEDIAN, |second| second.p50_ms),
+        (board.tail.statistic.to_string(), TAIL, board.tail.ms.iter().copied().collect()),
+    ];
     chart(board, "Rate", &rates, show::number, left, buffer);
     chart(board, "Latency", &latencies, show::millis, right, buffer);
 }
@@ -166,7 +171,7 @@ fn chart(
     buffer: &mut Buffer,
 ) {
     let [heading, body] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
-    let keys = traces.iter().flat_map(|(name, colour, _)| ["  ● ".fg(*colour), name.dim()]);
+    let keys = traces.iter().flat_map(|(name, colour, _)| ["  ● ".fg(*colour), name.as_str().dim()]);
     Line::from_iter([title.bold()].into_iter().chain(keys)).render(heading, buffer);
 
     let first = board.seconds_seen - board.seconds.len();
@@ -174,13 +179,8 @@ fn chart(
         .goal_seconds
         .unwrap_or(board.seconds.len().next_multiple_of(30) as f64)
         .clamp(2.0, WINDOW as f64);
-    let points = |(.., figure): &Trace| -> Vec<(f64, f64)> {
-        board
-            .seconds
-            .iter()
-            .enumerate()
-            .filter_map(|(at, second)| Some((at as f64 + 0.5, figure(second)?)))
-            .collect()
+    let points = |(.., figures): &Trace| -> Vec<(f64, f64)> {
+        figures.iter().enumerate().filter_map(|(at, figure)| Some((at as f64 + 0.5, (*figure)?))).collect()
     };
     let points: Vec<_> = traces.iter().map(points).collect();
     let top = round_up(points.iter().flatten().map(|(_, value)| *value).fold(0.0, f64::max));
@@ -327,14 +327,14 @@ mod tests {
         let hostile = "\x1b[2J漢字".repeat(20);
         let mut board = Board { subject: hostile.clone(), goal_seconds: Some(300.0), ..Board::default() };
         for at in 0..200 {
-            let (p50_ms, p99_ms, generator_cpu) = (Some(2.0), Some(9.0), Some(0.25));
+            let (p50_ms, generator_cpu) = (Some(2.0), Some(0.25));
+            board.tail.next_ms = Some(9.0);
             let second = Second {
                 at: at.into(),
                 seconds: 1.0,
                 ok: 1_234,
                 failed: 5,
                 p50_ms,
-                p99_ms,
                 generator_cpu,
                 ..Second::default()
             };
@@ -367,6 +367,15 @@ mod tests {
         for words in ["1,234/s", "9 ms", "3:20 of 5:00", "1,000 × protocol", "php-fpm", "180%", "worker-pool"]
         {
             assert!(shown.contains(words), "{words} is not in {shown}");
+        }
+    }
+
+    #[test]
+    fn the_percentile_that_is_required_is_the_one_shown() {
+        let mut board = busy_board();
+        board.tail.follow(&["errors<1%", "p50<5ms", "p95<300ms"].map(|text| text.parse().unwrap()));
+        for shown in [text(&board, 80, 24), board.plain_line()] {
+            assert!(shown.contains("p95") && !shown.contains("p99"), "{shown}");
         }
     }
 

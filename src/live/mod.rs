@@ -17,6 +17,7 @@ pub use endpoint::{Endpoint, address as endpoint_address};
 use forecast::Forecast;
 use plimsoll_engine::Observer;
 use plimsoll_model::plan::Load;
+use plimsoll_model::requirement::{self, Requirement};
 use plimsoll_model::result::{ErrorKind, Measurement, Requests, RunResult, Second, Setup};
 use plimsoll_model::secrets::mask;
 use plimsoll_model::show;
@@ -153,10 +154,19 @@ fn is_due(ends_at: u64, is_watched: bool) -> bool {
 }
 
 impl Observer for Live {
+    fn requirements(&mut self, requirements: &[Requirement]) {
+        self.board().tail.follow(requirements);
+    }
+
     fn measuring(&mut self) {
         if self.forecast.is_none() {
             self.doing("");
         }
+    }
+
+    fn totals(&mut self, requests: &requirement::Totals, _: &[requirement::Totals]) {
+        let tail = &mut self.board().tail;
+        tail.next_ms = tail.statistic.of(&requests.latency);
     }
 
     fn second(&mut self, second: &Second, so_far: &Requests) {

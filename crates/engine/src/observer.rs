@@ -1,18 +1,21 @@
 //! News of a run, as it goes.
 
-use plimsoll_model::requirement::Totals;
+use plimsoll_model::requirement::{Requirement, Totals};
 use plimsoll_model::result::{ErrorKind, Measurement, Requests, Second};
 use plimsoll_model::sample::Sample;
 
 /// Hears how a run goes, on the thread that called [`Prepared::run`](crate::Prepared::run). Time spent here does not hold up the load.
 pub trait Observer {
+    /// What the run is to be judged by. Whoever knows that tells it, before the run.
+    fn requirements(&mut self, _requirements: &[Requirement]) {}
+
     /// The warm-up, if any, is over.
     fn measuring(&mut self) {}
 
     /// A second of the measured time has ended; `so_far` includes it. The last comes after [`Observer::load_ended`].
     fn second(&mut self, _second: &Second, _so_far: &Requests) {}
 
-    /// The same second, as requirements are judged by it. `parts` is in the order of
+    /// The same second, told just before, as requirements are judged by it. `parts` is in the order of
     /// [`Options::monitored_parts`](crate::Options::monitored_parts).
     fn totals(&mut self, _requests: &Totals, _parts: &[Totals]) {}
 
@@ -52,6 +55,10 @@ impl Both<'_, '_> {
 
 #[deny(clippy::missing_trait_methods)]
 impl Observer for Both<'_, '_> {
+    fn requirements(&mut self, requirements: &[Requirement]) {
+        self.each(|observer| observer.requirements(requirements));
+    }
+
     fn measuring(&mut self) {
         self.each(|observer| observer.measuring());
     }

@@ -231,6 +231,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     fn note_stall(&mut self, expected: Nanos, now: Nanos) {
         let stall = now.min(self.ends).saturating_sub(expected.max(self.warmup_ends));
         if stall > STALL {
+            self.books.recorder.gaps.note_pause(expected, now);
             self.stalled += stall;
             self.longest_stall = self.longest_stall.max(stall);
         }
@@ -263,7 +264,8 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         };
         let cpu = self.cpu.as_mut().filter(|_| self.second.is_some()).map(CpuMeter::lap);
         let parts = self.books.visits.as_mut().map(|visits| visits.take_second()).unwrap_or_default();
-        Interval { thread: self.thread, index, tally: self.books.recorder.take_second(), parts, gauges, cpu }
+        let (tally, gaps) = (self.books.recorder.take_second(), self.books.recorder.take_gaps());
+        Interval { thread: self.thread, index, tally, parts, gauges, gaps, cpu }
     }
 
     fn finish(&mut self, by: EndedBy, fault: Option<String>) {

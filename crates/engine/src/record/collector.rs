@@ -6,6 +6,7 @@ use plimsoll_model::requirement::Totals;
 use plimsoll_model::result::{CacheTimes, ErrorKind, Measurement, Model, Phases, Second, Worker};
 
 use super::ends::Ends;
+use super::gaps::{self, Gap};
 use super::roster::{Health, Roster};
 use super::{Gauges, Interval, Report, Tally, merge_parts};
 use crate::Observer;
@@ -20,6 +21,8 @@ struct OpenSecond {
     tally: Tally,
     parts: Vec<Totals>,
     gauges: Gauges,
+    /// Those that all threads so far have in common.
+    gaps: Option<Vec<Gap>>,
     busiest_cpu: Option<Nanos>,
 }
 
@@ -127,6 +130,8 @@ impl Collector {
         let second = self.open_seconds.entry(interval.index).or_default();
         second.tally.merge(&interval.tally);
         merge_parts(&mut second.parts, &interval.parts);
+        let common = second.gaps.as_ref().map(|common| gaps::overlaps(common, &interval.gaps));
+        second.gaps = Some(common.unwrap_or_else(|| interval.gaps.clone()));
         self.roster.add(interval.thread, &interval.tally);
         second.gauges.in_flight += interval.gauges.in_flight;
         second.gauges.backlog += interval.gauges.backlog;
@@ -142,11 +147,15 @@ impl Collector {
 
     /// Moves the earliest open second into the series. `measured` is the whole measured time, once that is known.
     fn close_second(&mut self, measured: Nanos, observer: &mut dyn Observer) {
-        let Some((index, OpenSecond { tally, parts, gauges, busiest_cpu })) = self.open_seconds.pop_first()
+        let Some((index, OpenSecond { tally, parts, gauges, gaps, busiest_cpu })) =
+            self.open_seconds.pop_first()
         else {
             return;
         };
         self.total.merge(&tally);
+        for silence in gaps.iter().flatten().filter_map(|gap| gap.silence(self.warmup_ends)) {
+            self.run.silences.add(silence);
+        }
         let length = measured.saturating_sub(index * SECOND).min(SECOND);
         if length == 0 {
             return;
@@ -170,7 +179,6 @@ impl Collector {
             max_ms: latency.max_ms(),
             generator_cpu: busiest_cpu.and_then(|cpu| share_of(cpu, length)),
         };
-        observer.second(&second, &self.total.requests);
         let requests = Totals {
             seconds: second.seconds,
             under_way: gauges.in_flight,
@@ -182,6 +190,7 @@ impl Collector {
             ..Totals::of_times(&tally.histograms)
         };
         observer.totals(&requests, &parts);
+        observer.second(&second, &self.total.requests);
         plimsoll_model::result::LatencyInterval::append(
             &mut self.run.latency_intervals,
             second.at,

@@ -2,6 +2,7 @@
 
 mod collector;
 mod ends;
+mod gaps;
 pub(crate) mod negotiated;
 mod recorder;
 mod relay;
@@ -61,6 +62,7 @@ pub struct Interval {
     /// One for each of the monitored steps, groups and scenarios.
     pub parts: Vec<Totals>,
     pub gauges: Gauges,
+    pub gaps: Vec<gaps::Gap>,
     pub cpu: Option<CpuUse>,
 }
 

@@ -7,6 +7,7 @@ use std::sync::mpsc::Sender;
 use plimsoll_model::result::ErrorKind;
 use plimsoll_proto::http1::{Cache, Head};
 
+use super::gaps::{Gap, Gaps};
 use super::{Report, Tally};
 use crate::clock::Nanos;
 
@@ -36,6 +37,7 @@ pub(crate) struct Recorder {
     pub in_flight: u64,
     pub last_reply: Option<Nanos>,
     pub unanswered_since: Option<Nanos>,
+    pub gaps: Gaps,
     /// The kinds of error already put into words, and whether that was for the warm-up or for `once` steps.
     described: Vec<(ErrorKind, bool, bool)>,
 }
@@ -52,6 +54,7 @@ impl Recorder {
             in_flight: 0,
             last_reply: None,
             unanswered_since: None,
+            gaps: Gaps::default(),
             described: Vec::new(),
         }
     }
@@ -77,6 +80,18 @@ impl Recorder {
         mem::take(&mut self.measured)
     }
 
+    pub fn take_gaps(&mut self) -> Vec<Gap> {
+        self.gaps.take((self.unanswered_since, self.in_flight), self.warmup_ends)
+    }
+
+    /// The server has shown that it is not standing still.
+    #[inline]
+    fn end_gap(&mut self, times: &Times, now: Nanos) {
+        if self.gaps.is_notable(times.begun, now) {
+            self.gaps.note(times.begun, times.once, (self.unanswered_since, self.in_flight), now);
+        }
+    }
+
     #[inline]
     pub fn begin(&mut self, count: u32, times: &Times) {
         self.tally_of(times).requests.sent += u64::from(count);
@@ -90,6 +105,7 @@ impl Recorder {
         if self.last_reply.replace(now).is_none() {
             self.report(Report::Answered);
         }
+        self.end_gap(times, now);
         self.unanswered_since = (self.in_flight > count.into()).then_some(now);
         let tally = self.tally_of(times);
         tally.count_status(status, count.into());
@@ -138,6 +154,9 @@ impl Recorder {
         now: Nanos,
         describe: impl FnOnce() -> String,
     ) {
+        if matches!(kind, ErrorKind::Connect | ErrorKind::Tls | ErrorKind::Reset | ErrorKind::Truncated) {
+            self.end_gap(times, now);
+        }
         let count = u64::from(count);
         let class = (kind, times.begun < self.warmup_ends, times.once);
         if !self.described.contains(&class) {

@@ -109,8 +109,11 @@ pub(super) fn judge<'a>(
     };
     let judge = |side: &Side| {
         let variant = result.variants.iter().find(|variant| variant.name == side.name)?;
-        let runs = side.samples.iter().filter_map(|sample| sample.result.as_ref());
-        let in_each = runs.map(|run| judge_one(requirement, &run.measurement, &run.verdict));
+        let in_each = side.samples.iter().filter_map(|sample| {
+            let swept = sample.at_every_step.iter().find(|judged| judged.requirement == gate.text);
+            let run = sample.result.as_ref()?;
+            Some(swept.cloned().unwrap_or_else(|| judge_one(requirement, &run.measurement, &run.verdict)))
+        });
         let judgement = (breach_kind(requirement).and_then(|_| first_failed(in_each))).unwrap_or_else(|| {
             judge_answer(requirement, variant.per_second, variant.typical.as_deref(), &variant.verdict)
         });

@@ -16,7 +16,7 @@ mod unlike;
 
 use std::collections::BTreeMap;
 
-use plimsoll_model::result::{Failure, Figures, Measured, RunResult, VariantRun, Verdict};
+use plimsoll_model::result::{Failure, Figures, Judgement, Measured, RunResult, VariantRun, Verdict};
 
 pub use gate::Gate;
 pub use rounds::{Bench, Contender, Method, Turn, interleave};
@@ -29,6 +29,8 @@ struct Sample {
     verdict: Verdict,
     /// The run that its figures come from.
     result: Option<Box<RunResult>>,
+    /// A sweep's own requirements, which it judged at every step.
+    at_every_step: Vec<Judgement>,
 }
 
 /// All that is known of one variant.

@@ -43,16 +43,13 @@ impl Pair<'_> {
         if let Some(failures) = self.more_failures() {
             return failures;
         }
-        if throughput.outcome == Outcome::Slower || !self.is_paced() {
-            return throughput;
-        }
-        let Some(median) = self.latency("p50") else { return throughput };
+        let Some(median) = self.latency("p50").filter(|_| self.is_paced()) else { return throughput };
         if median.outcome == Outcome::Slower {
             return median;
         }
         match self.slower_tail() {
             Some(tail) => tail,
-            None if throughput.outcome == Outcome::Faster => throughput,
+            None if matches!(throughput.outcome, Outcome::Faster | Outcome::Slower) => throughput,
             None if median.outcome == Outcome::Unclear => self.with_tail(median),
             None => median,
         }

@@ -63,6 +63,7 @@ impl Saved {
 
     /// The result as a sample, or why it has no throughput.
     pub(super) fn sample(self) -> Result<Sample, String> {
+        let at_every_step = if let Self::Sweep(r) = &self { r.requirements.clone() } else { Vec::new() };
         let (per_second, result, verdict, capacity, sweep, trials) = match self {
             Self::Run(run) => (
                 flow::throughput(&run.measurement),
@@ -92,6 +93,7 @@ impl Saved {
             run: VariantRun { round: 1, per_second, figures, capacity, sweep, trials, cooldown: None },
             verdict,
             result,
+            at_every_step,
         })
     }
 }
@@ -197,6 +199,7 @@ fn sides_of_comparison(result: &CompareResult, prefix: &str) -> Vec<Side> {
                 run: run.clone(),
                 verdict: variant.verdict.clone(),
                 result: variant.typical.clone(),
+                at_every_step: Vec::new(),
             })
             .collect(),
         failure: variant.failure.clone(),

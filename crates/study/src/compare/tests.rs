@@ -162,6 +162,20 @@ fn sweeps_that_peak_at_different_steps_are_compared_at_one() {
 }
 
 #[test]
+fn a_swept_variant_must_meet_a_requirement_past_its_peak_too() {
+    let side = |name: &str| {
+        let mut server = Server::new(4, 10.0);
+        server.speed = Box::new(|trial, _| if trial == 1 { 1.03 } else { 1.0 });
+        let settings =
+            sweep::Settings { requirements: vec!["p50<20ms".parse().unwrap()], ..over(&[1, 4, 16]) };
+        let (result, _) = sweep::sweep(&mut server, &settings);
+        (name.to_owned(), SavedSide::Runs(vec![(String::new(), Saved::Sweep(Box::new(result)))]))
+    };
+    let result = of_saved(vec![side("a"), side("b")], 0.15, &parse(&["p50<20ms"])).unwrap();
+    assert!(!result.passed() && result.requirements[0].judgement.observed.ends_with("at 16 users"));
+}
+
+#[test]
 fn the_time_to_come_is_judged_by_the_turns_so_far() {
     let mut variants = Variants::new(&[1_000.0, 3_000.0], 1);
     let result = variants.compare(&at_capacity(), &[]);

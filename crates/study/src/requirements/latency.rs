@@ -38,6 +38,11 @@ pub(super) fn figure(
     if matches!(statistic, Statistic::Percentile(percent @ ..100.0) if count < samples_needed(percent)) {
         words += &format!(", from only {}", show::counted(count, "sample"));
     }
+    let ended = part.or(steps.as_ref()).map_or(run.requests.ok + run.requests.failed, |it| it.ok + it.failed);
+    let untimed = ended.saturating_sub(count) as f64 / ended.max(1) as f64;
+    if untimed >= 0.05 {
+        words += &format!("; {} failed, and are not in it", show::percent(untimed));
+    }
     if statistic != Statistic::Max && verdict.findings.iter().any(|found| found.id == FindingId::ServerStalls)
     {
         words += "; closed load hides the server's stalls from it";

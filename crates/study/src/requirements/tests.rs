@@ -1,4 +1,4 @@
-use plimsoll_model::result::{Part, PartKind, Warmup};
+use plimsoll_model::result::{Part, PartKind, Requests, Warmup};
 
 use super::*;
 
@@ -160,6 +160,8 @@ fn a_requirement_that_is_met_says_what_it_cannot_show() {
     run.requests.failed = 0;
     assert_eq!(observed("p99.99<1s", &run), "10 ms, from only 1,000 samples");
     assert_eq!(observed("errors<0.01%", &run), "0%, from only 1,000 requests");
+    let failing = Measurement { requests: Requests { failed: 1_000, ..run.requests }, ..run.clone() };
+    assert_eq!(observed("p50<1s", &failing), "10 ms; 50% failed, and are not in it");
     (run.requests.dropped, run.requests.unsent) = (100, 400);
     assert_eq!(
         observed("errors=0", &run),

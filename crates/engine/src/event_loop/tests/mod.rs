@@ -5,6 +5,7 @@ mod counting;
 mod pacing;
 mod rules;
 mod scripts;
+mod stalls;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc;
