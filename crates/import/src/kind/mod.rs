@@ -76,9 +76,13 @@ impl Kind {
         if is_curl(first) || (!is_yaml && unsupported::by_name(name).is_none() && lines().any(is_curl)) {
             return Ok(Some(Self::Curl));
         }
-        if !(is_yaml && (SURELY_OURS.is_match(&text) || SURELY_TAURUS.is_match(&text)))
-            && let Some(refusal) = unsupported::by_contents(&text)
-        {
+        // The bodies in a list may look like anything too.
+        let is_known = if is_yaml {
+            SURELY_OURS.is_match(&text) || SURELY_TAURUS.is_match(&text)
+        } else {
+            first.starts_with("http://") || first.starts_with("https://")
+        };
+        if !is_known && let Some(refusal) = unsupported::by_contents(&text) {
             return Err(refusal);
         }
         // A REST client's file may be only lines of METHOD URL.

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use plimsoll_model::Invalid;
-use regex::{RegexSet, RegexSetBuilder};
+use regex::bytes::{RegexSet, RegexSetBuilder};
 
 const AS_CURL: &str = "write each request as a curl command, and give that";
 const FROM_BROWSER: &str = "in the browser's network panel, use Copy as cURL instead, or save a HAR file";
@@ -104,7 +104,7 @@ const FORMATS: [(&str, &str, &str); 27] = [
     ("a Python program", r"^(import|from) (requests|httpx|aiohttp|urllib|http\.client)\b", AS_CURL),
     (
         "a browser test",
-        r#"["'](@playwright/test|puppeteer|selenium-webdriver)["']|^from (playwright|selenium)\b"#,
+        r#"(from |require\()["'](@playwright/test|puppeteer|selenium-webdriver)["']|^from (playwright|selenium)\b"#,
         "record the visit as a HAR file, and give that",
     ),
     (
@@ -128,11 +128,7 @@ const ENDINGS: [(&[&str], &str, &str); 8] = [
 
 static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
     let patterns = FORMATS.iter().map(|(_, pattern, _)| pattern);
-    RegexSetBuilder::new(patterns)
-        .multi_line(true)
-        .size_limit(1 << 26)
-        .build()
-        .expect("the patterns are fixed")
+    RegexSetBuilder::new(patterns).multi_line(true).unicode(false).build().expect("the patterns are fixed")
 });
 
 fn refusal(format: &str, remedy: &str) -> Invalid {
@@ -140,7 +136,7 @@ fn refusal(format: &str, remedy: &str) -> Invalid {
 }
 
 pub(super) fn by_contents(text: &str) -> Option<Invalid> {
-    let (format, _, remedy) = FORMATS[PATTERNS.matches(text).iter().next()?];
+    let (format, _, remedy) = FORMATS[PATTERNS.matches(text.as_bytes()).iter().next()?];
     Some(refusal(format, remedy))
 }
 

@@ -27,6 +27,8 @@ static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^%([A-Za-z_][A-Za-
 /// A name that cannot be the text between two percent-escapes, as `C3` is in `%C3%A9`.
 static SURELY_A_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Z_]{3,}[A-Z\d_]*$"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?i:#|::|@?rem\b|@echo\b)"));
+static SET: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"^(?i:@?set) +(?:"(\w+=.*)"|(\w+=(?:\^.|[^&\n])*))"#));
 static REDIRECTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\d?>&\d|\d?>>?[ \t]*|<[ \t]*)"));
 
 struct Reader<'a, 'b> {
@@ -48,6 +50,13 @@ pub(super) fn read(
     let mut reader = Reader { cursor, variables, is_batch, differs: false };
     if COMMENT.is_match(reader.cursor.rest) {
         reader.cursor.take_while(|c| c != '\n');
+    }
+    if let Some(found) = SET.captures(reader.cursor.rest) {
+        reader.cursor.advance(found[0].len());
+        let rest = found.get(1).or(found.get(2)).map_or("", |text| text.as_str());
+        let mut inner = Reader { cursor: &mut Cursor { rest, line: 0 }, ..reader };
+        command.words.push(inner.assignment(found.get(1).is_some())?);
+        return Ok(false);
     }
     let pipes = loop {
         let cursor = &mut *reader.cursor;
@@ -138,6 +147,22 @@ impl<'b> Reader<'_, 'b> {
             }
         }
         Ok(word + &"\\".repeat(backslashes))
+    }
+
+    /// All of the text, in which spaces and quotes mean nothing.
+    fn assignment(&mut self, is_quoted: bool) -> Result<String, Invalid> {
+        let mut word = String::new();
+        loop {
+            while let Some(name) = self.variable() {
+                self.variables.append(name, &mut word)?;
+            }
+            match self.cursor.next() {
+                None => return Ok(word),
+                Some('^') if !is_quoted => word.extend(self.cursor.next()),
+                Some('%') if self.is_batch && self.cursor.eat("%") => word.push('%'),
+                Some(c) => word.push(c),
+            }
+        }
     }
 
     fn variable(&mut self) -> Option<&'b str> {

@@ -25,31 +25,34 @@ static POWERSHELL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?mi) `[ \t]*\n\
 /// A caret that goes on with a line or escapes; `"%"` and doubled quotes, as Firefox writes them; cmd's own words.
 static CMD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?m)[ "]\^[ \t]*$|\^%\^|"\^\{|\^\\[\[{]|\^&\w+=|"%"|[{\[]""[^"\s]|[^\\\s"]"":|[^\\\s]"""|=""[^$\s"]|: ""\w|%[A-Z_]{3,}[A-Z\d_]*%|(?i:^\s*(@echo|set\s+"?\w+=)|\bcurl\.exe\b)"#,
+        r#"(?m)[ "]\^[ \t]*$|\^%\^|"\^\{|\^\\[\[{]|\^&\w+=|"%"|[{\[]""[^"\s]|[^\\\s"]"":|[^\\\s]"""|=""[^$\s"]|: ""\w|%[A-Z]{2,}_[A-Z\d_]+%|[\s"]%[A-Z]{3,}%|(?i:^\s*(@echo|set\s+"?\w+=)|\bcurl\.exe\b)"#,
     )
 });
-static DOUBLED_QUOTE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[^\s\\]""[^\s$]"#));
 static POSIX_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\\^]\$\{?[A-Z][A-Z_\d]+\b"));
 
 impl Dialect {
     pub fn of(text: &str) -> Self {
         let sign =
             TOKEN.captures_iter(text).find(|found| found.name("cmd").or(found.name("posix")).is_some());
-        let (is_cmd, is_posix) =
-            sign.map_or((false, false), |found| (found.name("cmd").is_some(), found.name("posix").is_some()));
-        match () {
-            () if is_cmd || text.contains("^\\^\"") => Self::Cmd,
-            () if POWERSHELL.is_match(text) && !text.contains("'\\''") && !text.contains(" \\\n") => {
-                Self::PowerShell
-            }
-            () if is_posix => Self::Posix,
-            () if CMD.is_match(text)
-                && (text.contains(" ^\n") || text.contains("\"%\"") || !POSIX_VARIABLE.is_match(text)) =>
-            {
-                Self::Cmd
-            }
-            () if DOUBLED_QUOTE.is_match(text) => Self::PosixOrCmd,
-            () => Self::Posix,
+        let has_sign = |shell| sign.as_ref().is_some_and(|found| found.name(shell).is_some());
+        if has_sign("cmd") || text.contains("^\\^\"") {
+            return Self::Cmd;
+        }
+        if POWERSHELL.is_match(text) && !text.contains("'\\''") && !text.contains(" \\\n") {
+            return Self::PowerShell;
+        }
+        let is_surely_cmd = text.contains(" ^\n") || text.contains("\"%\"");
+        if has_sign("posix") || (POSIX_VARIABLE.is_match(text) && !is_surely_cmd) {
+            return Self::Posix;
+        }
+        let has_doubled_quote = TOKEN.find_iter(text).any(|token| text[token.end()..].starts_with('"'));
+        // A browser that copies for cmd says in its User-Agent where it runs.
+        if CMD.is_match(text) || (has_doubled_quote && text.contains("(Windows NT")) {
+            Self::Cmd
+        } else if has_doubled_quote {
+            Self::PosixOrCmd
+        } else {
+            Self::Posix
         }
     }
 }

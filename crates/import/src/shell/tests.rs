@@ -34,6 +34,11 @@ fn commands_written_by_hand_for_windows_are_read_as_there() {
             "@echo off\nrem it's\nset \"B=u v\"\ncurl \"%B%/a%%20b\" %API_KEY%",
             &["u v/a%20b", "\0env.API_KEY\0"],
         ),
+        ("set B={\"a\": 1}^&\ncurl -d \"%B%\"", &["-d", "{\"a\": 1}&"]),
+        (
+            r#"curl -A "Mozilla/5.0 (Windows NT 10.0)" -d "say ""hi"" now""#,
+            &["-A", "Mozilla/5.0 (Windows NT 10.0)", "-d", "say \"hi\" now"],
+        ),
         ("curl 'u' ^\n--data '{\"a\": \"\"}'", &["u", "--data", "{\"a\": \"\"}"]),
         (
             "curl.exe 'it''s' `\n -d \"a`\"\\$env:T\" `\n -d '{\\\"a\\\":1}'",
@@ -42,6 +47,14 @@ fn commands_written_by_hand_for_windows_are_read_as_there() {
     ] {
         assert_eq!(words(text)[0][1..], *expected, "{text}");
     }
+}
+
+#[test]
+fn a_command_that_either_shell_could_read_is_read_as_in_bash() {
+    let mut remarks = Remarks::default();
+    let commands = split("c", r#"curl "u?q=%ANN%" -d "a ""b"" c""#, SOURCES, &mut remarks).unwrap();
+    assert_eq!(commands[0].words, ["curl", "u?q=%ANN%", "-d", "a b c"]);
+    assert!(remarks.0[0].cause.contains("as in bash"));
 }
 
 #[test]

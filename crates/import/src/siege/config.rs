@@ -234,7 +234,13 @@ impl Config {
             "ssl-ciphers" => self.ciphers = Some(text()),
             "gmethod" => self.get_method = if is("GET") { "GET" } else { "HEAD" }.to_owned(),
             "logfile" => self.log_file = text(),
-            _ if let Some(switch) = self.switch(key) => *switch = is("true") || (key == "color" && is("on")),
+            _ if let Some(switch) = self.switch(key) => {
+                *switch = is("true") || (key == "color" && is("on"));
+                if !*switch && !["false", "off", "no", "0"].into_iter().any(is) {
+                    self.remarks.warn(place, format!("as in siege, {key} is off unless its value is true"));
+                }
+            }
+            "url-escaping" if !is("true") => self.remarks.warn(place, "URLs are always escaped"),
             _ => return Ok(WITHOUT_BEARING.split(' ').any(|known| known == key)),
         }
         Ok(true)

@@ -130,9 +130,10 @@ pub fn transcript(sample: &Sample, is_first: bool) -> String {
         format!("WARNING: Response code not 2xx ({status})")
     };
     format!(
-        "{request}LOG: header received:\n{}{}\n{outcome}\n",
+        "{request}LOG: header received:\n{}{}{}\n{outcome}\n",
         masked_reply(&detail.reply_head),
-        masked_reply(&detail.reply_body[..detail.reply_body.len().min(8_192)])
+        masked_reply(&detail.reply_body[..detail.reply_body.len().min(8_192)]),
+        if detail.reply_body.len() > 8_192 { "\n[only the first 8 KiB of the body are shown]" } else { "" }
     )
 }
 
