@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod console;
 mod crash;
+mod deadline;
 mod demo_server;
 mod inputs;
 mod interrupt;

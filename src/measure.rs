@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::Once;
 
-use plimsoll_engine::{Both, Divided, Epilogue, Observer, Options, Outline, Prepared};
+use plimsoll_engine::{Both, Divided, Epilogue, Observer, Options, Outline, Prepared, Sessions};
 use plimsoll_fleet::{Controller, Mission};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
@@ -47,10 +47,18 @@ pub enum Sender {
 
 impl Sender {
     pub fn new(plan: &Plan, settings: &Settings) -> Result<Self, Invalid> {
+        Self::with_sessions(plan, settings, None)
+    }
+
+    fn with_sessions(plan: &Plan, settings: &Settings, sessions: Option<Sessions>) -> Result<Self, Invalid> {
         plimsoll_model::secrets::keep_plan(plan);
         let monitored_parts = settings.monitor(plan).parts().to_vec();
-        let options =
-            Options { spare_stdout: output::stdout_is_taken(), monitored_parts, ..settings.engine.clone() };
+        let options = Options {
+            sessions,
+            spare_stdout: output::stdout_is_taken(),
+            monitored_parts,
+            ..settings.engine.clone()
+        };
         let check = |outline: Outline| {
             settings.requirements.iter().try_for_each(|requirement| check(requirement, plan, outline))
         };
@@ -131,25 +139,28 @@ pub struct Ready<'a> {
     lookout: Lookout,
     monitor: Monitor,
     epilogue: Option<Epilogue>,
-    /// Time passes before the measured time: a warm-up, or the workers' notice of the start.
+    /// Time passes before the measured time: logins, a warm-up, or the workers' notice of the start.
     has_lead_in: bool,
     settings: &'a Settings,
 }
 
 pub fn prepare<'a>(plan: &Plan, settings: &'a Settings) -> Result<Ready<'a>, Invalid> {
-    prepare_with(plan, settings, None)
+    prepare_trial(plan, settings, None, None)
 }
 
 /// `kept` is the lookout of an earlier run against the same server. It knows the back ends before the load begins.
-pub fn prepare_with<'a>(
+/// `sessions` are those of users who stay logged in from trial to trial.
+pub fn prepare_trial<'a>(
     plan: &Plan,
     settings: &'a Settings,
     kept: Option<Lookout>,
+    sessions: Option<Sessions>,
 ) -> Result<Ready<'a>, Invalid> {
-    let sender = Sender::new(plan, settings)?;
+    let sender = Sender::with_sessions(plan, settings, sessions)?;
     let lookout =
         kept.map_or_else(|| Lookout::new(&settings.watch, &sender.addresses(), Generator::Own), Ok)?;
-    let has_lead_in = !plan.load.warmup.is_zero() || settings.controller.is_some();
+    let has_lead_in =
+        !plan.load.warmup.is_zero() || sender.outline().logs_in_first() || settings.controller.is_some();
     Ok(Ready {
         epilogue: sender.outline().epilogue(),
         sender,

@@ -140,6 +140,10 @@ pub struct StudyArgs {
     #[arg(short, long)]
     pub yes: bool,
 
+    /// End by this time, with what has been found so far
+    #[arg(long, value_name = "TIME", value_parser = units::positive_duration)]
+    pub max_time: Option<Duration>,
+
     /// Go on from the saved trials of the same command, which was interrupted
     #[arg(long)]
     pub resume: bool,

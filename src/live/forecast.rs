@@ -1,6 +1,6 @@
 //! How long a study has still to go.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub(super) struct Forecast {
     began: Instant,
@@ -8,15 +8,20 @@ pub(super) struct Forecast {
     load_left: f64,
     /// The seconds of load sent since `began`.
     load_sent: f64,
+    ends_by: Option<Instant>,
 }
 
 impl Forecast {
     pub fn new() -> Self {
-        Self { began: Instant::now(), load_left: 0.0, load_sent: 0.0 }
+        Self { began: Instant::now(), load_left: 0.0, load_sent: 0.0, ends_by: None }
     }
 
     pub fn advance(&mut self, sent: f64, left: f64) {
         (self.load_sent, self.load_left) = (self.load_sent + sent, left);
+    }
+
+    pub fn end_within(&mut self, time: Duration) {
+        self.ends_by = Instant::now().checked_add(time);
     }
 
     /// The share of the load that has been sent.
@@ -27,7 +32,9 @@ impl Forecast {
     /// Waits, restarts and warm-ups are taken to go on in the proportion that they have so far.
     pub fn in_words(&self, into_trial: f64) -> String {
         let slowness = (self.began.elapsed().as_secs_f64() + 2.0) / (self.load_sent + into_trial + 2.0);
-        match (self.load_left - into_trial) * slowness {
+        let most =
+            self.ends_by.map_or(f64::MAX, |at| at.saturating_duration_since(Instant::now()).as_secs_f64());
+        match most.min((self.load_left - into_trial) * slowness) {
             ..1.0 => String::new(),
             seconds @ ..90.0 => format!("~{} s left", (seconds / 5.0).ceil() * 5.0),
             seconds => format!("~{} min left", (seconds / 60.0).round()),

@@ -11,11 +11,12 @@ mod screen;
 
 use std::io::IsTerminal as _;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use board::Board;
 pub use endpoint::{Endpoint, address as endpoint_address};
 use forecast::Forecast;
-use plimsoll_engine::Observer;
+use plimsoll_engine::{LoginProgress, Observer};
 use plimsoll_model::plan::Load;
 use plimsoll_model::requirement::{self, Requirement};
 use plimsoll_model::result::{ErrorKind, Measurement, Requests, RunResult, Second, Setup};
@@ -28,6 +29,8 @@ pub use screen::{abandon, hold, settle};
 use crate::console::{self, Console};
 use crate::output::Outputs;
 
+const LOGIN_LINE_EVERY: Duration = Duration::from_secs(5);
+
 pub struct Live {
     board: Arc<Mutex<Board>>,
     /// None where there is no terminal to draw on.
@@ -38,6 +41,8 @@ pub struct Live {
     totals: Totals,
     /// Only a study has one.
     forecast: Option<Forecast>,
+    /// While users log in: what was being done before, and when a plain line was last printed.
+    logging_in: Option<(String, Instant)>,
 }
 
 impl Live {
@@ -67,6 +72,7 @@ impl Live {
             endpoint: outputs.endpoint.clone(),
             totals: Totals::default(),
             forecast,
+            logging_in: None,
         }
     }
 
@@ -95,6 +101,11 @@ impl Live {
     pub fn advance(&mut self, sent: f64, left: f64) {
         self.forecast.iter_mut().for_each(|forecast| forecast.advance(sent, left));
         self.foresee(0.0);
+    }
+
+    /// The study ends within this time, however much load is left.
+    pub fn end_within(&mut self, time: Duration) {
+        self.forecast.iter_mut().for_each(|forecast| forecast.end_within(time));
     }
 
     fn foresee(&self, into_trial: f64) {
@@ -158,7 +169,20 @@ impl Observer for Live {
         self.board().tail.follow(requirements);
     }
 
+    fn logging_in(&mut self, LoginProgress { done, wanted }: LoginProgress) {
+        let words = format!("{} of {} logins made", show::count(done), show::count(wanted));
+        let doing = self.board().doing.clone();
+        let (before, printed) = self.logging_in.get_or_insert((doing, Instant::now()));
+        if !self.quiet && self.painter.is_none() && printed.elapsed() >= LOGIN_LINE_EVERY {
+            *printed = Instant::now();
+            Console::Stderr.print(&format!("  {words}\n"));
+        }
+        let doing = format!("{before}: {words}");
+        self.doing(&doing);
+    }
+
     fn measuring(&mut self) {
+        self.logging_in.take().into_iter().for_each(|(before, _)| self.doing(&before));
         if self.forecast.is_none() {
             self.doing("");
         }

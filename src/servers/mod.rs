@@ -15,6 +15,8 @@ use plimsoll_model::result::Failure;
 use plimsoll_model::show;
 use plimsoll_study::Halt;
 
+use crate::deadline::Deadline;
+
 pub use self::keeper::keep;
 use self::kept::Kept;
 pub use self::transcript::Transcript;
@@ -24,7 +26,7 @@ pub use self::transcript::Transcript;
 pub struct Site<'a> {
     pub folder: &'a Path,
     pub start_timeout: Duration,
-    pub interrupted: &'a dyn Fn() -> bool,
+    pub deadline: Deadline,
 }
 
 /// What the commands of one server share.
@@ -124,9 +126,7 @@ impl<'a> Server<'a> {
             if done() {
                 return Ok(());
             }
-            if (self.site.interrupted)() {
-                return Err(Halt::Interrupted);
-            }
+            self.site.deadline.check()?;
             if Instant::now() > deadline {
                 let limit = show::seconds(self.site.start_timeout.as_secs_f64());
                 return Err(self.failure(format!("{late} after {limit}; start-timeout allows longer")));

@@ -4,6 +4,7 @@ mod cooldown;
 mod guard;
 mod journal;
 mod runner;
+mod users;
 
 use std::time::Duration;
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use plimsoll_engine::Both;
 use plimsoll_formats::experiment::Commands;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::result::{
@@ -16,10 +17,11 @@ use plimsoll_study::{Halt, Order, Trial, drain_seconds};
 use plimsoll_watch::{Generator, Lookout, Wanted};
 
 use super::journal::{self, Journal, Slot};
+use super::users::Users;
 use super::{Subject, cooldown, guard};
 use crate::args::StudyArgs;
 use crate::console;
-use crate::interrupt::has_come as interrupted;
+use crate::deadline::Deadline;
 use crate::live::Live;
 use crate::measure;
 use crate::output::Outputs;
@@ -50,6 +52,9 @@ impl Default for Surroundings {
 pub struct Runner<'a> {
     subjects: &'a [Subject],
     surroundings: &'a Surroundings,
+    /// For each subject, if its plan logs in.
+    users: Vec<Option<Users>>,
+    deadline: Deadline,
     journal: Option<Journal>,
     progress: Live,
     /// None outside a comparison.
@@ -111,6 +116,8 @@ impl<'a> Runner<'a> {
         Ok(Self {
             subjects,
             surroundings,
+            users: subjects.iter().map(|subject| subject.plan.logs_in_first().then(Users::default)).collect(),
+            deadline: Deadline::after(args.and_then(|args| args.max_time)),
             journal: journal.transpose()?.flatten(),
             progress: Live::of_study(outputs),
             turn: None,
@@ -149,6 +156,11 @@ impl<'a> Runner<'a> {
         &self.subjects[self.slot().0]
     }
 
+    fn users(&mut self) -> Option<&mut Users> {
+        let (subject, _) = self.slot();
+        self.users[subject].as_mut()
+    }
+
     fn announce(&mut self, doing: &str) {
         let name = &self.subject().name;
         self.progress.doing(&if name.is_empty() { doing.to_owned() } else { format!("{name}: {doing}") });
@@ -158,7 +170,7 @@ impl<'a> Runner<'a> {
     fn open_turn(&mut self, turn: Turn) -> Result<(), Halt> {
         self.subject().settings.fleet().loss().map_or(Ok(()), |loss| Err(Halt::failed(loss)))?;
         let Surroundings { folder, services, start_timeout, .. } = self.surroundings;
-        let site = Site { folder, start_timeout: *start_timeout, interrupted: &interrupted };
+        let site = Site { folder, start_timeout: *start_timeout, deadline: self.deadline };
         for (name, commands) in &services[self.services.len()..] {
             self.announce(&format!("starting {name}"));
             let service = Server::start(site, commands, None).map_err(|halt| of_service(name, halt))?;
@@ -168,6 +180,10 @@ impl<'a> Runner<'a> {
         self.announce("starting");
         let subject = self.subject();
         self.server = Some(Server::start(site, &subject.commands, subject.local_port())?);
+        // Any variant's commands may have restarted the server, or emptied its database.
+        if self.subjects.iter().any(|subject| subject.commands != Commands::default()) {
+            self.users().into_iter().for_each(Users::log_out);
+        }
         // After the start, which is work too.
         self.cooled = self.cool_down()?;
         if !subject.turn_warmup.is_zero() {
@@ -188,7 +204,7 @@ impl<'a> Runner<'a> {
             let alone = Lookout::new(&plimsoll_watch::Options::default(), &[], Generator::Own);
             lookout = alone.map_err(|invalid| Halt::failed(invalid.to_string()))?;
         }
-        let look = || if interrupted() { Err(Halt::Interrupted) } else { Ok(lookout.rest(cooldown::LOOK)) };
+        let look = || self.deadline.check().map(|()| lookout.rest(cooldown::LOOK));
         let waiting =
             |unrest: &str| self.progress.doing(&format!("{}: cooling down; {unrest}", subject.name));
         cooldown::wait(&mut self.norms, longest, look, waiting).map(Some)
@@ -198,28 +214,53 @@ impl<'a> Runner<'a> {
         if self.drained_at > Instant::now() + 2 * PAUSE {
             self.announce("waiting for the server to drain");
         }
-        while !interrupted() {
+        loop {
+            self.deadline.check()?;
             match self.drained_at.checked_duration_since(Instant::now()) {
                 Some(left) => std::thread::sleep(left.min(Duration::from_millis(20))),
                 None => return Ok(()),
             }
         }
-        Err(Halt::Interrupted)
     }
 
     fn prepare(&mut self, plan: &Plan) -> Result<measure::Ready<'a>, Halt> {
         // A server that has died explains more than its process being missing does.
         self.check_servers()?;
-        measure::prepare_with(plan, &self.subject().settings, self.lookout.take()).map_err(|invalid| {
-            if interrupted() { Halt::Interrupted } else { Halt::failed(invalid.to_string()) }
-        })
+        let sessions = self.users().map(|users| users.sessions());
+        measure::prepare_trial(plan, &self.subject().settings, self.lookout.take(), sessions)
+            .map_err(|invalid| self.deadline.check().err().unwrap_or(Halt::failed(invalid.to_string())))
+    }
+
+    /// Runs the order until its result does not depend on how its users logged in.
+    fn try_out(&mut self, order: &Order) -> Result<RunResult, Halt> {
+        let plan = self.subject().plan_for(order);
+        let name = format!("{} {}", order.purpose, order.load);
+        loop {
+            self.drain()?;
+            self.announce(&name);
+            let result = self.send(&plan)?;
+            // An overload and its recovery are one course of events.
+            let may_repeat = !matches!(order.purpose, Purpose::Overload | Purpose::Recover);
+            match self
+                .users()
+                .filter(|_| may_repeat)
+                .and_then(|users| users.review(&plan, &result.measurement))
+            {
+                Some(why) => self.progress.line(&format!("at {}, {why}", order.load)),
+                None => return Ok(result),
+            }
+        }
     }
 
     fn send(&mut self, plan: &Plan) -> Result<RunResult, Halt> {
+        // A trial that was cut short would say nothing, so one that cannot end in time is not begun.
+        self.deadline.allow(plan.load.warmup + plan.load.duration.unwrap_or_default())?;
+        let fitted = self.users().map(|users| users.fit(plan));
+        let plan = fitted.as_ref().unwrap_or(plan);
         let ready = self.prepare(plan)?;
         self.due_to_end = Instant::now() + plan.load.duration.unwrap_or_default();
         self.progress.begin(&plan.into());
-        let (result, lookout) = ready.measure_and_keep(&mut self.progress);
+        let (result, lookout) = ready.measure_and_keep(&mut Both(&mut self.progress, &mut self.deadline));
         self.progress.ended(&result);
         self.lookout = Some(lookout);
         self.drained_at =
@@ -234,6 +275,7 @@ impl<'a> Runner<'a> {
                 ));
             }
             EndedBy::Rule => {
+                self.deadline.check()?;
                 return Err(Halt::failed(
                     "a rule of the plan or the script stopped a trial; take the rule out".to_owned(),
                 ));
@@ -274,6 +316,7 @@ impl Trial for Runner<'_> {
             return Ok(result);
         }
         let left = order.seconds_after + self.turn.map_or(0.0, |turn| turn.seconds_after);
+        self.progress.end_within(self.deadline.left());
         self.progress.advance(0.0, order.seconds + left);
         if let Some(turn) = self.turn.filter(|_| self.server.is_none()) {
             self.open_turn(turn)?;
@@ -281,9 +324,7 @@ impl Trial for Runner<'_> {
         if order.purpose == Purpose::Recover {
             self.drained_at = self.due_to_end;
         }
-        self.drain()?;
-        self.announce(&format!("{} {}", order.purpose, order.load));
-        let result = self.send(&self.subject().plan_for(order))?;
+        let result = self.try_out(order)?;
         self.progress.advance(order.seconds, left);
         if let Some(Err(error)) = self.journal.as_mut().map(|journal| journal.record(slot, order, &result)) {
             console::note(&format!("trials can no longer be saved for --resume: {error}"));

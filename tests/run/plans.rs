@@ -59,7 +59,7 @@ fn members_log_in_once_and_keep_their_own_cookies_and_tokens() {
         let log = server.finish();
         assert_eq!(
             (log.request_count(), log.connection_count(), ran.once.as_ref().unwrap().requests.ok),
-            (54, 2, 4)
+            (54, 4, 4)
         );
         let to = |method: &'static str, path: &'static str| {
             log.requests.iter().filter(move |r| r.method == method && r.target == path)
@@ -67,9 +67,12 @@ fn members_log_in_once_and_keep_their_own_cookies_and_tokens() {
         let logins: HashSet<_> = to("POST", "/login").map(body_of).collect();
         assert_eq!(logins, ["user=ann&password=a%26b%3B", "user=bo&password=s3cr3t"].into());
         assert!(to("GET", "/").all(|request| request.header("cookie").is_empty()));
+        let sessions: HashSet<_> =
+            to("POST", "/vote").map(|vote| (vote.connection, vote.header("cookie"))).collect();
+        let cookies: HashSet<_> = sessions.iter().map(|(_, cookie)| cookie).collect();
+        assert_eq!((sessions.len(), cookies.len()), (2, 2));
         let ids = to("POST", "/vote").map(|vote| {
             let sent: serde_json::Value = serde_json::from_slice(&vote.body).unwrap();
-            assert_eq!(vote.header("cookie"), [format!("s={}", vote.connection)]);
             assert_eq!(sent["token"], format!("\"{}", vote.connection));
             sent["id"].to_string()
         });

@@ -10,6 +10,7 @@ mod bad_input;
 mod capacity;
 mod compare;
 mod experiments;
+mod logins;
 mod php;
 mod plans;
 mod resume;

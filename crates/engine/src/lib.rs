@@ -21,11 +21,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use clock::{Clock, monotonic_time};
+pub use event_loop::LoginProgress;
 pub use host::cores;
 pub use lua::{Epilogue, Globals};
 pub use observer::{Both, Observer};
 use plimsoll_model::sample::Sampling;
-pub use plimsoll_visit::{Counters, Marks, Problem, Witness};
+pub use plimsoll_visit::{Counters, Marks, Problem, Sessions, Witness};
 pub use portion::Portion;
 pub use record::{Ending, Interval, Relay, Report};
 pub use run::{Crew, Cue, Divided, Machine, Outline, Prepared, Threads};
@@ -42,6 +43,8 @@ pub struct Options {
     pub interrupt: Arc<AtomicBool>,
     /// Runs that share these do not repeat each other's unique rows and sequence numbers.
     pub counters: Counters,
+    /// Runs of one plan that share these keep their users logged in. Every user that their load allows logs in first.
+    pub sessions: Option<Sessions>,
     /// Is told, line by line, all that a script's users do. They then skip their think time.
     pub trace: Option<fn(&str)>,
     /// Is told how each of a script's steps ends.

@@ -4,10 +4,15 @@ use plimsoll_model::requirement::{Requirement, Totals};
 use plimsoll_model::result::{ErrorKind, Measurement, Requests, Second};
 use plimsoll_model::sample::Sample;
 
+use crate::LoginProgress;
+
 /// Hears how a run goes, on the thread that called [`Prepared::run`](crate::Prepared::run). Time spent here does not hold up the load.
 pub trait Observer {
     /// What the run is to be judged by. Whoever knows that tells it, before the run.
     fn requirements(&mut self, _requirements: &[Requirement]) {}
+
+    /// Users are logging in, before any load. It is told about ten times a second.
+    fn logging_in(&mut self, _progress: LoginProgress) {}
 
     /// The warm-up, if any, is over.
     fn measuring(&mut self) {}
@@ -57,6 +62,10 @@ impl Both<'_, '_> {
 impl Observer for Both<'_, '_> {
     fn requirements(&mut self, requirements: &[Requirement]) {
         self.each(|observer| observer.requirements(requirements));
+    }
+
+    fn logging_in(&mut self, progress: LoginProgress) {
+        self.each(|observer| observer.logging_in(progress));
     }
 
     fn measuring(&mut self) {

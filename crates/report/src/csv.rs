@@ -55,9 +55,8 @@ pub fn steps(saved: &SavedResult) -> String {
 fn parts(run: &Measurement) -> Vec<Part> {
     if !run.steps.is_empty() {
         // A scenario of one step says no more than the step.
-        let has_several =
-            |scenario: &&Part| run.steps.iter().filter(|step| step.scenario == scenario.name).count() > 1;
-        return run.scenarios.iter().filter(has_several).chain(&run.steps).cloned().collect();
+        let with_several = run.steps_by_scenario().filter(|(_, steps)| steps.len() > 1);
+        return with_several.map(|(scenario, _)| scenario).chain(&run.steps).cloned().collect();
     }
     let Requests { sent, ok, failed, unfinished, ok_per_second, .. } = run.requests;
     vec![Part {

@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 
 use plimsoll_model::plan::Target;
-use plimsoll_model::result::{Measurement, Part, PartKind, Skipped};
+use plimsoll_model::result::{Logins, Measurement, Part, PartKind, Skipped};
 use serde::{Deserialize, Serialize};
 
+use crate::Program;
 use crate::monitored::MonitoredParts;
+use crate::parts::Parts;
 
 const MOST_SKIPPED_ORIGINS: usize = 100;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Figures {
-    pub(crate) parts: Vec<Part>,
+    pub(crate) parts: Parts,
+    pub(crate) logins: Logins,
     /// These are handed over once a second, and not with the rest.
     #[serde(skip)]
     pub(crate) monitored: MonitoredParts,
@@ -20,8 +23,10 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub(crate) fn new(parts: Vec<Part>, monitored: &[String]) -> Self {
-        Self { monitored: MonitoredParts::new(&parts, monitored), parts, skipped: BTreeMap::new() }
+    /// With nothing counted yet.
+    pub fn of(program: &Program) -> Self {
+        let monitored = MonitoredParts::new(&program.parts, &program.monitored_parts);
+        Self { monitored, parts: Parts::new(program.parts.clone()), ..Self::default() }
     }
 
     pub(crate) fn skip(&mut self, target: &Target) {
@@ -38,20 +43,27 @@ impl Figures {
 
     /// Adds the figures of another thread of the same program.
     pub fn merge(&mut self, other: Self) {
-        if self.parts.is_empty() {
-            self.parts = other.parts;
-        } else {
-            self.parts.iter_mut().zip(&other.parts).for_each(|(ours, theirs)| ours.merge(theirs));
-        }
+        self.parts.merge(other.parts);
+        self.logins.merge(&other.logins);
         for Skipped { origin, count, example } in other.skipped.into_values() {
             self.add_skipped(origin, count, || example);
         }
     }
 
     /// Completes a measurement whose time is known.
-    pub fn write_into(mut self, run: &mut Measurement) {
-        self.parts.iter_mut().for_each(|part| part.summarise(run.seconds_of(&part.scenario)));
-        (run.scenarios, run.steps) = self.parts.into_iter().partition(|part| part.kind == PartKind::Scenario);
+    pub fn write_into(self, run: &mut Measurement) {
+        // Each scenario's groups and steps follow it.
+        let mut seconds = run.seconds;
+        let mut setups = run.setup.script.iter().flat_map(|script| &script.scenarios);
+        for mut part in self.parts.into_all() {
+            let is_scenario = part.kind == PartKind::Scenario;
+            if is_scenario {
+                seconds = setups.next().map_or(run.seconds, |setup| setup.seconds_in(run.seconds));
+            }
+            part.summarise(seconds);
+            if is_scenario { &mut run.scenarios } else { &mut run.steps }.push(part);
+        }
+        run.logins = run.once.is_some().then_some(self.logins);
         run.iterations = Part::total("iterations", &run.scenarios, run.seconds);
         let pages = run.steps.iter().filter(|step| step.kind == PartKind::Page && !step.once);
         run.pages = Part::total("pages", pages, run.seconds);

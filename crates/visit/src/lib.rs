@@ -11,8 +11,10 @@ mod figures;
 mod functions;
 mod inspect;
 mod monitored;
+mod parts;
 mod program;
 mod render;
+mod sessions;
 mod trace;
 mod walk;
 mod witness;
@@ -22,7 +24,8 @@ pub use counters::{Counters, Hand, Marks};
 pub use exchange::{Kept, Problem, Reply, Request};
 pub use figures::Figures;
 pub use program::Program;
-pub use walk::{Next, Ticket, Visits};
+pub use sessions::Sessions;
+pub use walk::{Login, LoginEnd, Next, Ticket, Visits};
 pub use witness::Witness;
 
 /// Nanoseconds since the load began.

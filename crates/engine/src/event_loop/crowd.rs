@@ -84,6 +84,11 @@ impl Crowd {
         Self::from(program.loads[index].after.is_empty().then_some(0), program, index, share, users_before)
     }
 
+    /// One that begins no iteration, and never ends.
+    pub fn without_load(program: &Program) -> Self {
+        Self::from(None, program, 0, Share::new(0, 1, 1), 0)
+    }
+
     /// The loads that it waited for have ended.
     pub fn start(&mut self, program: &Program, now: Nanos) {
         *self = Self::from(Some(now), program, self.load, self.share, self.users_before);
@@ -138,8 +143,8 @@ impl Crowd {
 
     /// The numbers of its user of this rank, from 1: among all users, and among those of its load.
     pub fn numbers_of(&self, rank: u32) -> (u64, u64) {
-        let (seats, rank) = (u64::from(self.seats), u64::from(rank));
-        let member = self.share.nth(rank / seats) * seats + rank % seats + 1;
+        let seats = u64::from(self.seats);
+        let member = self.share.member(rank.into(), seats);
         (self.users_before * seats + member, member)
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A [`crowd`] decides when iterations begin, and [`users`] begin them, through [`visiting`] if they follow a script.
 //! [`sending`] puts each [`exchange`] on a [`connection`], and [`receiving`] sees it to its end by [`http1`] or [`http2`],
-//! where it is entered in the [`books`].
+//! where it is entered in the [`books`]. Before all that, users with `once` steps make their [`logins`].
 
 mod books;
 mod connection;
@@ -13,6 +13,7 @@ mod failure;
 mod http1;
 mod http2;
 mod linger;
+mod logins;
 mod receiving;
 mod router;
 mod sending;
@@ -30,6 +31,8 @@ use books::Books;
 use connection::{Connection, Stage};
 use crowd::Crowd;
 use linger::Lingerers;
+pub use logins::LoginProgress;
+pub(crate) use logins::log_in;
 use plimsoll_model::plan::LoadModel;
 use plimsoll_model::result::EndedBy;
 use plimsoll_proto::http1::HeadReader;
@@ -268,11 +271,8 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         Interval { thread: self.thread, index, tally, parts, gauges, gaps, cpu }
     }
 
-    fn finish(&mut self, by: EndedBy, fault: Option<String>) {
-        let at = self.driver.now().min(self.ends);
-        self.follow_course(at);
-        self.books.hand_over_samples();
-        self.pass_seconds(at.saturating_sub(1));
+    /// Counts the requests that are still in flight.
+    fn leave_unfinished(&mut self, at: Nanos) {
         let recorder = &mut self.books.recorder;
         for connection in &self.connections {
             for exchange in connection.exchanges() {
@@ -285,6 +285,15 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             }
             connection.record_if_unanswered(recorder, at);
         }
+    }
+
+    fn finish(&mut self, by: EndedBy, fault: Option<String>) {
+        let at = self.driver.now().min(self.ends);
+        self.follow_course(at);
+        self.books.hand_over_samples();
+        self.pass_seconds(at.saturating_sub(1));
+        self.leave_unfinished(at);
+        let recorder = &mut self.books.recorder;
         self.crowds.iter().for_each(|crowd| crowd.record_unsent(recorder.tally(at), at));
         let ending = Ending {
             at,

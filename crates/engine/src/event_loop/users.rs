@@ -31,6 +31,12 @@ pub(super) struct User {
     pub pause: u32,
 }
 
+impl User {
+    pub fn new(crowd: u32, rank: u32, owner: u32) -> Self {
+        Self { crowd, rank, owner, connections: None, state: State::Parked, pause: 0 }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
     /// A closed model's user that is above the current level, or has nothing left to send.
@@ -64,14 +70,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         let rank = crowd.members.len() as u32;
         crowd.members.push(user);
         let owner = crowd.members[(rank - rank % self.program.seats) as usize];
-        self.users.push(User {
-            crowd: index as u32,
-            rank,
-            owner,
-            connections: None,
-            state: State::Parked,
-            pause: 0,
-        });
+        self.users.push(User::new(index as u32, rank, owner));
         if let Some(visits) = &mut self.books.visits {
             let (number, member) = crowd.numbers_of(rank);
             visits.add_user(number, member);

@@ -38,6 +38,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
                     self.make_room(user, now);
                     return self.timers.set(now.saturating_add(time), Timer::Resume(user));
                 }
+                Next::LoginEnded => return self.park(user),
                 Next::Done { leaves: true, .. } => {
                     let crowd = &mut self.crowds[crowd as usize];
                     crowd.iterating -= 1;

@@ -41,6 +41,11 @@ impl Share {
         index / own * self.lanes + index % own * self.threads + self.thread
     }
 
+    /// The number, from 1, of this thread's user of this `rank`, where each lane has so many `seats`.
+    pub fn member(self, rank: u64, seats: u64) -> u64 {
+        self.nth(rank / seats) * seats + rank % seats + 1
+    }
+
     /// This thread's part of `total` items that go in batches, the first of which has the number `first`.
     pub fn of_batches(self, total: u64, batch: u64, first: u64) -> u64 {
         let between = |from, to| self.of(first + to) - self.of(first + from);

@@ -1,5 +1,6 @@
 //! A plan, compiled: requests as bytes and hosts as addresses. Whatever can be decided before the run is decided here.
 
+mod logins;
 mod message;
 mod origin;
 
@@ -8,12 +9,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
+pub(crate) use logins::PlannedLogin;
 pub(crate) use message::{Message, Wording};
 use origin::check_source;
 pub(crate) use origin::{Address, Origin, resolve};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{self, HttpVersion, Load, LoadModel, LuaScript, Plan};
 use plimsoll_model::sample::Sampling;
+use plimsoll_visit::Figures;
 
 use crate::clock::{Nanos, nanos};
 use crate::driver::{BRIEF, Tuning};
@@ -43,6 +46,8 @@ pub(crate) struct Program {
     pub seats: u32,
     has_pages: bool,
     thinks: bool,
+    /// It is one of a study's, which has chosen the number of users for it.
+    is_trial: bool,
     /// The most users, of all loads, that this process has.
     users_here: u64,
     pub trace: Option<fn(&str)>,
@@ -114,7 +119,8 @@ impl Program {
             }
             plan::Work::Lua(script) => (Work::Lua(Box::new(script.clone())), true),
             plan::Work::Script(script) => {
-                let mut visits = plimsoll_visit::Program::compile(plan, script, &options.counters)?;
+                let sessions = options.sessions.clone().unwrap_or_default();
+                let mut visits = plimsoll_visit::Program::compile(plan, script, &options.counters, sessions)?;
                 visits.witness = options.witness.clone();
                 visits.monitored_parts.clone_from(&options.monitored_parts);
                 (Work::Visits(Box::new(visits)), script.fetches().iter().any(|fetch| fetch.body.is_some()))
@@ -135,6 +141,7 @@ impl Program {
             seats: transport.streams.filter(|_| !has_pages).unwrap_or(1),
             has_pages,
             thinks: !plan.think_time().is_zero(),
+            is_trial: options.sessions.is_some(),
             trace: options.trace,
             sampling: options.sampling,
         })
@@ -204,13 +211,26 @@ impl Program {
     }
 
     pub fn most_connections(&self) -> u64 {
-        let for_each = match &self.work {
+        self.users_here * self.connections_each()
+    }
+
+    /// The most that one user opens.
+    pub fn connections_each(&self) -> u64 {
+        let to_each_origin = match &self.work {
             Work::Visits(visits) if self.has_pages && self.wording.version != HttpVersion::Http2 => {
                 visits.widest()
             }
             _ => 1,
         };
-        self.users_here * self.origins.len() as u64 * u64::from(for_each)
+        self.origins.len() as u64 * u64::from(to_each_origin)
+    }
+
+    /// What the threads' figures are added to.
+    pub fn blank_figures(&self) -> Figures {
+        match &self.work {
+            Work::Visits(visits) => Figures::of(visits),
+            Work::Fixed(_) | Work::Lua(_) => Figures::default(),
+        }
     }
 }
 

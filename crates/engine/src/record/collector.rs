@@ -11,6 +11,7 @@ use super::roster::{Health, Roster};
 use super::{Gauges, Interval, Report, Tally, merge_parts};
 use crate::Observer;
 use crate::clock::{Nanos, SECOND, seconds};
+use crate::program::Program;
 
 /// Fills in what only the links to the workers show.
 type Describe<'a> = &'a dyn Fn(&mut [Worker]);
@@ -52,13 +53,13 @@ pub(crate) struct Collector {
 
 impl Collector {
     /// `workers` has the threads of each, if the run is divided.
-    pub fn new(run: Measurement, warmup_ends: Nanos, workers: Vec<Vec<u32>>) -> Self {
+    pub fn new(run: Measurement, program: &Program, workers: Vec<Vec<u32>>) -> Self {
         Self {
             roster: Roster::new(workers),
-            ends: Ends::default(),
+            ends: Ends::new(program.blank_figures()),
             threads: (0..run.generator.threads).map(|_| ThreadRecord::default()).collect(),
             run,
-            warmup_ends,
+            warmup_ends: program.warmup_ends(),
             open_seconds: BTreeMap::new(),
             total: Tally::default(),
             errors_seen: BTreeSet::new(),
@@ -91,6 +92,7 @@ impl Collector {
             }
             Report::Samples(samples) => observer.samples(&samples),
             Report::LoadEnded(_) | Report::Stopped => {}
+            Report::LoggedIn(logged_in) => self.ends.take_logins(*logged_in),
             Report::Second(interval) => {
                 self.add(&interval);
                 self.threads[interval.thread].counting = interval.index + 1;

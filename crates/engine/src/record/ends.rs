@@ -3,7 +3,7 @@
 use plimsoll_model::result::{EndedBy, Measurement, Negotiated, Warmup};
 use plimsoll_visit::Figures;
 
-use super::{Ending, Tally, negotiated};
+use super::{Ending, LoggedIn, Tally, negotiated};
 use crate::clock::{Nanos, seconds};
 
 /// When threads end for different reasons, the first of these is the run's.
@@ -29,6 +29,15 @@ pub(super) struct Ends {
 }
 
 impl Ends {
+    pub fn new(figures: Figures) -> Self {
+        Self { figures, ..Self::default() }
+    }
+
+    pub fn take_logins(&mut self, LoggedIn { once, figures }: LoggedIn) {
+        self.once.merge(&once);
+        self.figures.merge(figures);
+    }
+
     pub fn take(&mut self, ending: Ending) {
         self.last_at = self.last_at.max(ending.at);
         self.fault = self.fault.take().or(ending.fault);

@@ -34,6 +34,8 @@ pub enum Report {
     LoadEnded(usize),
     /// A user has stopped the test.
     Stopped,
+    /// It comes from a process and not a thread, before all others.
+    LoggedIn(Box<LoggedIn>),
     Second(Box<Interval>),
     /// Its last report.
     Ended(Box<Ending>),
@@ -51,6 +53,13 @@ impl Report {
             _ => None,
         }
     }
+}
+
+/// The logins that were made before the load.
+#[derive(Serialize, Deserialize)]
+pub struct LoggedIn {
+    pub once: Tally,
+    pub figures: plimsoll_visit::Figures,
 }
 
 /// One thread's figures for one second of the measured time, or for the part of one that ends it.

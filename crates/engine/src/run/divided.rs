@@ -1,7 +1,7 @@
 //! A run whose threads are all in other processes.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
@@ -66,6 +66,10 @@ impl Divided {
         Ok(())
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.load(Ordering::Relaxed)
+    }
+
     pub fn portions(&self) -> &[Portion] {
         &self.portions
     }
@@ -84,7 +88,7 @@ impl Divided {
     ) -> Measurement {
         let blank = Measurement { setup: self.setup.clone(), generator, fleet, ..Measurement::default() };
         let threads = self.portions.iter().map(|portion| portion.own.clone()).collect();
-        let collector = Collector::new(blank, self.program.warmup_ends(), threads);
+        let collector = Collector::new(blank, &self.program, threads);
         clock.wait_for_origin();
         let mut crew = supervisor::Linked::new(crew, &self.program, collector.threads());
         supervisor::supervise(&mut crew, clock, collector, &self.interrupt, observer)

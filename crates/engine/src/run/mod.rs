@@ -9,7 +9,7 @@ mod supervisor;
 mod threads;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use divided::{Divided, Machine};
 pub use outline::Outline;
@@ -82,9 +82,13 @@ impl Prepared {
     }
 
     pub fn run(mut self, observer: &mut dyn Observer) -> Measurement {
-        let collector = Collector::new(self.blank.clone(), self.program.warmup_ends(), Vec::new());
+        let collector = Collector::new(self.blank.clone(), &self.program, Vec::new());
         let interrupt = self.interrupt.clone();
         self.lead(|threads| {
+            threads.log_in(&mut |progress| {
+                observer.logging_in(progress);
+                !interrupt.load(Ordering::Relaxed) && !observer.has_had_enough()
+            });
             let clock = Clock::start();
             threads.start(clock);
             supervisor::supervise(threads, clock, collector, &interrupt, observer)

@@ -29,6 +29,11 @@ impl<'a> Outline<'a> {
         if chosen.is_empty() { self.program.named_addresses().collect() } else { chosen }
     }
 
+    /// Whether users log in before the load.
+    pub fn logs_in_first(self) -> bool {
+        self.program.logs_in_first()
+    }
+
     /// A Lua script's `done`, to be called after the run.
     pub fn epilogue(self) -> Option<Epilogue> {
         self.scripts.map(Scripts::epilogue)

@@ -9,14 +9,14 @@ use std::time::Duration;
 use plimsoll_proto::tls;
 
 use super::{Crew, Cue, Prepared};
-use crate::Clock;
 use crate::backend::Backend;
-use crate::driver::{Driver, PollDriver};
-use crate::event_loop::{Assignment, EventLoop, SocketBudget};
+use crate::driver::{Driver, PollDriver, Poller};
+use crate::event_loop::{self, Assignment, EventLoop, SocketBudget};
 use crate::host::{self, CpuMeter};
 use crate::pace::Share;
 use crate::program::{Program, Work};
 use crate::record::Report;
+use crate::{Clock, LoginProgress, Portion};
 
 /// The moments at which all threads move together.
 #[derive(Default)]
@@ -40,7 +40,12 @@ impl Drop for Release<'_> {
 
 pub struct Threads<'a, 'scope> {
     program: &'a Program,
+    portion: &'a Portion,
+    /// Of the whole process.
+    socket_budget: SocketBudget,
     signals: &'a Signals,
+    /// It is the first report.
+    logged_in: Option<Report>,
     inbox: Receiver<Report>,
     handles: Vec<ScopedJoinHandle<'scope, ()>>,
     wanted: usize,
@@ -48,6 +53,31 @@ pub struct Threads<'a, 'scope> {
 }
 
 impl Threads<'_, '_> {
+    /// Logs this process's users in, on the calling thread. If `go_on` calls that off, no load follows.
+    pub fn log_in(&mut self, go_on: &mut dyn FnMut(LoginProgress) -> bool) {
+        let (program, planned) = (self.program, self.program.plan_logins(self.portion));
+        // Without a poller the users log in during the run, which says so.
+        let Some(Ok(poller)) = (!planned.is_empty()).then(Poller::new) else { return };
+        let assignment = Assignment {
+            program,
+            thread: 0,
+            threads: 1,
+            tls: tls_clients(program),
+            script: None,
+            socket_budget: self.socket_budget,
+            cpu: None,
+            // Errors that last are met again by the load, and are told then.
+            reports: mpsc::channel().0,
+        };
+        let driver = PollDriver::new(poller, Clock::start());
+        let logged_in = event_loop::log_in(driver, assignment, planned, &mut |progress| {
+            let goes_on = go_on(progress);
+            self.signals.stop.fetch_or(!goes_on, Ordering::Relaxed);
+            goes_on
+        });
+        self.logged_in = Some(Report::LoggedIn(Box::new(logged_in)));
+    }
+
     /// Returns when they have begun, at the clock's origin.
     pub fn start(&self, clock: Clock) {
         clock.wait_for_origin();
@@ -62,7 +92,7 @@ impl Threads<'_, '_> {
 
 impl Crew for Threads<'_, '_> {
     fn next(&mut self, within: Duration) -> Option<Report> {
-        let report = self.inbox.recv_timeout(within).ok()?;
+        let report = self.logged_in.take().or_else(|| self.inbox.recv_timeout(within).ok())?;
         self.ended += usize::from(matches!(report, Report::Ended(_)));
         Some(report)
     }
@@ -105,12 +135,11 @@ pub(super) fn with_threads<R>(
             let script = scripts.as_ref().map(|scripts| scripts.of_thread(place));
             thread::Builder::new().name(format!("load-{place}")).spawn_scoped(scope, move || {
                 host::sharpen_timers();
-                let tls = program.origins.iter().map(|origin| origin.tls.as_ref().map(tls::Config::client));
                 let assignment = Assignment {
                     program,
                     thread: portion.own[place] as usize,
                     threads: portion.threads,
-                    tls: tls.collect(),
+                    tls: tls_clients(program),
                     script,
                     socket_budget,
                     cpu: Some(CpuMeter::new()),
@@ -125,13 +154,27 @@ pub(super) fn with_threads<R>(
         drop((ready, reports));
         while all_ready.recv().is_ok() {}
 
-        let mut threads = Threads { program, signals, inbox, handles, wanted: here as usize, ended: 0 };
+        let mut threads = Threads {
+            program,
+            portion,
+            socket_budget: SocketBudget { sockets, descriptor_limit },
+            signals,
+            logged_in: None,
+            inbox,
+            handles,
+            wanted: here as usize,
+            ended: 0,
+        };
         let outcome = lead(&mut threads);
         drop(release);
         // A thread's panic has been printed, and is in the measurement as a fault.
         threads.handles.into_iter().for_each(|handle| drop(handle.join()));
         outcome
     })
+}
+
+fn tls_clients(program: &Program) -> Vec<Option<tls::Client>> {
+    program.origins.iter().map(|origin| origin.tls.as_ref().map(tls::Config::client)).collect()
 }
 
 fn work(backend: Backend, assignment: Assignment, signals: &Signals) {

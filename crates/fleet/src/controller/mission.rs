@@ -5,7 +5,10 @@ use std::net::SocketAddr;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use plimsoll_engine::{Clock, Counters, Divided, Machine, Observer, Options, Outline, monotonic_time};
+use plimsoll_engine::{
+    Clock, Counters, Cue, Divided, LoginProgress, Machine, Observer, Options, Outline, Sessions,
+    monotonic_time,
+};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::result::{Fleet, Generator, Measurement, Worker};
@@ -52,8 +55,9 @@ impl Mission {
         for (worker, portion) in divided.portions().iter().enumerate().filter(|(_, it)| !it.own().is_empty())
         {
             let (load, portion, marks) = (plan.load.clone(), portion.clone(), marks.clone());
-            let monitored_parts = options.monitored_parts.clone();
-            let task = Task { plan: number, load, io: options.io, portion, marks, monitored_parts };
+            let (monitored_parts, sessions) =
+                (options.monitored_parts.clone(), options.sessions.as_ref().map(Sessions::id));
+            let task = Task { plan: number, load, io: options.io, portion, marks, monitored_parts, sessions };
             staff.members[worker].link.order(&Order::Prepare(Box::new(task)));
             engaged.insert(worker);
         }
@@ -128,6 +132,9 @@ impl Mission {
 
     pub fn run(mut self, observer: &mut dyn Observer) -> Measurement {
         let mut staff = self.controller.staff();
+        if self.outline().logs_in_first() {
+            self.log_in(&mut staff, observer);
+        }
         let offsets: Vec<_> = staff.members.iter().map(|member| member.link.offset()).collect();
         let farthest = offsets.iter().map(|offset| offset.round_trip).max().unwrap_or_default();
         let notice = NOTICE + 2 * farthest + NOTICE_EACH * self.engaged.len() as u32;
@@ -143,6 +150,33 @@ impl Mission {
         self.has_run = true;
         self.controller.0.totals.borrow_mut().add(&run.fleet);
         run
+    }
+
+    /// Returns when every worker's users have logged in, or that has been called off.
+    fn log_in(&self, staff: &mut Staff, observer: &mut dyn Observer) {
+        self.engaged.iter().for_each(|worker| staff.members[*worker].link.order(&Order::LogIn));
+        let (mut awaited, mut is_called_off) = (self.engaged.clone(), false);
+        let mut progress = vec![LoginProgress::default(); staff.members.len()];
+        while awaited.iter().any(|worker| staff.members[*worker].lost.is_none()) {
+            let is_short = staff.members.iter().any(|member| member.lost.is_some());
+            let must_stop = is_short || self.divided.is_interrupted() || observer.has_had_enough();
+            if must_stop && !std::mem::replace(&mut is_called_off, true) {
+                staff.tell_all(&Order::Cue(Cue::Stop));
+            }
+            match staff.hear(BEAT) {
+                Some((worker, News::LoggingIn(own))) => {
+                    progress[worker] = own;
+                    let sum = |of: fn(&LoginProgress) -> u64| progress.iter().map(of).sum();
+                    observer
+                        .logging_in(LoginProgress { done: sum(|it| it.done), wanted: sum(|it| it.wanted) });
+                }
+                Some((worker, News::LoggedIn)) => {
+                    progress[worker].done = progress[worker].wanted;
+                    awaited.remove(&worker);
+                }
+                _ => {}
+            }
+        }
     }
 
     /// All the workers as one generator, and each by itself.

@@ -1,7 +1,8 @@
 //! What a controller and a worker say to each other.
 //!
 //! After the [`greeting`], each side sends [`frame`]s: [`Order`]s one way and [`News`] the other. A run is `Prepare`,
-//! `Ready`, `Start`, `Reports` until `Ended`, `HangUp` and `Done`. Both sides are [`Listening`] for silence.
+//! `Ready`, `Start`, `Reports` until `Ended`, `HangUp` and `Done`. If users log in first, `LogIn` and `LoggedIn` come
+//! before the start. Both sides are [`Listening`] for silence.
 
 pub mod frame;
 pub mod greeting;
@@ -12,7 +13,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 pub use listening::{BEAT, Listening};
-use plimsoll_engine::{Cue, Globals, Io, Marks, Portion, monotonic_time};
+use plimsoll_engine::{Cue, Globals, Io, LoginProgress, Marks, Portion, monotonic_time};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{Load, Plan};
 use plimsoll_model::result::Generator;
@@ -27,6 +28,7 @@ pub enum Order {
     /// Plans are known by the order in which they came, so that a study sends its data once.
     Learn(Box<Plan>),
     Prepare(Box<Task>),
+    LogIn,
     /// At this time on the worker's monotonic clock.
     Start(Duration),
     Cue(Cue),
@@ -42,6 +44,8 @@ pub struct Task {
     pub portion: Portion,
     pub marks: Marks,
     pub monitored_parts: Vec<String>,
+    /// The id of the sessions that a study keeps from run to run.
+    pub sessions: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,6 +57,8 @@ pub enum News {
     Pong(Duration, Clocks),
     Ready(Box<Generator>, Vec<SocketAddr>),
     Refused(Invalid),
+    LoggingIn(LoginProgress),
+    LoggedIn,
     /// The engine's, [packed](frame::pack). They are unpacked only when their turn comes, at twenty times the size.
     Reports(Vec<u8>),
     /// It stops its load for this reason, and still sends its last reports.

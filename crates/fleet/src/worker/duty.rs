@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::time::Duration;
 use std::{fs, io};
 
-use plimsoll_engine::{Clock, Crew as _, Cue, Options, Prepared, Relay, Report, Threads};
+use plimsoll_engine::{Clock, Crew as _, Cue, Options, Prepared, Relay, Report, Sessions, Threads};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use tempfile::TempDir;
@@ -43,15 +43,18 @@ impl Duty {
         while let Some(order) = self.next_order() {
             match order {
                 Order::Keep(files) => files_kept = keep(files).map(|folder| drop(keeper.send(folder))),
-                Order::Learn(plan) => plans.push(*plan),
+                Order::Learn(plan) => plans.push((*plan, None)),
                 Order::Prepare(task) => {
-                    let plan =
-                        plans.get(task.plan).ok_or_else(|| io::Error::other("a plan was never sent"))?;
-                    let done = files_kept.clone().and_then(|()| self.run(plan, *task));
+                    let (plan, sessions) =
+                        plans.get_mut(task.plan).ok_or_else(|| io::Error::other("a plan was never sent"))?;
+                    if sessions.as_ref().map(Sessions::id) != task.sessions {
+                        *sessions = task.sessions.map(Sessions::with_id);
+                    }
+                    let done = files_kept.clone().and_then(|()| self.run(plan, sessions.clone(), *task));
                     self.say(done.unwrap_or_else(News::Refused));
                 }
                 // They crossed the end of a run on their way.
-                Order::Ping(_) | Order::Start(_) | Order::Cue(_) | Order::HangUp => {}
+                Order::Ping(_) | Order::LogIn | Order::Start(_) | Order::Cue(_) | Order::HangUp => {}
             }
         }
         Ok(())
@@ -74,8 +77,9 @@ impl Duty {
         let _ = self.outbox.send(news);
     }
 
-    fn run(&self, plan: &Plan, task: Task) -> Result<News, Invalid> {
-        let options = Options { io: task.io, monitored_parts: task.monitored_parts, ..Options::default() };
+    fn run(&self, plan: &Plan, sessions: Option<Sessions>, task: Task) -> Result<News, Invalid> {
+        let options =
+            Options { io: task.io, monitored_parts: task.monitored_parts, sessions, ..Options::default() };
         options.counters.advance_to(&task.marks);
         let mut prepared =
             Prepared::of_portion(&Plan { load: task.load, ..plan.clone() }, &options, task.portion)?;
@@ -83,7 +87,7 @@ impl Duty {
         let ready = News::Ready(Box::new(prepared.generator().clone()), prepared.outline().addresses());
         prepared.lead(|threads| {
             self.say(ready);
-            if let Some(Order::Start(at)) = self.next_order() {
+            if let Some(at) = self.wait_for_start(threads) {
                 threads.start(Clock::starting_at(at));
                 if self.follow(threads, relay) {
                     // The connections stay open until the server has had its last reading.
@@ -92,6 +96,27 @@ impl Duty {
             }
         });
         Ok(News::Done(options.counters.marks(), prepared.globals()))
+    }
+
+    /// `None` if the run is called off.
+    fn wait_for_start(&self, threads: &mut Threads) -> Option<Duration> {
+        loop {
+            match self.next_order()? {
+                Order::LogIn => {
+                    threads.log_in(&mut |progress| {
+                        self.say(News::LoggingIn(progress));
+                        let is_told_to_stop = !matches!(self.orders.try_recv(), Err(TryRecvError::Empty));
+                        let is_left =
+                            self.deserted.load(Ordering::Relaxed) || self.interrupt.load(Ordering::Relaxed);
+                        !is_told_to_stop && !is_left
+                    });
+                    self.say(News::LoggedIn);
+                }
+                Order::Cue(cue) => threads.tell(cue),
+                Order::Start(at) => return Some(at),
+                _ => return None,
+            }
+        }
     }
 
     /// Passes cues on, and reports back, until the load has ended. Returns whether a `HangUp` is still to come.

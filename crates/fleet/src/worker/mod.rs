@@ -104,7 +104,7 @@ fn listen(
             Order::Ping(sent) => outbox.send(News::Pong(sent, Clocks::now())).is_ok(),
             order => {
                 // A silence between runs is forgiven.
-                deserted.fetch_and(!matches!(order, Order::Start(_)), Ordering::Relaxed);
+                deserted.fetch_and(!matches!(order, Order::LogIn | Order::Start(_)), Ordering::Relaxed);
                 orders.send(order).is_ok()
             }
         };

@@ -62,7 +62,7 @@ pub struct Measurement {
     /// The requests of `once` steps. Null when there were none.
     #[serde(default)]
     pub once: Option<Warmup>,
-    /// When the `once` steps were run. Null when the plan has none.
+    /// When the `once` steps were run. Null when `once` is.
     #[serde(default)]
     pub logins: Option<super::Logins>,
     /// All scenarios together. Null for a single fixed request.
@@ -134,8 +134,18 @@ impl Measurement {
     /// For how long a scenario ran. One with a load of its own may end before the others.
     pub fn seconds_of(&self, scenario: &str) -> f64 {
         let mut scenarios = self.setup.script.iter().flat_map(|script| &script.scenarios);
-        let own = scenarios.find(|known| known.name == scenario).and_then(|found| found.load.as_ref());
-        own.and_then(|load| load.duration_seconds).map_or(self.seconds, |own| own.min(self.seconds))
+        scenarios
+            .find(|known| known.name == scenario)
+            .map_or(self.seconds, |found| found.seconds_in(self.seconds))
+    }
+
+    /// Each scenario with its requests, pages and groups.
+    pub fn steps_by_scenario(&self) -> impl Iterator<Item = (&Part, &[Part])> {
+        let mut later = &self.steps[..];
+        self.scenarios.iter().map(move |scenario| {
+            let own = later.iter().take_while(|step| step.scenario == scenario.name).count();
+            (scenario, later.split_off(..own).unwrap_or_default())
+        })
     }
 
     /// The steps that send requests in every iteration.

@@ -94,6 +94,13 @@ pub struct ScenarioSetup {
     pub goes_on: bool,
 }
 
+impl ScenarioSetup {
+    /// For how long it ran, in a run of so many `seconds`.
+    pub fn seconds_in(&self, seconds: f64) -> f64 {
+        self.load.as_ref().and_then(|load| load.duration_seconds).map_or(seconds, |own| own.min(seconds))
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Model {

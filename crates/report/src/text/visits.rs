@@ -7,7 +7,7 @@ use super::page::{BAD, Page, STRONG, WARNING};
 use super::table;
 use crate::table::Column;
 use crate::words::join;
-use crate::words::run::{each_page, part_latency};
+use crate::words::run::{each_page, logins, part_latency};
 
 const LONGEST_NAME: usize = 44;
 /// The rest are in the JSON result.
@@ -44,6 +44,7 @@ pub(super) fn asides(page: &mut Page, run: &Measurement) {
         page.row("Once", &format!("{sent} sent, {failed} failed; not in the figures above"));
         once.error_examples.values().for_each(|example| page.styled_row("", BAD, example));
     }
+    logins(run).into_iter().for_each(|words| page.row("Logins", &words));
     if let Some(times) = &run.cache_ms {
         let side = |count: u64, noun: &str, p50: Option<f64>| {
             format!("{} {noun}", show::count(count))
@@ -80,10 +81,9 @@ pub(super) fn table(page: &mut Page, run: &Measurement) {
         return;
     }
     let mut parts: Vec<&Part> = Vec::new();
-    for scenario in &run.scenarios {
+    for (scenario, steps) in run.steps_by_scenario() {
         parts.extend((run.scenarios.len() > 1).then_some(scenario));
         // A scenario of one step says all that the step would.
-        let steps: Vec<_> = run.steps.iter().filter(|step| step.scenario == scenario.name).collect();
         parts.extend(
             steps
                 .iter()

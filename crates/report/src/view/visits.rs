@@ -5,7 +5,7 @@ use plimsoll_model::show;
 
 use super::{Block, Column, Section, Tone, join};
 use crate::chart::{Bar, Bars, Chart, Ink, Key, Spacing, Unit};
-use crate::words::run::{each_page, part_latency};
+use crate::words::run::{each_page, logins, part_latency};
 
 const STEPS_DRAWN: usize = 12;
 
@@ -57,8 +57,7 @@ fn slowest(run: &Measurement) -> Option<Block> {
 
 fn table(run: &Measurement) -> Option<Block> {
     let mut rows: Vec<&Part> = Vec::new();
-    for scenario in &run.scenarios {
-        let steps: Vec<&Part> = run.steps.iter().filter(|step| step.scenario == scenario.name).collect();
+    for (scenario, steps) in run.steps_by_scenario() {
         // A scenario of one step says no more than the step.
         rows.extend((steps.len() > 1).then_some(scenario).into_iter().chain(steps));
     }
@@ -112,6 +111,7 @@ fn asides(run: &Measurement) -> Option<Block> {
         run.skipped.iter().map(|each| Some(format!("{} × {}", show::count(each.count), each.origin)));
     Block::facts([
         ("Each page", page),
+        ("Logins", logins(run)),
         ("Once steps", once),
         ("Server’s cache", cache),
         ("Not fetched", Some(join(skipped, ", "))),

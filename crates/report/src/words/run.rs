@@ -5,6 +5,25 @@ use plimsoll_model::show;
 
 use super::{join, marked};
 
+/// When users logged in, and what that cost.
+pub fn logins(run: &Measurement) -> Option<String> {
+    let logins = run.logins?;
+    let before = (logins.before > 0).then(|| {
+        format!("{} before the load, in {}", show::count(logins.before), show::seconds(logins.before_seconds))
+    });
+    let repeated = (logins.repeated_requests > 0).then(|| {
+        format!("{} sent again for a busy server", show::counted(logins.repeated_requests, "request"))
+    });
+    let during = run.login_share().map(|share| {
+        let [count, time] = [show::count(logins.during), show::seconds(logins.during_seconds)];
+        format!(
+            "{count} in the measured time, which waited {time} in all ({} of all waiting)",
+            show::percent(share)
+        )
+    });
+    Some(join([before, repeated, during], "; ")).filter(|words| !words.is_empty())
+}
+
 /// Whether waiting to be sent made a difference to the latency.
 pub fn waited_to_be_sent(run: &Measurement) -> bool {
     run.latency_ms.p99.zip(run.service_ms.p99).is_some_and(|(latency, service)| latency > service * 1.2 + 1.0)

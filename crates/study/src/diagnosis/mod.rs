@@ -15,8 +15,8 @@ use plimsoll_model::result::{Finding, FindingId, Fleet, Measurement, Tool, Trust
 use plimsoll_model::show;
 
 use rules::{
-    access_log, connections, cpu, generator, host, limits, replies, resources, samples, stalls, waiting,
-    workers,
+    access_log, connections, cpu, generator, host, limits, logins, replies, resources, samples, stalls,
+    waiting, workers,
 };
 
 /// A finding, and the most that the figures can be trusted in its light.
@@ -80,7 +80,8 @@ const TRUST_RULES: &[Rule] = &[
     host::process_died,
     replies::mostly_errors,
     replies::only_redirects,
-    replies::once_failed,
+    logins::failed,
+    logins::under_load,
     replies::server_hung,
     stalls::server_stalls,
     samples::starved_connections,

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use cssparser::{Parser, ParserInput, Token};
 use encoding_rs::{Encoding, UTF_8};
@@ -39,14 +40,14 @@ pub(crate) struct Asset {
 #[derive(Default)]
 pub(crate) struct AssetFinder {
     hasher: RandomState,
-    known: HashMap<u64, Rc<[Asset]>>,
+    known: HashMap<u64, Arc<[Asset]>>,
     remembered: usize,
 }
 
 impl AssetFinder {
-    pub fn find(&mut self, reading: Reading, at: &Target, body: &Body) -> Result<Rc<[Asset]>, Problem> {
+    pub fn find(&mut self, reading: Reading, at: &Target, body: &Body) -> Result<Arc<[Asset]>, Problem> {
         if reading == Reading::Nothing || (reading == Reading::Html && !body.reply.may_be("html")) {
-            return Ok(Rc::default());
+            return Ok(Arc::default());
         }
         let labels = ["content-type", "content-encoding"].map(|name| body.reply.values(name).last());
         let key = self.hasher.hash_one((reading, at, labels, body.reply.raw_body()));
@@ -54,7 +55,7 @@ impl AssetFinder {
             return Ok(assets.clone());
         }
         let read = if reading == Reading::Html { in_html } else { in_css };
-        let assets: Rc<[Asset]> = read(body.text()?, at, body.encoding().unwrap_or(UTF_8))?.into();
+        let assets: Arc<[Asset]> = read(body.text()?, at, body.encoding().unwrap_or(UTF_8))?.into();
         if self.remembered > MOST_REMEMBERED {
             (self.known, self.remembered) = (HashMap::new(), 0);
         }

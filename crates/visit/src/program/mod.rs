@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use compiler::Compiler;
-use plimsoll_model::plan::script::{Condition, Fetch, Stop, Think, Turns};
+use plimsoll_model::plan::script::{Condition, Fetch, Scenario, Stop, Think, Turns};
 use plimsoll_model::plan::template::Template;
 use plimsoll_model::plan::{HttpVersion, LoadModel, Plan, RowOrder, Script, Target};
 use plimsoll_model::result::{Part, PartKind};
@@ -15,7 +15,7 @@ use plimsoll_model::{Invalid, show};
 use crate::content::Pattern;
 use crate::counters::Counter;
 use crate::inspect::Inspection;
-use crate::{Counters, Hand, Problem, Witness};
+use crate::{Counters, Hand, Problem, Sessions, Witness};
 
 /// As browsers do.
 const CONNECTIONS_TO_A_HOST: u32 = 6;
@@ -25,12 +25,15 @@ pub struct Program {
     pub(crate) script: Script,
     pub(crate) operations: Vec<Operation>,
     pub(crate) routines: Vec<Routine>,
-    pub(crate) parts: Vec<Part>,
+    pub(crate) parts: Arc<[Part]>,
     /// For each table, the next row.
     pub(crate) cursors: Vec<Counter>,
     pub(crate) sequence: Counter,
     /// One for each of the script's.
     pub(crate) counters: Vec<Counter>,
+    pub(crate) sessions: Sessions,
+    /// Whether there are logins, whose sessions outlast a run.
+    pub(crate) keeps_sessions: bool,
     /// A user has stopped the test.
     stopped: AtomicBool,
     pub witness: Option<Arc<dyn Witness>>,
@@ -136,7 +139,12 @@ pub(crate) struct FetchOperation {
 }
 
 impl Program {
-    pub fn compile(plan: &Plan, script: &Script, counters: &Counters) -> Result<Self, Invalid> {
+    pub fn compile(
+        plan: &Plan,
+        script: &Script,
+        counters: &Counters,
+        sessions: Sessions,
+    ) -> Result<Self, Invalid> {
         let mut compiler = Compiler::default();
         let width = match plan.transport.version {
             HttpVersion::Http2 => plan.transport.streams.unwrap_or(STREAMS_TO_A_HOST),
@@ -146,10 +154,10 @@ impl Program {
             compiler.scenario(scenario, scenario.load.as_ref().unwrap_or(&plan.load).most_users(), width)
         });
         let routines: Vec<Routine> = routines.collect::<Result<_, _>>()?;
-        // A user's own row is free again in the next run, which has other users.
+        // A user's own row is free again when its session is gone.
         let is_kept = |table| routines.iter().any(|routine| routine.kept_tables.contains(&table));
         let cursor = |(index, table): (usize, &Arc<plimsoll_model::plan::Table>)| match is_kept(index) {
-            true => Counter::default(),
+            true => counters.named(&format!("table {} in {}", table.name, sessions.id())),
             false => counters.named(&format!("table {}", table.name)),
         };
         let program = Self {
@@ -158,8 +166,10 @@ impl Program {
             script: script.clone(),
             operations: compiler.operations,
             routines,
-            parts: compiler.parts,
+            parts: compiler.parts.into(),
             counters: script.counters.iter().map(|name| counters.named(&format!("counter {name}"))).collect(),
+            keeps_sessions: plan.logs_in_first(),
+            sessions,
             stopped: AtomicBool::new(false),
             witness: None,
             monitored_parts: Vec::new(),
@@ -187,6 +197,20 @@ impl Program {
             .iter_mut()
             .chain([&mut self.sequence])
             .for_each(|counter| counter.keep_to(of_all.clone()));
+    }
+
+    pub fn scenario(&self, index: usize) -> &Scenario {
+        &self.script.scenarios[index]
+    }
+
+    /// For how many users there are unique rows, if each is to log in to this scenario and to all that share its data.
+    pub fn users_with_own_rows(&self, scenario: usize) -> u64 {
+        let tables =
+            self.routines[scenario].kept_tables.iter().map(|index| (index, &self.script.tables[*index]));
+        let users = tables.filter(|(_, table)| table.order == RowOrder::Unique).map(|(index, table)| {
+            table.rows() / self.routines.iter().filter(|routine| routine.takes_rows_of(*index)).count()
+        });
+        users.min().map_or(u64::MAX, |users| users as u64)
     }
 
     /// As if a user had stopped the test.
@@ -243,12 +267,12 @@ impl Program {
                 self.script.tables.iter().enumerate().filter(|(_, t)| t.order == RowOrder::Unique)
             {
                 let routines = || scenarios.iter().map(|scenario| &self.routines[*scenario]);
-                let left = (table.rows() as u64).saturating_sub(self.cursors[index].taken());
-                let (needed, what) = if routines().all(|routine| routine.kept_tables.contains(&index)) {
+                let rows = table.rows() as u64;
+                let (needed, what, left) = if routines().all(|routine| routine.kept_tables.contains(&index)) {
                     let users = if load.model == LoadModel::Closed { load.most_users().into() } else { 1 };
-                    (load.iterations.map_or(users, |count| count.min(users)), "user")
+                    (load.iterations.map_or(users, |count| count.min(users)), "user", rows)
                 } else if routines().all(|routine| routine.tables.contains(&index)) {
-                    (1, "iteration")
+                    (1, "iteration", rows.saturating_sub(self.cursors[index].taken()))
                 } else {
                     continue;
                 };

@@ -1,14 +1,18 @@
 //! Users walking through a program. [`steps`] follows the operations. For one that sends, [`filling`] makes its request,
-//! [`fetching`] queues it with all that it leads to, and [`reading`] takes in the replies.
+//! [`fetching`] queues it with all that it leads to, and [`reading`] takes in the replies. A user's `once` steps are
+//! its [`login`].
 
 mod fetching;
 mod filling;
+mod login;
 mod reading;
 mod session;
 mod spans;
 mod steps;
 
 use fetching::Fetching;
+use login::LoggingIn;
+pub use login::{Login, LoginEnd};
 use plimsoll_model::plan::RowOrder;
 use plimsoll_model::plan::script::{Belonging, Habits};
 use plimsoll_model::requirement::Totals;
@@ -34,6 +38,8 @@ pub enum Next {
     Think(Nanos),
     /// A request could not be made. Count it as a failed one, and ask again.
     Refuse { problem: Problem, once: bool },
+    /// It has nothing more to do: see [`Visits::take_ended_logins`].
+    LoginEnded,
     /// The iteration is over.
     Done {
         /// A pause before the next one, where users set their own pace.
@@ -48,6 +54,7 @@ pub enum Next {
 /// One thread's users.
 pub struct Visits<'p> {
     users: Vec<Visitor>,
+    ended_logins: Vec<(u32, Login, LoginEnd)>,
     shared: Shared<'p>,
 }
 
@@ -74,6 +81,7 @@ struct Visitor {
     /// The index of the next operation.
     at: usize,
     in_once: bool,
+    login: Option<Box<LoggingIn>>,
     /// Whether the iteration began after the warm-up.
     measuring: bool,
     /// How long after it was due the iteration began. Its first request carries that.
@@ -100,19 +108,21 @@ impl<'p> Visits<'p> {
     pub fn new(program: &'p Program, warmup_ends: Nanos, tracing: bool) -> Self {
         let shared = Shared {
             program,
-            figures: Figures::new(program.parts.clone(), &program.monitored_parts),
+            figures: Figures::of(program),
             warmup_ends,
             random: fastrand::Rng::new(),
             assets: AssetFinder::default(),
             trace: tracing.then(Vec::new),
         };
-        Self { users: Vec::new(), shared }
+        Self { users: Vec::new(), ended_logins: Vec::new(), shared }
     }
 
     /// Users are known by the order in which they were added. Templates know this one by its `number` among all users,
     /// and as a `member` of its own load.
     pub fn add_user(&mut self, number: u64, member: u64) {
-        self.users.push(Visitor { number, member, ..Visitor::default() });
+        let mut visitor = Visitor { number, member, ..Visitor::default() };
+        visitor.take_sessions(&self.shared);
+        self.users.push(visitor);
     }
 
     /// The user leaves its iteration unfinished, once the step under way has ended.
@@ -126,17 +136,14 @@ impl<'p> Visits<'p> {
         let (script, routine) = (&shared.program.script, &shared.program.routines[scenario]);
         visitor.enter(scenario);
         let session = &mut visitor.session;
-        let kept = if matches!(session.once, Once::NotBegun) { &routine.kept_tables[..] } else { &[] };
         shared.tell(|| vec![format!("scenario {}", script.scenarios[scenario].name)]);
-        session.rows.resize(script.tables.len(), 0);
-        for &table in kept.iter().chain(&routine.tables) {
-            if !shared.take_row(session, table, arrival) {
-                return false;
-            }
+        if !shared.take_kept_rows(session, scenario)
+            || !routine.tables.iter().all(|table| shared.take_row(session, *table, arrival))
+        {
+            return false;
         }
         visitor.in_once = routine.once.is_some() && !matches!(session.once, Once::Done(_));
         match &session.once {
-            _ if visitor.in_once => (session.once, session.jar) = (Once::Begun, Default::default()),
             Once::Done(jar) if script.scenarios[scenario].habits.forgets.contains(&Belonging::Cookies) => {
                 session.jar = jar.clone()
             }
@@ -146,7 +153,10 @@ impl<'p> Visits<'p> {
         visitor.measuring = now >= shared.warmup_ends;
         visitor.late = Some(now - due);
         match routine.once.filter(|_| visitor.in_once) {
-            Some(once) => visitor.at = once,
+            Some(once) => {
+                visitor.at = once;
+                visitor.begin_late_login(shared, now);
+            }
             None => visitor.start_steps(shared, now),
         }
         true
@@ -154,6 +164,9 @@ impl<'p> Visits<'p> {
 
     pub fn next(&mut self, user: u32, now: Nanos) -> Next {
         let next = self.users[user as usize].next(&mut self.shared, now);
+        if next == Next::LoginEnded {
+            self.end_login(user, now);
+        }
         if let (Next::Send(ticket), true) = (&next, self.shared.trace.is_some()) {
             let lines = Some(self.request(user, *ticket))
                 .filter(|request| !request.is_asset)
@@ -173,11 +186,14 @@ impl<'p> Visits<'p> {
             let lines = trace::reply(&self.request(user, ticket), reply);
             self.shared.tell(|| lines);
         }
-        self.users[user as usize].on_reply(&mut self.shared, ticket, reply, now)
+        let visitor = &mut self.users[user as usize];
+        let outcome = visitor.on_reply(&mut self.shared, ticket, reply, now);
+        outcome.inspect_err(|problem| visitor.note_if_busy(problem, Some(reply.status)))
     }
 
     /// The request has ended without a reply.
     pub fn failed(&mut self, user: u32, ticket: Ticket, problem: Problem) {
+        self.users[user as usize].note_if_busy(&problem, None);
         self.users[user as usize].on_failure(&mut self.shared, ticket, problem);
     }
 
@@ -190,10 +206,13 @@ impl<'p> Visits<'p> {
         self.shared.figures.monitored.take_second()
     }
 
-    /// Counts what is under way as unfinished, and hands the figures over.
+    /// Counts what is under way as unfinished, stores the sessions, and hands the figures over.
     pub fn finish(&mut self, end: Nanos) -> Figures {
-        let figures = &mut self.shared.figures;
-        self.users.iter_mut().for_each(|visitor| visitor.spans.leave_unfinished(figures, end));
+        for mut visitor in self.users.drain(..) {
+            visitor.spans.leave_unfinished(&mut self.shared.figures, end);
+            visitor.leave_once(&mut self.shared, None, end);
+            visitor.store_sessions(&self.shared, end);
+        }
         std::mem::take(&mut self.shared.figures)
     }
 }

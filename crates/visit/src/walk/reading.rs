@@ -1,6 +1,6 @@
 //! What a reply does to a user: its cookies and cache, the step's checks, and the requests that it leads to.
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use plimsoll_model::plan::Target;
@@ -225,7 +225,7 @@ impl Visitor {
         shared: &mut Shared,
         fetching: &mut Fetching,
         from: &Resource,
-        assets: Rc<[Asset]>,
+        assets: Arc<[Asset]>,
         now: Nanos,
     ) -> Result<(), Problem> {
         let (routine, of_css) = (&shared.program.routines[self.scenario], self.habits(shared).assets.of_css);
@@ -259,7 +259,7 @@ impl Visitor {
         fetching: &mut Fetching,
         mut asset: Resource,
         now: Nanos,
-    ) -> Option<Rc<[Asset]>> {
+    ) -> Option<Arc<[Asset]>> {
         while self.habits(shared).cache != Caching::Bodies
             && asset.redirects < MOST_REDIRECTS
             && let Some(content) = self.fresh_copy(&mut asset, now)

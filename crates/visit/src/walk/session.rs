@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use plimsoll_model::plan::Target;
 
+use crate::Problem;
 use crate::browser::{Cache, Jar};
 
 #[derive(Default)]
@@ -44,6 +45,8 @@ pub(crate) enum Once {
     NotBegun,
     /// Their rows have been taken, and are kept for another try if they fail.
     Begun,
+    /// They failed before the load. The user's first iteration fails for that, as if they had been part of it.
+    Failed(Problem),
     /// With the cookies that they left, if each iteration is to begin with those alone.
     Done(Jar),
 }
@@ -87,6 +90,10 @@ impl Session {
         self.variables.clear();
         self.turns.clear();
         (self.last_failed, self.location) = (false, None);
+    }
+
+    pub fn is_logged_in(&self) -> bool {
+        matches!(self.once, Once::Done(_))
     }
 
     /// Whether the next iteration would be no different without it.

@@ -49,6 +49,7 @@ impl Visitor {
             }
             if self.cut_short {
                 self.spans.leave_unfinished(&mut shared.figures, now);
+                self.leave_once(shared, None, now);
                 return self.end(shared, 0, Stop::Iteration, now);
             }
             match self.operate(shared, now) {
@@ -160,7 +161,7 @@ impl Visitor {
                 program.witness.iter().for_each(|witness| witness.completed(&self.session.rows));
                 return Ok(Some(self.end(shared, 0, *stop, now)));
             }
-            Operation::EndOnce => self.end_once(shared, now),
+            Operation::EndOnce => return Ok(self.end_once(shared, now)),
             Operation::End { rest } => {
                 let rest = rest
                     .iter()
@@ -206,12 +207,15 @@ impl Visitor {
         Ok(true)
     }
 
-    fn end_once(&mut self, shared: &mut Shared, now: Nanos) {
+    fn end_once(&mut self, shared: &mut Shared, now: Nanos) -> Option<Next> {
         while self.spans.close(&mut shared.figures, now, shared.warmup_ends) {}
         let needed = self.habits(shared).forgets.contains(&Belonging::Cookies);
         self.session.once = Once::Done(if needed { self.session.jar.clone() } else { Default::default() });
         self.forget_cache(shared);
-        self.start_steps(shared, now);
+        self.leave_once(shared, None, now).or_else(|| {
+            self.start_steps(shared, now);
+            None
+        })
     }
 
     /// Ends a failed iteration. The user still thinks as it would have, or errors would raise the load.
@@ -219,6 +223,9 @@ impl Visitor {
         let mut least = 0;
         if self.in_once {
             while self.spans.close(&mut shared.figures, now, shared.warmup_ends) {}
+            if let Some(next) = self.leave_once(shared, Some(problem), now) {
+                return next;
+            }
             self.start_steps(shared, now);
             let words = format!("its once steps failed ({})", problem.words);
             // The time of a `once` step is no sample of the scenario's.
@@ -243,6 +250,9 @@ impl Visitor {
 
     fn end(&mut self, shared: &mut Shared, rest: Nanos, stop: Stop, now: Nanos) -> Next {
         while self.spans.close(&mut shared.figures, now, shared.warmup_ends) {}
+        if let Some(next) = self.leave_once(shared, None, now) {
+            return next;
+        }
         self.loops.clear();
         self.forget_cache(shared);
         let forgets = &self.habits(shared).forgets;

@@ -2,6 +2,7 @@
 
 mod connections;
 mod counting;
+mod logins;
 mod pacing;
 mod rules;
 mod scripts;
@@ -14,11 +15,12 @@ use std::time::Duration;
 use plimsoll_model::plan::{Load, Method, Plan, Request, Transport, Work};
 use plimsoll_model::result::{Measurement, Setup};
 
-use super::{Assignment, EventLoop, SocketBudget};
-use crate::clock::{MILLISECOND as MS, Nanos, nanos};
+use super::{Assignment, EventLoop, SocketBudget, log_in};
+use crate::clock::{MILLISECOND as MS, Nanos};
 use crate::driver::simulated::{Action, Actions, Arrival, SimulatedDriver, World};
 use crate::program::Program;
-use crate::record::Collector;
+use crate::record::{Collector, Report};
+use crate::{Options, Portion};
 
 const OK: Action = Action::Write("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok");
 const OK_AND_CLOSING: Action =
@@ -27,6 +29,7 @@ const FORBIDDEN: Action = Action::Write("HTTP/1.1 403 No\r\nContent-Length: 0\r\
 
 struct Scene {
     plan: Plan,
+    options: Options,
     threads: u32,
     sockets: u64,
     world: World,
@@ -50,6 +53,7 @@ impl Scene {
                 load,
                 Transport::default(),
             ),
+            options: Options::default(),
             threads: 1,
             sockets: 1_000_000,
             world,
@@ -59,25 +63,33 @@ impl Scene {
 
     /// Runs the threads one after another, each on its own clock, and checks what must hold of every run.
     fn run(&mut self) -> Measurement {
-        let mut program = Program::compile(&self.plan, &Default::default()).unwrap();
+        let mut program = Program::compile(&self.plan, &self.options).unwrap();
         (self.adjust)(&mut program);
         let (reports, inbox) = mpsc::channel();
-        for thread in 0..self.threads {
-            let assignment = Assignment {
-                program: &program,
-                thread: thread as usize,
-                threads: self.threads,
-                tls: program.origins.iter().map(|_| None).collect(),
-                script: None,
-                socket_budget: SocketBudget { sockets: self.sockets, descriptor_limit: Some(64) },
-                cpu: None,
-                reports: reports.clone(),
-            };
-            EventLoop::new(SimulatedDriver::new(&mut self.world), assignment).run(&AtomicBool::new(false));
+        let (threads, sockets) = (self.threads, self.sockets);
+        let assignment = |thread: u32| Assignment {
+            program: &program,
+            thread: thread as usize,
+            threads,
+            tls: program.origins.iter().map(|_| None).collect(),
+            script: None,
+            socket_budget: SocketBudget { sockets, descriptor_limit: Some(64) },
+            cpu: None,
+            reports: reports.clone(),
+        };
+        let planned = program.plan_logins(&Portion::whole(threads));
+        if !planned.is_empty() {
+            let quiet = Assignment { reports: mpsc::channel().0, ..assignment(0) };
+            let logged_in = log_in(SimulatedDriver::new(&mut self.world), quiet, planned, &mut |_| true);
+            reports.send(Report::LoggedIn(Box::new(logged_in))).unwrap();
+        }
+        for thread in 0..threads {
+            EventLoop::new(SimulatedDriver::new(&mut self.world), assignment(thread))
+                .run(&AtomicBool::new(false));
         }
         let mut blank = Measurement { setup: Setup::from(&self.plan), ..Measurement::default() };
         blank.generator.threads = self.threads;
-        let mut collector = Collector::new(blank, nanos(program.load.warmup), Vec::new());
+        let mut collector = Collector::new(blank, &program, Vec::new());
         inbox.try_iter().for_each(|report| collector.take(report, &|_| (), &mut ()));
         let run = collector.finish(&|_| (), &mut ());
 

@@ -6,6 +6,7 @@ pub mod cpu;
 pub mod generator;
 pub mod host;
 pub mod limits;
+pub mod logins;
 pub mod replies;
 pub mod resources;
 pub mod samples;

@@ -96,22 +96,6 @@ pub fn requests_dropped(run: &Measurement) -> Option<Alarm> {
     })
 }
 
-/// A user whose `once` steps fail sends nothing else of its scenario, so the mix is not the planned one.
-pub fn once_failed(run: &Measurement) -> Option<Alarm> {
-    let once = run.once.as_ref().filter(|once| once.requests.failed > 0)?;
-    let example =
-        once.error_examples.values().next().map(|example| format!(" ({example})")).unwrap_or_default();
-    let (failed, sent) = (show::count(once.requests.failed), show::counted(once.requests.sent, "request"));
-    let evidence = format!(
-        "{failed} of the {sent} of once steps failed{example}, and the iterations that needed them were not sent."
-    );
-    Some(Alarm::doubt(
-        FindingId::OnceFailed,
-        evidence,
-        "See each exchange with --debug; if logins fail only in a rush, add a ramp.",
-    ))
-}
-
 /// The server had answered and then stopped, or took the requests and never answered.
 pub fn server_hung(run: &Measurement) -> Option<Alarm> {
     let is_silent = run.whole().statuses.is_empty() && run.requests.failed == 0;

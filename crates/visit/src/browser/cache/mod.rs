@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use plimsoll_model::plan::Target;
@@ -30,7 +30,7 @@ pub(crate) struct CacheRequest<'a> {
 /// What a reply led to.
 #[derive(Clone)]
 pub(crate) enum Content {
-    Assets(Rc<[Asset]>),
+    Assets(Arc<[Asset]>),
     /// The index of an origin, and a URL there.
     Redirect(Box<(usize, Target)>),
 }
@@ -96,6 +96,13 @@ impl Cache {
         self.count == 0
     }
 
+    /// The time that is `now` will be called zero from here on.
+    pub fn restart_clock(&mut self, now: Nanos) {
+        for held in self.copies.values_mut().flatten() {
+            held.age += Duration::from_nanos(now.saturating_sub(std::mem::take(&mut held.received)));
+        }
+    }
+
     pub fn has(&self, target: &Target) -> bool {
         !self.is_empty() && self.copies.contains_key(&key(target))
     }
@@ -143,7 +150,7 @@ impl Cache {
     }
 
     /// Takes note of a 304 that answers the cache's own question, and returns the assets of the copy that it confirms.
-    pub fn renew(&mut self, request: &CacheRequest, reply: Reply, now: Nanos) -> Option<Rc<[Asset]>> {
+    pub fn renew(&mut self, request: &CacheRequest, reply: Reply, now: Nanos) -> Option<Arc<[Asset]>> {
         let held =
             self.copies.get_mut(&key(request.target))?.iter_mut().rfind(|held| request.selects(held))?;
         let Content::Assets(assets) = held.content.clone() else { return None };

@@ -17,7 +17,7 @@ fn replying<T>(status: u16, head: &str, take: impl FnOnce(Reply) -> T) -> T {
 }
 
 fn store(cache: &mut Cache, path: &str, headers: &str, head: &str, now: Nanos) -> Option<Notice> {
-    let content = Content::Assets(Rc::default());
+    let content = Content::Assets(Arc::default());
     asking(path, headers, |request| replying(200, head, |reply| cache.store(request, reply, content, now)))
 }
 
