@@ -67,7 +67,7 @@ fn bad_input_is_refused_and_no_log_is_written_over() {
     for (args, words) in [
         (&[&*first, &folder.path("absent.log")][..], "absent.log: there is no such file"),
         (&[folder.root()], "it is a folder"),
-        (&["--plan", &first, &second], "may not be a plan"),
+        (&["--plan", &first, &second], "is not a plan"),
         (&[&first, "--from", "noon"], "not a time"),
         (&[&first, "--from", "2026-03-02"], "none of the 189 logged requests"),
         (&[&first, "--from", "2026-03-02", "--until", "2026-03-01"], "not later"),

@@ -41,7 +41,7 @@ pub fn find(
     result.headroom = real_traffic.map(|traffic| plimsoll_study::traffic::headroom(&result, traffic));
     result.fleet = runner.fleet(&mut result.verdict);
     let journal = runner.finish();
-    let saved = outputs.deliver(&result, &text::capacity(&result));
+    let saved = outputs.deliver(&result, text::capacity);
     if let Some(journal) = journal {
         journal.close(halt.is_some() || !saved);
     }

@@ -45,6 +45,6 @@ pub fn run_plan(plan: &Plan, settings: &Settings, outputs: &Outputs) -> Result<O
         None => ready.measure(&mut live),
     };
     live.close();
-    let saved = outputs.save_and_print(&result, text::run);
+    let saved = outputs.deliver(&result, text::run);
     Ok(Outcome::of_run(&result, saved))
 }

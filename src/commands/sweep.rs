@@ -24,7 +24,7 @@ pub fn sweep(args: &SweepArgs) -> Result<Outcome, Invalid> {
     let (mut result, halt) = plimsoll_study::sweep::sweep(&mut runner, &sweep);
     result.fleet = runner.fleet(&mut result.verdict);
     let journal = runner.finish();
-    let saved = outputs.save_and_print(&result, text::sweep);
+    let saved = outputs.deliver(&result, text::sweep);
     if let Some(journal) = journal {
         journal.close(halt.is_some() || !saved);
     }

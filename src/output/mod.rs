@@ -2,9 +2,7 @@
 
 mod file;
 mod form;
-mod interim;
 mod provenance;
-#[expect(dead_code)]
 pub mod seal;
 mod wall_clock;
 
@@ -88,7 +86,7 @@ impl Outputs {
 
     /// Saves the result without its secrets, first, since a terminal can block. Then prints the `summary` of what was
     /// saved. Returns whether it was saved.
-    pub fn save_and_print<R>(&self, result: &R, summary: impl FnOnce(&R) -> String) -> bool
+    pub fn deliver<R>(&self, result: &R, summary: impl FnOnce(&R) -> String) -> bool
     where
         R: Clone + Serialize + DeserializeOwned,
         AnyResult: From<Box<R>>,

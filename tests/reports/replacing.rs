@@ -63,7 +63,7 @@ fn a_forgotten_name_costs_no_file_and_sends_no_load() {
         "run URL --html a.log",
         "capacity URL --journal a.json",
         "sweep URL -c 1,2 --csv a.log",
-        "watch --junit a.log -- true",
+        "watch --target URL --junit a.log -- true",
         "demo --hdr-log a.log",
         "ab -e a.log URL",
         "ab -g a.log URL",

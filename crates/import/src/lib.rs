@@ -19,6 +19,9 @@ mod tests;
 mod url_list;
 mod word;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 pub use kind::Kind;
 use plimsoll_formats::plan::Files;
 use plimsoll_model::Invalid;
@@ -58,7 +61,13 @@ pub fn translate(kind: Kind, name: &str, bytes: &[u8], sources: Sources) -> Resu
     } else {
         remarks.decode(name, bytes)?
     };
-    let draft = match kind {
+    let read = RefCell::new(BTreeMap::new());
+    let environment = |name: &str| {
+        (sources.environment)(name)
+            .inspect(|value| drop(read.borrow_mut().insert(name.to_owned(), value.clone())))
+    };
+    let sources = Sources { environment: &environment, ..sources };
+    let mut draft = match kind {
         Kind::Jmx => {
             jmeter::lower(&[jmx::read(name, &text, "", sources, &mut remarks)?], sources, &mut remarks)
         }
@@ -67,6 +76,7 @@ pub fn translate(kind: Kind, name: &str, bytes: &[u8], sources: Sources) -> Resu
         Kind::Curl => curl::read(name, &text, sources, &mut remarks)?,
         Kind::UrlList => url_list::read(name, &text, sources, &mut remarks)?,
     };
+    draft.environment.extend(read.take());
     Ok(draft.finish(name, sources, remarks))
 }
 

@@ -3,6 +3,7 @@
 //! A response is told before anything is extracted from it. So lines only hand their secrets to [`secrets`] as they
 //! are made, and are masked when they are [finished](finish).
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use plimsoll_model::secrets::{self, MASK};
@@ -47,13 +48,25 @@ pub(crate) fn finish(line: &str) -> String {
     let (text, size) = line.rsplit_once(CUT).map_or((line, None), |(text, size)| (text, Some(size)));
     let is_traffic = text.starts_with("  >") || text.starts_with("  <") || text.starts_with("  asset ");
     let masked = match is_traffic {
-        true => format!("{}{}", &text[..4], secrets::mask_fields(&secrets::mask_traffic(&text[4..]))),
+        true => format!(
+            "{}{}",
+            &text[..4],
+            without_tokens(&secrets::mask_fields(&secrets::mask_traffic(&text[4..])))
+        ),
         false => secrets::mask(text).into_owned(),
     };
     match size {
         Some(size) => format!("{} …{size}", masked.chars().take(MOST_SHOWN).collect::<String>()),
         None => masked,
     }
+}
+
+/// A plan that is being debugged may well fail to extract its token, which then has no known origin.
+fn without_tokens(text: &str) -> Cow<'_, str> {
+    static LONG_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"("\s*:\s*")([\w.=+-]*[[:alnum:]]{16}[\w.=+/-]*)""#).expect("the pattern is fixed")
+    });
+    LONG_VALUE.replace_all(text, format!("${{1}}{MASK}\""))
 }
 
 pub(crate) fn request(request: &Request) -> Vec<String> {
@@ -74,7 +87,9 @@ pub(crate) fn request(request: &Request) -> Vec<String> {
         let values =
             BODY_VALUE.captures_iter(&text).filter_map(|found| found.iter().skip(1).flatten().next());
         let random = values.map(|value| value.as_str()).filter(|value| secrets::looks_random(value));
-        random.for_each(|value| secrets::keep_possible(value, MASK));
+        // One that `uuid()` made is there to be seen. One from a response or a data file is known already.
+        let is_uuid = |value: &&str| uuid::Uuid::try_parse(value).is_ok() && value.contains('-');
+        random.filter(|value| !is_uuid(value)).for_each(|value| secrets::keep_possible(value, MASK));
         lines.push(format!("  > {text}"));
     }
     lines
@@ -124,7 +139,9 @@ pub(crate) fn value(name: &str, value: &str) -> String {
     if is_named_as_secret(name, value)
         || (is_word && (value.len() >= SHORTEST_TOKEN || secrets::looks_random(value)))
     {
-        secrets::keep_possible(value, &format!("${{{name}}}"));
+        keep(name, value);
+        // A list reads as its values with commas between them.
+        value.split(',').filter(|item| secrets::looks_random(item)).for_each(|item| keep(name, item));
         return format!("  {name} = {MASK} ({})", show::counted(value.chars().count() as u64, "character"));
     }
     own_value(name, value)
@@ -133,10 +150,19 @@ pub(crate) fn value(name: &str, value: &str) -> String {
 /// A value that the plan made.
 pub(crate) fn own_value(name: &str, value: &str) -> String {
     if is_named_as_secret(name, value) {
-        secrets::keep_possible(value, &format!("${{{name}}}"));
+        keep(name, value);
         return format!("  {name} = {MASK}");
     }
     format!("  {name} = {}", excerpt(&secrets::mask_fields(&secrets::mask_traffic(value))))
+}
+
+fn keep(name: &str, value: &str) {
+    let shown = if secrets::is_password_name(name) { MASK.to_owned() } else { format!("${{{name}}}") };
+    // Base64 may begin like a path.
+    if secrets::is_address(value) && secrets::is_secret_name(name) {
+        secrets::keep(value, &shown);
+    }
+    secrets::keep_possible(value, &shown);
 }
 
 fn is_named_as_secret(name: &str, value: &str) -> bool {

@@ -50,7 +50,7 @@ pub fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<Outcome, Invali
             ));
         }
     };
-    let saved = outputs.save_and_print(&result, text::compare);
+    let saved = outputs.deliver(&result, text::compare);
     if let Some(journal) = journal {
         journal.close(result.interrupted || result.fleet.incomplete || !saved);
     }

@@ -64,7 +64,7 @@ pub fn ab(args: &AbArgs) -> Result<Outcome, Invalid> {
         gnuplot.map(|file| file.write(ledger.gnuplot(run).as_bytes())),
         percentages.map(|file| file.write(ledger.percentages().as_bytes())),
     ];
-    let saved = outputs.save_and_print(&result, |result| ab::report(&result.measurement, &ledger, &layout));
+    let saved = outputs.deliver(&result, |result| ab::report(&result.measurement, &ledger, &layout));
     let failures = written
         .iter()
         .flatten()

@@ -69,7 +69,7 @@ pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
         EndedBy::Time | EndedBy::Signal => "Lifting the server siege...\n",
         _ => "",
     });
-    let saved = outputs.save_and_print(&result, |_| {
+    let saved = outputs.deliver(&result, |_| {
         if config.json && !args.only_looks() { siege::json(run) } else { String::new() }
     });
     stderr.print(&siege::report(run));

@@ -21,7 +21,7 @@ pub fn wrk(args: &WrkArgs) -> Result<Outcome, Invalid> {
         args.connections,
     ));
     let result = ready.measure(&mut Listener::new(|_| false));
-    let saved = outputs.save_and_print(&result, |result| {
+    let saved = outputs.deliver(&result, |result| {
         let sent =
             args.prints_sent.then(|| format!("Sent {} requests\n\n", result.measurement.requests.sent));
         sent.unwrap_or_default() + &wrk::report(&result.measurement, args.percentiles())

@@ -34,6 +34,6 @@ pub fn watch(args: &WatchCommandArgs) -> Result<Outcome, Invalid> {
     let verdict = plimsoll_study::diagnose_tool(&run, &tool);
     let judgements = plimsoll_study::judge(requirements, &run, &verdict);
     let result = WatchResult::new(tool, target.map(|target| target.to_string()), run, judgements, verdict);
-    let saved = outputs.save_and_print(&result, text::watch);
+    let saved = outputs.deliver(&result, text::watch);
     Ok(Outcome::of(result.passed() && saved, interrupted))
 }

@@ -4,8 +4,8 @@ use std::net::{SocketAddr, TcpStream};
 use std::time::{Duration, SystemTime};
 
 use mlua::{Function, IntoLuaMulti, Lua, Table, UserDataRef, Value};
-use plimsoll_model::Invalid;
 use plimsoll_model::plan::LuaScript;
+use plimsoll_model::{Invalid, secrets};
 
 use super::json;
 use super::objects::{Address, Steering};
@@ -29,6 +29,19 @@ fn with_every_library() -> Lua {
     // SAFETY: the constructor is unsafe only because it lets a script use `ffi`, `debug` and C modules, as wrk's
     // scripts do. A script is the user's own program, and as free to crash the process here as it is there.
     unsafe { Lua::unsafe_new() }
+}
+
+/// A script may read a variable for each request, so only the first reading of each leaves Lua.
+fn keep_environment_secret(lua: &Lua) -> mlua::Result<()> {
+    const WRAPPER: &str = "
+        local keep, getenv, seen = ..., os.getenv, {}
+        function os.getenv(name)
+            local value = getenv(name)
+            if not seen[name] then seen[name] = true; keep(name) end
+            return value
+        end";
+    let keep = lua.create_function(|_, name: String| Ok(secrets::from_environment(&name).is_some()))?;
+    lua.load(WRAPPER).set_name("=wrk").call(keep)
 }
 
 fn explain(name: &str, error: &mlua::Error) -> Invalid {
@@ -65,6 +78,7 @@ impl State {
     ) -> Result<Self, Invalid> {
         let lua = with_every_library();
         let load = || {
+            keep_environment_secret(&lua)?;
             let given = (wrk_table(&lua, script, addresses, keep_alive)?, modules(&lua)?, spare_stdout);
             let entries: Table = lua.load(include_str!("wrk.lua")).set_name("=wrk").call(given)?;
             // DeathStarBench's fork of wrk2 has this.

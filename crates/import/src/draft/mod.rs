@@ -1,5 +1,6 @@
 //! A plan before it is written out. Its texts are in the plan's own language, templates and all.
 
+mod environment;
 mod tidy;
 mod yaml;
 
@@ -24,6 +25,8 @@ pub(crate) struct Draft {
     pub settings: Map,
     pub scenarios: Vec<Scenario>,
     pub require: Vec<String>,
+    /// The environment variables that it was made with, and their values.
+    pub environment: Vec<(String, String)>,
 }
 
 #[derive(Default)]
@@ -184,7 +187,9 @@ impl Draft {
             remarks.fatal(name, "it has no HTTP request that can be sent", "add one, or enable one");
         }
         let (comments, mut writer) = (std::mem::take(&mut self.comments), yaml::Writer::default());
-        let (plan, mut body) = (tidy::lay_out(self), yaml::Writer::default());
+        let read = std::mem::take(&mut self.environment);
+        let (mut plan, mut body) = (tidy::lay_out(self), yaml::Writer::default());
+        environment::restore(&mut plan, &read);
         body.map(&plan, "", name);
         writer.comment(
             0,

@@ -183,6 +183,7 @@ impl Writer {
     }
 
     pub fn comment(&mut self, indent: usize, text: &str, place: &str) {
+        let text = plimsoll_model::secrets::mask(text);
         self.line(&" ".repeat(indent), &format!("# {}", text.replace(is_odd, " ")), place);
     }
 
