@@ -5,7 +5,7 @@
 
 mod dialects;
 mod lower;
-mod syntax;
+pub(crate) mod syntax;
 pub(crate) mod tree;
 
 pub(crate) use lower::lower;

@@ -1,7 +1,7 @@
 //! JMeter's `${variable}` and `${__function(arguments)}`.
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Written<'a> {
+pub(crate) enum Written<'a> {
     Plain(String),
     Variable(&'a str),
     /// Its arguments are still as they were written.
@@ -9,7 +9,7 @@ pub(super) enum Written<'a> {
 }
 
 /// A backslash escapes `$`, a comma or itself, but only in an argument or in a text that refers to something.
-pub(super) fn parse(text: &str, is_argument: bool) -> Vec<Written<'_>> {
+pub(crate) fn parse(text: &str, is_argument: bool) -> Vec<Written<'_>> {
     let (mut parts, mut plain, mut rest) = (Vec::new(), String::new(), text);
     let mut may_close = true;
     while let Some(c) = rest.chars().next() {

@@ -49,6 +49,11 @@ impl Element {
     pub fn new(name: &str, place: &str, kind: Kind, children: Vec<Self>) -> Self {
         Self { name: name.to_owned(), place: place.to_owned(), kind: Rc::new(kind), children }
     }
+
+    /// Tells it from every other element. Its place cannot, since a whole file may be on one line.
+    pub fn id(&self) -> usize {
+        Rc::as_ptr(&self.kind).addr()
+    }
 }
 
 pub(crate) enum Kind {
@@ -64,6 +69,8 @@ pub(crate) enum Kind {
     Cookies {
         clearing: Clearing,
         given: Vec<Cookie>,
+        /// Its policy is to ignore cookies.
+        is_off: bool,
     },
     Cache {
         clearing: Clearing,
@@ -135,17 +142,48 @@ pub(crate) enum Shape {
 
 pub(crate) enum Controller {
     Simple,
-    Transaction,
+    Transaction {
+        includes_timers: bool,
+        is_parent: bool,
+    },
     Loop(String),
-    If { condition: String, is_script: bool },
+    /// A loop that each thread goes through only the first time that it comes to it.
+    SingleLoop(String),
+    /// With `before_each`, the condition is judged before each sampler in it.
+    If {
+        condition: String,
+        is_script: bool,
+        before_each: bool,
+    },
     While(String),
-    ForEach { list: String, item: String, separator: bool },
+    /// It leaves out the first `start` items, and those after the item `end`. Either may be empty.
+    ForEach {
+        list: String,
+        item: String,
+        separator: bool,
+        start: String,
+        end: String,
+    },
     Once,
-    Random,
-    Interleave { shared: bool },
+    /// With `by_sampler`, a child that is a controller gives one sampler at each of its turns.
+    Random {
+        by_sampler: bool,
+    },
+    RandomOrder,
+    /// If it is `staggered`, each thread begins at another child.
+    Interleave {
+        by_sampler: bool,
+        staggered: bool,
+    },
     Switch(String),
-    Percent(String),
-    Times { times: String, per_user: bool },
+    Percent {
+        percent: String,
+        per_user: bool,
+    },
+    Times {
+        times: String,
+        per_user: bool,
+    },
     Runtime(String),
 }
 
@@ -154,9 +192,11 @@ pub(crate) enum Action {
     Pause(String),
     /// In the words of a plan.
     Stop(&'static str),
+    /// A Debug Sampler, whose made-up response extractors and assertions would read.
+    Debug,
 }
 
-/// An empty text is one that was not given.
+/// An empty text is one that was not given, and so is `None`.
 #[derive(Default, Clone)]
 pub(crate) struct Http {
     pub method: String,
@@ -167,14 +207,23 @@ pub(crate) struct Http {
     pub encoding: String,
     pub arguments: Vec<Argument>,
     pub is_raw: bool,
-    pub is_multipart: bool,
+    pub is_multipart: Option<bool>,
     pub files: Vec<Upload>,
-    pub follows: bool,
-    pub keeps_alive: bool,
+    /// Each redirect is a sub-sample.
+    pub follows: Option<bool>,
+    /// The HTTP library follows redirects, and shows none of them.
+    pub auto_follows: Option<bool>,
+    pub keeps_alive: Option<bool>,
     /// In milliseconds.
     pub timeout: String,
-    pub embedded: bool,
-    /// How many embedded resources are fetched at once.
+    pub connect_timeout: String,
+    /// The response's body is replaced by its MD5 digest.
+    pub is_digested: Option<bool>,
+    /// A path that is a whole URL gets no query from the arguments. Taurus takes such a URL apart first.
+    pub keeps_whole_url: bool,
+    pub embedded: Option<bool>,
+    /// Whether embedded resources are fetched several at once, and how many.
+    pub is_parallel: Option<bool>,
     pub pool: String,
     pub only: String,
     pub except: String,
@@ -182,13 +231,26 @@ pub(crate) struct Http {
     pub beyond: Option<&'static str>,
 }
 
-#[derive(Clone)]
+impl Http {
+    pub fn follows_redirects(&self) -> bool {
+        self.follows == Some(true) || self.auto_follows == Some(true)
+    }
+
+    /// Whether it follows them itself, by JMeter's own rules, and keeps each as a sub-sample.
+    pub fn shows_redirects(&self) -> bool {
+        self.follows == Some(true) && self.auto_follows != Some(true)
+    }
+}
+
+#[derive(Clone, Default)]
 pub(crate) struct Argument {
     pub name: String,
     pub value: String,
     /// Otherwise it has been encoded already.
     pub encode: bool,
     pub has_equals: bool,
+    /// As a part of a multipart body.
+    pub media_type: String,
 }
 
 #[derive(Clone)]
@@ -205,10 +267,13 @@ pub(crate) enum Clearing {
     ForEachNewUser,
 }
 
+#[derive(Default)]
 pub(crate) struct Cookie {
     pub name: String,
     pub value: String,
     pub domain: String,
+    pub path: String,
+    pub is_secure: bool,
 }
 
 pub(crate) struct Login {
@@ -225,9 +290,30 @@ pub(crate) struct Csv {
     /// Empty where it is to be told from the file.
     pub separator: String,
     pub quoted: bool,
-    /// In the words of a plan.
-    pub order: &'static str,
-    pub for_each_group: bool,
+    pub encoding: String,
+    pub at_random: bool,
+    pub at_end: AtEnd,
+    pub sharing: Sharing,
+}
+
+/// What follows the last row of a data file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AtEnd {
+    Recycle,
+    StopThread,
+    /// Each variable is `<EOF>`.
+    Mark,
+}
+
+/// Who shares a place in a data file. Elements that name the same file and share it alike have one place together.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Sharing {
+    All,
+    Group,
+    Thread,
+    Named(String),
+    /// The threads that run this element, whatever other elements name the file.
+    Element,
 }
 
 pub(crate) struct Counter {
@@ -263,22 +349,40 @@ pub(crate) enum Pace {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Paced {
     EachUser,
+    /// Each thread keeps to its part of the rate, by the number of active threads in its group.
     EachGroup,
-    All,
+    /// The same by the number of all active threads, whether or not they have a timer.
+    AllThreads,
+    /// The timers of this kind in a group take turns at one clock.
+    SharedByGroup,
+    SharedByAll,
 }
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Subject {
     Body,
+    /// With its HTML entities decoded.
+    UnescapedBody,
+    /// With the status line before them.
     Headers,
     Status,
+    Message,
     Url,
     Variable(String),
+}
+
+/// Which of a sampler's results are read. Sub-samples are its redirects and embedded resources.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Samples {
+    Main,
+    Subs,
+    All,
 }
 
 pub(crate) struct Extractor {
     pub name: String,
     pub subject: Subject,
+    pub samples: Samples,
     pub search: Search,
     /// From 1; 0 for one at random, and below that for all.
     pub number: String,
@@ -296,6 +400,7 @@ pub(crate) enum Search {
 pub(crate) enum Assertion {
     Text {
         subject: Subject,
+        samples: Samples,
         patterns: Vec<String>,
         rule: Rule,
         negated: bool,
@@ -303,11 +408,20 @@ pub(crate) enum Assertion {
         ignores_status: bool,
     },
     /// With the pattern that what is found must fit, and whether that is a regular expression.
-    Finds { search: Search, value: Option<(String, bool)>, negated: bool },
+    Finds { subject: Subject, search: Search, value: Option<(String, bool)>, negated: bool },
     /// In milliseconds.
     Duration(String),
-    /// The sign between the body's size and this one.
-    Size(&'static str, String),
+    /// The sign between the size of that part and this one.
+    Size(Measured, &'static str, String),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Measured {
+    Response,
+    Headers,
+    Body,
+    Status,
+    Message,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,13 +1,11 @@
 //! What each class of element is.
 
-use super::http;
+use super::properties::Properties;
 use super::replies::{assertion, extractor, json_extractors};
-use super::xml::Properties;
-use crate::Remarks;
-use crate::jmeter::tree::{
-    Action, Clearing, Controller, Cookie, Counter, Csv, Group, Kind, Login, Pace, Paced, Pairs, Role, Shape,
-    Timer,
-};
+use super::{config, http};
+use crate::jmeter::tree::{Action, Controller, Group, Kind, Pace, Paced, Role, Shape, Timer};
+
+pub(super) type Warn<'a> = &'a mut dyn FnMut(&str);
 
 /// Besides the listeners, these have no bearing on the load.
 const WITHOUT_BEARING: [&str; 8] = [
@@ -21,17 +19,18 @@ const WITHOUT_BEARING: [&str; 8] = [
     "Visualizer",
 ];
 
-pub(super) fn variables(items: Vec<Properties>) -> Pairs {
-    let pairs = items
-        .into_iter()
-        .map(|one| (one.text("Argument.name").trim().to_owned(), one.text("Argument.value")));
-    pairs.filter(|(name, _)| !name.is_empty()).collect()
-}
-
 /// None for one that has no bearing on the load, and several for an extractor of several variables.
-pub(super) fn read(own: Properties, place: &str, remarks: &mut Remarks) -> Vec<Kind> {
+pub(super) fn read(own: Properties, warn: Warn) -> Vec<Kind> {
     let class = own.class();
-    let mut warn = |cause: &str| remarks.warn(place, cause);
+    if ["JSR223Listener", "BeanShellListener", "BSFListener"].contains(&class) {
+        warn("the listener's script is not run");
+    }
+    if class == "DNSCacheManager"
+        && own.switch("DNSCacheManager.isCustomResolver")
+        && !own.list(&["DNSCacheManager.servers"]).is_empty()
+    {
+        warn("names are resolved by this machine's resolver, and not by DNSCacheManager.servers");
+    }
     if WITHOUT_BEARING.contains(&class)
         || class.ends_with("Collector")
         || class.ends_with("Listener")
@@ -44,11 +43,11 @@ pub(super) fn read(own: Properties, place: &str, remarks: &mut Remarks) -> Vec<K
     }
     let kind = group(own)
         .map(Kind::Group)
-        .or_else(|| controller(own, &mut warn).map(Kind::Controller))
-        .or_else(|| setting(own, &mut warn))
+        .or_else(|| controller(own).map(Kind::Controller))
+        .or_else(|| config::read(own, warn))
         .or_else(|| timer(own))
-        .or_else(|| extractor(own).map(Kind::Extractor))
-        .or_else(|| assertion(own, &mut warn).map(Kind::Assertion))
+        .or_else(|| extractor(own, warn).map(Kind::Extractor))
+        .or_else(|| assertion(own, warn).map(Kind::Assertion))
         .or_else(|| sampler(own));
     vec![kind.unwrap_or_else(|| {
         let language = Some(own.text("scriptLanguage"))
@@ -66,19 +65,20 @@ pub(super) fn read(own: Properties, place: &str, remarks: &mut Remarks) -> Vec<K
 fn sampler(own: Properties) -> Option<Kind> {
     Some(match own.class() {
         "HTTPSamplerProxy" | "HTTPSampler" | "HTTPSampler2" => Kind::Sampler(http::read(own)),
-        "DebugSampler" => Kind::Action(Action::Pause(String::new())),
-        "TestAction" => Kind::Action(
-            match (own.text("ActionProcessor.action").trim(), own.text("ActionProcessor.target").trim()) {
-                ("1", _) => Action::Pause(own.text("ActionProcessor.duration")),
-                ("0" | "2" | "", "2") => Action::Stop("test"),
-                ("3", _) => Action::Stop("iteration"),
-                ("4", _) => Action::Stop("round"),
-                ("5", _) => Action::Stop("loop"),
-                _ => Action::Stop("user"),
-            },
-        ),
+        "DebugSampler" => Kind::Action(Action::Debug),
+        "TestAction" => {
+            let target = own.choice("ActionProcessor.target", &[("0", "user"), ("2", "test")]);
+            let stops =
+                [("0", target), ("1", ""), ("2", target), ("3", "iteration"), ("4", "round"), ("5", "loop")];
+            Kind::Action(
+                match (own.choice("ActionProcessor.action", &stops), own.text("ActionProcessor.duration")) {
+                    ("", time) => Action::Pause(time),
+                    (what, _) => Action::Stop(what),
+                },
+            )
+        }
         "SetVariablesAction" => {
-            Kind::Assignment(variables(own.list(&["SetVariablesAction", "Arguments.arguments"])))
+            Kind::Assignment(config::variables(own.list(&["SetVariablesAction", "Arguments.arguments"])))
         }
         _ => return None,
     })
@@ -91,14 +91,15 @@ fn group(own: Properties) -> Option<Group> {
         ramp: text("RampUp"),
         steps: text("Steps"),
         hold: text("Hold"),
-        unit: if text("Unit") == "M" { 60.0 } else { 1.0 },
+        unit: own.choice("Unit", &[("S", 1.0), ("M", 60.0)]),
         limit,
     };
-    let scheduled = |name| if own.switch("ThreadGroup.scheduler") { text(name) } else { String::new() };
+    let scheduled =
+        |name| Some(text(name)).filter(|_| own.switch("ThreadGroup.scheduler")).unwrap_or_default();
+    let loops = || own.get("ThreadGroup.main_controller").map(|main| main.text("LoopController.loops"));
     let (shape, loops) = match own.class() {
         "ThreadGroup" | "SetupThreadGroup" | "PostThreadGroup" => {
             let (users, ramp) = (text("ThreadGroup.num_threads"), text("ThreadGroup.ramp_time"));
-            let loops = own.get("ThreadGroup.main_controller").map(|main| main.text("LoopController.loops"));
             (
                 Shape::Plain {
                     users,
@@ -106,12 +107,14 @@ fn group(own: Properties) -> Option<Group> {
                     delay: scheduled("ThreadGroup.delay"),
                     duration: scheduled("ThreadGroup.duration"),
                 },
-                loops.unwrap_or("1".to_owned()),
+                loops().unwrap_or("1".to_owned()),
             )
         }
         "ConcurrencyThreadGroup" => (stepped(None), text("Iterations")),
         "ArrivalsThreadGroup" => (stepped(Some(text("ConcurrencyLimit"))), String::new()),
-        "UltimateThreadGroup" => (Shape::Waves(own.rows("ultimatethreadgroupdata")), String::new()),
+        "UltimateThreadGroup" => {
+            (Shape::Waves(own.rows("ultimatethreadgroupdata")), loops().unwrap_or_default())
+        }
         "SteppingThreadGroup" => {
             let names = [
                 "ThreadGroup.num_threads",
@@ -124,7 +127,7 @@ fn group(own: Properties) -> Option<Group> {
                 "Stop users count",
                 "Stop users period",
             ];
-            (Shape::Stairs(names.map(text)), String::new())
+            (Shape::Stairs(names.map(text)), loops().unwrap_or_default())
         }
         "OpenModelThreadGroup" => (Shape::Schedule(text("OpenModelThreadGroup.schedule")), String::new()),
         _ => return None,
@@ -135,212 +138,102 @@ fn group(own: Properties) -> Option<Group> {
             "PostThreadGroup" => Role::TearDown,
             _ => Role::Main,
         },
-        on_error: match text("ThreadGroup.on_sample_error").trim() {
-            "startnextloop" => "stop-iteration",
-            "stopthread" => "stop-user",
-            "stoptest" | "stoptestnow" => "stop-test",
-            _ => "continue",
-        },
-        same_user: own.switch_or("ThreadGroup.same_user_on_next_iteration", true),
+        on_error: own.choice(
+            "ThreadGroup.on_sample_error",
+            &[
+                ("continue", "continue"),
+                ("startnextloop", "stop-iteration"),
+                ("stopthread", "stop-user"),
+                ("stoptest", "stop-test"),
+                ("stoptestnow", "stop-test"),
+            ],
+        ),
+        same_user: own.switch_or(
+            "same_user_on_next_iteration",
+            own.switch_or("ThreadGroup.same_user_on_next_iteration", true),
+        ),
         shape,
         loops,
     })
 }
 
-fn controller(own: Properties, warn: &mut dyn FnMut(&str)) -> Option<Controller> {
-    let text = |name: &str| own.text(&format!("{}.{name}", own.class()));
-    let switch = |name: &str| text(name).trim() == "true";
+fn controller(own: Properties) -> Option<Controller> {
+    let named = |name: &str| format!("{}.{name}", own.class());
+    let (text, switch) =
+        (|name| own.text(&named(name)), |name, default| own.switch_or(&named(name), default));
+    let by_sampler = || own.choice("InterleaveControl.style", &[("0", true), ("1", false)]);
     Some(match own.class() {
         "GenericController" | "RecordingController" | "RecordController" => Controller::Simple,
-        "TransactionController" => Controller::Transaction,
-        "LoopController" => Controller::Loop(text("loops")),
-        "IfController" => {
-            Controller::If { condition: text("condition"), is_script: !switch("useExpression") }
-        }
+        "TransactionController" => Controller::Transaction {
+            includes_timers: switch("includeTimers", true),
+            is_parent: switch("parent", false),
+        },
+        "LoopController" if switch("continue_forever", true) => Controller::Loop(text("loops")),
+        "LoopController" => Controller::SingleLoop(text("loops")),
+        "IfController" => Controller::If {
+            condition: text("condition"),
+            is_script: !switch("useExpression", false),
+            before_each: switch("evaluateAll", false),
+        },
         "WhileController" => Controller::While(text("condition")),
-        "ForeachController"
-            if ["", "0"].contains(&text("startIndex").trim())
-                && (text("endIndex").trim().is_empty() || text("endIndex").ends_with("_matchNr}")) =>
-        {
-            Controller::ForEach {
-                list: text("inputVal"),
-                item: text("returnVal"),
-                separator: own.switch_or("ForeachController.useSeparator", true),
-            }
-        }
+        "ForeachController" => Controller::ForEach {
+            list: text("inputVal"),
+            item: text("returnVal"),
+            separator: switch("useSeparator", true),
+            start: text("startIndex"),
+            end: text("endIndex"),
+        },
         "OnceOnlyController" => Controller::Once,
-        "RandomController" => Controller::Random,
-        "InterleaveControl" => Controller::Interleave { shared: switch("accrossThreads") },
+        "RandomController" => Controller::Random { by_sampler: by_sampler() },
+        "RandomOrderController" => Controller::RandomOrder,
+        "InterleaveControl" => {
+            Controller::Interleave { by_sampler: by_sampler(), staggered: switch("accrossThreads", false) }
+        }
         "SwitchController" => Controller::Switch(text("value")),
-        "ThroughputController" if text("style").trim() == "1" => {
-            Controller::Percent(text("percentThroughput"))
+        "ThroughputController" => {
+            let or =
+                |name, default: &str| own.get(&named(name)).map_or(default.to_owned(), Properties::value);
+            let (times, percent) = (or("maxThroughput", "1"), or("percentThroughput", "100"));
+            let per_user = switch("perThread", true);
+            match own.choice(&named("style"), &[("0", false), ("1", true)]) {
+                true => Controller::Percent { percent, per_user },
+                false => Controller::Times { times, per_user },
+            }
         }
-        "ThroughputController" => Controller::Times {
-            times: text("maxThroughput"),
-            per_user: own.switch_or("ThroughputController.perThread", true),
-        },
         "RunTime" => Controller::Runtime(text("seconds")),
-        "RandomOrderController" => {
-            warn("its children are taken in the order in which they are written, and not at random");
-            Controller::Simple
-        }
         _ => return None,
     })
 }
 
-fn setting(own: Properties, warn: &mut dyn FnMut(&str)) -> Option<Kind> {
-    let clearing = |each_iteration: &str| match (
-        own.switch(&format!("{}.controlledByThread", own.class()))
-            || own.switch("CookieManager.controlledByThreadGroup"),
-        own.switch(each_iteration),
-    ) {
-        (true, _) => Clearing::ForEachNewUser,
-        (_, true) => Clearing::EachIteration,
-        _ => Clearing::Never,
-    };
-    Some(match own.class() {
-        "ConfigTestElement"
-            if own
-                .items()
-                .any(|item| item.attribute("name").is_some_and(|name| name.starts_with("HTTP"))) =>
-        {
-            Kind::Defaults(http::read(own))
-        }
-        "Arguments" => Kind::Variables(variables(own.list(&["Arguments.arguments"]))),
-        "HeaderManager" => Kind::Headers(
-            own.list(&["HeaderManager.headers"])
-                .into_iter()
-                .map(|one| (one.text("Header.name"), one.text("Header.value")))
-                .collect(),
-        ),
-        "CookieManager" => {
-            let cookie = |one: Properties| Cookie {
-                name: one.attribute("name").unwrap_or_default(),
-                value: one.text("Cookie.value"),
-                domain: one.text("Cookie.domain"),
-            };
-            Kind::Cookies {
-                clearing: clearing("CookieManager.clearEachIteration"),
-                given: own.list(&["CookieManager.cookies"]).into_iter().map(cookie).collect(),
-            }
-        }
-        "CacheManager" => {
-            Kind::Cache { clearing: clearing("clearEachIteration"), uses_expiry: own.switch("useExpires") }
-        }
-        "AuthManager" => {
-            let login = |one: Properties| {
-                let is_basic =
-                    ["", "BASIC", "BASIC_DIGEST"].contains(&one.text("Authorization.mechanism").trim());
-                is_basic.then(|| Login {
-                    url: one.text("Authorization.url"),
-                    user: one.text("Authorization.username"),
-                    password: one.text("Authorization.password"),
-                })
-            };
-            Kind::Logins(own.list(&["AuthManager.auth_list"]).into_iter().map(login).collect::<Option<_>>()?)
-        }
-        "CSVDataSet" | "RandomCSVDataSetConfig" => Kind::Csv(csv(own, warn)),
-        "CounterConfig" => Kind::Counter(Counter {
-            name: own.text("CounterConfig.name"),
-            first: own.text("CounterConfig.start"),
-            last: own.text("CounterConfig.end"),
-            step: Some(own.text("CounterConfig.incr")),
-            format: own.text("CounterConfig.format"),
-            per_user: own.switch("CounterConfig.per_user"),
-            restarts_each_iteration: own.switch("CounterConfig.per_user")
-                && own.switch("CounterConfig.reset_on_tg_iteration"),
-        }),
-        "RandomVariableConfig" => {
-            let [name, first, last, format] =
-                ["variableName", "minimumValue", "maximumValue", "outputFormat"].map(|name| own.text(name));
-            Kind::Counter(Counter {
-                name,
-                first,
-                last,
-                step: None,
-                format,
-                per_user: false,
-                restarts_each_iteration: false,
-            })
-        }
-        "UserParameters" => {
-            let users = own.list(&["UserParameters.thread_values"]);
-            let row = |(index, name): (usize, Properties)| {
-                (
-                    name.value(),
-                    users
-                        .iter()
-                        .map(|user| user.items().nth(index).map(Properties::value).unwrap_or_default())
-                        .collect(),
-                )
-            };
-            Kind::Parameters {
-                values: own.list(&["UserParameters.names"]).into_iter().enumerate().map(row).collect(),
-                each_iteration: own.switch("UserParameters.per_iteration"),
-            }
-        }
-        _ => return None,
-    })
-}
-
-fn csv(own: Properties, warn: &mut dyn FnMut(&str)) -> Csv {
-    let (sharing, recycles) = (
-        own.text("shareMode"),
-        own.switch_or("recycle", true) && own.switch_or("rewindOnTheEndOfList", true),
-    );
-    let is_own = sharing.ends_with("thread") || own.switch("independentListPerThread");
-    if !recycles && (is_own || own.switch("randomOrder")) {
-        warn("its rows are used again when they run out");
-    } else if !recycles && !own.switch_or("stopThread", true) {
-        warn("its users stop when the rows run out, where JMeter would send <EOF>");
-    }
-    Csv {
-        file: own.text("filename"),
-        names: own.text("variableNames"),
-        skips_first: own.switch("ignoreFirstLine"),
-        separator: Some(own.text("delimiter"))
-            .filter(|separator| !separator.is_empty())
-            .unwrap_or(",".to_owned()),
-        quoted: own.switch("quotedData"),
-        order: match () {
-            () if own.switch("randomOrder") => "random",
-            () if is_own => "per-user",
-            () if recycles => "sequential",
-            () => "unique",
-        },
-        for_each_group: sharing.ends_with("group"),
-    }
-}
+/// A Constant Throughput Timer's mode as a number, and as the keys and the words that other versions saved.
+const MODES: [([&str; 3], Paced); 5] = [
+    (["0", "calcMode.1", "this thread only"], Paced::EachUser),
+    (["1", "calcMode.2", "all active threads"], Paced::AllThreads),
+    (["2", "calcMode.3", "all active threads in current thread group"], Paced::EachGroup),
+    (["3", "calcMode.4", "all active threads (shared)"], Paced::SharedByAll),
+    (["4", "calcMode.5", "all active threads in current thread group (shared)"], Paced::SharedByGroup),
+];
 
 fn timer(own: Properties) -> Option<Kind> {
-    let (delay, range) = (own.text("ConstantTimer.delay"), own.text("RandomTimer.range"));
+    let (delay, range) = (|| own.text("ConstantTimer.delay"), || own.text("RandomTimer.range"));
     Some(match own.class() {
-        "ConstantTimer" | "UniformRandomTimer" => Kind::Timer(Timer::Even { least: delay, range }),
-        "GaussianRandomTimer" => Kind::Timer(Timer::Normal { mean: delay, deviation: range }),
-        "PoissonRandomTimer" => Kind::Timer(Timer::Poisson { least: delay, mean: range }),
+        "ConstantTimer" => Kind::Timer(Timer::Even { least: delay(), range: String::new() }),
+        "UniformRandomTimer" => Kind::Timer(Timer::Even { least: delay(), range: range() }),
+        "GaussianRandomTimer" => Kind::Timer(Timer::Normal { mean: delay(), deviation: range() }),
+        "PoissonRandomTimer" => Kind::Timer(Timer::Poisson { least: delay(), mean: range() }),
         "ConstantThroughputTimer" => {
-            let mode = own.text("calcMode").to_ascii_lowercase();
-            let of = match mode.trim() {
-                "1"
-                | "3"
-                | "calcmode.2"
-                | "calcmode.4"
-                | "all active threads"
-                | "all active threads (shared)" => Paced::All,
-                "" | "0" | "calcmode.1" | "this thread only" => Paced::EachUser,
-                _ => Paced::EachGroup,
-            };
+            let modes = Vec::from_iter(MODES.iter().flat_map(|(words, of)| words.map(|word| (word, *of))));
             Kind::Pace(Pace::Steady {
                 count: own.text("throughput") + &own.text("ConstantThroughputTimer.throughput"),
                 seconds: "60".to_owned(),
-                of,
+                of: own.choice("calcMode", &modes),
                 at_random: false,
             })
         }
         "PreciseThroughputTimer" => Kind::Pace(Pace::Steady {
             count: own.text("throughput"),
             seconds: own.text("throughputPeriod"),
-            of: Paced::EachGroup,
+            of: Paced::SharedByGroup,
             at_random: true,
         }),
         "VariableThroughputTimer" => Kind::Pace(Pace::Shaped(own.rows("load_profile"))),

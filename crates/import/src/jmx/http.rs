@@ -1,18 +1,19 @@
 //! The properties of an HTTP sampler, which HTTP Request Defaults has too.
 
-use super::xml::Properties;
+use super::properties::Properties;
 use crate::jmeter::tree::{Argument, Http, Upload};
 
 pub(super) fn read(own: Properties) -> Http {
     let (text, switch) = (
         |name: &str| own.text(&format!("HTTPSampler.{name}")),
-        |name: &str| own.switch(&format!("HTTPSampler.{name}")),
+        |name: &str| own.given_switch(&format!("HTTPSampler.{name}")),
     );
     let argument = |one: Properties| Argument {
         name: one.text("Argument.name"),
         value: one.text("Argument.value"),
         encode: one.switch("HTTPArgument.always_encode"),
         has_equals: one.switch_or("HTTPArgument.use_equals", true),
+        media_type: one.text("HTTPArgument.content_type"),
     };
     let upload = |one: Properties| Upload {
         path: one.text("File.path"),
@@ -22,9 +23,13 @@ pub(super) fn read(own: Properties) -> Http {
     // Before 2.4, the first file had properties of its own.
     let first = Upload { path: text("FILE_NAME"), field: text("FILE_FIELD"), media_type: text("mimetype") };
     let arguments = own.list(&["HTTPsampler.Arguments", "Arguments.arguments"]).into_iter();
-    let pool = Some(text("concurrentPool")).filter(|pool| !pool.trim().is_empty()).unwrap_or("6".to_owned());
-    let beyond =
-        [("proxyHost", "a proxy"), ("ipSource", "a source address of its own (--source gives one to all)")];
+    let arguments =
+        arguments.map(|one| (one.switch_or("HTTPArgument.enabled", true) && one.is_enabled(), argument(one)));
+    let beyond = [
+        ("proxyHost", "a proxy (HTTPSampler.proxyHost)"),
+        ("ipSource", "a source address of its own (HTTPSampler.ipSource; --source gives one to all)"),
+    ];
+    let beyond = beyond.map(|(name, setting)| (!text(name).trim().is_empty()).then_some(setting));
     Http {
         method: text("method"),
         protocol: text("protocol"),
@@ -32,26 +37,25 @@ pub(super) fn read(own: Properties) -> Http {
         port: text("port"),
         path: text("path"),
         encoding: text("contentEncoding"),
-        arguments: arguments
-            .filter(|one| one.switch_or("HTTPArgument.enabled", true))
-            .map(argument)
-            .collect(),
-        is_raw: switch("postBodyRaw"),
+        arguments: arguments.filter_map(|(is_enabled, one)| is_enabled.then_some(one)).collect(),
+        is_raw: switch("postBodyRaw") == Some(true),
         is_multipart: switch("DO_MULTIPART_POST"),
         files: [first]
             .into_iter()
             .chain(own.list(&["HTTPsampler.Files", "HTTPFileArgs.files"]).into_iter().map(upload))
             .collect(),
-        follows: switch("follow_redirects") || switch("auto_redirects"),
+        follows: switch("follow_redirects"),
+        auto_follows: switch("auto_redirects"),
         keeps_alive: switch("use_keepalive"),
         timeout: text("response_timeout"),
+        connect_timeout: text("connect_timeout"),
+        is_digested: switch("md5"),
+        keeps_whole_url: true,
         embedded: switch("image_parser"),
-        pool: if switch("concurrentDwn") { pool } else { String::new() },
+        is_parallel: switch("concurrentDwn"),
+        pool: text("concurrentPool"),
         only: text("embedded_url_re"),
         except: text("embedded_url_exclude_re"),
-        beyond: beyond
-            .into_iter()
-            .find(|(name, _)| !text(name).trim().is_empty())
-            .map(|(_, setting)| setting),
+        beyond: beyond.into_iter().flatten().next(),
     }
 }

@@ -1,12 +1,18 @@
 //! JMeter's own files.
+//!
+//! Each class of element has a reader, which honours the [`properties`] that it asks for. The [`audit`] then refuses
+//! every other property, unless it is known to have no effect on the load.
 
+mod audit;
+mod config;
 mod elements;
 mod http;
+mod properties;
 mod replies;
 mod xml;
 
 use plimsoll_model::Invalid;
-use xml::Properties;
+use properties::{Properties, Reading};
 
 use crate::jmeter::tree::{Controller, Element, Kind, TestPlan};
 use crate::{Remarks, Sources};
@@ -29,9 +35,15 @@ pub(crate) fn read(
     reader.within(name, text, |reader, file, own, tree| {
         plan.title = Some(own.title()).filter(|title| !["", "Test Plan"].contains(&title.trim()));
         plan.in_turn = own.switch("TestPlan.serialize_threadgroups");
-        let variables = Kind::Variables(elements::variables(
+        let variables = Kind::Variables(config::variables(
             own.list(&["TestPlan.user_defined_variables", "Arguments.arguments"]),
         ));
+        if own.class() == "TestPlan" {
+            own.take_refused()
+                .into_iter()
+                .chain(audit::unread(own))
+                .for_each(|one| reader.leave_out(file, own, one));
+        }
         plan.elements.push(Element::new("", &file.place(own), variables, Vec::new()));
         plan.elements.extend(reader.children(file, tree)?);
         Ok(())
@@ -76,7 +88,9 @@ impl Reader<'_> {
     ) -> Result<T, Invalid> {
         let text = xml::prepared(name, text)?;
         let document = xml::parse(name, &text)?;
-        let top = Some(Properties(document.root_element())).filter(|top| top.class() == "jmeterTestPlan");
+        let reading = Reading::new(self.sources.properties);
+        let top =
+            Some(Properties(document.root_element(), &reading)).filter(|top| top.class() == "jmeterTestPlan");
         let not_a_plan = || {
             Invalid::new("it has no jmeterTestPlan with elements in it", "save it again from JMeter").at(name)
         };
@@ -107,7 +121,8 @@ impl Reader<'_> {
                 "ModuleController" => self.module(file, own)?,
                 "IncludeController" => self.included(own)?,
                 _ => {
-                    for kind in elements::read(own, &place, self.remarks) {
+                    let (place, kinds) = self.element(file, own);
+                    for kind in kinds {
                         // What cannot be run takes its children with it, but for the timers that keep the pace.
                         let mut children = self.children(file, tree)?;
                         children.retain(|child| {
@@ -118,6 +133,7 @@ impl Reader<'_> {
                     continue;
                 }
             };
+            audit::unread(own).into_iter().for_each(|one| self.leave_out(file, own, one));
             all.push(match borrowed {
                 Ok(children) => Element::new(&name, &place, Kind::Controller(Controller::Simple), children),
                 Err(cause) => {
@@ -127,6 +143,27 @@ impl Reader<'_> {
         }
         self.depth -= 1;
         Ok(all)
+    }
+
+    /// What an element is, and the place to name for it: its own, or that of the property that keeps it from running.
+    fn element(&mut self, file: &File, own: Properties) -> (String, Vec<Kind>) {
+        let (place, samples) = (file.place(own), own.class().contains("Sampler"));
+        let kinds = elements::read(own, &mut |cause| self.remarks.warn(&place, cause));
+        if let Some(property) = own.take_refused() {
+            let (class, name, value) = (own.class(), property.name(), property.value());
+            let cause = format!("the {class} {:?} cannot be run with {name} set to {value:?}", own.title());
+            return (file.place(property), vec![Kind::Unsupported { cause, samples }]);
+        }
+        if !matches!(kinds[..], [] | [Kind::Unsupported { .. }]) {
+            audit::unread(own).into_iter().for_each(|one| self.leave_out(file, own, one));
+        }
+        (place, kinds)
+    }
+
+    fn leave_out(&mut self, file: &File, element: Properties, property: Properties) {
+        let (name, class) = (property.name(), element.class());
+        let cause = format!("the property {name} of the {class} {:?} is not supported", element.title());
+        self.remarks.unsupported(&file.place(property), cause);
     }
 
     /// The elements that a Module Controller stands for, or why there are none.
@@ -149,11 +186,20 @@ impl Reader<'_> {
                 path.last().map_or("", String::as_str)
             )));
         };
-        let (place, children) = (file.place(target), self.children(file, tree)?);
-        Ok(Ok(match elements::read(target, &place, self.remarks).pop() {
-            Some(kind @ Kind::Controller(_)) => vec![Element::new(&target.title(), &place, kind, children)],
-            _ => children,
-        }))
+        let children = self.children(file, tree)?;
+        if target.class() == "TestFragmentController" || target.class().ends_with("ThreadGroup") {
+            return Ok(Ok(children));
+        }
+        match target.class() {
+            "IncludeController" => self.included(target),
+            _ => Ok(match self.element(file, target) {
+                (_, ref kinds) if let [Kind::Unsupported { cause, .. }] = &kinds[..] => Err(cause.clone()),
+                (place, kinds) => {
+                    let element = |kind| Element::new(&target.title(), &place, kind, children.clone());
+                    Ok(kinds.into_iter().map(element).collect())
+                }
+            }),
+        }
     }
 
     fn included(&mut self, own: Properties) -> Result<Result<Vec<Element>, String>, Invalid> {

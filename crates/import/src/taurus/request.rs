@@ -5,7 +5,7 @@ use plimsoll_model::Invalid;
 use super::Reader;
 use super::value::{self, Data, Value};
 use crate::jmeter::tree::{
-    Argument, Assertion, Element, Extractor, Http, Kind, Rule, Search, Subject, Timer, Upload,
+    Argument, Assertion, Element, Extractor, Http, Kind, Rule, Samples, Search, Subject, Timer, Upload,
 };
 
 pub(super) fn scripts(step: &Value) -> Option<Element> {
@@ -34,8 +34,8 @@ impl Reader<'_> {
         let mut http = Http {
             method: request.text("method").unwrap_or_default(),
             encoding: request.text("content-encoding").unwrap_or_default(),
-            follows: inherited("follow-redirects").switch("follow-redirects").unwrap_or(true),
-            keeps_alive: inherited("keepalive").switch("keepalive").unwrap_or(true),
+            follows: inherited("follow-redirects").switch("follow-redirects").or(Some(true)),
+            keeps_alive: inherited("keepalive").switch("keepalive").or(Some(true)),
             timeout: request.get("timeout").map_or(Ok(String::new()), |time| self.milliseconds(time))?,
             path: url.clone(),
             ..Http::default()
@@ -109,6 +109,7 @@ fn body(request: &Value, scenario: &Value, http: &mut Http) {
         value: value.to_string(),
         encode: true,
         has_equals: !matches!(value.data, Data::Null),
+        media_type: String::new(),
     };
     match request.get("body") {
         Some(fields) if fields.is_map() && !is_json && fields.entries().iter().all(is_simple) => {
@@ -124,7 +125,7 @@ fn body(request: &Value, scenario: &Value, http: &mut Http) {
         Upload { path, field: if is_put { String::new() } else { field }, media_type }
     };
     http.files = request.list("upload-files").iter().map(upload).collect();
-    http.is_multipart = request.switch("multipart-form") == Some(true);
+    http.is_multipart = request.switch("multipart-form");
     if let Some(path) =
         request.text("body-file").filter(|_| http.arguments.is_empty() && http.files.is_empty())
     {
@@ -190,6 +191,7 @@ fn extractor(kind: &str, name: &str, written: &Value) -> Result<Kind, Invalid> {
     Ok(Kind::Extractor(Extractor {
         name: name.to_owned(),
         subject: subject(written)?,
+        samples: Samples::Main,
         search,
         number,
         default,
@@ -202,6 +204,7 @@ fn assertion(kind: &str, written: &Value) -> Result<Kind, Invalid> {
     Ok(Kind::Assertion(match kind {
         "assert" => Assertion::Text {
             subject: subject(written)?,
+            samples: Samples::Main,
             patterns: needed(written, "contains").map(|_| {
                 written
                     .get_or_self("contains")
@@ -225,12 +228,14 @@ fn assertion(kind: &str, written: &Value) -> Result<Kind, Invalid> {
                 (expected.unwrap_or_default(), is_regex)
             };
             Assertion::Finds {
+                subject: Subject::Body,
                 search: Search::Json(needed(written, "jsonpath")?),
                 value: is("validate").then_some(value),
                 negated: is("invert"),
             }
         }
         _ => Assertion::Finds {
+            subject: Subject::Body,
             search: Search::Xpath(needed(written, "xpath")?),
             value: None,
             negated: is("invert"),

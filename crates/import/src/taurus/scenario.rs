@@ -5,7 +5,9 @@ use plimsoll_model::Invalid;
 use super::Reader;
 use super::value::Value;
 use crate::draft;
-use crate::jmeter::tree::{Action, Clearing, Controller, Cookie, Csv, Element, Http, Kind, Login};
+use crate::jmeter::tree::{
+    Action, AtEnd, Clearing, Controller, Cookie, Csv, Element, Http, Kind, Login, Sharing,
+};
 
 const MOST_STEPS: usize = 200_000;
 const MOST_INCLUDING: usize = 10;
@@ -28,6 +30,8 @@ impl<'a> Reader<'a> {
             name: of(one, "name"),
             value: of(one, "value"),
             domain: of(one, "domain"),
+            path: of(one, "path"),
+            is_secure: one.switch("secure") == Some(true),
         });
         let (given, uses_expiry) = (given.collect(), true);
         let mut kinds = vec![
@@ -38,7 +42,11 @@ impl<'a> Reader<'a> {
         kinds.extend(
             on("store-cache").then_some(Kind::Cache { clearing: Clearing::EachIteration, uses_expiry }),
         );
-        kinds.extend(on("store-cookie").then_some(Kind::Cookies { clearing: Clearing::Never, given }));
+        kinds.extend(on("store-cookie").then_some(Kind::Cookies {
+            clearing: Clearing::Never,
+            given,
+            is_off: false,
+        }));
         kinds.extend(scenario.get("authorization").map(logins));
         for key in ["jsr223", "keystore-config", "certificate"] {
             kinds.extend(scenario.get(key).map(|_| Kind::Unsupported {
@@ -77,7 +85,8 @@ impl<'a> Reader<'a> {
             timeout: scenario
                 .get("timeout")
                 .map_or(Ok("30000".to_owned()), |time| self.milliseconds(time))?,
-            embedded: scenario.switch("retrieve-resources").unwrap_or(true),
+            embedded: scenario.switch("retrieve-resources").or(Some(true)),
+            is_parallel: Some(true),
             pool: scenario.text("concurrent-pool-size").unwrap_or("4".to_owned()),
             only: scenario.text("retrieve-resources-regex").unwrap_or_default(),
             beyond: (scenario.switch("random-source-ip") == Some(true))
@@ -98,14 +107,11 @@ impl<'a> Reader<'a> {
             skips_first: false,
             separator: if separator.eq_ignore_ascii_case("tab") { "\t".to_owned() } else { separator },
             quoted: source.switch("quoted").unwrap_or(true),
-            order: match (source.switch("random-order"), source.switch("loop")) {
-                (_, Some(false)) => "unique",
-                (Some(true), _) => "random",
-                _ => "sequential",
-            },
-            for_each_group: false,
+            encoding: source.text("encoding").unwrap_or_default(),
+            at_random: source.switch("random-order") == Some(true) && source.switch("loop") != Some(false),
+            at_end: if source.switch("loop") == Some(false) { AtEnd::StopThread } else { AtEnd::Recycle },
+            sharing: Sharing::All,
         };
-        source.get("encoding");
         self.note_unread(source);
         Ok(csv)
     }
@@ -137,8 +143,18 @@ impl<'a> Reader<'a> {
             Ok(())
         };
         if let Some(condition) = step.text("if") {
-            block(self, "", Controller::If { condition: condition.clone(), is_script: true }, "then")?;
-            block(self, "", Controller::If { condition: format!("!({condition})"), is_script: true }, "else")
+            block(
+                self,
+                "",
+                Controller::If { condition: condition.clone(), is_script: true, before_each: false },
+                "then",
+            )?;
+            block(
+                self,
+                "",
+                Controller::If { condition: format!("!({condition})"), is_script: true, before_each: false },
+                "else",
+            )
         } else if step.get("once").is_some() {
             block(self, "", Controller::Once, "once")
         } else if let Some(times) = step.text("loop") {
@@ -174,12 +190,15 @@ impl<'a> Reader<'a> {
                     list: list.trim().to_owned(),
                     item: item.trim().to_owned(),
                     separator: true,
+                    start: String::new(),
+                    end: String::new(),
                 },
                 "do",
             )
         } else if let Some(name) = step.text("transaction") {
-            ["force-parent-sample", "include-timers"].iter().for_each(|key| _ = step.get(key));
-            block(self, &name, Controller::Transaction, "do")
+            let [includes_timers, is_parent] =
+                ["include-timers", "force-parent-sample"].map(|key| step.switch(key) == Some(true));
+            block(self, &name, Controller::Transaction { includes_timers, is_parent }, "do")
         } else {
             out.push(self.single(step, scenario)?);
             Ok(())

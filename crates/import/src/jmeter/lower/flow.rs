@@ -1,148 +1,93 @@
-//! Scope and order: which elements apply to which samplers, and what controllers make of their children.
+//! The order of things: a thread group's iteration, its samplers, and the controllers that run their children in turn.
 
-use super::text::{Piece, Text};
-use super::variables::Binding;
+use super::scope::{Loop, Opening, Scope, is_a_step, steps_of};
+use super::script::Logic;
+use super::text::Text;
 use super::{Gap, Lowering};
 use crate::draft::{self, Map, Step};
 use crate::jmeter::tree::{Action, Controller, Element, Kind, Timer};
 
-/// As good as for ever.
-const ENDLESS: u64 = 1_000_000_000;
-
+/// A variable of the plan's own in which a controller keeps its state, and the value that it begins with.
 #[derive(Clone)]
-pub(super) struct Scope<'a> {
-    /// All that applies to a sampler here, the outermost first.
-    pub elements: Vec<&'a Element>,
-    /// How many times a sampler here is reached in an iteration.
-    pub times: f64,
-    /// The innermost loop's variable for the number of its round, and the place of that loop.
-    round: (String, String),
-    /// How many of the elements were there before the last were taken in.
-    outer: usize,
+pub(super) struct State {
+    pub name: String,
+    pub first: &'static str,
 }
 
-/// What the elements of a controller do at the start of each of its rounds.
-#[derive(Default)]
-pub(super) struct Around {
-    tables: Vec<String>,
-    steps: Vec<Step>,
-}
-
-impl Scope<'_> {
-    pub fn of_group() -> Self {
-        Self { elements: Vec::new(), times: 1.0, round: ("iteration()".to_owned(), String::new()), outer: 0 }
+impl State {
+    pub fn set(&self, place: &str, value: &str) -> Step {
+        Step::plain(place, "set", Map::default().with(&self.name, value))
     }
 
-    /// Whether an element in a sampler's scope is for other samplers too.
-    pub fn is_shared(&self, element: &Element) -> bool {
-        self.elements[..self.outer].iter().any(|known| std::ptr::eq(*known, element))
-    }
-
-    fn is_looped(&self) -> bool {
-        !self.round.1.is_empty()
-    }
-
-    #[must_use]
-    fn scaled(&self, factor: f64) -> Self {
-        Self { times: self.times * factor, ..self.clone() }
+    pub fn reset(&self, place: &str) -> Step {
+        self.set(place, self.first)
     }
 }
 
-fn is_a_step(element: &Element) -> bool {
-    matches!(
-        *element.kind,
-        Kind::Controller(_)
-            | Kind::Sampler(_)
-            | Kind::Action(_)
-            | Kind::Assignment(_)
-            | Kind::Unsupported { samples: true, .. }
-    )
+/// The steps, to be done only if the condition holds.
+pub(super) fn only_if(place: &str, condition: &Logic, steps: Vec<Step>) -> Vec<Step> {
+    match condition.written() {
+        Ok(condition) => Step::around(Map::at(place).with("if", condition), steps),
+        Err(true) => steps,
+        Err(false) => Vec::new(),
+    }
 }
 
-fn next_rows(place: &str, tables: &[String]) -> Vec<Step> {
-    tables.iter().map(|table| Step::plain(place, "next_row", &table[..])).collect()
+pub(super) fn never_true(element: &Element) -> Vec<Step> {
+    vec![Step::Comment(format!("The condition of {:?} is never true.", element.name))]
 }
 
 impl<'a> Lowering<'a> {
-    /// Takes in those of `children` that are not steps.
-    pub(super) fn enter(&mut self, outer: &Scope<'a>, children: Vec<&'a Element>) -> (Scope<'a>, Around) {
-        let (mut scope, mut around) =
-            (Scope { outer: outer.elements.len(), ..outer.clone() }, Around::default());
-        for element in children.into_iter().filter(|element| !is_a_step(element)) {
-            self.place.clone_from(&element.place);
-            let outcome = match &*element.kind {
-                Kind::Csv(csv) => self.csv(element, csv).map(|table| around.tables.push(table)),
-                Kind::Counter(counter) => {
-                    let round = counter
-                        .restarts_each_iteration
-                        .then(|| if outer.is_looped() { self.round(outer) } else { "1".to_owned() });
-                    self.counter(counter, round.as_deref()).map(|step| around.steps.push(step))
-                }
-                Kind::Parameters { values, each_iteration: true } => {
-                    self.parameters(values).map(|steps| around.steps.extend(steps))
-                }
-                Kind::Unsupported { cause, .. } => Err(cause.clone()),
-                kind => {
-                    match kind {
-                        Kind::Cookies { clearing, .. } => self.group.cookies = Some(*clearing),
-                        Kind::Cache { clearing, uses_expiry } => {
-                            self.group.cache = Some((*clearing, *uses_expiry))
-                        }
-                        _ => {}
-                    }
-                    scope.elements.push(element);
-                    Ok(())
-                }
-            };
-            around.steps.extend(outcome.err().map(|gap| self.leave_out(element, &gap)));
-        }
-        (scope, around)
-    }
-
-    /// The number of the innermost loop's round, which that loop will then be made to keep.
-    fn round(&mut self, scope: &Scope) -> String {
-        self.learned.wanted.insert((self.index, scope.round.1.clone()));
-        scope.round.0.clone()
-    }
-
-    /// A thread group's `once` steps, and those of each iteration.
+    /// A thread group's `once` steps, and those of each iteration. Its `elements` include the test plan's own.
     pub(super) fn iteration(
         &mut self,
-        group: &'a Element,
-        scope: &Scope<'a>,
-        around: Around,
+        group: &Element,
+        elements: &[&'a Element],
+        may_have_once: bool,
     ) -> (Vec<Step>, Vec<Step>) {
-        let children: Vec<&Element> = group.children.iter().filter(|child| is_a_step(child)).collect();
-        let first_ones = children
-            .iter()
-            .take_while(|child| matches!(*child.kind, Kind::Controller(Controller::Once)))
-            .count();
-        let mut once: Vec<Step> =
-            children[..first_ones].iter().flat_map(|child| self.block(child, &scope.scaled(0.0))).collect();
-        let mut steps = self.steps(&children[first_ones..], scope);
+        let (scope, openings) = (Scope::of_group().with(elements), self.openings(elements));
+        let children: Vec<&Element> = elements.iter().copied().filter(|child| is_a_step(child)).collect();
+        let is_once =
+            |child: &&&Element| may_have_once && matches!(*child.kind, Kind::Controller(Controller::Once));
+        let (first_ones, others) = children.split_at(children.iter().take_while(is_once).count());
+        let once: Vec<Step> =
+            first_ones.iter().flat_map(|child| self.block(child, &scope.scaled(0.0))).collect();
+        let steps = self.steps(others, &scope);
+        let mut start = std::mem::take(&mut self.group.start);
+        for opening in openings {
+            match opening {
+                Opening::Row(row) if once.is_empty() && row.goes_without_saying(&self.group.read) => {}
+                opening => start.extend(opening.steps()),
+            }
+        }
         if once.is_empty() {
-            return (once, [around.steps, steps].concat());
+            return (once, [start, steps].concat());
         }
         // The first iteration has the row and the counts that its `once` steps had.
-        let start = [next_rows(&group.place, &around.tables), around.steps].concat();
-        once.splice(..0, start.clone());
-        steps.splice(..0, Step::around(Map::at(&group.place).with("if", "${iteration()} > 1"), start));
-        (once, steps)
+        let later = Step::around(Map::at(&group.place).with("if", "${iteration()} > 1"), start.clone());
+        ([start, once].concat(), [later, steps].concat())
     }
 
     fn steps(&mut self, elements: &[&'a Element], scope: &Scope<'a>) -> Vec<Step> {
-        elements.iter().flat_map(|element| self.step(element, scope)).collect()
+        let mut steps = Vec::new();
+        for (index, element) in elements.iter().enumerate() {
+            let own = self.step(element, scope);
+            // Nothing has been sent since the guard let the first one through.
+            steps.extend(match scope.guard.as_ref().filter(|_| index > 0) {
+                Some(guard) => only_if(&element.place, guard, own),
+                None => own,
+            });
+        }
+        steps
     }
 
     /// All that a controller holds, for one round.
-    fn block(&mut self, controller: &'a Element, outer: &Scope<'a>) -> Vec<Step> {
-        let (scope, around) = self.enter(outer, controller.children.iter().collect());
-        let steps = self
-            .steps(&controller.children.iter().filter(|child| is_a_step(child)).collect::<Vec<_>>(), &scope);
-        [next_rows(&controller.place, &around.tables), around.steps, steps].concat()
+    pub(super) fn block(&mut self, controller: &'a Element, outer: &Scope<'a>) -> Vec<Step> {
+        let (scope, opening) = self.enter(controller, outer);
+        [opening, self.steps(&steps_of(controller), &scope)].concat()
     }
 
-    fn step(&mut self, element: &'a Element, outer: &Scope<'a>) -> Vec<Step> {
+    pub(super) fn step(&mut self, element: &'a Element, outer: &Scope<'a>) -> Vec<Step> {
         self.place.clone_from(&element.place);
         let outcome = match &*element.kind {
             Kind::Controller(controller) => self.controller(element, controller, outer),
@@ -158,17 +103,19 @@ impl<'a> Lowering<'a> {
     }
 
     fn sampler(&mut self, element: &'a Element, outer: &Scope<'a>) -> Vec<Step> {
-        let (scope, around) = self.enter(outer, element.children.iter().collect());
-        let mut steps = [next_rows(&element.place, &around.tables), around.steps].concat();
-        for other in &scope.elements {
+        let (scope, mut steps) = (outer.with(&Vec::from_iter(&element.children)), Vec::new());
+        // Pre-processors come before timers, which may use what they set.
+        let (first, others): (Vec<_>, Vec<_>) =
+            scope.outermost_first().partition(|other| matches!(*other.kind, Kind::Parameters { .. }));
+        for other in first.into_iter().chain(others) {
             self.place.clone_from(&other.place);
             let outcome = match &*other.kind {
                 Kind::Parameters { values, .. } => self.parameters(values),
                 Kind::Timer(timer) => self.think(timer).map(Vec::from_iter),
                 Kind::Pace(_) => {
-                    match self.group.paced.iter_mut().find(|(known, _)| known.place == other.place) {
+                    match self.group.paced.iter_mut().find(|(known, _)| known.id() == other.id()) {
                         Some((_, count)) => *count += scope.times,
-                        None => self.group.paced.push(((*other).clone(), scope.times)),
+                        None => self.group.paced.push((other.clone(), scope.times)),
                     }
                     continue;
                 }
@@ -182,13 +129,7 @@ impl<'a> Lowering<'a> {
             Kind::Sampler(http) => {
                 self.request(element, http, &scope).inspect(|_| self.group.samplers += scope.times)
             }
-            Kind::Action(Action::Pause(time)) => {
-                self.think(&Timer::Even { least: time.clone(), range: String::new() }).map(Vec::from_iter)
-            }
-            Kind::Action(Action::Stop("round" | "loop")) if !scope.is_looped() => {
-                Ok(vec![Step::plain(&element.place, "stop", "iteration")])
-            }
-            Kind::Action(Action::Stop(what)) => Ok(vec![Step::plain(&element.place, "stop", *what)]),
+            Kind::Action(action) => self.action(action, &scope),
             Kind::Unsupported { cause, .. } => Err(cause.clone()),
             _ => Ok(Vec::new()),
         };
@@ -199,30 +140,39 @@ impl<'a> Lowering<'a> {
         steps
     }
 
-    fn think(&mut self, timer: &Timer) -> Result<Option<Step>, Gap> {
-        let time = |ms: f64| draft::time(ms.max(0.0) / 1e3);
-        let mut ms = |written: &str| self.number(written).map(|ms| ms.unwrap_or(0.0));
-        let think = match timer {
-            Timer::Normal { mean, deviation } => {
-                format!("normal({}, {})", time(ms(mean)?), time(ms(deviation)?.abs()))
+    fn action(&mut self, action: &Action, scope: &Scope) -> Result<Vec<Step>, Gap> {
+        let what = match (action, scope.innermost) {
+            (Action::Pause(time), _) => {
+                return self
+                    .think(&Timer::Even { least: time.clone(), range: String::new() })
+                    .map(Vec::from_iter);
             }
-            // With a mean of hundreds, as it has in milliseconds, a Poisson distribution is a normal one.
-            Timer::Poisson { least, mean } => {
-                format!("normal({}, {})", time(ms(least)? + ms(mean)?), time(ms(mean)?.sqrt()))
-            }
-            Timer::Even { least, range } => match (ms(range)?.abs(), self.text(least.trim())?) {
-                (0.0, fixed) if fixed.known().is_some() => time(self.number(least)?.unwrap_or(0.0)),
-                (range, fixed) if fixed.known().is_some() => {
-                    let least = self.number(least)?.unwrap_or(0.0);
-                    format!("{}..{}", time(least), time(least + range))
+            (Action::Debug, _) => {
+                if self.learned.wanted.contains(&(self.index, "JMeterThread.last_sample_ok".to_owned())) {
+                    self.warn("a Debug Sampler does not count as the last sample, as it does in JMeter");
                 }
-                (0.0, later) => drawn(&later).map_or(later.template() + "ms", |(least, most)| {
-                    format!("{}..{}", time(least), time(most))
-                }),
-                (range, later) => format!("${{sum({}, random(0, {}))}}ms", later.argument(), range as u64),
-            },
+                let readers = scope
+                    .own()
+                    .iter()
+                    .filter(|one| matches!(*one.kind, Kind::Extractor(_) | Kind::Assertion(_)));
+                return Ok(readers
+                    .map(|one| self.leave_out(one, "a Debug Sampler has no response to read"))
+                    .collect());
+            }
+            (Action::Stop("round" | "loop"), Loop::Runtime) => {
+                return Err("a loop cannot be left from within a Runtime Controller".to_owned());
+            }
+            (Action::Stop("round"), Loop::ThreadGroup) => "iteration",
+            (Action::Stop("loop"), Loop::ThreadGroup) => self.end_of_thread(),
+            (Action::Stop("user"), _) => self.end_of_thread(),
+            (Action::Stop(what), _) => what,
         };
-        Ok((think != "0s").then(|| Step::plain(&self.place, "think", think)))
+        Ok(vec![Step::plain(&self.place, "stop", what)])
+    }
+
+    /// What a plan stops where JMeter stops a thread.
+    pub(super) fn end_of_thread(&self) -> &'static str {
+        if self.group.has_new_threads { "iteration" } else { "user" }
     }
 
     fn controller(
@@ -234,236 +184,137 @@ impl<'a> Lowering<'a> {
         let head = |key: &str, value: String| Map::at(&element.place).with(key, value);
         // Without a head, the steps are simply done.
         let (head, scope) = match controller {
-            Controller::Simple => (None, scope.clone()),
-            Controller::Transaction => (Some(head("group", element.name.clone())), scope.clone()),
             Controller::Loop(times) => return self.repeat(element, times, scope),
-            Controller::ForEach { list, item, separator } => {
-                return self.for_each(element, list, item, *separator, scope);
+            Controller::SingleLoop(times) => {
+                let steps = self.repeat(element, times, &scope.scaled(self.share_of_first_times()))?;
+                return Ok(self.first_time(element, steps).1);
             }
-            Controller::Random => return Ok(self.one_of(element, None, scope)),
-            Controller::Interleave { shared } => {
-                return Ok(self.one_of(
-                    element,
-                    Some(if *shared { "sequential" } else { "per-user" }),
-                    scope,
-                ));
+            Controller::While(condition) => return self.while_loop(element, condition, scope),
+            Controller::Runtime(seconds) => return self.runtime(element, seconds, scope),
+            Controller::ForEach { list, item, separator, start, end } => {
+                return self.for_each(element, [list, item, start, end], *separator, scope);
+            }
+            Controller::Random { by_sampler } => return Ok(self.random(element, *by_sampler, scope)),
+            Controller::RandomOrder => return Ok(self.random_order(element, scope)),
+            Controller::Interleave { by_sampler, staggered } => {
+                return Ok(self.interleave(element, *by_sampler, *staggered, scope));
             }
             Controller::Switch(value) => return self.switch(element, value, scope),
+            Controller::If { condition, is_script, before_each } => {
+                let condition = self.condition(condition, *is_script, false)?;
+                return self.conditional(element, &condition, *before_each, scope);
+            }
             Controller::Once => {
-                (Some(head("if", format!("${{{}}} == 1", self.round(scope)))), scope.scaled(0.0))
+                let steps = self.block(element, &scope.scaled(self.share_of_first_times()));
+                let (state, steps) = self.first_time(element, steps);
+                self.group.states.push((element.id(), state));
+                return Ok(steps);
             }
-            Controller::If { condition, is_script } => {
-                match self.condition(condition, *is_script, false)?.written() {
-                    Ok(condition) => {
-                        self.group.is_rough = true;
-                        (Some(head("if", condition)), scope.clone())
-                    }
-                    Err(true) => (None, scope.clone()),
-                    Err(false) => {
-                        return Ok(vec![Step::Comment(format!(
-                            "The condition of {:?} is never true.",
-                            element.name
-                        ))]);
-                    }
+            Controller::Simple => (None, scope.clone()),
+            Controller::Transaction { includes_timers, is_parent } => {
+                if *is_parent
+                    && element.children.iter().any(|child| matches!(*child.kind, Kind::Assertion(_)))
+                {
+                    self.warn("its assertions are applied to its samplers, and not also to the transaction as a whole");
                 }
+                let head = head("group", element.name.clone())
+                    .with_any("include_think", includes_timers.then_some(true));
+                (Some(head), scope.clone())
             }
-            Controller::Percent(percent) => {
-                let percent = self.number(percent)?.unwrap_or(0.0).clamp(0.0, 100.0);
-                (
-                    Some(head("if", format!("exactly {percent}%"))).filter(|_| percent < 100.0),
-                    scope.scaled(percent / 100.0),
-                )
+            Controller::Percent { percent, per_user } => {
+                let percent = self.number(percent)?.unwrap_or(100.0).clamp(0.0, 100.0);
+                let condition = format!("exactly {percent}%{}", if *per_user { " per user" } else { "" });
+                let share = if *per_user && self.group.has_new_threads {
+                    f64::from(percent > 50.0)
+                } else {
+                    percent / 100.0
+                };
+                (Some(head("if", condition)).filter(|_| percent < 100.0), scope.scaled(share))
             }
             Controller::Times { times, per_user } => {
                 let (counter, times) =
-                    (if *per_user { "user_counter" } else { "counter" }, self.number(times)?.unwrap_or(0.0));
+                    (if *per_user { "user_counter" } else { "counter" }, self.number(times)?.unwrap_or(1.0));
                 (Some(head("if", format!("${{{counter}()}} <= {times}"))), scope.scaled(0.0))
-            }
-            Controller::While(condition) => {
-                let condition = match condition.trim() {
-                    "" | "LAST" => Ok("${last_ok()}".to_owned()),
-                    written => self.condition(written, false, true)?.written(),
-                };
-                return Ok(match condition {
-                    Ok(condition) => self.counted_while(element, condition, scope),
-                    Err(true) => self.repeat(element, "-1", scope)?,
-                    Err(false) => {
-                        vec![Step::Comment(format!("The condition of {:?} is never true.", element.name))]
-                    }
-                });
-            }
-            Controller::Runtime(seconds) => {
-                let (ms, name) = (
-                    self.number(seconds)?.unwrap_or(0.0) * 1e3,
-                    self.name_for(format!("until {}", element.place), "until"),
-                );
-                self.pending.push(Step::plain(
-                    &element.place,
-                    "set",
-                    Map::default().with(&name, format!("${{sum(time(ms), {})}}", ms as i64)),
-                ));
-                return Ok(self.counted_while(element, format!("${{time(ms)}} < ${{{name}}}"), scope));
             }
         };
         let (before, steps) = (std::mem::take(&mut self.pending), self.block(element, &scope));
         Ok([before, if let Some(head) = head { Step::around(head, steps) } else { steps }].concat())
     }
 
-    /// The scope within a loop, and the variable for the number of its round if anything reads that.
-    fn looped(&mut self, element: &Element, outer: &Scope<'a>, times: f64) -> (Scope<'a>, Option<String>) {
-        let round = self.name_for(format!("round {}", element.place), "round");
-        let is_read = self.bind_round(&element.name, &round)
-            || self.learned.wanted.contains(&(self.index, element.place.clone()));
-        (
-            Scope { round: (round.clone(), element.place.clone()), ..outer.scaled(times) },
-            is_read.then_some(round),
-        )
+    /// In how many of all iterations a thread comes to something for the first time.
+    fn share_of_first_times(&self) -> f64 {
+        f64::from(self.group.has_new_threads)
     }
 
-    fn repeat(&mut self, element: &'a Element, times: &str, outer: &Scope<'a>) -> Result<Vec<Step>, Gap> {
-        let text = self.text(times.trim())?;
-        let known = text.known().map(|_| self.number(times)).transpose()?.map(|times| times.unwrap_or(0.0));
-        let known = known.map(|times| if times < 0.0 { ENDLESS } else { ENDLESS.min(times as u64) });
-        if known == Some(0) {
-            return Ok(vec![Step::Comment(format!("{:?} loops no times.", element.name))]);
-        }
-        self.group.is_rough |= known.is_none_or(|times| times == ENDLESS);
-        let before = std::mem::take(&mut self.pending);
-        let (scope, round) =
-            self.looped(element, outer, known.filter(|times| *times < ENDLESS).unwrap_or(1) as f64);
-        let times = if known == Some(ENDLESS) { ENDLESS.to_string() } else { text.template() };
-        Ok([
-            before,
-            Step::around(
-                Map::at(&element.place).with("repeat", times).with_any("as", round),
-                self.block(element, &scope),
-            ),
-        ]
-        .concat())
+    pub(super) fn state(&mut self, element: &Element, wish: &str, first: &'static str) -> State {
+        let name = self.name_for(format!("{wish} {}", element.id()), wish);
+        self.initial.insert(name.clone(), first.to_owned());
+        State { name, first }
     }
 
-    /// A loop that has no `as` for the number of its round, and so counts for itself if it must.
-    fn counted(&mut self, element: &'a Element, head: Map, outer: &Scope<'a>) -> Vec<Step> {
-        let (mut before, mut steps) = (std::mem::take(&mut self.pending), Vec::new());
-        let (scope, round) = self.looped(element, outer, 1.0);
-        if let Some(round) = round {
-            before.push(Step::plain(&element.place, "set", Map::default().with(&round, "0")));
-            steps.push(Step::plain(
-                &element.place,
-                "set",
-                Map::default().with(&round, format!("${{sum({round}, 1)}}")),
-            ));
-        }
-        self.group.is_rough = true;
-        steps.extend(self.block(element, &scope));
-        [before, Step::around(head, steps)].concat()
+    /// The steps, to be done until the user has once come to their end.
+    fn first_time(&mut self, element: &Element, mut steps: Vec<Step>) -> (State, Vec<Step>) {
+        let state = self.state(element, "first_time", "true");
+        steps.extend(draft::does_anything(&steps).then(|| state.set(&element.place, "false")));
+        let steps = Step::around(Map::at(&element.place).with("if", format!("${{{}}}", state.name)), steps);
+        (state, steps)
     }
 
-    fn counted_while(&mut self, element: &'a Element, condition: String, outer: &Scope<'a>) -> Vec<Step> {
-        self.counted(element, Map::at(&element.place).with("while", condition).with("most", ENDLESS), outer)
-    }
-
-    fn for_each(
+    fn conditional(
         &mut self,
         element: &'a Element,
-        list: &str,
-        item: &str,
-        separator: bool,
+        condition: &Logic,
+        before_each: bool,
         outer: &Scope<'a>,
     ) -> Result<Vec<Step>, Gap> {
-        let (list, item) = (self.constant(list)?, self.constant(item)?);
-        if let Some(own) =
-            self.list(if separator { &list } else { list.trim_end_matches('_') }).map(str::to_owned)
-        {
-            let head = Map::at(&element.place).with("each", own).with("as", self.assign(&item, false));
-            return Ok(self.counted(element, head, outer));
-        }
-        // Variables that are numbered by hand make a list too.
-        let numbered = (1..).map_while(|number| {
-            self.bindings.get(&format!("{list}{}{number}", if separator { "_" } else { "" })).cloned()
-        });
-        let items: Vec<Binding> = numbered.collect();
-        if items.is_empty() {
-            return Err(format!(
-                "{list} is no list: it is neither extracted with a match number of -1 nor numbered from 1"
-            ));
-        }
-        let unrolled = items.into_iter().flat_map(|binding| {
-            self.bindings.insert(item.clone(), binding);
-            self.block(element, outer)
-        });
-        Ok(unrolled.collect())
-    }
-
-    /// What comes before a controller's choice, and each child that it may choose with that child's steps.
-    fn branches(
-        &mut self,
-        element: &'a Element,
-        outer: &Scope<'a>,
-    ) -> (Vec<Step>, Vec<(&'a Element, Vec<Step>)>) {
-        let children: Vec<&Element> = element.children.iter().filter(|child| is_a_step(child)).collect();
-        let (scope, around) =
-            self.enter(&outer.scaled(1.0 / children.len().max(1) as f64), element.children.iter().collect());
-        let before =
-            [std::mem::take(&mut self.pending), next_rows(&element.place, &around.tables), around.steps]
-                .concat();
-        (before, children.into_iter().map(|child| (child, self.step(child, &scope))).collect())
-    }
-
-    fn one_of(&mut self, element: &'a Element, order: Option<&str>, outer: &Scope<'a>) -> Vec<Step> {
-        let (mut before, branches) = self.branches(element, outer);
-        let single = |(child, mut steps): (&Element, Vec<Step>)| {
-            // A branch that does nothing still takes its turn.
-            if !draft::does_anything(&steps) {
-                steps.push(Step::plain(&child.place, "think", "0s"));
-            }
-            if steps.len() == 1 { steps } else { Step::around(Map::at(&child.place), steps) }
+        let before = std::mem::take(&mut self.pending);
+        let written = match condition.written() {
+            Ok(written) => written,
+            Err(true) => return Ok([before, self.block(element, outer)].concat()),
+            Err(false) => return Ok(never_true(element)),
         };
-        let choices: Vec<Step> = branches.into_iter().flat_map(single).collect();
-        before.extend((!choices.is_empty()).then(|| {
-            Step::Other(Map::at(&element.place).with_any("order", order), vec![("one_of", choices)])
-        }));
-        before
-    }
-
-    /// JMeter takes the child of that number from 0, or of that name; and else the first, or the one named `default`.
-    fn switch(&mut self, element: &'a Element, value: &str, outer: &Scope<'a>) -> Result<Vec<Step>, Gap> {
-        let (value, chosen) =
-            (self.text(value.trim())?, self.name_for(format!("switch {}", element.place), "chosen"));
-        let is_number = value.is_safe() && value.known().is_none_or(|known| known.parse::<u32>().is_ok());
-        self.pending.push(Step::plain(&element.place, "set", Map::default().with(&chosen, value.template())));
-        let (mut steps, branches) = self.branches(element, outer);
-        let default =
-            branches.iter().position(|(child, _)| child.name.eq_ignore_ascii_case("default")).unwrap_or(0);
-        let words = |index: usize| {
-            [index.to_string()]
-                .into_iter()
-                .chain((!is_number).then(|| format!("\"{}\"", draft::literal(&branches[index].0.name))))
-        };
-        for (index, (child, own)) in branches.iter().enumerate() {
-            let others = (0..branches.len()).filter(|other| *other != default).flat_map(words);
-            let condition = match index == default {
-                true => {
-                    others.map(|word| format!("${{{chosen}}} != {word}")).collect::<Vec<_>>().join(" and ")
-                }
-                false => words(index)
-                    .map(|word| format!("${{{chosen}}} == {word}"))
-                    .collect::<Vec<_>>()
-                    .join(" or "),
-            };
-            steps.extend(if condition.is_empty() {
-                own.clone()
-            } else {
-                Step::around(Map::at(&child.place).with("if", condition), own.clone())
-            });
+        if before_each && (condition.changes_by_itself() || !before.is_empty()) {
+            return Err("IfController.evaluateAll cannot go with a condition that counts or draws at random"
+                .to_owned());
         }
-        Ok(steps)
+        self.group.is_rough = true;
+        let mut scope = if before_each { outer.guarded_by(condition)? } else { outer.clone() };
+        scope.is_conditional = true;
+        let outside = self.group.states.len();
+        let mut steps = self.block(element, &scope);
+        // Whenever the condition is false, JMeter makes the controllers within begin anew.
+        let resets: Vec<Step> =
+            self.group.states[outside..].iter().map(|(_, state)| state.reset(&element.place)).collect();
+        if before_each {
+            steps.extend(only_if(&element.place, &condition.not()?, resets.clone()));
+        }
+        let mut steps = Step::around(Map::at(&element.place).with("if", written), steps);
+        if let [Step::Other(_, lists)] = &mut steps[..] {
+            lists.extend((!resets.is_empty()).then_some(("else", resets)));
+        }
+        Ok([before, steps].concat())
     }
-}
 
-/// The ends of a number that is drawn at random between two known ones.
-fn drawn(text: &Text) -> Option<(f64, f64)> {
-    let [Piece::Slot(slot)] = &text.0[..] else { return None };
-    let (least, most) = slot.words.strip_prefix("random(")?.strip_suffix(')')?.split_once(", ")?;
-    least.parse().ok().zip(most.parse().ok())
+    /// The number of the thread in its group, from 1.
+    pub(super) fn thread_number(&mut self) -> Text {
+        if !self.group.has_new_threads {
+            return Text::slot("member()", true);
+        }
+        let name = self.name_for(format!("thread {}", self.group.id), "thread");
+        if self.group.read.insert(format!("thread number {name}")) {
+            let next = Map::default().with(&name, format!("${{counter(\"{name}\")}}"));
+            self.group.start.push(Step::plain(&self.place, "set", next));
+        }
+        Text::slot(name, true)
+    }
+
+    /// The number of the thread's iteration, from 1.
+    pub(super) fn iteration_number(&self) -> Text {
+        if self.group.has_new_threads { Text::plain("1") } else { Text::slot("iteration()", true) }
+    }
+
+    /// A thread that does not go on after a failure never finds that its last sample failed.
+    pub(super) fn last_sample_ok(&self) -> Text {
+        if self.group.goes_on { Text::slot("last_ok()", true) } else { Text::plain("true") }
+    }
 }

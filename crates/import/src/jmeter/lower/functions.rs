@@ -26,7 +26,7 @@ impl Lowering<'_> {
         let word = |index: usize| written.get(index).map_or("", |word| word.trim());
         if ["__jexl3", "__jexl2", "__jexl", "__groovy", "__javaScript"].contains(&name) {
             let value = self
-                .script_value(word(0))
+                .script_value(name, word(0))
                 .map_err(|gap| format!("the script in {name} cannot be run ({gap})"))?;
             return Ok(self.keep(word(1), value));
         }
@@ -65,8 +65,8 @@ impl Lowering<'_> {
             }
             "__FileToString" => (Text::plain(self.contents(known(0)?.trim())), Some(2)),
             "__UUID" => (Text::slot("uuid()", true), None),
-            "__threadNum" => (Text::slot("member()", true), None),
-            "__iterationNum" => (Text::slot("iteration()", true), None),
+            "__threadNum" => (self.thread_number(), None),
+            "__iterationNum" => (self.iteration_number(), None),
             "__threadGroupName" => (Text::plain(&self.group.name), None),
             "__counter" => (
                 Text::slot(
@@ -146,10 +146,8 @@ impl Lowering<'_> {
         if name.is_empty() {
             return value;
         }
-        if let Some(known) =
-            value.known().filter(|_| !self.learned.assigned.contains(&(self.index, name.to_owned())))
-        {
-            let binding = self.constant_named(name, &known);
+        if value.known().is_some() && !self.learned.assigned.contains(&(self.index, name.to_owned())) {
+            let binding = self.constant_named(name, &value);
             self.bindings.insert(name.to_owned(), binding);
             return value;
         }
@@ -165,16 +163,21 @@ impl Lowering<'_> {
 
     pub(super) fn property(&mut self, name: &str, default: Option<Text>) -> Result<Text, Gap> {
         let value = match (self.given_property(name), default) {
-            (Some(value), _) => value,
-            (None, Some(default)) if let Some(known) = default.known() => known,
+            (Some(value), _) => Text::plain(value),
+            (None, Some(default)) if default.known().is_some() => default,
             (None, Some(default)) => return Ok(default),
             (None, None) => {
-                self.warn(format!("the property {name} is not given and has no default, so it is 1, as in JMeter; give it with -J{name}=VALUE"));
-                "1".to_owned()
+                let cause = format!(
+                    "the property {name} is not given and has no default, so it is 1, as in JMeter; give it with -J{name}=VALUE"
+                );
+                if !self.remarks.has_said(&cause) {
+                    self.warn(cause);
+                }
+                Text::plain("1")
             }
         };
-        let Binding::Constant(own, _) = self.constant_named(name, &value) else {
-            return Ok(Text::plain(value));
+        let Binding::Constant(own, value) = self.constant_named(name, &value) else {
+            return Ok(value);
         };
         self.used_constants.insert(own.clone());
         Ok(Text::constant(&own, &value))

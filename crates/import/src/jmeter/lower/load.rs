@@ -1,4 +1,4 @@
-//! Thread groups, and the timers that set a pace, as loads.
+//! Thread groups, as loads.
 
 use std::sync::LazyLock;
 
@@ -7,14 +7,14 @@ use regex::Regex;
 
 use super::{Gap, Lowering};
 use crate::draft::{self, Map};
-use crate::jmeter::tree::{Group, Imposed, Kind, Pace, Paced, Shape};
+use crate::jmeter::tree::{Group, Kind, Pace, Shape};
 
 /// The length of a load that has no end of its own.
 const A_DAY: f64 = 86_400.0;
-const MOST_STEPS: f64 = 10_000.0;
+pub(super) const MOST_STEPS: f64 = 10_000.0;
 
 /// `name(arguments)`, of which both the shaping timer's profile and the Open Model's schedule are made.
-static CLAUSE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"(\w+)\s*\(([^)]*)\)"));
+pub(super) static CLAUSE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"(\w+)\s*\(([^)]*)\)"));
 
 /// A level over time. It begins at zero, and holds after its last line.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -29,14 +29,27 @@ pub(super) struct Course {
 }
 
 pub(super) fn stairs(target: f64, ramp: f64, steps: f64) -> Vec<(f64, f64)> {
-    let steps = steps.min(MOST_STEPS).floor();
-    if steps < 1.0 || ramp <= 0.0 {
+    let steps = steps.floor();
+    // So many are as good as a straight line.
+    if !(1.0..=MOST_STEPS).contains(&steps) || ramp <= 0.0 {
         return vec![(ramp, target)];
     }
     (1..=steps as u32)
         .map(|step| target * f64::from(step) / steps)
         .flat_map(|level| [(0.0, level), (ramp / steps, level)])
         .collect()
+}
+
+/// The lines of a level that is straight between these times, and holds after the last.
+pub(super) fn through(corners: impl Iterator<Item = f64>, level: impl Fn(f64) -> f64) -> Vec<(f64, f64)> {
+    const INSTANT: f64 = 1e-9;
+    let mut times: Vec<f64> = corners.chain([0.0]).collect();
+    times.sort_by(f64::total_cmp);
+    times.dedup();
+    let lines = times
+        .windows(2)
+        .flat_map(|pair| [(0.0, level(pair[0] + INSTANT)), (pair[1] - pair[0], level(pair[1] - INSTANT))]);
+    lines.chain(times.last().map(|last| (0.0, level(last + INSTANT)))).collect()
 }
 
 /// The sum of waves, each of its users and its times to wait, rise, hold and fall.
@@ -54,17 +67,12 @@ fn sum_of(waves: &[[f64; 5]]) -> Course {
             .map(|(users, [a, b, c, d])| users * (along(a, b) - along(c, d)))
             .sum()
     };
-    let mut times: Vec<f64> = waves.iter().flat_map(corners).chain([0.0]).collect();
-    times.sort_by(f64::total_cmp);
-    times.dedup();
-    let lines = times
-        .windows(2)
-        .flat_map(|pair| [(0.0, level(pair[0] + 1e-6)), (pair[1] - pair[0], level(pair[1] - 1e-6))]);
-    Course { lines: lines.collect(), seconds: times.last().copied(), ..Course::default() }
+    let times = || waves.iter().flat_map(corners);
+    Course { lines: through(times(), level), seconds: Some(times().fold(0.0, f64::max)), ..Course::default() }
 }
 
 impl Course {
-    fn peak(&self) -> f64 {
+    pub fn peak(&self) -> f64 {
         self.lines.iter().map(|(_, level)| *level).fold(0.0, f64::max)
     }
 
@@ -79,12 +87,35 @@ impl Course {
             || self.iterations_each == Some(0.0)
     }
 
-    fn length(&self) -> f64 {
+    pub fn length(&self) -> f64 {
         self.lines.iter().map(|(seconds, _)| seconds).sum()
     }
 
+    /// The times at which it may bend or jump.
+    pub fn corners(&self) -> impl Iterator<Item = f64> {
+        let ends = self.lines.iter().scan(0.0, |time, (seconds, _)| {
+            *time += seconds;
+            Some(*time)
+        });
+        ends.chain(self.seconds)
+    }
+
+    pub fn level_at(&self, time: f64) -> f64 {
+        let (mut left, mut from) = (time, 0.0);
+        if self.seconds.is_some_and(|seconds| time > seconds) {
+            return 0.0;
+        }
+        for &(seconds, level) in &self.lines {
+            if left < seconds {
+                return from + (level - from) * left / seconds;
+            }
+            (left, from) = (left - seconds, level);
+        }
+        from
+    }
+
     /// How long it is before its first user.
-    fn wait(&self) -> f64 {
+    pub fn wait(&self) -> f64 {
         self.lines.iter().take_while(|(_, level)| *level == 0.0).map(|(seconds, _)| seconds).sum()
     }
 
@@ -114,7 +145,7 @@ impl Lowering<'_> {
         Ok(self.number(written)?.unwrap_or(0.0).max(0.0))
     }
 
-    fn amounts<const N: usize>(&mut self, written: &[String; N]) -> Result<[f64; N], Gap> {
+    pub(super) fn amounts<const N: usize>(&mut self, written: &[String; N]) -> Result<[f64; N], Gap> {
         let mut numbers = [0.0; N];
         numbers
             .iter_mut()
@@ -154,12 +185,14 @@ impl Lowering<'_> {
                     ..Course::default()
                 }
             }
+            Shape::Waves(_) if let Some(schedule) = self.given_property("threads_schedule") => {
+                sum_of(&waves(&schedule)?)
+            }
+            Shape::Waves(rows) if rows.len() > MOST_STEPS as usize => {
+                return Err("its schedule has more than 10,000 rows".to_owned());
+            }
             Shape::Waves(rows) => {
-                sum_of(&rows.iter().take(MOST_STEPS as usize).map(|row| self.amounts(row)).collect::<Result<
-                    Vec<_>,
-                    _,
-                >>(
-                )?)
+                sum_of(&rows.iter().map(|row| self.amounts(row)).collect::<Result<Vec<_>, _>>()?)
             }
             Shape::Stairs(numbers) => stepping(self.amounts(numbers)?),
             Shape::Schedule(schedule) => open_model(&self.constant(schedule)?)?,
@@ -170,74 +203,7 @@ impl Lowering<'_> {
         Ok(Course { iterations_each: loops.filter(|_| course.open.is_none()).map(f64::floor), ..course })
     }
 
-    /// A pace is of samplers, and becomes a rate of iterations. The group has this `share` of one that all groups have.
-    pub(super) fn paced(&mut self, course: Course, share: f64) -> Result<Course, Gap> {
-        let imposed = self.plan.imposed.and_then(Imposed::rates).filter(|_| share > 0.0);
-        let mut paces = Vec::from_iter(imposed.map(|rates| (rates, share / self.group.samplers)));
-        for (timer, samplers) in std::mem::take(&mut self.group.paced) {
-            let Kind::Pace(pace) = &*timer.kind else { continue };
-            self.place.clone_from(&timer.place);
-            let is_shared = self.plan.elements.iter().any(|element| element.place == timer.place);
-            let (rates, of) = self.rates(pace, &course)?;
-            paces.extend(
-                (rates.peak() > 0.0)
-                    .then_some((rates, if is_shared && of == Paced::All { share } else { 1.0 } / samplers)),
-            );
-        }
-        paces.retain(|(_, factor)| factor.is_normal());
-        let Some((rates, factor)) =
-            paces.into_iter().min_by(|a, b| (a.0.peak() * a.1).total_cmp(&(b.0.peak() * b.1)))
-        else {
-            return Ok(course);
-        };
-        if self.group.is_rough {
-            self.warn("how many requests an iteration has depends on its conditions and loops, so its rate is an estimate");
-        }
-        let lines = [(course.wait(), 0.0)]
-            .into_iter()
-            .chain(rates.lines.iter().map(|(seconds, rate)| (*seconds, rate * factor)));
-        let seconds = course
-            .seconds
-            .into_iter()
-            .chain(rates.seconds.map(|seconds| seconds + course.wait()))
-            .reduce(f64::min);
-        Ok(Course {
-            lines: lines.collect(),
-            open: Some(Some(course.most_users())),
-            at_random: rates.at_random,
-            seconds,
-            ..course
-        })
-    }
-
-    fn rates(&mut self, pace: &Pace, users: &Course) -> Result<(Course, Paced), Gap> {
-        let lines = match pace {
-            Pace::Steady { count, seconds, of, at_random } => {
-                let rate = self.amount(count)? / self.amount(seconds)?.max(1e-3);
-                let of_users = users
-                    .lines
-                    .iter()
-                    .skip_while(|(_, level)| *level == 0.0)
-                    .map(|(seconds, users)| (*seconds, users * rate));
-                let lines = if *of == Paced::EachUser { of_users.collect() } else { vec![(0.0, rate)] };
-                return Ok((Course { lines, at_random: *at_random, ..Course::default() }, *of));
-            }
-            Pace::Shaped(_) if let Some(profile) = self.given_property("load_profile") => {
-                load_profile(&profile)?
-            }
-            Pace::Shaped(rows) => rows.iter().map(|row| self.amounts(row)).collect::<Result<_, _>>()?,
-        };
-        if lines.is_empty() {
-            self.warn("the shaping timer has no schedule, and sets no pace; give one with -Jload_profile='const(10,1m)'");
-        }
-        let rates = Course {
-            lines: lines.iter().flat_map(|&[from, to, seconds]| [(0.0, from), (seconds, to)]).collect(),
-            ..Course::default()
-        };
-        Ok((Course { seconds: Some(rates.length()), ..rates }, Paced::All))
-    }
-
-    pub(super) fn load(&mut self, course: &Course) -> Map {
+    pub(super) fn load(&mut self, course: &Course, runs_out: bool) -> Map {
         let (lines, key) = (course.trimmed(), if course.open.is_some() { "rate" } else { "users" });
         let level = |level: f64| if course.open.is_some() { format!("{level}/s") } else { level.to_string() };
         let load = match lines[..] {
@@ -254,7 +220,7 @@ impl Lowering<'_> {
         let count = course
             .iterations_each
             .map(|each| (each * if course.open.is_some() { course.most_users() } else { 1.0 }) as u64);
-        if course.seconds.is_none() && count.is_none() && !self.group.runs_out {
+        if course.seconds.is_none() && count.is_none() && !runs_out {
             self.warn("the load has no end of its own, so it lasts a day or until it is interrupted");
         }
         // A rate's stages would end the load, count or no count.
@@ -289,33 +255,20 @@ fn stepping(
     Course { seconds: Some(course.length()), ..course }
 }
 
-fn seconds(text: &str) -> Result<f64, Gap> {
+pub(super) fn seconds(text: &str) -> Result<f64, Gap> {
     let text = text.replace("hour", "h").replace("day", "d");
     units::duration(&text).map(|time| time.as_secs_f64()).map_err(|invalid| invalid.cause)
 }
 
-/// `const(10,1m) line(10,100,30s) step(5,25,5,1m)`, as the shaping timer's lines.
-fn load_profile(profile: &str) -> Result<Vec<[f64; 3]>, Gap> {
-    let mut lines = Vec::new();
-    for clause in CLAUSE.captures_iter(profile) {
-        let unreadable = || format!("{} is not const(N,T), line(N,N,T) or step(N,N,N,T)", &clause[0]);
-        let (rates, time) = clause[2].rsplit_once(',').ok_or_else(unreadable)?;
-        let rates: Vec<f64> = rates
-            .split(',')
-            .map(|rate| units::rate(rate).map_err(|_| unreadable()))
-            .collect::<Result<_, _>>()?;
-        match (&clause[1], &rates[..], seconds(time)?) {
-            ("const", &[rate], time) => lines.push([rate, rate, time]),
-            ("line", &[from, to], time) => lines.push([from, to, time]),
-            ("step", &[from, to, step], time) if (to - from).abs() / step < MOST_STEPS => {
-                let rates = (0..=((to - from).abs() / step) as u32)
-                    .map(|index| from + f64::from(index) * step.copysign(to - from));
-                lines.extend(rates.map(|rate| [rate, rate, time]));
-            }
-            _ => return Err(unreadable()),
+/// `spawn(10,0s,30s,1m,10s)`, as a row of the Ultimate Thread Group.
+fn waves(schedule: &str) -> Result<Vec<[f64; 5]>, Gap> {
+    let wave = |clause: regex::Captures| match (&clause[1], &clause[2].split(',').collect::<Vec<_>>()[..]) {
+        ("spawn", [users, wait, rise, hold, fall]) if let Ok(users) = users.trim().parse::<u32>() => {
+            Ok([users.into(), seconds(wait)?, seconds(rise)?, seconds(hold)?, seconds(fall)?])
         }
-    }
-    Ok(lines)
+        _ => Err(format!("{} is not spawn(N,T,T,T,T)", &clause[0])),
+    };
+    CLAUSE.captures_iter(schedule).map(wave).collect()
 }
 
 /// `rate(1/sec) random_arrivals(10 min) rate(5/sec) pause(30 sec)`.
@@ -367,8 +320,7 @@ mod tests {
 
     #[test]
     fn schedules_are_read() {
-        let lines = load_profile("const(10,10s) step(30, 20, 10, 1m)").unwrap();
-        assert_eq!(lines, [[10.0, 10.0, 10.0], [30.0, 30.0, 60.0], [20.0, 20.0, 60.0]]);
+        assert_eq!(waves("spawn(10, 0s, 30s, 1m, 5s)").unwrap(), [[10.0, 0.0, 30.0, 60.0, 5.0]]);
         let course = open_model("rate(0/sec) random_arrivals(1 min) rate(120/min) pause(5 sec)").unwrap();
         assert_eq!((course.trimmed(), course.seconds), (vec![(60.0, 2.0), (0.0, 0.0)], Some(65.0)));
         let stairs = stepping([5.0, 1.0, 0.0, 3.0, 10.0, 0.0, 60.0, 5.0, 1.0]);

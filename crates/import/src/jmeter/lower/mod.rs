@@ -3,29 +3,40 @@
 //! What an element becomes can depend on what comes after it: a variable that is extracted later cannot be a constant.
 //! So the tree is lowered again, with what was [`Learned`], until that no longer changes.
 
+mod assertions;
+mod body;
+mod choices;
+mod csv;
 mod data;
+mod extractors;
 mod flow;
 mod functions;
 mod imposed;
 mod load;
+mod loops;
+mod managers;
+mod pace;
 mod reply;
 mod request;
+mod scope;
 mod script;
 mod text;
+mod timers;
 mod variables;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use flow::Scope;
+use flow::State;
 use indexmap::{IndexMap, IndexSet};
-use load::Course;
+use managers::Managers;
+use pace::Threads;
 use variables::Binding;
 
-use super::tree::{Clearing, Element, Group, Kind, Role, TestPlan};
+use super::tree::{Element, Group, Kind, Role, Shape, TestPlan};
 use crate::draft::{self, Draft, Map, Scenario, Step};
 use crate::{Remarks, Sources};
 
-const MOST_PASSES: usize = 4;
+const MOST_PASSES: usize = 12;
 /// JMeter waits for ever, which would hide a server that hangs.
 const TIMEOUT: &str = "1m";
 
@@ -39,6 +50,10 @@ struct Learned {
     assigned: BTreeSet<(usize, String)>,
     /// Those that are read, of the ones that JMeter makes itself, such as `id_g2` or a loop's index.
     wanted: BTreeSet<(usize, String)>,
+    /// Those whose numbered values are read, such as `id_2`, or their count.
+    wanted_lists: BTreeSet<(usize, String)>,
+    /// The tables from which several elements of one thread group take rows.
+    shared_tables: BTreeSet<String>,
     /// The tables whose cells make the host of a URL.
     naming_hosts: BTreeSet<String>,
 }
@@ -50,10 +65,11 @@ struct Lowering<'a> {
     /// The names in the draft, by what they stand for.
     names: HashMap<String, String>,
     taken: HashSet<String>,
+    /// These and the initial values are templates.
     constants: IndexMap<String, String>,
     used_constants: IndexSet<String>,
     initial: IndexMap<String, String>,
-    tables: IndexMap<String, Map>,
+    tables: IndexMap<String, csv::Table>,
     scenarios: Vec<Scenario>,
     /// The bytes of all that has been filled in, which variables that name each other could multiply.
     filled: usize,
@@ -74,11 +90,26 @@ struct Lowering<'a> {
 
 #[derive(Default)]
 struct GroupState {
+    id: usize,
     name: String,
+    /// Each iteration is a thread of its own, as in an Open Model group.
+    has_new_threads: bool,
+    /// Its threads go on after a failure.
+    goes_on: bool,
+    /// Steps that must begin each iteration.
+    start: Vec<Step>,
+    /// The controllers that another may make begin anew, by their ids.
+    states: Vec<(usize, State)>,
+    /// The variables that have been read, and the names in the draft of the lists that have been extracted.
+    read: HashSet<String>,
+    lists: HashMap<String, String>,
+    /// The variables of extractors without a default, which may stay without a value.
+    optional: HashSet<String>,
+    /// For each table, the id of the first element that takes rows of it.
+    tables: HashMap<String, usize>,
+    managers: Managers,
     /// The keys of `browser` that its pages ask for.
     assets: Option<Map>,
-    cookies: Option<Clearing>,
-    cache: Option<(Clearing, bool)>,
     /// For each timer that sets a pace, how many samplers in its scope an iteration has.
     paced: Vec<(Element, f64)>,
     samplers: f64,
@@ -96,6 +127,11 @@ pub(crate) fn lower(plans: &[TestPlan], sources: Sources, remarks: &mut Remarks)
         let mut lowering = Lowering::new(sources, learned.clone(), &blank);
         plans.iter().enumerate().for_each(|(index, plan)| lowering.test_plan(index, plan));
         if lowering.learned == learned || pass == MOST_PASSES {
+            if lowering.learned != learned {
+                let cause =
+                    format!("its variables depend on each other in a chain of more than {MOST_PASSES}");
+                lowering.remarks.fatal(&lowering.place, cause, "give some of them their values directly");
+            }
             remarks.0.extend(std::mem::take(&mut lowering.remarks).0);
             return lowering.finish(plans.iter().find_map(|plan| plan.title.clone()));
         }
@@ -147,6 +183,7 @@ impl<'a> Lowering<'a> {
 
     fn test_plan(&mut self, index: usize, plan: &'a TestPlan) {
         (self.index, self.plan, self.bindings) = (index, plan, HashMap::new());
+        self.group = GroupState::default();
         let per_user = self.define_all(&plan.elements);
         let mut groups: Vec<(&Element, &Group)> = Vec::new();
         for element in &plan.elements {
@@ -156,13 +193,23 @@ impl<'a> Lowering<'a> {
                 None
             });
         }
+        if groups.is_empty() {
+            self.openings(&Vec::from_iter(&plan.elements));
+        }
         groups.sort_by_key(|(_, group)| group.role);
         let (defined, mut lowered) = (self.bindings.clone(), Vec::new());
         for (element, group) in groups {
             (self.bindings, self.unread_table) = (defined.clone(), None);
-            self.group = GroupState { name: element.name.clone(), ..GroupState::default() };
+            self.group = GroupState {
+                id: element.id(),
+                name: element.name.clone(),
+                has_new_threads: matches!(group.shape, Shape::Schedule(_)),
+                goes_on: group.on_error == "continue",
+                ..GroupState::default()
+            };
             let mut scenario = self.thread_group(element, group);
-            scenario.once.splice(..0, per_user.clone());
+            if self.group.has_new_threads { &mut scenario.steps } else { &mut scenario.once }
+                .splice(..0, per_user.clone());
             self.place.clone_from(&element.place);
             match self.imposed_course(group) {
                 _ if draft::requests_in(&mut scenario.steps).is_empty()
@@ -173,7 +220,10 @@ impl<'a> Lowering<'a> {
                 Ok(course) if course.is_idle() => {
                     self.warn(format!("{:?} has no users or no time, and is left out", element.name))
                 }
-                Ok(course) => lowered.push((scenario, group.role, course, std::mem::take(&mut self.group))),
+                Ok(course) => lowered.push((
+                    scenario,
+                    Threads { role: group.role, course, state: std::mem::take(&mut self.group) },
+                )),
                 Err(gap) => drop(self.leave_out(element, &gap)),
             }
         }
@@ -181,12 +231,22 @@ impl<'a> Lowering<'a> {
     }
 
     fn thread_group(&mut self, element: &'a Element, group: &Group) -> Scenario {
-        let outside: Vec<&Element> =
-            self.plan.elements.iter().filter(|other| !matches!(*other.kind, Kind::Group(_))).collect();
-        let (scope, around) =
-            self.enter(&Scope::of_group(), outside.into_iter().chain(&element.children).collect());
-        self.bind_round(&element.name, "iteration()");
-        let (mut once, mut steps) = self.iteration(element, &scope, around);
+        // JMeter adds the test plan's own elements to each group, below the group's.
+        let outside = self
+            .plan
+            .elements
+            .iter()
+            .filter(|other| !matches!(*other.kind, Kind::Group(_)) && !scope::is_a_step(other));
+        let elements: Vec<&Element> = element.children.iter().chain(outside).collect();
+        // A plan's users keep the cookies of their `once` steps, where a Cookie Manager would clear those too.
+        let may_have_once =
+            !self.group.has_new_threads && !elements.iter().any(|one| managers::clears_cookies(one, group));
+        self.bind_round(&element.name, self.iteration_number());
+        let (mut once, mut steps) = self.iteration(element, &elements, may_have_once);
+        if !self.group.managers.keeps_cookies() {
+            let requests = draft::requests_in(&mut once).into_iter().chain(draft::requests_in(&mut steps));
+            requests.for_each(|request| request.rest.entries.retain(|(key, _)| key != "cookies"));
+        }
         if draft::requests_in(&mut steps).is_empty() && !draft::requests_in(&mut once).is_empty() {
             steps = Step::around(
                 Map::at(&element.place).with("if", "${iteration()} == 1"),
@@ -202,49 +262,33 @@ impl<'a> Lowering<'a> {
             .map(|number| if number == 1 { name.clone() } else { format!("{name} {number}") })
             .find(is_free)
             .unwrap_or_default();
-        let on_error = Some(group.on_error).filter(|habit| *habit != "stop-iteration");
+        let on_error = Some(group.on_error).filter(|habit| {
+            *habit != "stop-iteration" && !(*habit == "stop-user" && self.group.has_new_threads)
+        });
         let settings =
             Map::default().with_any("browser", Some(self.browser(group))).with_any("on_error", on_error);
         Scenario { name, place: element.place.clone(), execution: self.index, settings, once, steps }
     }
 
-    fn browser(&self, group: &Group) -> Map {
-        let GroupState { assets, cookies, cache, .. } = &self.group;
-        let clears = |clearing| {
-            clearing == Clearing::EachIteration || (clearing == Clearing::ForEachNewUser && !group.same_user)
-        };
-        let forgets = [
-            ("cache", cache.is_none_or(|(clearing, _)| clears(clearing))),
-            ("cookies", cookies.is_some_and(clears)),
-            ("connections", !group.same_user),
-        ];
-        let forgets: Vec<&str> =
-            forgets.into_iter().filter(|(_, does)| *does).map(|(what, _)| what).collect();
-        let caching = match cache {
-            Some((_, uses_expiry)) => Some(if *uses_expiry { "everything" } else { "bodies" }),
-            None => assets.as_ref().map(|_| "nothing"),
-        };
-        let mut browser =
-            Map::default().with_any("cookies", cookies.is_none().then_some(false)).with_any("cache", caching);
-        if forgets != ["cache"] {
-            browser.set("forget", forgets);
-        }
-        browser.entries.extend(assets.iter().flat_map(|assets| assets.entries.clone()));
-        browser
-    }
-
     /// Gives each scenario its load, and those that it must wait for.
-    fn schedule(&mut self, lowered: Vec<(Scenario, Role, Course, GroupState)>) {
-        let main = lowered.iter().filter(|(_, role, ..)| *role == Role::Main);
-        let main_users: f64 = main.map(|(_, _, course, _)| course.most_users()).sum();
-        let order: Vec<(String, Role)> =
-            lowered.iter().map(|(scenario, role, ..)| (scenario.name.clone(), *role)).collect();
-        for (index, (mut scenario, role, course, group)) in lowered.into_iter().enumerate() {
-            (self.group, self.place) = (group, scenario.place.clone());
-            let share = if role == Role::Main { course.most_users() / main_users } else { 0.0 };
-            let load = self.paced(course.clone(), share).unwrap_or_else(|gap| {
+    fn schedule(&mut self, lowered: Vec<(Scenario, Threads)>) {
+        let (scenarios, all): (Vec<Scenario>, Vec<Threads>) = lowered.into_iter().unzip();
+        let has_main = all.iter().any(|threads| threads.role == Role::Main);
+        let order: Vec<(String, Role)> = scenarios
+            .iter()
+            .zip(&all)
+            .map(|(scenario, threads)| (scenario.name.clone(), threads.role))
+            .collect();
+        for (index, (mut scenario, own)) in scenarios.into_iter().zip(&all).enumerate() {
+            let role = own.role;
+            self.place.clone_from(&scenario.place);
+            let peers: Vec<&Threads> = match self.plan.in_turn {
+                true => vec![own],
+                false => all.iter().filter(|other| other.role == role).collect(),
+            };
+            let load = self.paced(own, &peers, &all).unwrap_or_else(|gap| {
                 self.remarks.unsupported(&self.place, gap);
-                course
+                own.course.clone()
             });
             let before =
                 order[..index].iter().rev().map(|(_, earlier)| *earlier).find(|earlier| *earlier < role);
@@ -257,9 +301,9 @@ impl<'a> Lowering<'a> {
                     .collect(),
             };
             // A load from the command line is no place for what prepares a test or clears up after it.
-            let apart = (role != Role::Main && main_users > 0.0).then_some(0_u64);
+            let apart = (role != Role::Main && has_main).then_some(0_u64);
             let first = Map::default()
-                .with("load", self.load(&load))
+                .with("load", self.load(&load, own.state.runs_out))
                 .with_any("after", Some(after))
                 .with_any("weight", apart);
             scenario.settings.entries.splice(..0, first.entries);
@@ -276,16 +320,14 @@ impl<'a> Lowering<'a> {
             .any(|request| request.origin.starts_with("https://") || request.origin.starts_with("${"));
         let used = self.constants.into_iter().filter(|(name, _)| self.used_constants.contains(name));
         let tables = self.tables.into_iter().map(|(name, table)| {
-            let table =
-                table.with_any("names_hosts", self.learned.naming_hosts.contains(&name).then_some(true));
+            let table = table
+                .written()
+                .with_any("names_hosts", self.learned.naming_hosts.contains(&name).then_some(true));
             (name, table)
         });
-        let values = |values: Vec<(String, String)>| {
-            Some(values.into_iter().map(|(name, value)| (name, draft::literal(&value))).collect::<Map>())
-        };
         let settings = Map::default()
-            .with_any("variables", values(used.collect()))
-            .with_any("initial", values(self.initial.into_iter().collect()))
+            .with_any("variables", Some(used.collect::<Map>()))
+            .with_any("initial", Some(self.initial.into_iter().collect::<Map>()))
             .with_any("data", Some(tables.collect::<Map>()))
             .with_any("insecure", is_secure.then_some(true));
         Draft { title, settings, scenarios: self.scenarios, ..Draft::default() }

@@ -1,58 +1,84 @@
-//! Extractors and assertions.
+//! What extractors and assertions have in common: where they look, and what for.
 
-use super::flow::Scope;
+use super::assertions::Checks;
+use super::scope::Scope;
 use super::text::Text;
-use super::variables::Binding;
 use super::{Gap, Lowering};
-use crate::draft::{self, Map, Request, Step};
+use crate::draft::{Map, Request, Step};
 use crate::jmeter::dialects;
-use crate::jmeter::tree::{Assertion, Element, Extractor, Kind, Rule, Search, Subject};
-
-const MOST_GROUPS: u32 = 20;
+use crate::jmeter::tree::{Http, Kind, Samples, Search, Subject};
 
 impl Lowering<'_> {
-    /// Gives the request the checks and extractions of its scope. Returns the marks of those that are left out.
-    pub(super) fn inspect(&mut self, request: &mut Request, follows: bool, scope: &Scope) -> Vec<Step> {
-        let (mut expect, mut extract, mut gaps) = (Map::default(), Map::default(), Vec::new());
-        // A plan checks a reply before it extracts from it.
-        let (checks, others): (Vec<&Element>, Vec<_>) =
-            scope.elements.iter().partition(|element| matches!(*element.kind, Kind::Assertion(_)));
-        for element in checks.into_iter().chain(others) {
+    /// Gives the request the extractions and checks of its scope. Returns the marks of those that are left out.
+    pub(super) fn inspect(&mut self, request: &mut Request, http: &Http, scope: &Scope) -> Vec<Step> {
+        let (mut checks, mut extract, mut gaps) = (Checks::default(), Map::default(), Vec::new());
+        let mut extracted = Vec::new();
+        for element in scope.outermost_first() {
+            let Kind::Extractor(extractor) = &*element.kind else { continue };
             self.place.clone_from(&element.place);
-            let outcome = match &*element.kind {
-                Kind::Assertion(assertion) => self.assertion(assertion, follows, scope, &mut expect),
-                Kind::Extractor(extractor) => self.extractor(extractor, &mut extract),
-                _ => Ok(()),
-            };
+            match self.extractor(extractor, http, &mut extract) {
+                Ok(name) => extracted.push(name),
+                Err(gap) => gaps.push(self.leave_out(element, &gap)),
+            }
+        }
+        let read_before = std::mem::take(&mut self.group.read);
+        for element in scope.outermost_first() {
+            let Kind::Assertion(assertion) = &*element.kind else { continue };
+            self.place.clone_from(&element.place);
+            let outcome = self.assertion(assertion, http, &mut checks);
             gaps.extend(outcome.err().map(|gap| self.leave_out(element, &gap)));
         }
-        for (_, searches) in expect.entries.iter_mut().filter(|(key, value)| {
-            ["finds", "misses"].contains(&&key[..]) && matches!(value, draft::Node::Map(_))
-        }) {
-            *searches = vec![searches.clone()].into();
-        }
+        // JMeter always extracts first, but a plan's failures are clearer if it checks first wherever it can.
+        let read = std::mem::replace(&mut self.group.read, read_before);
+        let needs_values =
+            read.iter().any(|name| extracted.iter().any(|extracted| name.starts_with(extracted)));
+        self.group.read.extend(read);
+        let expect = checks.written().with_any("after_extract", needs_values.then_some(true));
         request.rest = std::mem::take(&mut request.rest)
             .with_any("expect", Some(expect))
             .with_any("extract", Some(extract));
         gaps
     }
 
-    fn subject(&mut self, subject: &Subject) -> Result<Map, Gap> {
+    /// A search's keys for where it looks.
+    pub(super) fn subject(&mut self, subject: &Subject, samples: Samples, http: &Http) -> Result<Map, Gap> {
         let finder = Map::default();
-        Ok(match subject {
-            Subject::Body => finder,
-            Subject::Headers => finder.with("headers", true),
+        let finder = match subject {
+            Subject::Body | Subject::UnescapedBody if http.is_digested == Some(true) => {
+                return Err(
+                    "the body cannot be read where HTTPSampler.md5 replaces it with its digest".to_owned()
+                );
+            }
+            Subject::Body | Subject::UnescapedBody => finder,
+            Subject::Headers => finder.with("head", true),
             Subject::Status => finder.with("status", true),
+            Subject::Message => finder.with("reason", true),
             Subject::Url => finder.with("url", true),
-            Subject::Variable(name) => finder.with("in", self.variable(name.trim())?.template()),
-        })
+            Subject::Variable(name) => return Ok(finder.with("in", self.variable(name.trim())?.template())),
+        };
+        let (has_redirects, has_assets) = (http.shows_redirects(), http.embedded == Some(true));
+        if samples != Samples::Main && has_assets {
+            self.warn(
+                "of its sub-samples, the page and its redirects are read, but not the embedded resources",
+            );
+        }
+        // The page itself is the first sub-sample of one with embedded resources.
+        let responses = match (samples, has_redirects) {
+            (Samples::Main, _) | (Samples::All, false) => return Ok(finder),
+            (Samples::Subs, false) if has_assets => return Ok(finder),
+            (Samples::Subs, false) => vec![],
+            (Samples::Subs, true) if !has_assets => vec!["redirects"],
+            (_, true) => vec!["final", "redirects"],
+        };
+        Ok(finder.with("responses", responses))
     }
 
-    fn pattern(&mut self, written: &str, is_regex: bool) -> Result<Text, Gap> {
-        Ok(self.text(written)?.map(if is_regex { dialects::regex } else { regex::escape }))
+    pub(super) fn pattern(&mut self, written: &str, is_regex: bool) -> Result<Text, Gap> {
+        let text = self.text(written)?;
+        Ok(if is_regex { text.map(dialects::regex) } else { text.regex_escaped() })
     }
 
-    fn search(&mut self, finder: Map, search: &Search) -> Result<Map, Gap> {
+    pub(super) fn search(&mut self, finder: Map, search: &Search) -> Result<Map, Gap> {
         let css = |finder: Map, selector: String, attribute: String| {
             finder
                 .with("css", selector)
@@ -91,141 +117,4 @@ impl Lowering<'_> {
             }
         })
     }
-
-    fn extractor(&mut self, extractor: &Extractor, extract: &mut Map) -> Result<(), Gap> {
-        let name = self.constant(&extractor.name)?.trim().to_owned();
-        let subject = self.subject(&extractor.subject)?;
-        let mut map = self.search(subject, &extractor.search)?;
-        let number = self.number(&extractor.number)?.unwrap_or(0.0) as i64;
-        let default = extractor
-            .default
-            .as_ref()
-            .filter(|_| number >= 0)
-            .map(|default| self.constant(default))
-            .transpose()?;
-        let bind = |lowering: &mut Self, name: &str| {
-            let own = lowering.assign(name, false);
-            lowering.bindings.extend((number < 0).then(|| (name.to_owned(), Binding::List(own.clone()))));
-            own
-        };
-        if let Search::Regex { template, .. } = &extractor.search {
-            let form = Some(dialects::groups(&self.constant(template)?))
-                .filter(|form| !["", "$1"].contains(&&form[..]));
-            let groups = (0..MOST_GROUPS).map(|group| (format!("{name}_g{group}"), format!("${group}")));
-            let wanted: Vec<_> = groups
-                .filter(|(name, _)| self.learned.wanted.contains(&(self.index, name.clone())))
-                .collect();
-            let also: Map = wanted.into_iter().map(|(name, form)| (bind(self, &name), form)).collect();
-            map = map.with_any("value", form).with_any("also", Some(also));
-        }
-        map = match number {
-            ..0 => map.with("pick", "all"),
-            0 => map.with("pick", "random"),
-            1 => map,
-            _ => map.with("pick", number as u64),
-        };
-        extract.set(
-            &bind(self, &name),
-            if let Some(default) = default {
-                map.with("default", default)
-            } else {
-                map.with("optional", true)
-            },
-        );
-        Ok(())
-    }
-
-    fn assertion(
-        &mut self,
-        assertion: &Assertion,
-        follows: bool,
-        scope: &Scope,
-        expect: &mut Map,
-    ) -> Result<(), Gap> {
-        let key = |negated: bool| if negated { "misses" } else { "finds" };
-        match assertion {
-            Assertion::Duration(ms) => expect.entries.extend(
-                self.number(ms)?
-                    .filter(|ms| *ms >= 1.0)
-                    .map(|ms| ("within".to_owned(), draft::time(ms / 1e3).into())),
-            ),
-            Assertion::Size(sign, size) => {
-                let size = self.number(size)?.unwrap_or(0.0) as u64;
-                let (above, below) = (size + 1, size.saturating_sub(1));
-                let sizes = [
-                    ("=", format!("{size}")),
-                    (">", format!("{above}..")),
-                    (">=", format!("{size}..")),
-                    ("<", format!("..{below}")),
-                    ("<=", format!("..{size}")),
-                ];
-                expect.set(
-                    "bytes",
-                    sizes.into_iter().find(|(known, _)| known == sign).ok_or("a size can only be bounded")?.1,
-                );
-            }
-            Assertion::Finds { search, value, negated } => {
-                let mut finder = self.search(Map::default(), search)?;
-                if let Some((value, is_regex)) = value {
-                    finder.set("regex", format!("^(?:{})$", self.pattern(value, *is_regex)?.template()));
-                }
-                expect.add(key(*negated), finder);
-            }
-            Assertion::Text { subject: Subject::Variable(name), .. } if extracts(scope, name) => {
-                return Err(format!("a check of {name} cannot follow its extraction in the same step"));
-            }
-            Assertion::Text { subject, patterns, rule, negated, any, ignores_status } => {
-                let patterns: Vec<&String> = patterns.iter().filter(|pattern| !pattern.is_empty()).collect();
-                let (is_regex, is_one) = (matches!(rule, Rule::Matches | Rule::Contains), patterns.len() < 2);
-                if *ignores_status && expect.get("status").is_none() {
-                    expect.set("status", "any");
-                }
-                // To expect a redirect is to leave it unfollowed, and to expect an error is to allow it.
-                let may_be_expected = |status: u16| {
-                    (status < 300 || (status < 400 && !follows) || (status >= 400 && *ignores_status))
-                        && status >= 100
-                };
-                if *subject == Subject::Status
-                    && !negated
-                    && (*any || is_one)
-                    && !patterns.is_empty()
-                    && patterns.iter().all(|status| status.parse().is_ok_and(may_be_expected))
-                {
-                    expect.entries.retain(|(key, _)| key != "status");
-                    patterns.iter().for_each(|status| expect.add("status", &status[..]));
-                    return Ok(());
-                }
-                if *negated && *any && !is_one {
-                    return Err("an assertion cannot be both Not and Or".to_owned());
-                }
-                let mut regexes = Vec::new();
-                for pattern in patterns {
-                    let is_text =
-                        *rule == Rule::Substring || (*rule == Rule::Contains && dialects::is_plain(pattern));
-                    if *subject == Subject::Body && is_text && (!any || is_one) {
-                        expect
-                            .add(if *negated { "lacks" } else { "contains" }, self.text(pattern)?.template());
-                    } else {
-                        let regex = self.pattern(pattern, is_regex)?.template();
-                        regexes.push(if matches!(rule, Rule::Matches | Rule::Equals) {
-                            format!("^(?:{regex})$")
-                        } else {
-                            regex
-                        });
-                    }
-                }
-                for regex in if *any && !regexes.is_empty() { vec![regexes.join("|")] } else { regexes } {
-                    match (subject, negated) {
-                        (Subject::Body, false) => expect.add("matches", regex),
-                        _ => expect.add(key(*negated), self.subject(subject)?.with("regex", regex)),
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-fn extracts(scope: &Scope, name: &str) -> bool {
-    scope.elements.iter().any(|element| matches!(&*element.kind, Kind::Extractor(extractor) if extractor.name.trim() == name.trim()))
 }

@@ -1,6 +1,10 @@
 //! The simple expressions that JEXL, Groovy and JavaScript have in common, which are most of what conditions hold.
 //! They are translated, and never run.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::functions::sum;
 use super::text::{Piece, Text};
 use super::{Gap, Lowering};
@@ -29,7 +33,7 @@ enum Term {
 }
 
 impl Logic {
-    fn constant(truth: bool) -> Self {
+    pub fn constant(truth: bool) -> Self {
         Self(if truth { vec![Vec::new()] } else { Vec::new() })
     }
 
@@ -59,7 +63,19 @@ impl Logic {
         }
     }
 
-    fn and(&self, other: &Self) -> Result<Self, Gap> {
+    pub fn or(&self, other: &Self) -> Self {
+        Self([&self.0[..], &other.0].concat())
+    }
+
+    /// Whether it counts or draws at random, so that judging it once more would make a difference.
+    pub fn changes_by_itself(&self) -> bool {
+        let sides = self.0.iter().flatten().flat_map(|(left, _, right)| left.0.iter().chain(&right.0));
+        sides.into_iter().any(|piece| {
+            matches!(piece, Piece::Slot(slot) if ["counter(", "random", "one_of("].iter().any(|call| slot.words.contains(call) && slot.words.contains('(')))
+        })
+    }
+
+    pub fn and(&self, other: &Self) -> Result<Self, Gap> {
         Self(
             self.0
                 .iter()
@@ -69,7 +85,7 @@ impl Logic {
         .bounded()
     }
 
-    fn not(&self) -> Result<Self, Gap> {
+    pub fn not(&self) -> Result<Self, Gap> {
         let opposite = |(left, sign, right): &(Text, &str, Text)| {
             let (_, _, opposite) = SIGNS.iter().find(|(known, ..)| known == sign).unwrap_or(&SIGNS[0]);
             vec![(left.clone(), *opposite, right.clone())]
@@ -125,14 +141,14 @@ impl Term {
 }
 
 impl Lowering<'_> {
-    pub(super) fn script_value(&mut self, script: &str) -> Result<Text, Gap> {
-        Parser { lowering: self, rest: &script.replace("\\,", ","), depth: 0, is_condition: false }
-            .whole()?
-            .value()
+    pub(super) fn script_value(&mut self, function: &str, script: &str) -> Result<Text, Gap> {
+        let (rest, is_jexl) = (&script.replace("\\,", ","), function.starts_with("__jexl"));
+        Parser { lowering: self, rest, depth: 0, is_condition: false, is_jexl }.whole()?.value()
     }
 
     /// A condition that is a script, or else text that should be `true`, or should not be `false` for a `While`.
     pub(super) fn condition(&mut self, written: &str, is_script: bool, is_loop: bool) -> Result<Logic, Gap> {
+        let is_jexl = written.trim().starts_with("${__jexl");
         let script = match &syntax::parse(written.trim(), false)[..] {
             [Written::Call("__jexl3" | "__jexl2" | "__jexl" | "__groovy" | "__javaScript", arguments)] => {
                 arguments[0].replace("\\,", ",")
@@ -148,6 +164,12 @@ impl Lowering<'_> {
                 if text.0.len() > 1 {
                     self.warn("this condition is not evaluated by JMeter either; put it in ${__jexl3(…)}");
                 }
+                // JMeter takes `true` and `false` in any case.
+                let text = match text.known() {
+                    Some(known) if known != known.to_lowercase() => Text::plain(known.to_lowercase()),
+                    None if text != self.last_sample_ok() => Text::call("lower", &[text], false),
+                    _ => text,
+                };
                 return Ok(Logic::compare(
                     text,
                     if is_loop { "!=" } else { "==" },
@@ -155,7 +177,7 @@ impl Lowering<'_> {
                 ));
             }
         };
-        let term = Parser { lowering: self, rest: &script, depth: 0, is_condition: true }.whole();
+        let term = Parser { lowering: self, rest: &script, depth: 0, is_condition: true, is_jexl }.whole();
         term.map(Term::logic).map_err(|gap| format!("the script of the condition cannot be run ({gap})"))
     }
 }
@@ -165,6 +187,8 @@ struct Parser<'l, 'a, 't> {
     rest: &'t str,
     depth: u32,
     is_condition: bool,
+    /// JEXL divides whole numbers without a fraction.
+    is_jexl: bool,
 }
 
 impl<'t> Parser<'_, '_, 't> {
@@ -199,7 +223,7 @@ impl<'t> Parser<'_, '_, 't> {
     fn either(&mut self) -> Result<Term, Gap> {
         let mut term = self.both()?;
         while self.take("||") || self.take("or") {
-            term = Term::Logic(Logic([term.logic().0, self.both()?.logic().0].concat()).bounded()?);
+            term = Term::Logic(term.logic().or(&self.both()?.logic()).bounded()?);
         }
         Ok(term)
     }
@@ -213,13 +237,32 @@ impl<'t> Parser<'_, '_, 't> {
     }
 
     fn comparison(&mut self) -> Result<Term, Gap> {
-        let left = self.arithmetic(0)?;
+        let (left_is_text, left) = (self.text_ahead(), self.arithmetic(0)?);
+        let left_is_text = left_is_text.is_some_and(|after| after == self.rest.trim_start().len());
         let Some((sign, ..)) = SIGNS[..6].iter().find(|(sign, word, _)| self.take(sign) || self.take(word))
         else {
             return Ok(left);
         };
         self.take("=");
-        Ok(Term::Logic(Logic::compare(left.value()?, sign, self.arithmetic(0)?.value()?)))
+        let (right_is_text, right) = (self.text_ahead(), self.arithmetic(0)?);
+        let are_texts =
+            left_is_text && right_is_text.is_some_and(|after| after == self.rest.trim_start().len());
+        let mut sides = [left.value()?, right.value()?];
+        // A plan would take "7" and "7.0" for the same number, so a letter goes before each.
+        let may_be_number =
+            |side: &Text| side.known().is_none_or(|known| known.trim().parse::<f64>().is_ok());
+        if are_texts && ["==", "!="].contains(sign) && sides.iter().all(may_be_number) {
+            sides = sides.map(|side| Text::plain("x").then(side));
+        }
+        let [left, right] = sides;
+        Ok(Term::Logic(Logic::compare(left, sign, right)))
+    }
+
+    /// If a string comes next, or a variable's text: how much of the script is left after it.
+    fn text_ahead(&self) -> Option<usize> {
+        static TEXT: LazyLock<Regex> =
+            LazyLock::new(|| crate::pattern(r#"^\s*("[^"]*"|'[^']*'|vars\.get\([^)]*\))\s*"#));
+        TEXT.find(self.rest).map(|found| self.rest.len() - found.end())
     }
 
     /// Sums at level 0, and products at level 1.
@@ -232,6 +275,11 @@ impl<'t> Parser<'_, '_, 't> {
             let number = |text: &Text| text.known()?.trim().parse::<f64>().ok();
             term = Term::Value(match (*sign, number(&left), number(&right)) {
                 ("*", Some(left), Some(right)) => Text::plain((left * right).to_string()),
+                ("/", Some(dividend), Some(divisor))
+                    if self.is_jexl && [&left, &right].iter().all(|side| !side.beginning().contains('.')) =>
+                {
+                    Text::plain((dividend / divisor).trunc().to_string())
+                }
                 ("/", Some(left), Some(right)) => Text::plain((left / right).to_string()),
                 ("%", ..) => Text::call("remainder", &[left, right], true),
                 ("+", Some(_), _) | ("+", _, Some(_)) => sum(vec![left, right]),
@@ -331,7 +379,7 @@ impl<'t> Parser<'_, '_, 't> {
             {
                 self.argument()?
             }
-            () if self.take("vars.getIteration()") => Text::slot("iteration()", true),
+            () if self.take("vars.getIteration()") => self.lowering.iteration_number(),
             () if self.take("vars.get(") => {
                 let name = self.argument()?.known().ok_or_else(|| self.beyond())?;
                 self.variable(&name)?

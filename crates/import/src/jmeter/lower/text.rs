@@ -83,6 +83,35 @@ impl Text {
         })
     }
 
+    /// Whether it is sure to be one.
+    pub fn is_whole_number(&self) -> bool {
+        const NUMBERS: [&str; 8] =
+            ["random(", "counter(", "user_counter(", "sum(", "remainder(", "count(", "member(", "iteration("];
+        match &self.0[..] {
+            [Piece::Slot(Slot { words, known: None, .. })] => {
+                NUMBERS.iter().any(|call| words.starts_with(call))
+            }
+            _ => self.known().is_some_and(|known| known.parse::<u32>().is_ok()),
+        }
+    }
+
+    /// As a regular expression that matches only itself.
+    #[must_use]
+    pub fn regex_escaped(self) -> Self {
+        let escape = |piece| match piece {
+            Piece::Plain(text) => Piece::Plain(regex::escape(&text)),
+            Piece::Slot(slot) if slot.known.as_ref().is_some_and(|known| regex::escape(known) == *known) => {
+                Piece::Slot(slot)
+            }
+            Piece::Slot(slot) => Piece::Slot(Slot {
+                words: format!("regex_escape({})", slot.words),
+                known: None,
+                is_safe: false,
+            }),
+        };
+        Self(self.0.into_iter().map(escape).collect())
+    }
+
     /// As the argument of a function.
     pub fn argument(&self) -> String {
         let of_piece = |piece: &Piece| match piece {

@@ -1,8 +1,9 @@
 //! What each of JMeter's variables stands for, at each point of a thread group.
 
-use super::text::Text;
+use super::functions::sum;
+use super::text::{Piece, Text};
 use super::{Gap, Lowering};
-use crate::draft::{Map, Step};
+use crate::draft::{self, Map, Step};
 use crate::jmeter::syntax::{self, Written};
 use crate::jmeter::tree::{Element, Kind};
 
@@ -14,8 +15,6 @@ pub(super) enum Binding {
     /// Its name in the draft, and its value.
     Constant(String, String),
     Changing(Text),
-    /// One that was extracted with all its matches.
-    List(String),
     /// One whose value could not be translated, which matters only if it is used.
     Broken(Gap),
 }
@@ -58,16 +57,37 @@ impl Lowering<'_> {
     }
 
     /// Binds the index of a loop's round, which JMeter counts from 0. Returns whether anything reads it.
-    pub(super) fn bind_round(&mut self, controller: &str, round: &str) -> bool {
+    pub(super) fn bind_round(&mut self, controller: &str, round: Text) -> bool {
         let name = format!("__jm__{controller}__idx");
-        self.bindings.insert(name.clone(), Binding::Changing(Text::slot(format!("sum({round}, -1)"), true)));
+        self.bindings.insert(name.clone(), Binding::Changing(sum(vec![round, Text::plain("-1")])));
         self.learned.wanted.contains(&(self.index, name))
     }
 
-    pub(super) fn constant_named(&mut self, name: &str, value: &str) -> Binding {
-        let own = self.name_for(format!("constant {name} {value}"), name);
-        self.constants.insert(own.clone(), value.to_owned());
-        Binding::Constant(own, value.to_owned())
+    pub(super) fn constant_named(&mut self, name: &str, value: &Text) -> Binding {
+        let written = self.written_out(value);
+        let own = self.name_for(format!("constant {name} {written}"), name);
+        self.constants.insert(own.clone(), written);
+        Binding::Constant(own, value.beginning())
+    }
+
+    /// A known value as a template that names no other constant. What comes from the environment stays there.
+    fn written_out(&self, value: &Text) -> String {
+        let piece = |piece: &Piece| match piece {
+            Piece::Plain(text) => draft::literal(text),
+            Piece::Slot(slot) => {
+                self.constants.get(&slot.words).cloned().unwrap_or_else(|| format!("${{{}}}", slot.words))
+            }
+        };
+        // A $ before a template would make that plain text.
+        let join = |all: String, next: String| {
+            if all.ends_with('$') && next.starts_with(['$', '{']) { None } else { Some(all + &next) }
+        };
+        value
+            .0
+            .iter()
+            .map(piece)
+            .try_fold(String::new(), join)
+            .unwrap_or_else(|| draft::literal(&value.beginning()))
     }
 
     fn given(&self, name: &str) -> Option<&str> {
@@ -85,13 +105,13 @@ impl Lowering<'_> {
             {
                 let (used, remarks) = (self.used_constants.clone(), self.remarks.clone());
                 let value = self.given(name).map(Text::plain).map_or_else(|| self.text(written), Ok);
-                let binding = match value.as_ref().map(Text::known) {
+                let binding = match value.as_ref().map(|value| value.known().map(|_| value)) {
                     Ok(Some(known)) if self.learned.assigned.contains(&(self.index, name.clone())) => {
                         let own = self.changing_name(name);
-                        self.initial.insert(own.clone(), known);
+                        self.initial.insert(own.clone(), self.written_out(known));
                         Binding::Changing(Text::slot(own, false))
                     }
-                    Ok(Some(known)) => self.constant_named(name, &known),
+                    Ok(Some(known)) => self.constant_named(name, known),
                     // What is never used cannot be sent.
                     _ if !self.learned.wanted.contains(&(self.index, name.clone())) => {
                         (self.remarks, self.pending) = (remarks, Vec::new());
@@ -195,12 +215,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn look_up(&mut self, name: &str) -> Option<Result<Text, Gap>> {
+        self.group.read.insert(name.to_owned());
         if !self.bindings.contains_key(name) {
-            if let Some(value) = self.given(name).map(str::to_owned) {
+            if let Some(value) = self.given(name).map(Text::plain) {
                 let binding = self.constant_named(name, &value);
                 self.bindings.insert(name.to_owned(), binding);
             } else if name == "JMeterThread.last_sample_ok" {
-                return Some(Ok(Text::slot("last_ok()", true)));
+                return Some(Ok(self.last_sample_ok()));
             } else if let Some(part) = self.part_of_list(name) {
                 return Some(Ok(part));
             } else if self.plan.reads_environment
@@ -216,13 +237,21 @@ impl Lowering<'_> {
                 Ok(Text::constant(own, value))
             }
             Binding::Changing(text) => Ok(text.clone()),
-            Binding::List(own) => Ok(Text::slot(own, false)),
             Binding::Broken(gap) => Err(format!("the variable {name} has no value, because {gap}")),
         })
     }
 
-    pub(super) fn list(&self, name: &str) -> Option<&str> {
-        if let Binding::List(own) = self.bindings.get(name)? { Some(own) } else { None }
+    /// Something extracts `name_1`, `name_2` and so on from here on. Returns the name of their list in the draft.
+    pub(super) fn assign_list(&mut self, name: &str) -> String {
+        let own = self.name_for(format!("list {} {name}", self.index), &format!("{name}_list"));
+        self.group.lists.insert(name.to_owned(), own.clone());
+        own
+    }
+
+    pub(super) fn list(&mut self, name: &str) -> Option<String> {
+        self.learned.wanted_lists.insert((self.index, name.to_owned()));
+        self.group.read.insert(name.to_owned());
+        self.group.lists.get(name).cloned()
     }
 
     /// `id_3`, `id_3_g2`, `id_matchNr` or `id_ALL`.
@@ -236,6 +265,9 @@ impl Lowering<'_> {
                 false,
             ));
         }
+        if !["matchNr", "ALL"].contains(&ending) && ending.parse::<u32>().is_err() {
+            return None;
+        }
         Some(match (self.list(list)?, ending) {
             (own, "matchNr") => Text::slot(format!("count({own})"), true),
             (own, "ALL") => Text::slot(own, false),
@@ -243,12 +275,16 @@ impl Lowering<'_> {
         })
     }
 
-    /// In a condition, a variable that is given its value later is what it says, as in JMeter.
+    /// In a condition, a variable that has no value yet is what it says, as in JMeter.
     pub(super) fn allow_early(&mut self, name: &str) {
-        if !self.bindings.contains_key(name) && self.learned.assigned.contains(&(self.index, name.to_owned()))
-        {
-            let own = self.assign(name, false);
-            self.initial.entry(own).or_insert_with(|| format!("${{{name}}}"));
+        let key = (self.index, name.to_owned());
+        let is_early = !self.bindings.contains_key(name) && self.learned.assigned.contains(&key);
+        if is_early {
+            self.assign(name, false);
+        }
+        if is_early || self.group.optional.contains(name) {
+            let own = self.changing_name(name);
+            self.initial.entry(own).or_insert_with(|| draft::literal(&format!("${{{name}}}")));
         }
     }
 }

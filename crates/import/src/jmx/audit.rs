@@ -1,0 +1,91 @@
+//! The properties that an element's reader did not ask for. Each is listed here, or is refused.
+//!
+//! The lists follow the sources of JMeter 5.6.3 and of the plugins. A name that several classes use for different things
+//! is written `Class/name`.
+
+use super::properties::Properties;
+
+/// These do not affect the load, whatever their value.
+#[rustfmt::skip]
+const NO_EFFECT: &[&str] = &[
+    // For people, and for the GUI. A GraphQL request has its body among its arguments as well.
+    "TestPlan.comments", "TestElement.name", "TestElement.gui_class", "TestElement.test_class", "TestElement.enabled",
+    "Argument.desc", "Assertion.custom_message",
+    "GraphQLHTTPSampler.operationName", "GraphQLHTTPSampler.query", "GraphQLHTTPSampler.variables",
+    // What JMeter logs or keeps.
+    "TestPlan.functional_mode", "LogFilename", "HTTPSampler.monitor",
+    "displayJMeterProperties", "displayJMeterVariables", "displaySystemProperties",
+    "XPath.quiet", "XPath.show_warnings", "XPathExtractor.quiet", "XPathExtractor.show_warnings",
+    // How JMeter does its work: its classes, libraries and threads.
+    "TestPlan.user_define_classpath", "ThreadGroup.delayedStart", "HTTPSampler.implementation",
+    "CookieManager.implementation", "HtmlExtractor.extractor_impl",
+    // How its XML parser is set up. Ours reads any markup, fetches nothing, and takes names as they are written.
+    "XPath.tolerant", "XPath.whitespace", "XPath.namespace", "XPath.download_dtds",
+    "XPathExtractor.tolerant", "XPathExtractor.whitespace", "XPathExtractor.namespace", "XPathExtractor.download_dtds",
+    // Only for a test that is stopped by hand.
+    "TestPlan.tearDown_on_shutdown",
+    // Saved by old versions, and not read by 5.6.
+    "TestPlan.thread_groups", "ThreadGroup.start_time", "ThreadGroup.end_time", "HTTPSampler.encoded_path",
+    "HTTPArgument.encoded_name", "HTTPArgument.encoded_value", "ConstantThroughputTimer/legacyMode",
+    "SwitchController/InterleaveControl.style", "PreciseThroughputTimer/exactLimit",
+    "PreciseThroughputTimer/allowedThroughputSurplus", "PreciseThroughputTimer/batchThreadDelay",
+    // A thread group ends with its loops whatever this says, and the plugins' groups have a count of their own.
+    "LoopController.continue_forever", "ConcurrencyThreadGroup/LoopController.loops",
+    "ArrivalsThreadGroup/LoopController.loops",
+    // Which random numbers are drawn, and not how they are spread.
+    "OpenModelThreadGroup.random_seed", "PreciseThroughputTimer/randomSeed", "PreciseThroughputTimer/duration",
+    "RandomVariableConfig/perThread",
+    // `name_ALL` is there whenever it is used.
+    "JSONPostProcessor.compute_concat",
+    // Only for settings that are refused: a proxy, a source address, and authentication other than Basic.
+    "HTTPSampler.proxyScheme", "HTTPSampler.proxyPort", "HTTPSampler.proxyUser", "HTTPSampler.proxyPass",
+    "HTTPSampler.ipSourceType", "Authorization.domain", "Authorization.realm", "AuthManager.clearEachIteration",
+    "AuthManager.controlledByThreadGroup",
+    // Only whether a part says that it is plain text, which it is anyway.
+    "HTTPSampler.BROWSER_COMPATIBLE_MULTIPART",
+    // A given cookie goes to its domain and path either way.
+    "Cookie.path_specified", "Cookie.domain_specified", "Cookie.version",
+];
+
+/// These are supported only at JMeter's default. Any property may also be empty or `false`.
+const DEFAULTS: [(&str, &str); 8] = [
+    ("Argument.metadata", "="),
+    ("Cookie.expires", "0"),
+    ("CacheManager/maxSize", "5000"),
+    ("PreciseThroughputTimer/batchSize", "1"),
+    ("JSONPathExtractor/INPUT_FORMAT", "JSON"),
+    ("ArrivalsThreadGroup/ArrivalsLimit", "0"),
+    ("ArrivalsThreadGroup/Iterations", "0"),
+    ("OpenModelThreadGroup/LoopController.loops", "1"),
+];
+
+/// The properties of an element, at any depth, that are neither honoured nor harmless.
+pub(super) fn unread(element: Properties) -> Vec<Properties> {
+    let mut found = Vec::new();
+    element.items().for_each(|property| look(element.class(), property, &mut found));
+    found
+}
+
+fn look<'d>(class: &str, property: Properties<'d>, found: &mut Vec<Properties<'d>>) {
+    let name = property.name();
+    let is_it = |listed: &str| listed == name || listed.split_once('/') == Some((class, &name));
+    if NO_EFFECT.iter().any(|listed| is_it(listed)) {
+        return;
+    }
+    match property.class() {
+        "elementProp" => property.items().for_each(|inner| look(class, inner, found)),
+        // Its plain items are its value.
+        "collectionProp" if property.was_read() => (property.items())
+            .filter(|item| item.class() == "elementProp")
+            .for_each(|item| look(class, item, found)),
+        "collectionProp" | "mapProp" => found.extend(property.items().next().map(|_| property)),
+        _ if property.was_read() => {}
+        _ => {
+            let value = property.value();
+            let defaults = DEFAULTS.iter().filter(|(listed, _)| is_it(listed)).map(|(_, default)| *default);
+            if !defaults.chain(["", "false"]).any(|default| default == value.trim()) {
+                found.push(property);
+            }
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! What the cases' server answers. Any other path gets a 200 with the body `ok`.
+
+use crate::support::{Reply, Request};
+
+const PAGE: &str = "<html><body><ul><li id='a'>id7</li><li id='b'>id8</li><li id='c'>id9</li></ul>\
+    <p>a.b(c) &lt;safe&gt;</p><img src='/logo.png'/></body></html>";
+const JSON: &str = r#"{"roles":["admin","user"],"price":10.50,"half":0.5,"whole":3.0,"count":10,"code":"10","name":"ann",
+    "on":true,"none":null,"empty":[],"items":[{"id":1},{"id":2}],"owner":{"id":7}}"#;
+
+pub fn answer(request: &Request) -> Reply {
+    let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
+    match path {
+        "/page" => Reply::ok().header("content-type", "text/html").body(PAGE),
+        "/json" => Reply::ok().header("content-type", "application/json").body(JSON),
+        "/login" => Reply::ok().header("set-cookie", "sid=1; Path=/"),
+        "/authorize" => Reply::status(302).header("location", "/hop?code=C42").body("id1"),
+        "/hop" => Reply::status(302).header("location", "/page").body("id2"),
+        "/redirect" => Reply::status(query[..3].parse().unwrap()).header("location", "/target"),
+        "/fresh" => Reply::ok().header("cache-control", "max-age=600").header("etag", "\"1\""),
+        "/fail" => Reply::status(500),
+        "/missing" => Reply::status(404),
+        "/empty" => Reply::ok().body(""),
+        _ => Reply::ok(),
+    }
+}
