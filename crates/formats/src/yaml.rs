@@ -32,14 +32,14 @@ pub fn spelling<T>(source: &str, written: &Spanned<T>) -> Option<String> {
 }
 
 pub fn read<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, Invalid> {
-    serde_saphyr::from_str_with_options(text, options()).map_err(|error| explain(name, &error))
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| explain(name, text, &error))
 }
 
 /// Each of the file's documents. As in Python, the last of two keys that are the same counts.
 pub fn read_all<T: DeserializeOwned>(name: &str, text: &str) -> Result<Vec<T>, Invalid> {
     let mut options = options();
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
-    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| explain(name, &error))
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| explain(name, text, &error))
 }
 
 fn options() -> serde_saphyr::Options {
@@ -52,7 +52,20 @@ fn options() -> serde_saphyr::Options {
     }
 }
 
-fn explain(name: &str, error: &Error) -> Invalid {
+fn explain(name: &str, text: &str, error: &Error) -> Invalid {
+    // It looks like a space, and text that is copied from a web page often has it.
+    let has_false_space = |line: &str| {
+        line.trim_start_matches(' ').starts_with('\u{a0}')
+            || line.contains(":\u{a0}")
+            || line.trim_start().starts_with("-\u{a0}")
+    };
+    if let Some(line) = text.lines().position(has_false_space) {
+        let invalid = Invalid::new(
+            "this line has a no-break space where YAML needs a plain one",
+            "type the space again",
+        );
+        return invalid.at(format_args!("{name}:{}", line + 1));
+    }
     let invalid = match error.original_error() {
         Error::SerdeUnknownField { field, expected, .. } => {
             Invalid::new(format!("{field:?} is not a key that belongs here"), nearest(field, expected))
@@ -69,4 +82,14 @@ fn explain(name: &str, error: &Error) -> Invalid {
         ),
     };
     invalid.at(error.location().map_or(name.to_owned(), |location| place(name, location)))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_no_break_space_is_named() {
+        let error =
+            super::read::<std::collections::BTreeMap<String, u8>>("f", "a: 1\nb:\u{a0}2\n").unwrap_err();
+        assert!(error.cause.starts_with("f:2: this line has a no-break space"), "{error}");
+    }
 }

@@ -104,7 +104,7 @@ impl<'b> Reader<'_, 'b> {
             }
             let mut c = self.cursor.next_in_quotes()?;
             match c {
-                '^' if has_carets || !quoted_for_cmd => {
+                '^' if has_carets || !quoted_for_cmd || self.cursor.peek() == Some('\n') => {
                     // The line goes on. An empty one after it stands for a line break, as a quote did in old browsers.
                     if !self.cursor.eat("\n") {
                         c = self.cursor.next().unwrap_or('^');
@@ -116,12 +116,6 @@ impl<'b> Reader<'_, 'b> {
                 }
                 '"' => quoted_for_cmd = !quoted_for_cmd,
                 '%' if self.is_batch => _ = self.cursor.eat("%"),
-                '\n' => {
-                    return Err(Invalid::new(
-                        "a quote is never closed on its line",
-                        "paste the whole command",
-                    ));
-                }
                 _ => {}
             }
             if c == '\\' {

@@ -39,6 +39,7 @@ fn commands_written_by_hand_for_windows_are_read_as_there() {
             r#"curl -A "Mozilla/5.0 (Windows NT 10.0)" -d "say ""hi"" now""#,
             &["-A", "Mozilla/5.0 (Windows NT 10.0)", "-d", "say \"hi\" now"],
         ),
+        ("curl ^\n-d \"{^\n \\\"a\\\": 1\n}\"", &["-d", "{ \"a\": 1\n}"]),
         ("curl 'u' ^\n--data '{\"a\": \"\"}'", &["u", "--data", "{\"a\": \"\"}"]),
         (
             "curl.exe 'it''s' `\n -d \"a`\"\\$env:T\" `\n -d '{\\\"a\\\":1}'",
