@@ -19,7 +19,8 @@ pub struct Gap {
     to: Nanos,
     /// Since when requests have been in flight; `NEVER` if none is.
     waiting_since: Nanos,
-    in_flight: u64,
+    /// The requests in flight at its end, less those that turned out not to have waited.
+    held: u64,
     /// The part of it in which the thread did not run.
     paused: Nanos,
     /// Of the requests that waited in it and have been answered: their count, and the sum of their starts.
@@ -30,12 +31,13 @@ impl Gap {
     fn overlap(&self, other: &Self) -> Option<Self> {
         let (from, to) = (self.from.max(other.from), self.to.min(other.to));
         // A thread whose users were all thinking has nothing to add.
-        let waited = [self, other].into_iter().filter(|gap| gap.waiting_since < to);
-        let none = Self { from, to, waiting_since: NEVER, in_flight: 0, paused: 0, released: (0, 0.0) };
+        let waited =
+            [self, other].into_iter().filter(|gap| gap.waiting_since.saturating_add(SHORTEST / 2) <= to);
+        let none = Self { from, to, waiting_since: NEVER, held: 0, paused: 0, released: (0, 0.0) };
         (to.saturating_sub(from) >= SHORTEST).then(|| {
             waited.fold(none, |sum, gap| Self {
                 waiting_since: sum.waiting_since.min(gap.waiting_since),
-                in_flight: sum.in_flight + gap.in_flight,
+                held: sum.held + gap.held,
                 paused: sum.paused.max(gap.paused),
                 released: (sum.released.0 + gap.released.0, sum.released.1 + gap.released.1),
                 ..sum
@@ -51,7 +53,7 @@ impl Gap {
         (self.from > 0 && self.to != NEVER && length >= SHORTEST && released > 0).then(|| Silence {
             at: seconds(began - warmup_ends),
             ms: seconds(length) * 1e3,
-            in_flight: self.in_flight,
+            in_flight: self.held,
             waited_before_ms: (self.from as f64 - starts / released as f64).max(0.0) / 1e6,
         })
     }
@@ -90,9 +92,13 @@ impl Gaps {
         if now >= self.last_response + SHORTEST {
             self.ended.push(Gap { to: now, ..self.open(waiting) });
         }
-        // A slow login is no stall, and a gap with no request released is not reported.
-        if let Some(gap) = self.ended.last_mut().filter(|gap| begun < gap.to && !once) {
-            gap.released = (gap.released.0 + 1, gap.released.1 + begun as f64);
+        if let Some(gap) = self.ended.last_mut().filter(|gap| begun < gap.to) {
+            // Neither a slow login nor a request that was sent just now and answered at once was held up.
+            if once || gap.to - begun < SHORTEST / 2 {
+                gap.held = gap.held.saturating_sub(1);
+            } else {
+                gap.released = (gap.released.0 + 1, gap.released.1 + begun as f64);
+            }
         }
         self.notable_before = self.ended.last().map_or(0, |gap| gap.to);
         (self.last_response, self.paused) = (now, 0);
@@ -121,6 +127,6 @@ impl Gaps {
     fn open(&self, (since, in_flight): (Option<Nanos>, u64)) -> Gap {
         let waiting_since = since.filter(|_| in_flight > 0).unwrap_or(NEVER);
         let (from, paused) = (self.last_response, self.paused);
-        Gap { from, to: NEVER, waiting_since, in_flight, paused, released: (0, 0.0) }
+        Gap { from, to: NEVER, waiting_since, held: in_flight, paused, released: (0, 0.0) }
     }
 }

@@ -77,9 +77,10 @@ fn a_server_that_is_always_slow_does_not_stall() {
 
 #[test]
 fn a_slow_minority_of_requests_is_no_stall() {
-    for (one_in, slow) in [(5, 200), (10, 1_000), (20, 200), (50, 500), (200, 300), (1_000, 1_000)] {
+    for (one_in, slow) in [(2, 200), (5, 200), (10, 1_000), (20, 200), (50, 500), (200, 300), (1_000, 1_000)]
+    {
         for (count, think, at_random) in
-            [(2, 0, true), (4, 0, false), (4, 0, true), (16, 0, false), (20, 300, true)]
+            [(2, 0, true), (4, 0, false), (4, 0, true), (16, 0, false), (4, 100, true), (20, 300, true)]
         {
             let mut random = fastrand::Rng::with_seed(one_in);
             let plan =

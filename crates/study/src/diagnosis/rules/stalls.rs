@@ -15,6 +15,8 @@ use crate::trial::flow;
 const LEAST_SHARE: f64 = 0.01;
 /// Less in all is a hiccup of the kind that any shared machine has.
 const LEAST_MS: f64 = 300.0;
+/// What shows in this share of the samples is not hidden.
+const MOST_FELT: f64 = 0.4;
 
 pub fn server_stalls(run: &Measurement) -> Option<Alarm> {
     if load::is_open(run) {
@@ -37,7 +39,8 @@ pub fn server_stalls(run: &Measurement) -> Option<Alarm> {
     let count: u64 = long().map(|(_, count)| count).sum();
     let total_ms: f64 = long().map(|(ms, count)| ms * count as f64).sum();
     let stalled_share = (total_ms / 1e3 / run.seconds).min(1.0);
-    (total_ms >= LEAST_MS && stalled_share >= LEAST_SHARE).then(|| {
+    let felt = share(run.histograms.latency.count_above(shortest_ms), run.latency_ms.count);
+    (total_ms >= LEAST_MS && stalled_share >= LEAST_SHARE && felt < MOST_FELT).then(|| {
         let (length, of_run) = (show::millis(total_ms / count as f64), show::percent(stalled_share));
         let when = match &sampled[..] {
             [only] => format!("once, for {length}, at {} into the run", show::seconds(only.at)),
@@ -47,7 +50,6 @@ pub fn server_stalls(run: &Measurement) -> Option<Alarm> {
                 show::seconds(period(&sampled, count).unwrap_or(run.seconds / count as f64)),
             ),
         };
-        let felt = share(run.histograms.latency.count_above(shortest_ms), run.latency_ms.count);
         let evidence = format!(
             "The server answered nothing {when}: {of_run} of the time. Users who wait send nothing more, so only {} of the samples show it, and closed load hides it from the percentiles (coordinated omission).",
             show::percent(felt),
