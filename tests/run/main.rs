@@ -38,4 +38,5 @@ mod requests;
 mod requirements;
 mod signals;
 mod tls;
+mod tls_openssl;
 mod windows;

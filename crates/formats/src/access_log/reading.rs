@@ -137,6 +137,8 @@ impl<'a> Reading<'a> {
         let reason = match self.parser.parse(line) {
             Line::Request(entry @ Entry { time: Some(time), .. }) => {
                 self.has_request = true;
+                let is_long = line.len() >= LONGEST_LINE;
+                let entry = if is_long { Entry { target: None, is_cut: true, ..entry } } else { entry };
                 return self.take_request(time, &entry, repeated, sink);
             }
             _ if repeated.is_some() => return Ok(()),
@@ -220,7 +222,8 @@ fn why_empty(files: &[LogFile], source: Source) -> Invalid {
     let names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
     if files.iter().any(|file| file.other_lines > 0) {
         let cause = "it has only headers or the server's own messages, and no request";
-        return Invalid::new(cause, "give the access log, not the error log").at(names.join(", "));
+        let remedy = "give the access log, not the error log; if those lines are requests, give --log-format";
+        return Invalid::new(cause, remedy).at(names.join(", "));
     }
     Invalid::new("the log is empty", "if it has just been rotated, give the one before it")
         .at(names.join(", "))

@@ -120,6 +120,16 @@ fn unreadable_lines_are_counted_and_shown_without_their_secrets() {
 }
 
 #[test]
+fn a_line_beyond_the_limit_is_named_whether_or_not_it_can_be_read() {
+    let long = "x".repeat(lines::LONGEST_LINE);
+    let log = format!("time:1772366400\tstatus:200\tmethod:GET\turi:/{long}\n")
+        + &line(0, &format!("GET /{long}"), 200);
+    let Traffic { requests, mix, files, .. } = traffic(&[log]).unwrap();
+    assert_eq!((requests, files[0].cut_lines, mix.routes.len()), (1, 1, 0));
+    assert_eq!(files[0].examples[0].reason, "is longer than 256 KiB");
+}
+
+#[test]
 fn a_gzip_file_cut_short_gives_what_it_has_and_says_so() {
     let log: String = (0..3_000).map(|n| line(n, &format!("GET /{}", n * 7_919), 200)).collect();
     let packed = gzip(log.as_bytes());

@@ -198,7 +198,7 @@ fn written_plan(page: &mut Page, plan: &WrittenPlan) {
     let left_out = [
         some(plan.left_out.method, "request", "other than GET or HEAD"),
         some(plan.left_out.status, "request", "that the server refused or upgraded"),
-        some(plan.left_out.unusable, "request", "with no usable path"),
+        some(plan.left_out.unusable, "request", "with no usable path, or one over 2,000 bytes"),
     ];
     if left_out.iter().any(Option::is_some) {
         page.row("Not in it", &join(left_out, "; "));

@@ -65,7 +65,7 @@ pub fn notes(traffic: &Traffic) -> Vec<(&'static str, String)> {
         .map(|lines| format!("{} of headers or the server's own messages", show::counted(lines, "line")));
     let cut = total(|file| file.cut_lines).map(|count| {
         let requests = show::counted(count, "request");
-        format!("{requests} whose URL the server cut short: in the rates, but in no route or plan")
+        format!("{requests} whose line was cut short: in the rates, but in no route or plan")
     });
     let concurrent = concurrent.map(|files| format!("{files}. {added}"));
     let notes = [("Overlap", overlaps), ("Same time", concurrent), ("Skipped", others), ("Cut", cut)];

@@ -22,7 +22,7 @@ static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
         r":\d+ \[\d\d/\w{3}/\d{4}:[\d:.]+\] (?:\S+/\S+: |\S+ \S+/\S+ -?\d+/-?\d+/\+?\d+ \+?\d+ \S\S )",
         // Envoy, Caddy's console format, and ingress-nginx's controller.
         r"\[[\d-]{10} [\d:.]+\]\[\d+\]\[[a-z]+\]",
-        r"\t(?:http\.(?:log\.error|handlers|auto_https|log\t)|tls\b|admin\b)",
+        r"\t(?:http\.log\.error|http\.handlers\.|admin\b)",
         r"\b[IWEF]\d{4} [\d:.]+ +\d+ \S+\.go:\d+\] ",
         // Traefik 3 and 2.
         &format!(r"{ISO_TIME}\S* \S*(?:DBG|INF|WRN|ERR|FTL)\b"),
@@ -34,4 +34,13 @@ static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn is_message(line: &str) -> bool {
     MESSAGE.is_match(line.as_bytes())
+}
+
+/// Whether a level stands between tabs, as in Caddy's console format. Its requests have one too.
+pub fn has_level(line: &str) -> bool {
+    static LEVEL: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r"^[^\t]*\t(?:\x1b\[\d+m)?(?:DEBUG|INFO|WARN|ERROR)(?:\x1b\[0m)?\t")
+            .expect("the pattern is valid")
+    });
+    LEVEL.is_match(line.as_bytes())
 }

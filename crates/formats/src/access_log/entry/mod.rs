@@ -40,7 +40,7 @@ pub struct Entry<'a> {
     pub method: Option<Cow<'a, str>>,
     /// The path and query.
     pub target: Option<Cow<'a, str>>,
-    /// Whether the server cut the target short. It is then absent.
+    /// Whether the line was cut short. The target is then absent, since it may not be whole.
     pub is_cut: bool,
     /// 0 for a request that got no response.
     pub status: u16,

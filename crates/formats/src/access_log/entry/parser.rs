@@ -69,7 +69,8 @@ impl Parser {
             self.columns = Some(columns);
             return Line::Other;
         }
-        let is_other = body.is_empty() || body.starts_with('#') || messages::is_message(line);
+        let is_message = messages::is_message(line) || (self.format.is_none() && messages::has_level(line));
+        let is_other = body.is_empty() || body.starts_with('#') || is_message;
         if is_other { Line::Other } else { Line::Unreadable }
     }
 }

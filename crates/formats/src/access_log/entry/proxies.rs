@@ -45,7 +45,7 @@ static FORMATS: LazyLock<[(LogFormat, Pattern); 5]> = LazyLock::new(|| {
         (
             LogFormat::NginxProxyManager,
             format!(
-                r#"{common} [^"]*?(?<status>\d{{3}}) - (?<method>\S*) https? \S+ "(?<uri>{text})" \[Client [^\]]*\] \[Length (?<bytes>\d+)\] [^"]*{agent}"#
+                r#"{common} [^"]*?(?<status>\d{{3}}) - (?<method>\S*) https? \S* "(?<uri>{text})" \[Client [^\]]*\] \[Length (?<bytes>\d+)\] [^"]*{agent}"#
             ),
         ),
     ]

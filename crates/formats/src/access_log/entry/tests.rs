@@ -193,6 +193,7 @@ fn a_servers_own_messages_are_no_requests() {
         r#"[2026-03-01T12:00:00.000Z] "- - -" 0 - 9 9 3 - "-" "-" "-" "-" "10.0.0.2:5432""#,
         r#"7f files [01/Mar/2026:12:00:00 +0000] - AmazonS3 1A S3.EXPIRE.OBJECT a "-" - - - 9 - - "-" "-" -"#,
         r#"W0301 12:00:00.123456       7 controller.go:12] Service "a" has no endpoint"#,
+        "2026/03/01 12:00:00.100\t\x1b[34mINFO\x1b[0m\tserving initial configuration",
         "2026-03-01T12:00:00Z INF Starting provider",
     ] {
         assert_eq!(Parser::default().parse(line), Line::Other, "{line}");

@@ -135,7 +135,9 @@ fn compile(mut pieces: Vec<Piece>, escapes: bool) -> Result<Format, Invalid> {
                 (format!("[^ ,]*(?:(?:, | : )[^ ,]*)*|{text}"), role)
             }
             // As in `$host$request_uri`.
-            Piece::Value(_, role @ Some((Field::Target, _))) if follows_value => (format!("/{text}|-"), role),
+            Piece::Value(_, role @ Some((Field::Target, _))) if follows_value => {
+                (format!("/{text}|-?"), role)
+            }
             Piece::Value(_, role) => (text.to_owned(), role),
         };
         regex.extend([if role.is_some() { "(" } else { "(?:" }, &pattern, ")"]);
