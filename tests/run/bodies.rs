@@ -82,12 +82,14 @@ steps:
   - set: {v: "é&あ"}
   - {post: /, encoding: latin1, query: {é: "${v}"}, form: {a: "ü ${v}"}}
   - {post: /, encoding: latin1, body: "a=%FC${v}"}
-  - {post: /, encoding: latin1, multipart: {a: ü}}"#;
+  - {post: /, encoding: latin1, multipart: {a: ü}}
+  - {post: /, headers: {Content-Type: 'application/x-www-form-urlencoded; charset="latin1"'}, form: {a: ü}}"#;
     let (requests, value) = (requests(plan, ""), "%E9%26%26%2312354%3B");
     assert_eq!(requests[0].target, format!("/?%E9={value}"));
     assert_eq!(requests[0].body, format!("a=%FC%20{value}").as_bytes());
     assert_eq!(requests[1].body, format!("a=%FC{value}").as_bytes());
     assert!(requests[2].body.windows(5).any(|bytes| bytes == b"\r\n\xfc\r\n"));
+    assert_eq!(requests[3].body, b"a=%FC");
 }
 
 #[test]

@@ -33,6 +33,14 @@ pub(super) fn landing_of(text: &str, content_type: Option<&str>) -> Landing {
     }
 }
 
+/// The encoding that a server will read a form in, if its Content-Type names one other than UTF-8.
+fn charset_of_form(content_type: &str) -> Option<&'static str> {
+    let content_type = content_type.to_ascii_lowercase();
+    let (_, label) = content_type.split_once("x-www-form-urlencoded")?.1.split_once("charset=")?;
+    let encoding: crate::Encoding = label.split(';').next()?.trim_matches([' ', '"']).parse().ok()?;
+    encoding.name_for_writing().ok().filter(|name| *name != "UTF-8")
+}
+
 fn type_of_file(path: &str) -> &'static str {
     mime_guess::from_path(path).first_raw().unwrap_or("application/octet-stream")
 }
@@ -90,7 +98,10 @@ impl Reader<'_> {
     ) -> Result<Option<Body>, Invalid> {
         let typed = |template, kind: &str| Some((template, Some(kind.to_owned())));
         Ok(if let Some(fields) = &step.form {
-            typed(self.form(fields, encoding)?, "application/x-www-form-urlencoded")
+            typed(
+                self.form(fields, encoding.or(content_type.and_then(charset_of_form)))?,
+                "application/x-www-form-urlencoded",
+            )
         } else if let Some(json) = &step.json {
             typed(self.at(json, |json| self.json(json))?, "application/json")
         } else if let Some(fields) = &step.multipart {
