@@ -42,6 +42,12 @@ fn a_document_may_name_its_own_charset() {
 }
 
 #[test]
+fn an_extracted_link_is_relative_to_the_pages_base() {
+    let steps = "{get: /, extract: {to: {css: a, attribute: href}}}, {get: '${to}'}";
+    assert_eq!(targets(&visit(200, HTML, b"<BASE href=/app/><a href=next>", steps).1), ["/app/next"]);
+}
+
+#[test]
 fn a_value_that_decoding_spoilt_is_noted() {
     let (ran, _) = visit(200, JSON, b"{\"name\": \"Zo\xeb\"}", "{get: /, extract: {who: {json: name}}}");
     assert_eq!(ran.steps[0].notes[0].example, "who");

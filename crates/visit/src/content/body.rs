@@ -6,7 +6,7 @@ use std::cell::{OnceCell, RefCell};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::json::{self, Parsed};
-use super::{charset, coding};
+use super::{charset, coding, html};
 use crate::exchange::Notice;
 use crate::{Problem, Reply};
 
@@ -62,6 +62,14 @@ impl<'a> Body<'a> {
     /// `None` unless its text has been read.
     pub fn encoding(&self) -> Option<&'static Encoding> {
         Some(self.text.get()?.as_ref().ok()?.encoding)
+    }
+
+    /// Its `<base>`, if it is HTML whose text has been read.
+    pub fn base(&self) -> Result<Option<String>, Problem> {
+        match self.text.get() {
+            Some(Ok(Text { text, .. })) if self.reply.may_be("html") => html::base(text),
+            _ => Ok(None),
+        }
     }
 
     pub(super) fn json(&self) -> Result<&Parsed, Problem> {

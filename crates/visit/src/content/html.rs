@@ -44,6 +44,17 @@ pub(super) fn attribute(element: &Element, name: &str) -> Option<String> {
     element.get_attribute(name).map(|value| htmlize::unescape_attribute(value).into_owned())
 }
 
+/// What the page's links are relative to, if it says.
+pub(super) fn base(page: &str) -> Result<Option<String>, Problem> {
+    let begins_tag = |at: usize| {
+        page.as_bytes().get(at + 1..at + 5).is_some_and(|name| name.eq_ignore_ascii_case(b"base"))
+    };
+    if !memchr::memchr_iter(b'<', page.as_bytes()).any(begins_tag) {
+        return Ok(None);
+    }
+    Ok(attributes(page, &"base".parse().expect("it is a selector"), "href", 1)?.pop())
+}
+
 /// That attribute of the first `most` matching elements that have it.
 pub(super) fn attributes(
     page: &str,

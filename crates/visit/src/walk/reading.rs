@@ -158,8 +158,8 @@ impl Visitor {
             let (took, goes_on) =
                 (Duration::from_nanos(now - fetching.began), habits.on_error == OnError::Continue);
             outcome = inspection.apply(body, redirects, took, goes_on, &mut self.scope(shared));
-            if let Some(encoding) = body.encoding() {
-                self.session.link_encoding = reply.may_be("html").then_some(encoding);
+            if inspection.variables().next().is_some() {
+                outcome = outcome.and(self.prepare_for_links(&resource.target, body));
             }
             if outcome.is_err() && (!goes_on || reply.status >= 400) {
                 return outcome;
@@ -191,6 +191,17 @@ impl Visitor {
             }
         }
         outcome.and(self.ask_for(shared, fetching, resource, assets, now))
+    }
+
+    /// What was extracted from a page may be a link, which is read as that page would have it.
+    fn prepare_for_links(&mut self, page: &Target, body: &Body) -> Result<(), Problem> {
+        if let Some(encoding) = body.encoding() {
+            self.session.link_encoding = body.reply.may_be("html").then_some(encoding);
+        }
+        if let Some(base) = body.base()?.and_then(|base| page.join(&base)) {
+            self.session.location = Some(base);
+        }
+        Ok(())
     }
 
     /// Queues the request that a redirect calls for, unless the user's cache has the answer.
