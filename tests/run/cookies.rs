@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
+use plimsoll_model::result::FindingId;
+
 use crate::plans::run;
 use crate::support::{Backend, Folder, Ran, Reply, Server};
 
@@ -47,7 +49,8 @@ fn a_cookie_beyond_a_browsers_limits_is_noted_in_the_summary() {
     let (sent, ran) = sent_after(&[&large], "");
     assert_eq!(sent, large);
     assert!(ran.steps[0].notes[0].text.contains("4,096 bytes"));
-    assert!(ran.exit.stderr.contains("4,096 bytes") || ran.exit.stdout.contains("4,096 bytes"));
+    assert!(ran.finding(FindingId::IgnoredOrGuessed).unwrap().evidence.contains("GET /set: large"));
+    assert!(ran.exit.stderr.contains("4,096 bytes"));
 
     let many: Vec<String> = (0..181).map(|n| format!("c{n}=1")).collect();
     let (sent, ran) = sent_after(&Vec::from_iter(many.iter().map(String::as_str)), "");

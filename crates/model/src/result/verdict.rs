@@ -107,6 +107,8 @@ pub enum FindingId {
     OnlyRedirects,
     /// Nearly every reply was a cache hit.
     CacheOnly,
+    /// Users ignored or guessed something in the responses, such as a cookie or a charset. Steps' `notes` count each.
+    IgnoredOrGuessed,
     /// Some connections were served while others waited unanswered.
     StarvedConnections,
     /// Keep-alive was asked for and the server closed each connection.

@@ -1,7 +1,7 @@
 //! Variants side by side.
 
 use plimsoll_model::result::{
-    Basis, CompareResult, Comparison, Figures, Measured, Outcome, Ratio, Trust, Variant,
+    Basis, CompareResult, Comparison, Figures, FindingId, Measured, Outcome, Ratio, Trust, Variant, Verdict,
 };
 use plimsoll_model::show;
 
@@ -153,14 +153,19 @@ fn comparison(page: &mut Page, result: &CompareResult, comparison: &Comparison) 
 fn trust(page: &mut Page, result: &CompareResult) {
     page.gap();
     verdict::trust(page, result.verdict.trust);
-    let doubted = || result.variants.iter().filter(|variant| variant.verdict.trust != Trust::Good);
+    let is_told = |verdict: &Verdict, id: FindingId| {
+        id == FindingId::IgnoredOrGuessed || (verdict.trust != Trust::Good && id.casts_doubt())
+    };
     let mut shown = Vec::new();
-    for variant in doubted() {
-        for finding in variant.verdict.findings.iter().filter(|finding| finding.id.casts_doubt()) {
+    for variant in &result.variants {
+        for finding in variant.verdict.findings.iter().filter(|finding| is_told(&variant.verdict, finding.id))
+        {
             if !shown.contains(&finding.id) {
                 shown.push(finding.id);
-                let alike =
-                    doubted().filter(|other| other.verdict.findings.iter().any(|f| f.id == finding.id));
+                let alike = result.variants.iter().filter(|other| {
+                    is_told(&other.verdict, finding.id)
+                        && other.verdict.findings.iter().any(|f| f.id == finding.id)
+                });
                 page.gap();
                 page.line(
                     STRONG,

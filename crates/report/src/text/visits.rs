@@ -1,6 +1,6 @@
 //! What a script's users got done: iterations, pages, and each scenario and step.
 
-use plimsoll_model::result::{Measurement, Note, Part, PartKind};
+use plimsoll_model::result::{Measurement, Part, PartKind};
 use plimsoll_model::show;
 
 use super::page::{BAD, Page, STRONG, WARNING};
@@ -59,7 +59,6 @@ pub(super) fn asides(page: &mut Page, run: &Measurement) {
             ),
         );
     }
-    Note::sentences(&run.steps).iter().for_each(|note| page.styled_row("Note", WARNING, note));
     if !run.skipped.is_empty() {
         let shown = run
             .skipped

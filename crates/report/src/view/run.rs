@@ -1,7 +1,7 @@
 //! One load test.
 
 use plimsoll_model::result::{
-    EndedBy, ErrorKind, Measurement, Note, Part, Provenance, Requests, RequiredLatency, RunResult, Trust,
+    EndedBy, ErrorKind, Measurement, Part, Provenance, Requests, RequiredLatency, RunResult, Trust,
 };
 use plimsoll_model::show;
 
@@ -22,8 +22,6 @@ pub(super) fn view(result: &RunResult, provenance: Option<&Provenance>) -> View 
             format!("Redirects or assets led to {origins} that --allow-host did not name."),
         )
     }));
-    caveats
-        .extend(Note::sentences(&run.steps).into_iter().map(|note| Caveat::new(Tone::Warning, "Note", note)));
     let mut facts = repeat::requests(&run.setup);
     facts.push(("Load", Some(repeat::load(&run.setup.load, &run.setup))));
     facts.extend(repeat::negotiated(run));

@@ -38,6 +38,7 @@ fn meaning(id: FindingId, subject: Option<&str>) -> String {
         FindingId::MostlyErrors => "most requests failed",
         FindingId::OnlyRedirects => "the replies were redirects",
         FindingId::CacheOnly => "a cache answered nearly every request",
+        FindingId::IgnoredOrGuessed => "users ignored or guessed something in the responses",
         FindingId::StarvedConnections => "some connections were never served",
         FindingId::KeepaliveRefused => "the server refused keep-alive",
         FindingId::NotSteady => "the figures drifted",
@@ -84,7 +85,7 @@ pub(super) fn limited_by(verdict: &Verdict) -> String {
 
 /// These are mostly only noted, so they are the reason for a doubt only when there is no other.
 fn is_slight(id: &FindingId) -> bool {
-    matches!(id, FindingId::TooFewSamples | FindingId::CacheOnly)
+    matches!(id, FindingId::TooFewSamples | FindingId::CacheOnly | FindingId::IgnoredOrGuessed)
 }
 
 /// What casts doubt on the figures, as one clause. Empty when no finding does.

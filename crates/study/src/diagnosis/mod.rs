@@ -95,6 +95,7 @@ const TRUST_RULES: &[Rule] = &[
     samples::not_steady,
     host::watch_lost,
     replies::cache_only,
+    replies::ignored_or_guessed,
 ];
 
 /// What a crash test brings about on purpose.

@@ -63,7 +63,9 @@ pub(crate) fn of_trial(result: &RunResult) -> Verdict {
 /// The verdict without some findings, and without the doubt that they alone had cast.
 pub(crate) fn without(verdict: &Verdict, is_moot: impl Fn(&Finding) -> bool) -> Verdict {
     let (moot, findings): (Vec<_>, Vec<_>) = verdict.findings.iter().cloned().partition(is_moot);
-    let doubts = |finding: &Finding| finding.id.casts_doubt() && finding.id != FindingId::CacheOnly;
+    let doubts = |finding: &Finding| {
+        finding.id.casts_doubt() && !matches!(finding.id, FindingId::CacheOnly | FindingId::IgnoredOrGuessed)
+    };
     let cleared = verdict.trust == Trust::Doubtful
         && moot.iter().any(|finding| finding.id != FindingId::TooFewSamples)
         && !findings.iter().any(doubts);

@@ -1,6 +1,6 @@
 //! Rules about what came back.
 
-use plimsoll_model::result::{ComplaintKind, ErrorKind, FindingId, Measurement, Part, Role, Trust};
+use plimsoll_model::result::{ComplaintKind, ErrorKind, FindingId, Measurement, Note, Part, Role, Trust};
 use plimsoll_model::{secrets, show};
 
 use crate::diagnosis::Alarm;
@@ -134,6 +134,12 @@ pub fn cache_only(run: &Measurement) -> Option<Alarm> {
         let advice = "If real visitors miss the cache, send what they send: cookies, other URLs, writes.";
         Alarm::noted(FindingId::CacheOnly, evidence, advice).about(signs::server_name(run))
     })
+}
+
+pub fn ignored_or_guessed(run: &Measurement) -> Option<Alarm> {
+    let sentences = Some(Note::sentences(&run.steps)).filter(|sentences| !sentences.is_empty())?;
+    let advice = "See with --debug whether the requests that follow are the ones that you mean.";
+    Some(Alarm::noted(FindingId::IgnoredOrGuessed, sentences.join(" "), advice))
 }
 
 pub fn keepalive_refused(run: &Measurement) -> Option<Alarm> {
