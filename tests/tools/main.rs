@@ -10,6 +10,7 @@ mod imports;
 mod lists;
 mod lua;
 mod siege;
+mod taurus;
 mod wrk;
 
 use support::{Exit, Log, Plimsoll, Server};

@@ -16,6 +16,8 @@ pub(crate) struct TestPlan {
     pub properties: Pairs,
     /// Taurus's, in place of the thread groups' own.
     pub imposed: Option<Imposed>,
+    /// The labels that Taurus's criteria name. Their samplers keep them, though they only repeat a path.
+    pub judged: Vec<String>,
     /// As in Taurus, a variable that it lacks may be the environment's.
     pub reads_environment: bool,
 }

@@ -9,7 +9,7 @@ mod elements;
 mod http;
 mod properties;
 mod replies;
-mod xml;
+pub(crate) mod xml;
 
 use plimsoll_model::Invalid;
 use properties::{Properties, Reading};

@@ -9,7 +9,7 @@ const MOST_NODES: u32 = 10_000_000;
 pub(super) const CONTROLS: u32 = 0xf_ff00;
 
 /// The text as an XML parser will take it, on the same lines.
-pub(super) fn prepared(name: &str, text: &str) -> Result<String, Invalid> {
+pub(crate) fn prepared(name: &str, text: &str) -> Result<String, Invalid> {
     let mut depth = 0_usize;
     for tag in text.split('<').skip(1).map(|rest| rest.split('>').next().unwrap_or_default()) {
         depth = if tag.starts_with('/') {
@@ -44,7 +44,7 @@ pub(super) fn prepared(name: &str, text: &str) -> Result<String, Invalid> {
     Ok(text)
 }
 
-pub(super) fn parse<'t>(name: &str, text: &'t str) -> Result<Document<'t>, Invalid> {
+pub(crate) fn parse<'t>(name: &str, text: &'t str) -> Result<Document<'t>, Invalid> {
     let options = ParsingOptions { allow_dtd: false, nodes_limit: MOST_NODES, ..ParsingOptions::default() };
     Document::parse_with_options(text, options).map_err(|error| match error {
         roxmltree::Error::DtdDetected => Invalid::new(

@@ -5,127 +5,329 @@ use std::sync::LazyLock;
 use plimsoll_model::requirement::Requirement;
 use regex::Regex;
 
-use super::Reader;
+use super::keys::Section;
 use super::value::{self, Value};
-use crate::draft;
+use super::{Reader, config};
+use crate::Remarks;
+use crate::draft::{Node, Scenario, Step};
 
-static CRITERION: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^(?:[^:<>=]*:\s+)?([\w?*.-]+)(?:\s+of\s+(.+?))?\s*([<>=]+)\s*([^\s,]+)(?:\s+(?:for|within|over)\s+([^\s,]+))?\s*(?:,\s*(.*))?$";
-    crate::pattern(pattern)
+/// `subject of label>threshold for time, action`, with any words that Taurus does not read before the comma.
+static SHORT_FORM: LazyLock<Regex> = LazyLock::new(|| {
+    crate::pattern(concat!(
+        r"^([\w?*.-]+)(?:\s+(?:of|for)\s+(.+?))?\s*([<>=]+)\s*([^\s,<>=]+)",
+        r"(?:\s+(for|within|over)\s+([^\s,]+))?(\s[^,<>=]*)?",
+        r"(?:,\s*(?:(stop|continue)(?:\s+as\s+(failed|non-failed))?\s*)?)?$",
+    ))
 });
 
+/// The subjects that are measured only for the whole run, and their metrics.
+const OF_THE_WHOLE_RUN: [(&str, &str); 4] =
+    [("avg-lt", "first_byte"), ("avg-ct", "connect"), ("bytes", "bytes"), ("concurr", "users")];
+
 #[derive(Default)]
-struct Criterion {
+pub(super) struct Criterion {
+    place: String,
+    /// The execution that it is about, unless it is about all.
+    execution: Option<usize>,
     subject: String,
     label: String,
     sign: String,
     threshold: String,
-    /// It holds for a part of the run, and may end it.
-    is_timed: bool,
+    logic: String,
+    timeframe: String,
+    stops: bool,
     fails: bool,
 }
 
-impl Criterion {
-    fn read(written: &Value) -> Option<Self> {
-        if written.is_map() {
-            let [subject, label, sign, threshold] = ["subject", "label", "condition", "threshold"]
-                .map(|key| written.text(key).unwrap_or_default());
-            return Some(Self {
-                subject,
-                label,
-                sign,
-                threshold,
-                is_timed: written.get("timeframe").is_some(),
-                fails: written.switch("fail").unwrap_or(true),
-            });
+impl Reader<'_> {
+    pub(super) fn criteria(&mut self) -> Vec<Criterion> {
+        let config = self.config;
+        let started = config::started(config, "reporting").chain(config::started(config, "services"));
+        let reporters: Vec<&Value> =
+            started.filter(|(name, _)| name == "passfail").map(|(_, one)| one).collect();
+        // Each has the execution that it is about, and whether Taurus would judge it.
+        let mut holders: Vec<_> = reporters.iter().map(|reporter| (*reporter, None, true)).collect();
+        holders.extend(config::module(config, "passfail").map(|module| (module, None, false)));
+        for (index, execution) in config.list("execution").iter().enumerate() {
+            let scenario = self.scenario_of(execution).ok().map(|(_, scenario)| scenario);
+            let both = [execution].into_iter().chain(scenario);
+            holders.extend(both.map(|holder| (holder, Some(index), !reporters.is_empty())));
         }
-        let text = written.to_string();
-        let parts = CRITERION.captures(text.trim())?;
-        let [subject, label, sign, threshold, time, action] =
-            [1, 2, 3, 4, 5, 6].map(|index| parts.get(index).map_or("", |part| part.as_str()).to_owned());
-        Some(Self {
+        let mut criteria = Vec::new();
+        for (holder, execution, is_judged) in holders {
+            for list in ["criteria", "criterias"].into_iter().filter_map(|key| holder.get(key)) {
+                if !is_judged {
+                    let cause = "these criteria are judged, though Taurus judges none without a passfail under `reporting`, nor any under `modules`";
+                    self.remarks.warn(&list.place, cause);
+                }
+                // As a map, it has a message before each.
+                let all: Vec<&Value> = match list.is_map() {
+                    true => list.entries().iter().map(|(_, one)| one).collect(),
+                    false => list.items().iter().collect(),
+                };
+                for written in all {
+                    let read = self.criterion(written);
+                    criteria.extend(read.map(|read| Criterion {
+                        place: written.place.clone(),
+                        execution,
+                        ..read
+                    }));
+                }
+            }
+        }
+        reporters.iter().for_each(|reporter| self.account_for(reporter, Section::Passfail));
+        criteria
+    }
+
+    fn criterion(&mut self, written: &Value) -> Option<Criterion> {
+        if written.is_map() {
+            return self.long_form(written);
+        }
+        let text = self.filled(written);
+        // What comes before a colon is a message, unless the colon is in a label.
+        let after_message = text.split_once(':').map(|(_, rest)| rest.trim());
+        let after_message = after_message.and_then(|rest| SHORT_FORM.captures(rest));
+        let Some(parts) = after_message
+            .filter(|parts| is_a_subject(&parts[1]))
+            .or_else(|| SHORT_FORM.captures(text.trim()))
+        else {
+            let cause = format!(
+                "the criterion `{written}` is not of the form `subject of label>threshold for time, stop as failed`"
+            );
+            self.remarks.unsupported(&written.place, cause);
+            return None;
+        };
+        let [subject, label, sign, threshold, logic, timeframe, unread, action, status] =
+            std::array::from_fn(|index| {
+                parts.get(index + 1).map_or("", |part| part.as_str().trim()).to_owned()
+            });
+        if !unread.is_empty() {
+            self.remarks
+                .warn(&written.place, format!("as in Taurus, {unread:?} is passed over in this criterion"));
+        }
+        let (stops, fails) = (action != "continue", status != "non-failed");
+        Some(Criterion {
             subject,
             label,
             sign,
             threshold,
-            is_timed: !time.is_empty(),
-            fails: !action.contains("non-failed"),
+            logic,
+            timeframe,
+            stops,
+            fails,
+            ..Criterion::default()
         })
     }
 
-    fn requirement(&self) -> Option<String> {
-        let opposites = [(">", "<=", ">="), (">=", "<", ">"), ("<", ">=", "<="), ("<=", ">", "<")];
-        let (_, opposite, mirrored) = opposites.into_iter().find(|(sign, ..)| *sign == self.sign)?;
-        let (limit, share) = (
-            &self.threshold,
-            self.threshold.strip_suffix('%').and_then(|percent| percent.parse::<f64>().ok()),
-        );
-        let time = || value::seconds(limit).ok().map(draft::time);
-        let bound = match &self.subject[..] {
-            "avg-rt" => format!("mean{opposite}{}", time()?),
-            subject if subject.starts_with("fail") => format!("errors{opposite}{limit}"),
-            subject if subject.starts_with("succ") => {
-                format!("errors{mirrored}{}%", ((100.0 - share?) * 1e6).round() / 1e6)
-            }
-            "hits" if self.is_timed => format!("rate{opposite}{limit}"),
-            percentile if percentile.starts_with('p') => format!("{percentile}{opposite}{}", time()?),
-            _ => return None,
-        };
-        Some(if self.label.is_empty() { bound } else { format!("{}: {bound}", self.label) })
-            .filter(|whole| whole.parse::<Requirement>().is_ok())
+    fn long_form(&mut self, written: &Value) -> Option<Criterion> {
+        if let Some(class) = written.text("class").filter(|class| !class.ends_with(".DataCriterion")) {
+            self.remarks
+                .unsupported(&written.place, format!("a criterion of the class {class} cannot be judged"));
+            return None;
+        }
+        let [subject, sign, threshold, logic, timeframe] =
+            ["subject", "condition", "threshold", "logic", "timeframe"]
+                .map(|key| written.get(key).map(|value| self.filled(value)).unwrap_or_default());
+        let label = written.text("label").unwrap_or_default();
+        let [stops, fails] = ["stop", "fail"].map(|key| written.switch(key).unwrap_or(true));
+        self.account_for(written, Section::Criterion);
+        Some(Criterion {
+            subject,
+            label,
+            sign,
+            threshold,
+            logic,
+            timeframe,
+            stops,
+            fails,
+            ..Criterion::default()
+        })
     }
 }
 
-impl Reader<'_> {
-    pub(super) fn criteria(&mut self) -> Vec<String> {
-        let config = self.config;
-        let is_passfail = |module: &&Value| module.text("module").is_some_and(|name| name == "passfail");
-        let modules = config
-            .list("reporting")
-            .iter()
-            .chain(config.list("services"))
-            .filter(is_passfail)
-            .chain(config.get("modules").and_then(|all| all.get("passfail")));
-        let scenarios =
-            config.get("scenarios").into_iter().flat_map(Value::entries).map(|(_, scenario)| scenario);
-        let lists = modules
-            .chain(config.list("execution"))
-            .chain(scenarios)
-            .flat_map(|holder| ["criteria", "criterias"].map(|key| holder.get(key)))
-            .flatten();
-        // As a map, it has a message before each.
-        let all = lists.flat_map(|list| {
-            if list.is_map() {
-                list.entries().iter().map(|(_, one)| one).collect()
-            } else {
-                Vec::from_iter(list.items())
-            }
-        });
-        let mut requirements = Vec::new();
-        for written in all {
-            let criterion =
-                Criterion::read(written).unwrap_or(Criterion { fails: true, ..Criterion::default() });
-            match criterion.requirement().filter(|_| criterion.fails) {
-                Some(requirement) => {
-                    if criterion.is_timed {
-                        self.remarks.warn(
-                            &written.place,
-                            format!("{requirement} is judged over the whole run, and does not end it early"),
-                        );
-                    }
-                    self.judged.push(criterion.label);
-                    requirements.push(requirement);
+fn is_a_subject(word: &str) -> bool {
+    let starts = ["avg-", "stdev-rt", "concurr", "hits", "bytes", "succ", "fail", "rc"];
+    starts.iter().any(|start| word.starts_with(start)) || is_a_percentile(word)
+}
+
+fn is_a_percentile(word: &str) -> bool {
+    word.strip_prefix('p').is_some_and(|percent| percent.parse::<f64>().is_ok())
+}
+
+pub(super) fn requirements(
+    criteria: &[Criterion],
+    scenarios: &[Scenario],
+    remarks: &mut Remarks,
+) -> Vec<String> {
+    let mut all = Vec::new();
+    for criterion in criteria {
+        match criterion.requirements(scenarios) {
+            Ok(own) => {
+                if own.len() > 1 {
+                    remarks.warn(
+                        &criterion.place,
+                        "it is judged for each of the execution's thread groups apart",
+                    );
                 }
-                None if criterion.fails => drop(self.remarks.unsupported(
-                    &written.place,
-                    format!("the criterion {written} cannot be made a requirement"),
-                )),
-                None => self.remarks.warn(
-                    &written.place,
-                    "a criterion that does not fail the test is passed over, and does not end it early",
-                ),
+                own.into_iter().for_each(|one| all.extend(Some(one).filter(|one| !all.contains(one))));
+            }
+            Err(reason) => {
+                let cause = format!("the criterion on {} cannot be judged ({reason})", criterion.subject);
+                remarks.unsupported(&criterion.place, cause);
             }
         }
-        requirements
+    }
+    all
+}
+
+/// The names of a scenario's requests and transactions, each with its place.
+pub(super) fn labels(scenario: &Scenario) -> Vec<(&str, &str)> {
+    fn of_step(step: &Step) -> Vec<(&str, &str)> {
+        match step {
+            Step::Request(request) => {
+                request.name.iter().map(|name| (&name[..], &request.place[..])).collect()
+            }
+            Step::Other(head, inner) => {
+                let own = match (head.get("group"), &head.place) {
+                    (Some(Node::Text(name)), Some(place)) => Some((&name[..], &place[..])),
+                    _ => None,
+                };
+                own.into_iter().chain(inner.iter().flat_map(|(_, steps)| steps).flat_map(of_step)).collect()
+            }
+            Step::Comment(_) => Vec::new(),
+        }
+    }
+    scenario.once.iter().chain(&scenario.steps).flat_map(of_step).collect()
+}
+
+impl Criterion {
+    pub fn label(&self) -> Option<String> {
+        Some(self.label.clone()).filter(|label| !label.is_empty())
+    }
+
+    /// There are several if it is about an execution that has several scenarios, and is not the only one.
+    fn requirements(&self, scenarios: &[Scenario]) -> Result<Vec<String>, String> {
+        let is_meant = |scenario: &&Scenario| self.execution.is_none_or(|index| index == scenario.execution);
+        let meant: Vec<&Scenario> = scenarios.iter().filter(is_meant).collect();
+        // What has been left out has been told of.
+        if meant.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_of_all = meant.len() == scenarios.len();
+        let has_label = |scenario: &&Scenario| labels(scenario).iter().any(|(name, _)| *name == self.label);
+        let meant: Vec<&Scenario> =
+            meant.into_iter().filter(|one| self.label.is_empty() || has_label(one)).collect();
+        // Taurus counts a page with its assets and redirects as one sample, as a step is counted here.
+        let name = self.label().unwrap_or("steps".to_owned());
+        let parts = match OF_THE_WHOLE_RUN.iter().any(|(start, _)| self.subject.starts_with(start)) {
+            _ if meant.is_empty() => return Err(format!("no request or transaction is labelled {name:?}")),
+            true if is_of_all && self.label.is_empty() => vec![String::new()],
+            true => {
+                return Err(
+                    "it is measured for the whole test, and not for a label or an execution".to_owned()
+                );
+            }
+            false if is_of_all => vec![format!("{name}: ")],
+            false => meant.iter().map(|scenario| format!("{}/{name}: ", scenario.name)).collect(),
+        };
+        let seconds = if self.timeframe.is_empty() { 0.0 } else { number(&self.timeframe)?.ceil() };
+        let condition = self.bound(seconds > 0.0)? + &self.timing(seconds)?;
+        condition.parse::<Requirement>().map_err(|invalid| invalid.cause)?;
+        Ok(parts.into_iter().map(|part| part + &condition).collect())
+    }
+
+    fn timing(&self, seconds: f64) -> Result<String, String> {
+        let window = match &self.logic[..] {
+            _ if seconds == 0.0 => String::new(),
+            "" | "for" => format!(" grace {seconds}s"),
+            logic @ ("within" | "over") => format!(" {logic} {seconds}s"),
+            other => return Err(format!("{other:?} is not for, within or over")),
+        };
+        // Taurus judges a criterion without a time only at the end, and so never stops for one.
+        let action = match (self.stops && seconds > 0.0, self.fails) {
+            (true, true) => " else stop",
+            (true, false) => " else stop and warn",
+            (false, true) => "",
+            (false, false) => " else warn",
+        };
+        Ok(window + action)
+    }
+
+    fn bound(&self, is_timed: bool) -> Result<String, String> {
+        // A sign's opposite, and that of a share which is what the criterion's leaves of the whole.
+        let (opposite, mirrored) = match &self.sign[..] {
+            ">" => ("<=", ">="),
+            ">=" => ("<", ">"),
+            "<" => (">=", "<="),
+            "<=" => (">", "<"),
+            "=" | "==" => ("!=", "!="),
+            other => return Err(format!("{other:?} is not a condition")),
+        };
+        let percent = self.threshold.strip_suffix('%').map(number).transpose()?;
+        let time = || Ok::<_, String>(format!("{}ms", tidy(number(&self.threshold)? * 1e3)));
+        let whole = |limit: f64| if matches!(opposite, "<" | ">=") { limit.ceil() } else { limit.floor() };
+        let count = || number(&self.threshold).map(|limit| whole(limit).to_string());
+        let count_or_share = || percent.map_or_else(count, |percent| Ok(format!("{percent}%")));
+        let of_the_run = OF_THE_WHOLE_RUN.iter().find(|(start, _)| self.subject.starts_with(start));
+        let (metric, limit) = match (&self.subject[..], of_the_run.map(|(_, metric)| *metric)) {
+            ("avg-rt", _) => ("mean".to_owned(), time()?),
+            ("stdev-rt", _) => ("stdev".to_owned(), time()?),
+            (subject, _) if is_a_percentile(subject) => (subject.to_owned(), time()?),
+            ("hits" | "rc*", _) if percent.is_none() => ("count".to_owned(), count()?),
+            (subject, _) if subject.starts_with("fail") => ("errors".to_owned(), count_or_share()?),
+            (subject, _) if subject.starts_with("succ") => match percent {
+                Some(percent) => return Ok(format!("errors{mirrored}{}%", tidy(100.0 - percent))),
+                None => ("successes".to_owned(), count()?),
+            },
+            (subject, _) if let Some(codes) = subject.strip_prefix("rc") => {
+                (format!("status({})", status_pattern(codes)?), count_or_share()?)
+            }
+            // In a window, Taurus takes the mean of the seconds.
+            (_, Some("bytes")) => (
+                "bytes".to_owned(),
+                format!("{}{}", whole(bytes(&self.threshold)?), if is_timed { "/s" } else { "" }),
+            ),
+            (_, Some("users")) => ("users".to_owned(), count()?),
+            (_, Some(metric)) => (metric.to_owned(), time()?),
+            _ => return Err("it is none of Taurus's subjects, or cannot be a percentage".to_owned()),
+        };
+        Ok(format!("{metric}{opposite}{limit}"))
+    }
+}
+
+/// Taurus reads every threshold but a size as a time, so that a bare number is itself.
+fn number(text: &str) -> Result<f64, String> {
+    value::seconds(text).or_else(|invalid| {
+        text.trim().parse().ok().filter(|number: &f64| number.is_finite()).ok_or(invalid.cause)
+    })
+}
+
+/// Without the last digits that arithmetic leaves.
+fn tidy(number: f64) -> f64 {
+    (number * 1e6).round() / 1e6
+}
+
+fn bytes(text: &str) -> Result<f64, String> {
+    let (digits, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let factor = match &unit.trim().to_lowercase()[..] {
+        "" | "b" => 1.0,
+        "k" | "kb" | "kib" => 1_024.0,
+        "m" | "mb" | "mib" => 1_048_576.0,
+        _ => return Err(format!("{text:?} is not a size in B, kB or MB")),
+    };
+    Ok(number(digits)? * factor)
+}
+
+/// `5??` and `5*` as `5xx`.
+fn status_pattern(codes: &str) -> Result<String, String> {
+    let unknown = "x".repeat(4_usize.saturating_sub(codes.len()));
+    let pattern = codes.replacen('*', &unknown, 1).replace('?', "x");
+    if pattern.len() == 3
+        && codes.chars().all(|c| c.is_ascii_digit() || "?*".contains(c))
+        && !pattern.contains('*')
+    {
+        Ok(pattern)
+    } else {
+        Err("it names no HTTP status; `fail` counts the requests that get no response".to_owned())
     }
 }

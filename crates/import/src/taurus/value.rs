@@ -2,12 +2,16 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::sync::LazyLock;
 
 use plimsoll_formats::yaml;
 use plimsoll_model::{Invalid, units};
+use regex::Regex;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::Spanned;
+
+static TABS: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"(?m)^( *)\t+"));
 
 #[derive(Clone, Default)]
 pub(super) struct Value {
@@ -36,13 +40,28 @@ enum Raw {
 }
 
 impl Value {
-    /// All of a file's documents, each merged into those before it.
-    pub fn read(name: &str, text: &str) -> Result<Self, Invalid> {
-        let mut all = Self { place: name.to_owned(), ..Self::default() };
-        yaml::read_all(name, text)?
-            .into_iter()
-            .for_each(|document| all.merge(Self::placed(name, text, document)));
-        Ok(all)
+    pub fn empty(place: &str) -> Self {
+        Self { place: place.to_owned(), data: Data::Map(Vec::new()), ..Self::default() }
+    }
+
+    /// Merges each of a file's documents into it.
+    pub fn merge_file(&mut self, name: &str, text: &str) -> Result<(), Invalid> {
+        // YAML forbids tabs in an indent, but Taurus takes them for four spaces.
+        let text = TABS.replace_all(text, "$1    ");
+        for document in yaml::read_all(name, &text)? {
+            let document = Self::placed(name, &text, document);
+            match document.data {
+                Data::Map(_) => self.merge(document),
+                Data::Null => {}
+                _ => {
+                    return Err(document.refuse(
+                        "this document is not a map of keys",
+                        "begin it with a key such as `execution:`",
+                    ));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn placed(name: &str, text: &str, raw: Spanned<Raw>) -> Self {
@@ -60,10 +79,12 @@ impl Value {
                 let is_padded = |word: &String| {
                     word.len() > 1 && word.starts_with('0') && word.bytes().all(|byte| byte.is_ascii_digit())
                 };
-                match spelling.filter(is_padded) {
-                    Some(word) => u64::from_str_radix(&word, 8)
+                match spelling {
+                    Some(word) if is_padded(&word) => u64::from_str_radix(&word, 8)
                         .map_or(Data::Text(word), |number| Data::Number(number.to_string())),
-                    None => Data::Number(number),
+                    // Without a point, `12e4` is text too.
+                    Some(word) if word.contains(['e', 'E']) && !word.contains(['.', 'x']) => Data::Text(word),
+                    _ => Data::Number(number),
                 }
             }
             Raw::Simple(data) => data,
@@ -77,23 +98,47 @@ impl Value {
         Self { place, data, was_read: Cell::new(false) }
     }
 
-    /// Lists are added to. A key that begins with `~` replaces what was there, and one with `^` removes it.
-    pub fn merge(&mut self, other: Self) {
+    /// Maps are merged, and lists are added to. A key that begins with `~` replaces what was there, one with `^` removes
+    /// it, and one with `$` merges two lists item by item.
+    fn merge(&mut self, other: Self) {
+        if other.is_map() && !self.is_map() {
+            *self = Self::empty(&other.place);
+        }
         match (&mut self.data, other.data) {
             (Data::List(ours), Data::List(theirs)) => ours.extend(theirs),
             (Data::Map(ours), Data::Map(theirs)) => {
                 for (written, value) in theirs {
-                    let key = written.trim_start_matches(['~', '^']);
-                    ours.retain(|(known, _)| known != key || key == written);
-                    match ours.iter_mut().find(|(known, _)| known == key) {
-                        Some((_, known)) => known.merge(value),
-                        None if written.starts_with('^') => {}
-                        None => ours.push((key.to_owned(), value)),
+                    // `$filter` is likelier to be a name than a mark, unless it has a list.
+                    let by_item = written.starts_with('$') && matches!(value.data, Data::List(_));
+                    let is_marked = by_item || written.starts_with(['~', '^']);
+                    let key = &written[usize::from(is_marked)..];
+                    if is_marked && !by_item {
+                        ours.retain(|(known, _)| known != key);
                     }
+                    if written.starts_with('^') {
+                        continue;
+                    }
+                    let index = ours.iter().position(|(known, _)| known == key).unwrap_or_else(|| {
+                        ours.push((key.to_owned(), Self::default()));
+                        ours.len() - 1
+                    });
+                    if by_item { ours[index].1.merge_items(value) } else { ours[index].1.merge(value) }
                 }
             }
-            (_, Data::Null) => {}
             (_, data) => (self.data, self.place) = (data, other.place),
+        }
+    }
+
+    fn merge_items(&mut self, other: Self) {
+        let (Data::List(ours), Data::List(theirs)) = (&mut self.data, &other.data) else {
+            return *self = other;
+        };
+        for (index, item) in theirs.iter().cloned().enumerate() {
+            match ours.get_mut(index) {
+                Some(known) if known.is_map() => known.merge(item),
+                Some(known) => *known = item,
+                None => ours.push(item),
+            }
         }
     }
 
@@ -141,8 +186,45 @@ impl Value {
         self.get(key).map(Self::to_string)
     }
 
+    /// The same as [`Value::get_or_self`], for a key that it cannot do without.
+    pub fn needed(&self, key: &str) -> Result<&Self, Invalid> {
+        self.get_or_self(key).ok_or_else(|| self.refuse(format!("`{key}` is missing"), "add it"))
+    }
+
+    /// Whether Python takes it for true: it is not off, zero or empty.
+    pub fn is_set(&self) -> bool {
+        match &self.data {
+            Data::Null => false,
+            Data::Switch(switch) => *switch,
+            Data::Number(number) => number.parse() != Ok(0.0),
+            Data::Text(text) => !text.is_empty(),
+            Data::List(items) => !items.is_empty(),
+            Data::Map(entries) => !entries.is_empty(),
+        }
+    }
+
+    /// The same, but a switch that was put in quotes is still read as it was meant.
+    pub fn is_on(&self) -> bool {
+        self.is_set() && !["false", "0"].contains(&&self.to_string().to_lowercase()[..])
+    }
+
     pub fn switch(&self, key: &str) -> Option<bool> {
-        self.get(key).map(|value| !["False", "false", "0", ""].contains(&&value.to_string()[..]))
+        self.get(key).map(Self::is_on)
+    }
+
+    /// The names under a key, which stays unread.
+    pub fn names_under(&self, key: &str) -> impl Iterator<Item = &str> {
+        let values = self.entries().iter().filter(move |(known, _)| known == key);
+        values.flat_map(|(_, value)| value.entries()).map(|(name, _)| &name[..])
+    }
+
+    /// Marks keys as read.
+    pub fn pass_over(&self, keys: &[&str]) {
+        keys.iter().for_each(|key| _ = self.get(key));
+    }
+
+    pub fn pass_over_all(&self) {
+        self.entries().iter().for_each(|(_, value)| value.was_read.set(true));
     }
 
     /// The keys that nothing has asked for.

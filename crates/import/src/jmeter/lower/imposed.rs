@@ -63,7 +63,10 @@ impl Lowering<'_> {
         }
         let iterations_each = match group.shape {
             Shape::Plain { .. } if imposed.plain_groups && imposed.has_script => own.iterations_each,
-            _ => imposed.iterations.or(imposed.seconds().is_none().then_some(1.0)),
+            _ => imposed
+                .iterations
+                .or(imposed.seconds().is_none().then_some(1.0))
+                .filter(|count| count.is_finite()),
         };
         // A ramp alone does not cut a count short.
         let is_timed = imposed.hold.is_some() || (ramp > 0.0 && iterations_each.is_none());

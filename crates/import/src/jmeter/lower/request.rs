@@ -49,8 +49,10 @@ impl<'a> Lowering<'a> {
         let (origin, path) = self.address(&http, path)?;
         let mut request = Request {
             place: element.place.clone(),
-            name: Some(element.name.trim().to_owned())
-                .filter(|name| !["", "HTTP Request", http.path.trim()].contains(&&name[..])),
+            name: Some(element.name.trim().to_owned()).filter(|name| {
+                !["", "HTTP Request", http.path.trim()].contains(&&name[..])
+                    || self.plan.judged.contains(name)
+            }),
             method: method.unwrap_or("GET".to_owned()),
             origin: origin.template(),
             path: if origin.is_empty() && !path.beginning().starts_with('/') {
