@@ -57,7 +57,7 @@ fn settings_and_shells_for_logins_by_hand_stop_neither_watching_nor_workers() {
         let settings = "RemoteCommand tmux new -A\nRequestTTY force\nSessionType none\nStdinNull yes\n\
                         ForkAfterAuthentication yes\nPermitLocalCommand yes\nLocalCommand cat\n\
                         LocalForward 203.0.113.1:1 localhost:1\nExitOnForwardFailure yes\n\
-                        IgnoreUnknown UseKeychain\nUseKeychain yes\n";
+                        ControlMaster auto\nControlPath /run/ssh-%C\nIgnoreUnknown UseKeychain\nUseKeychain yes\n";
         std::fs::write(format!("{folder}/ssh_config"), settings).unwrap();
         std::fs::write(format!("{folder}/.cshrc"), "echo -n Welcome\n").unwrap();
         let flags =

@@ -14,17 +14,20 @@ const OPTIONS: [&str; 5] = [
     "ConnectTimeout=10",
     "ClearAllForwardings=yes",
     "PermitLocalCommand=no",
-    "RemoteCommand=none",
+    // A master that exists is still used. If ours became one, its end would cut the other links to that machine.
+    "ControlMaster=no",
 ];
-/// The same, since OpenSSH 8.7.
-const NEWER_OPTIONS: [&str; 3] = ["SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no"];
+/// The same, since OpenSSH 7.6 and since 8.7.
+const NEWER_OPTIONS: [&[&str]; 2] =
+    [&["RemoteCommand=none"], &["SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no"]];
 
 /// The options that this `ssh` knows. `IgnoreUnknown` would do, but it would replace the user's own list.
 static KNOWN_OPTIONS: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    let asked = Command::new("ssh").args(["-o", NEWER_OPTIONS[0], "-V"]).stdin(Stdio::null()).output();
-    let is_older =
-        asked.is_ok_and(|said| String::from_utf8_lossy(&said.stderr).contains("Bad configuration option"));
-    OPTIONS.into_iter().chain(NEWER_OPTIONS.into_iter().filter(|_| !is_older)).collect()
+    let is_known = |options: &&[&str]| {
+        let asked = Command::new("ssh").args(["-o", options[0], "-V"]).stdin(Stdio::null()).output();
+        !asked.is_ok_and(|said| String::from_utf8_lossy(&said.stderr).contains("Bad configuration option"))
+    };
+    OPTIONS.iter().chain(NEWER_OPTIONS.into_iter().filter(is_known).flatten()).copied().collect()
 });
 
 #[derive(Debug, Clone, PartialEq, Eq)]
