@@ -11,7 +11,7 @@ use std::io::{self, BufRead as _, BufReader, Read as _, Write as _};
 use std::os::unix::fs::{DirBuilderExt as _, OpenOptionsExt as _, PermissionsExt as _};
 use std::path::{Path, PathBuf};
 
-use plimsoll_model::result::{Level, Purpose, RunResult};
+use plimsoll_model::result::{Cooldown, Level, Purpose, RunResult};
 use plimsoll_model::{Invalid, secrets, show};
 use plimsoll_study::Order;
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,9 @@ struct Entry {
     purpose: Purpose,
     load: Level,
     result: RunResult,
+    /// The wait before its turn of a comparison. A machine that was not at rest is a doubt.
+    #[serde(default)]
+    cooldown: Option<Cooldown>,
 }
 
 /// Opens the journal that the options ask for. `study` must hold all that decides the trials. Where no journal was
@@ -189,7 +192,7 @@ impl Journal {
     }
 
     /// The saved result of this order, if it is the next one saved for the slot.
-    pub fn replay(&mut self, slot: Slot, order: &Order) -> Option<RunResult> {
+    pub fn replay(&mut self, slot: Slot, order: &Order) -> Option<(RunResult, Option<Cooldown>)> {
         let saved = self.saved.get_mut(&slot)?;
         // After a gap, what follows belongs to another course of the study.
         let next =
@@ -197,11 +200,17 @@ impl Journal {
         if next.is_none() {
             saved.clear();
         }
-        next.map(|entry| entry.result)
+        next.map(|entry| (entry.result, entry.cooldown))
     }
 
     /// Only the first failure is an error; after it nothing more is saved.
-    pub fn record(&mut self, slot: Slot, order: &Order, result: &RunResult) -> io::Result<()> {
+    pub fn record(
+        &mut self,
+        slot: Slot,
+        order: &Order,
+        result: &RunResult,
+        cooldown: &Option<Cooldown>,
+    ) -> io::Result<()> {
         if self.has_failed {
             return Ok(());
         }
@@ -214,6 +223,7 @@ impl Journal {
                 purpose: order.purpose,
                 load: order.load,
                 result: secrets::masked(result)?.into_owned(),
+                cooldown: secrets::masked(cooldown)?.into_owned(),
             },
         )?;
         self.file.write_all(&line).inspect_err(|_| self.has_failed = true)?;
@@ -255,14 +265,18 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("new/journal");
         let mut journal = Journal::open(&path, "a", false).unwrap();
-        journal.record((0, 0), &order(0.1 + 0.2), &result(1.0)).unwrap();
+        journal.record((0, 0), &order(0.1 + 0.2), &result(1.0), &None).unwrap();
+        let cooldown = Some(Cooldown { seconds: 10.0, unrest: Some("the CPU was busy".to_owned()) });
         journal.file.write_all(b"\n{\"slot\":[0,").unwrap();
         drop(journal);
-        Journal::open(&path, "a", true).unwrap().record((1, 0), &order(20.0), &result(2.0)).unwrap();
+        Journal::open(&path, "a", true)
+            .unwrap()
+            .record((1, 0), &order(20.0), &result(2.0), &cooldown)
+            .unwrap();
 
         let mut journal = Journal::open(&path, "a", true).unwrap();
-        assert_eq!(journal.replay((1, 0), &order(20.0)), Some(result(2.0)));
-        assert_eq!(journal.replay((0, 0), &order(0.1 + 0.2)), Some(result(1.0)));
+        assert_eq!(journal.replay((1, 0), &order(20.0)), Some((result(2.0), cooldown)));
+        assert_eq!(journal.replay((0, 0), &order(0.1 + 0.2)), Some((result(1.0), None)));
         assert_eq!(journal.replay((0, 0), &order(0.1 + 0.2)), None);
     }
 

@@ -185,7 +185,9 @@ impl<'a> Runner<'a> {
             self.users().into_iter().for_each(Users::log_out);
         }
         // After the start, which is work too.
-        self.cooled = self.cool_down()?;
+        let cooled = self.cool_down()?;
+        // A turn that is resumed keeps the doubt of its first part.
+        self.cooled = self.cooled.take().filter(|first| first.unrest.is_some()).or(cooled);
         if !subject.turn_warmup.is_zero() {
             self.announce("warming up");
             self.send(&subject.plan_at(turn.warm_at, subject.turn_warmup))?;
@@ -312,7 +314,8 @@ impl Trial for Runner<'_> {
         let slot = self.slot();
         let saved = self.journal.as_mut().and_then(|journal| journal.replay(slot, order));
         self.replayed = saved.is_some();
-        if let Some(result) = saved {
+        if let Some((result, cooldown)) = saved {
+            self.cooled = cooldown;
             return Ok(result);
         }
         let left = order.seconds_after + self.turn.map_or(0.0, |turn| turn.seconds_after);
@@ -326,7 +329,8 @@ impl Trial for Runner<'_> {
         }
         let result = self.try_out(order)?;
         self.progress.advance(order.seconds, left);
-        if let Some(Err(error)) = self.journal.as_mut().map(|journal| journal.record(slot, order, &result)) {
+        let record = |journal: &mut Journal| journal.record(slot, order, &result, &self.cooled);
+        if let Some(Err(error)) = self.journal.as_mut().map(record) {
             console::note(&format!("trials can no longer be saved for --resume: {error}"));
         }
         Ok(result)

@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{ErrorKind, FindingId, Trust};
 
-use crate::support::{Reply, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Plimsoll, Reply, Server, assert_within, ms, on_each_backend};
 
 #[test]
 fn a_low_soft_limit_on_open_files_is_raised() {
@@ -39,4 +39,16 @@ fn a_rate_beyond_any_generator_ends_on_time_and_is_reported() {
         assert_within(ran.exit.elapsed, ..ms(5_000));
         assert!(ran.finding(FindingId::LoadNotDelivered).is_some());
     });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn thousands_of_scenarios_on_several_threads_fit_in_little_memory() {
+    let (server, folder) = (Server::ok(), Folder::new());
+    let scenarios = String::from_iter((0..2_000).map(|n| format!("  s{n}: {{steps: [{{get: /{n}}}]}}\n")));
+    let plan = folder.write("plan.yaml", format!("base: {}\nscenarios:\n{scenarios}", server.url()));
+    let run = Plimsoll::new().args([plan]).flags("-c 200 -t 4 -n 8000");
+    let ran = run.after_shell("ulimit -d 204800").result();
+    ran.assert_all_ok(8_000);
+    assert!(ran.steps.len() == 2_000 && ran.steps.iter().all(|step| step.latency_ms.count == 4));
 }

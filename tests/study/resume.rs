@@ -4,11 +4,11 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::Path;
 
-use plimsoll_model::result::{CompareResult, SweepResult};
+use plimsoll_model::result::{CapacityResult, CompareResult, Limit, SweepResult};
 use rustix::process::Signal;
 
-use crate::support::{Exit, Folder, Reply, Server, SteppedClock, ms};
-use crate::{plimsoll, read};
+use crate::support::{Exit, Folder, Reply, Server, SteppedClock, assert_within, ms};
+use crate::{plimsoll, pool, read};
 
 #[test]
 fn finished_trials_are_not_run_again() {
@@ -131,4 +131,20 @@ fn a_wall_clock_that_is_set_back_does_not_hold_up_a_study() {
     let exit = running.wait();
     assert_eq!(read::<SweepResult>(&exit).sweep.steps.len(), 2);
     assert!(exit.stderr.contains("clock jumped back"));
+}
+
+#[test]
+fn max_time_ends_a_search_with_its_bracket_and_resume_goes_on() {
+    let (server, folder) = (pool(2, ms(20)), Folder::new());
+    let search = |more: &str| {
+        let flags = format!("capacity {} -r 40 --trial 1s --max-rate 900 --json - {more}", server.url());
+        let exit = plimsoll(&folder, &flags).exit();
+        (read::<CapacityResult>(&exit), exit)
+    };
+    let (first, exit) = search("--max-time 3s");
+    assert_eq!((first.capacity.limit, first.capacity.per_second, exit.code), (Limit::MaxTime, None, Some(0)));
+    assert!(first.seconds <= 3.0 && first.capacity.low >= Some(40.0) && !first.interrupted);
+    let (whole, _) = search("--resume");
+    assert_eq!(whole.trials[..first.trials.len()], first.trials);
+    assert_within(whole.capacity.per_second, 60.0..=103.0);
 }

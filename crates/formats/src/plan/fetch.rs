@@ -68,7 +68,7 @@ impl Reader<'_> {
         let verb = if page && method == Method::get() { "page" } else { method.as_str() };
         let name = step.name.as_deref().map_or_else(|| name_of(verb, &url.value), masked);
 
-        let encoding = self.setting(step.encoding.as_ref(), |label| body_encoding(step, label))?;
+        let encoding = self.setting(step.encoding.as_deref(), |label| body_encoding(step, label))?;
         let query = step
             .query
             .as_ref()
@@ -77,7 +77,7 @@ impl Reader<'_> {
         let address = self.address(url, query.transpose()?)?;
         let mut fetch =
             Fetch { place, page, follow: step.follow.unwrap_or(true), ..Fetch::new(name, &method, address) };
-        self.add_headers(&mut fetch, &self.written_headers(step.headers.as_ref(), step.auth.as_ref())?)?;
+        self.add_headers(&mut fetch, &self.written_headers(step.headers.as_ref(), step.auth.as_deref())?)?;
         add_default(&mut fetch, "Accept-Encoding", CODINGS);
         let content_type =
             header(&fetch, "content-type").map(|kind| String::from_utf8_lossy(kind.beginning()).into_owned());
@@ -89,7 +89,7 @@ impl Reader<'_> {
             fetch.listed =
                 Some(assets.iter().map(|some| self.listed(&some.value)).collect::<Result<_, _>>()?);
         }
-        fetch.timeout = self.setting(step.timeout.as_ref(), units::positive_duration)?;
+        fetch.timeout = self.setting(step.timeout.as_deref(), units::positive_duration)?;
         fetch.follow_with_get = step.follow_with_get.unwrap_or(false);
         fetch.cookies = step.cookies.unwrap_or(true);
         fetch.encoding = encoding;

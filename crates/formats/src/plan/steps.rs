@@ -133,7 +133,7 @@ impl Reader<'_> {
         if let Some(url) = urls.into_iter().flatten().next() {
             let fetch = self.fetch(written, kind, url)?;
             self.require(Some(&fetch.name), requirements)?;
-            out.push(Step::Fetch(Box::new(fetch)));
+            out.push(Step::Fetch(fetch.into()));
         } else if let Some(time) = &step.think {
             out.push(Step::Think(self.now_or_later(time, think, Think::Filled)?));
         } else if let Some(values) = &step.set {
@@ -153,16 +153,16 @@ impl Reader<'_> {
         } else if let Some(times) = &step.repeat {
             let known = |text: &str| rounds(text).map(|times| Template::literal(&times.to_string()));
             let times = self.now_or_later(times, known, |later| later)?;
-            let round = step.as_.as_ref().map(|name| self.give(name)).transpose()?;
+            let round = step.as_.as_deref().map(|name| self.give(name)).transpose()?;
             out.push(Step::Repeat { times, round, steps: self.looped_steps(written, kind)? });
         } else if let Some(list) = &step.each {
             let list = self.at(list, |name| self.names.changing(name.trim_matches(['$', '{', '}'])))?;
             let unnamed = || Invalid::new("the value has no name", "add `as: NAME`").at(self.place(written));
-            let item = step.as_.as_ref().ok_or_else(unnamed)?;
+            let item = step.as_.as_deref().ok_or_else(unnamed)?;
             out.push(Step::Each { list, item: self.give(item)?, steps: self.looped_steps(written, kind)? });
         } else if let Some(condition) = &step.while_ {
             let condition = self.at(condition, |text| self.names.condition(text))?;
-            let most = self.setting(step.most.as_ref(), rounds)?.unwrap_or(DEFAULT_ROUNDS);
+            let most = self.setting(step.most.as_deref(), rounds)?.unwrap_or(DEFAULT_ROUNDS);
             out.push(Step::While { condition, most, steps: self.looped_steps(written, kind)? });
         } else if let Some(condition) = &step.if_ {
             let condition = self.at(condition, |text| self.names.condition(text))?;

@@ -87,7 +87,7 @@ pub fn of_replay<'a>(
 
 fn only(name: &str, fetch: Fetch, cookies: bool) -> Vec<Scenario> {
     let habits = Habits { cookies, ..Habits::default() };
-    vec![Scenario { habits, ..Scenario::alone(name, vec![Step::Fetch(Box::new(fetch))]) }]
+    vec![Scenario { habits, ..Scenario::alone(name, vec![Step::Fetch(fetch.into())]) }]
 }
 
 fn of_part(part: Part, written: &str) -> Template {

@@ -187,7 +187,7 @@ impl Compiler {
         self.operations.len() - 1
     }
 
-    fn fetch(&mut self, fetch: &Fetch) -> Result<(), Invalid> {
+    fn fetch(&mut self, fetch: &Arc<Fetch>) -> Result<(), Invalid> {
         fetch.templates().into_iter().for_each(|template| self.note_tables(template));
         let fixed_target = fetch.url.fixed().map(|url| String::from_utf8_lossy(url).parse()).transpose();
         let fixed_body = fetch.body.as_ref().and_then(|body| body.fixed());

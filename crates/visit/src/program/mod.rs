@@ -130,7 +130,7 @@ pub(crate) enum Operation {
 }
 
 pub(crate) struct FetchOperation {
-    pub fetch: Fetch,
+    pub fetch: Arc<Fetch>,
     pub part: usize,
     pub inspection: Inspection,
     pub fixed_target: Option<Target>,

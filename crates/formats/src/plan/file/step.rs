@@ -11,38 +11,39 @@ use crate::plan::value::{Json, Scalar, Scalars};
 
 /// One of `get`, `head`, `post`, `put`, `patch`, `delete`, `options`, `url`, `page`, `think`, `set`, `group`, `repeat`,
 /// `each`, `while`, `if`, `one_of`, `shuffle`, `next_row` and `stop`, with the keys that go with it.
+// The large fields are boxed: a plan may have a hundred thousand steps, and each has few of these keys.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::plan) struct Step {
     #[schemars(with = "Option<String>")]
-    pub get: Option<Text>,
+    pub get: Option<Box<Text>>,
     #[schemars(with = "Option<String>")]
-    pub head: Option<Text>,
+    pub head: Option<Box<Text>>,
     #[schemars(with = "Option<String>")]
-    pub post: Option<Text>,
+    pub post: Option<Box<Text>>,
     #[schemars(with = "Option<String>")]
-    pub put: Option<Text>,
+    pub put: Option<Box<Text>>,
     #[schemars(with = "Option<String>")]
-    pub patch: Option<Text>,
+    pub patch: Option<Box<Text>>,
     #[schemars(with = "Option<String>")]
-    pub delete: Option<Text>,
+    pub delete: Option<Box<Text>>,
     #[schemars(with = "Option<String>")]
-    pub options: Option<Text>,
+    pub options: Option<Box<Text>>,
     /// A request with any `method`.
     #[schemars(with = "Option<String>")]
-    pub url: Option<Text>,
+    pub url: Option<Box<Text>>,
     /// A page and its assets.
     #[schemars(with = "Option<String>")]
-    pub page: Option<Text>,
+    pub page: Option<Box<Text>>,
     /// For `url` and `page`. Default: GET, or POST with a body.
     #[schemars(with = "Option<String>")]
-    pub method: Option<Text>,
+    pub method: Option<Box<Text>>,
     /// What results call it. Default: its method and path.
     pub name: Option<String>,
     #[schemars(with = "Option<IndexMap<String, Scalar>>")]
     pub headers: Option<Texts>,
     #[schemars(with = "Option<Auth>")]
-    pub auth: Option<Spanned<Auth>>,
+    pub auth: Option<Box<Spanned<Auth>>>,
     /// Added to the URL.
     #[schemars(with = "Option<IndexMap<String, Scalars>>")]
     pub query: Option<IndexMap<String, Spanned<Scalars>>>,
@@ -50,19 +51,19 @@ pub(in crate::plan) struct Step {
     pub form: Option<IndexMap<String, Spanned<Scalars>>>,
     /// Sent as JSON. A value that is exactly `${raw(name)}` goes without quotes.
     #[schemars(with = "Option<serde_json::Value>")]
-    pub json: Option<Spanned<Json>>,
+    pub json: Option<Box<Spanned<Json>>>,
     /// Each field is text, `{text: TEXT, type: TYPE}`, or `{file: PATH}` with an optional `type` and `filename`.
     #[schemars(with = "Option<IndexMap<String, serde_json::Value>>")]
     pub multipart: Option<IndexMap<String, Spanned<Json>>>,
     /// A body as text.
     #[schemars(with = "Option<String>")]
-    pub body: Option<Text>,
+    pub body: Option<Box<Text>>,
     /// The character encoding that `query`, `form`, `body` and the text of `multipart` are sent in. Default: UTF-8.
     #[schemars(with = "Option<String>")]
-    pub encoding: Option<Text>,
+    pub encoding: Option<Box<Text>>,
     /// A body that is a file's exact bytes.
     #[schemars(with = "Option<String>")]
-    pub file: Option<Text>,
+    pub file: Option<Box<Text>>,
     /// For `page`: its assets, which are then not looked for in it.
     #[schemars(with = "Option<Vec<Assets>>")]
     pub assets: Option<Vec<Spanned<Assets>>>,
@@ -73,20 +74,20 @@ pub(in crate::plan) struct Step {
     /// With false, the step neither sends nor stores the user's cookies.
     pub cookies: Option<bool>,
     #[schemars(with = "Option<Scalar>")]
-    pub timeout: Option<Text>,
-    pub expect: Option<Expect>,
+    pub timeout: Option<Box<Text>>,
+    pub expect: Option<Box<Expect>>,
     /// Variables to take from the reply, by name.
     #[schemars(with = "Option<IndexMap<String, Extract>>")]
     pub extract: Option<IndexMap<String, Spanned<Extract>>>,
     /// For a crash test: a success is an acknowledged write, and these variables are kept to read it back by.
     #[schemars(with = "Option<Scalars>")]
-    pub remember: Option<Spanned<Scalars>>,
+    pub remember: Option<Box<Spanned<Scalars>>>,
     /// Requirements on this request, page or group alone.
     #[schemars(with = "Option<Vec<String>>")]
     pub require: Option<Vec<Text>>,
     /// A pause: `2s`, or `1s..3s` or `normal(2s, 500ms)` for a random one.
     #[schemars(with = "Option<Scalar>")]
-    pub think: Option<Text>,
+    pub think: Option<Box<Text>>,
     /// Variables to give values to.
     #[schemars(with = "Option<IndexMap<String, Scalar>>")]
     pub set: Option<Texts>,
@@ -96,14 +97,14 @@ pub(in crate::plan) struct Step {
     pub include_think: Option<bool>,
     /// How many times to do `steps`.
     #[schemars(with = "Option<Scalar>")]
-    pub repeat: Option<Text>,
+    pub repeat: Option<Box<Text>>,
     /// Do `steps` for each value of this variable, which was extracted with `pick: all`.
     #[schemars(with = "Option<String>")]
-    pub each: Option<Text>,
+    pub each: Option<Box<Text>>,
     /// The variable that holds the value for `each`, or the number of the round for `repeat`.
     #[serde(rename = "as")]
     #[schemars(with = "Option<String>")]
-    pub as_: Option<Text>,
+    pub as_: Option<Box<Text>>,
     /// Do one of these. Several steps are one when they stand under `steps`.
     #[schemars(with = "Option<Vec<Step>>")]
     pub one_of: Option<Steps>,
@@ -114,19 +115,19 @@ pub(in crate::plan) struct Step {
     pub shuffle: Option<Steps>,
     /// Take a row of this data here, and not when the iteration begins. Then do `steps`, or `else` if no row is left.
     #[schemars(with = "Option<String>")]
-    pub next_row: Option<Text>,
+    pub next_row: Option<Box<Text>>,
     pub stop: Option<Stop>,
     /// Do `steps` for as long as this holds.
     #[serde(rename = "while")]
     #[schemars(with = "Option<String>")]
-    pub while_: Option<Text>,
+    pub while_: Option<Box<Text>>,
     /// The most rounds of a `while`. Default: 100.
     #[schemars(with = "Option<u32>")]
-    pub most: Option<Text>,
+    pub most: Option<Box<Text>>,
     /// Do `steps` if this holds: `${n} > 3`, `${state} == done`, `${text} contains x`, or a chance such as `30%`.
     #[serde(rename = "if")]
     #[schemars(with = "Option<String>")]
-    pub if_: Option<Text>,
+    pub if_: Option<Box<Text>>,
     #[serde(alias = "then")]
     #[schemars(with = "Option<Vec<Step>>")]
     pub steps: Option<Steps>,

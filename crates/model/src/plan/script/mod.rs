@@ -67,7 +67,8 @@ pub struct Scenario {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Step {
-    Fetch(Box<Fetch>),
+    /// Shared by the copies of a plan that trials and the engine make.
+    Fetch(Arc<Fetch>),
     Think(Think),
     /// Gives the variable of this index a value.
     Set(usize, Template),
