@@ -15,6 +15,7 @@ pub fn confirm<'a>(plans: impl IntoIterator<Item = &'a Plan>, found: &[IpAddr]) 
         (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| {
             let mut answer = String::new();
             // An answer that cannot be read is no.
+            let question = plimsoll_model::secrets::mask(question);
             let _ = write!(io::stderr(), "{question}").and_then(|()| io::stdin().read_line(&mut answer));
             answer
         })

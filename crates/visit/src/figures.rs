@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use plimsoll_model::plan::Target;
 use plimsoll_model::result::{Logins, Measurement, Part, PartKind, Skipped};
+use plimsoll_model::secrets;
 use serde::{Deserialize, Serialize};
 
 use crate::Program;
@@ -30,7 +31,9 @@ impl Figures {
     }
 
     pub(crate) fn skip(&mut self, target: &Target) {
-        self.add_skipped(target.origin(), 1, || target.to_string().chars().take(200).collect());
+        self.add_skipped(target.origin(), 1, || {
+            secrets::mask_server_url(target.url().as_str()).chars().take(200).collect()
+        });
     }
 
     fn add_skipped(&mut self, mut origin: String, count: u64, example: impl FnOnce() -> String) {

@@ -49,11 +49,12 @@ pub fn keep(value: &str, shown: &str) {
     // A URL is written in its normal form, and without its credentials.
     if let Ok(target) = value.parse::<crate::plan::Target>() {
         let has_slash = value.trim_end().ends_with('/');
-        for form in [target.url().as_str(), &target.to_string()] {
+        let without_login = target.origin() + target.path_and_query();
+        for form in [target.url().as_str(), &target.to_string(), &without_login] {
             secrets_mut().keep(if has_slash { form } else { form.trim_end_matches('/') }, shown);
         }
     }
-    let parts = value.split(|c: char| c.is_whitespace() || "/?&=:@;,".contains(c));
+    let parts = value.split(|c: char| c.is_whitespace() || "/?&=:@;,#".contains(c));
     parts.filter(|part| looks_random(part) && !is_address(part)).for_each(|part| keep_possible(part, MASK));
 }
 
@@ -62,9 +63,10 @@ pub fn keep_possible(value: &str, shown: &str) {
     secrets_mut().keep_possible(value, shown);
 }
 
-/// A value that the user gave a name to. The name tells whether it is sure to be a secret.
+/// A value that the user gave a name to. The name or the look of it tells whether it is sure to be a secret.
 pub fn keep_named(name: &str, value: &str, shown: &str) {
-    if is_secret_name(name) { keep(value, shown) } else { keep_possible(value, shown) }
+    let is_sure = is_secret_name(name) || (looks_random(value) && !is_address(value));
+    if is_sure { keep(value, shown) } else { keep_possible(value, shown) }
 }
 
 /// `value` was filled in between these texts. If it is a secret that is too short or too ordinary to be searched

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::values::has_random_part;
 use super::{MASK, looks_random, mask_traffic, pattern};
 
 /// Headers whose values are kept. Any other may hold a credential under a name that no list could foresee.
@@ -150,7 +151,9 @@ pub fn mask_server_url(url: &str) -> String {
         let (sign, value) = found[0].split_at(1);
         let is_kept = value.contains("${") || (sign == "/" && FILE.is_match(value));
         let plain = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
-        format!("{sign}{}", if is_kept || !looks_random(&plain) { value } else { MASK })
+        // A path has long words of its own, such as an article's title.
+        let is_random = if sign == "=" { looks_random(&plain) } else { has_random_part(&plain) };
+        format!("{sign}{}", if is_kept || !is_random { value } else { MASK })
     });
     format!("{origin}{rest}")
 }
@@ -256,8 +259,10 @@ mod tests {
     #[test]
     fn a_servers_url_loses_what_looks_like_a_token() {
         assert_eq!(
-            mask_server_url("https://shop01.test/in/9f8Ab2c1/app.3f9a1c2e.js?next=%2Fcart&s=Zx81kkQ"),
-            "https://shop01.test/in/***/app.3f9a1c2e.js?next=%2Fcart&s=***"
+            mask_server_url(
+                "https://shop01.test/how-to-sign-in-here/9f8Ab2c1/app.3f9a1c2e.js?next=%2Fcart&s=Zx81kkQ"
+            ),
+            "https://shop01.test/how-to-sign-in-here/***/app.3f9a1c2e.js?next=%2Fcart&s=***"
         );
     }
 

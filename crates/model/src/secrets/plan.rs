@@ -38,7 +38,9 @@ pub fn keep_plan(plan: &Plan) {
     };
     for fetch in script.fetches() {
         fetch.basic.iter().for_each(|pair| each_text(pair, &keep_login));
-        fetch.headers.iter().for_each(|(name, value)| each_text(value, &|value| keep_header(name, value)));
+        // Requests are often tagged with their step's name, for a server's monitoring.
+        let headers = fetch.headers.iter().filter(|(_, value)| value.fixed() != Some(fetch.name.as_bytes()));
+        headers.for_each(|(name, value)| each_text(value, &|value| keep_header(name, value)));
         fetch.body.iter().for_each(|body| each_text(body, &keep_fields));
         if fetch.url.beginning().iter().any(|byte| b"?@".contains(byte)) {
             each_text(&fetch.url, &keep_url);

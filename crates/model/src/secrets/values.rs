@@ -59,11 +59,16 @@ pub(super) struct Secrets {
 
 /// Whether a value looks made by a machine, or made to be hard to guess: `hunter2` does, `widget-12` does not.
 pub fn looks_random(value: &str) -> bool {
-    static ORDINARY: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^(?:.{0,5}|\p{Lu}?\p{Ll}{1,13}|\p{Lu}{1,9}|\d{1,7}|\p{Lo}+)$"));
     let is_long_word = value.len() >= 16 && value.is_ascii() && !value.contains(char::is_whitespace);
-    (is_long_word && !is_address(value))
-        || value.split(|c: char| !c.is_alphanumeric()).any(|piece| !ORDINARY.is_match(piece))
+    (is_long_word && !is_address(value)) || has_random_part(value)
+}
+
+/// Whether some run of letters and digits is neither short, nor a number, nor words as in `LoginPage`.
+pub(super) fn has_random_part(value: &str) -> bool {
+    static ORDINARY: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^(?:.{0,5}|\p{Lu}?\p{Ll}{2,13}(?:\p{Lu}\p{Ll}{2,13})*|\p{Lu}{1,9}|\d{1,7}|\p{Lo}+)$")
+    });
+    value.split(|c: char| !c.is_alphanumeric()).any(|part| !ORDINARY.is_match(part))
 }
 
 /// Whether a value is a URL, a path, a host or a media type, which reports must go on showing.
@@ -125,7 +130,7 @@ impl Secrets {
         {
             return;
         }
-        if looks_random(value) && !is_quantity(value) {
+        if has_random_part(value) && !is_quantity(value) {
             self.keep(value, shown);
         } else {
             self.add_spellings(value, Reach::Traffic, shown);
@@ -288,14 +293,16 @@ mod tests {
     #[test]
     fn a_possible_secret_is_masked_in_reports_only_if_it_looks_like_one() {
         let mut secrets = Secrets::default();
-        for value in ["admin", "127.0.0.1", "http://shop01.test/", "k9Zq81xP", "blue2green"] {
+        for value in
+            ["admin", "127.0.0.1", "http://shop01.test/", "k9Zq81xP", "blue2green", "01_LoginPage_submit"]
+        {
             secrets.keep_possible(value, "***");
         }
         secrets.allow("mode=blue2green");
-        let text = "http://shop01.test/admin?k9Zq81xP 127.0.0.1 mode=blue2green";
+        let text = "http://shop01.test/admin?k9Zq81xP 127.0.0.1 mode=blue2green 01_LoginPage_submit";
         assert_eq!(
             secrets.mask(text, Writer::Plimsoll),
-            "http://shop01.test/admin?*** 127.0.0.1 mode=blue2green"
+            "http://shop01.test/admin?*** 127.0.0.1 mode=blue2green 01_LoginPage_submit"
         );
         assert_eq!(secrets.mask("as admin", Writer::Other), "as ***");
     }
