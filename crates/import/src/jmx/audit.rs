@@ -35,6 +35,8 @@ const NO_EFFECT: &[&str] = &[
     // Which random numbers are drawn, and not how they are spread.
     "OpenModelThreadGroup.random_seed", "PreciseThroughputTimer/randomSeed", "PreciseThroughputTimer/duration",
     "RandomVariableConfig/perThread",
+    // Left behind when the scope is no longer a variable.
+    "Scope.variable",
     // `name_ALL` is there whenever it is used.
     "JSONPostProcessor.compute_concat",
     // Only for settings that are refused: a proxy, a source address, and authentication other than Basic.
@@ -48,12 +50,13 @@ const NO_EFFECT: &[&str] = &[
 ];
 
 /// These are supported only at JMeter's default. Any property may also be empty or `false`.
-const DEFAULTS: [(&str, &str); 8] = [
+const DEFAULTS: [(&str, &str); 9] = [
     ("Argument.metadata", "="),
     ("Cookie.expires", "0"),
+    ("Cookie.expires", "9223372036854775807"),
     ("CacheManager/maxSize", "5000"),
     ("PreciseThroughputTimer/batchSize", "1"),
-    ("JSONPathExtractor/INPUT_FORMAT", "JSON"),
+    ("INPUT_FORMAT", "JSON"),
     ("ArrivalsThreadGroup/ArrivalsLimit", "0"),
     ("ArrivalsThreadGroup/Iterations", "0"),
     ("OpenModelThreadGroup/LoopController.loops", "1"),

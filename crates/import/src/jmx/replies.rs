@@ -149,7 +149,6 @@ pub(super) fn assertion(own: Properties, warn: Warn) -> Option<Assertion> {
         }
         "SizeAssertion" => {
             own.choice(SCOPE, &[("parent", ())]);
-            own.get("Scope.variable");
             let signs = [("1", "="), ("3", ">"), ("4", "<"), ("5", ">="), ("6", "<=")];
             Assertion::Size(
                 own.choice("Assertion.test_field", &MEASURED_FIELDS),

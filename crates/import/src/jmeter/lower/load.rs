@@ -16,6 +16,8 @@ pub(super) const MOST_STEPS: f64 = 10_000.0;
 /// `name(arguments)`, of which both the shaping timer's profile and the Open Model's schedule are made.
 pub(super) static CLAUSE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"(\w+)\s*\(([^)]*)\)"));
 
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"(?s:/\*.*?\*/)|//.*"));
+
 /// A level over time. It begins at zero, and holds after its last line.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Course {
@@ -195,7 +197,13 @@ impl Lowering<'_> {
                 sum_of(&rows.iter().map(|row| self.amounts(row)).collect::<Result<Vec<_>, _>>()?)
             }
             Shape::Stairs(numbers) => stepping(self.amounts(numbers)?),
-            Shape::Schedule(schedule) => open_model(&self.constant(schedule)?)?,
+            Shape::Schedule(schedule) => {
+                let schedule = COMMENT.replace_all(&self.constant(schedule)?, " ").into_owned();
+                if schedule.contains("random_arrivals") && schedule.contains("even_arrivals") {
+                    self.warn("all its arrivals are random, since one load cannot have even ones too");
+                }
+                open_model(&schedule)?
+            }
         };
         let loops = self
             .number(&group.loops)?
@@ -273,6 +281,9 @@ fn waves(schedule: &str) -> Result<Vec<[f64; 5]>, Gap> {
 
 /// `rate(1/sec) random_arrivals(10 min) rate(5/sec) pause(30 sec)`.
 fn open_model(schedule: &str) -> Result<Course, Gap> {
+    if let Some(stray) = CLAUSE.split(schedule).find(|between| !between.trim().is_empty()) {
+        return Err(format!("{:?} is not part of a schedule", stray.trim()));
+    }
     let (mut course, mut rate, mut awaits_end) =
         (Course { open: Some(None), ..Course::default() }, 0.0, false);
     for clause in CLAUSE.captures_iter(schedule) {
@@ -323,6 +334,7 @@ mod tests {
         assert_eq!(waves("spawn(10, 0s, 30s, 1m, 5s)").unwrap(), [[10.0, 0.0, 30.0, 60.0, 5.0]]);
         let course = open_model("rate(0/sec) random_arrivals(1 min) rate(120/min) pause(5 sec)").unwrap();
         assert_eq!((course.trimmed(), course.seconds), (vec![(60.0, 2.0), (0.0, 0.0)], Some(65.0)));
+        assert!(open_model("rate(1/sec) even_arrivals(1 min").is_err());
         let stairs = stepping([5.0, 1.0, 0.0, 3.0, 10.0, 0.0, 60.0, 5.0, 1.0]);
         assert_eq!(stairs.trimmed(), [(1.0, 0.0), (0.0, 3.0), (10.0, 3.0), (0.0, 5.0)]);
     }
