@@ -245,7 +245,9 @@ fn extract(extraction: &Extraction, seeker: &Seeker, chain: Chain, scope: &mut S
     for body in chain.searched_by(seeker) {
         // A redirect's body is seldom of the kind that is searched for.
         let may_lack = extraction.missing != Missing::Fails || !std::ptr::eq(body, chain.last);
-        found.extend(seeker.find(body, scope, most, Some(extraction), may_lack)?);
+        let more = seeker.find(body, scope, most, Some(extraction), may_lack);
+        // A user that goes on after the failure has the default, as when there was no reply.
+        found.extend(more.inspect_err(|_| _ = take(extraction, Vec::new(), scope))?);
     }
     let name = &scope.program.script.variables[extraction.variable];
     found.iter().for_each(|one| chain.last.note_if_garbled(name, &one.text));

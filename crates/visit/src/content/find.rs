@@ -122,12 +122,12 @@ impl Search {
         form: Option<&str>,
         also: &[&str],
     ) -> Result<Vec<Match>, Problem> {
-        let Some(regex) = self.regex.as_ref().map(Pattern::regex) else {
+        let Some(pattern) = &self.regex else {
             let found = self.texts(body, most)?.into_iter();
             return Ok(found.map(|text| Match { text: text.into_owned(), also: Vec::new() }).collect());
         };
         let (texts, mut found, mut quota) = (self.texts(body, ALL)?, Vec::new(), Quota::default());
-        for groups in texts.iter().flat_map(|text| regex.captures_iter(&text[..])) {
+        for groups in texts.iter().flat_map(|text| pattern.regex_for(text.len()).captures_iter(&text[..])) {
             let groups = groups
                 .map_err(|_| Problem::check("a regular expression takes too many steps on this reply"))?;
             let put = |form: &str| {
@@ -285,6 +285,9 @@ mod tests {
         assert_eq!(found(css("i", None), "", &page).pop(), last);
         assert_eq!(found(matching("199.*", css("i", None).source), "", &page).pop(), last);
         assert_eq!(found(json("$[*].n"), "", &list).pop(), last);
+
+        let long = "a".repeat(1_200_000) + "=7";
+        assert_eq!(found(matching(r"(?<==)\d", Source::Body), "", &long), ["7"]);
 
         let large = format!("{}{}", "<b>".repeat(200), "x".repeat(1 << 20));
         assert!(search(css("b", None), "", &large, ALL).unwrap_err().contains("128 MiB"));

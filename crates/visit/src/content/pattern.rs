@@ -1,18 +1,36 @@
 //! A regular expression that threads use without meeting.
 
-use fancy_regex::Regex;
+use std::sync::OnceLock;
+
+use fancy_regex::{Regex, RegexBuilder};
 use plimsoll_model::Invalid;
 use thread_local::ThreadLocal;
+
+use super::LARGEST_BODY;
+
+/// Lookaround costs a backtracking step or two for each byte that is passed, and the usual limit is a million steps.
+const LONG_TEXT: usize = 250_000;
+const STEPS_IN_LONG_TEXT: usize = 2 * LARGEST_BODY;
 
 /// Every search writes to a compiled expression's reference counts and caches, so each thread compiles its own.
 pub(crate) struct Pattern {
     text: String,
     compiled: Box<ThreadLocal<Regex>>,
+    for_long_text: OnceLock<Box<ThreadLocal<Regex>>>,
 }
 
 impl Pattern {
     pub fn regex(&self) -> &Regex {
         self.compiled.get_or(|| Regex::new(&self.text).expect("it has compiled before"))
+    }
+
+    /// The same, with a limit on backtracking that lets it reach the end of a text of this length.
+    pub fn regex_for(&self, length: usize) -> &Regex {
+        if length < LONG_TEXT {
+            return self.regex();
+        }
+        let compile = || RegexBuilder::new(&self.text).backtrack_limit(STEPS_IN_LONG_TEXT).build();
+        self.for_long_text.get_or_init(Box::default).get_or(|| compile().expect("it has compiled before"))
     }
 }
 
@@ -26,7 +44,7 @@ pub(crate) fn regex(pattern: &str) -> Result<Pattern, Invalid> {
             "correct it; to take part of a match, put that part in parentheses",
         )
     })?;
-    Ok(Pattern { text: pattern.to_owned(), compiled })
+    Ok(Pattern { text: pattern.to_owned(), compiled, for_long_text: OnceLock::new() })
 }
 
 #[cfg(test)]
