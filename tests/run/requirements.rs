@@ -1,6 +1,7 @@
 //! `--require` and the exit status.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use plimsoll_model::result::{FindingId, Trust};
 
@@ -143,4 +144,17 @@ fn requests_that_the_server_drops_are_a_doubt_and_are_named_beside_errors() {
         assert!(ran.finding(FindingId::RequestsDropped).is_some());
         assert!(ran.result.requirements[0].observed.contains("dropped 11 requests"));
     });
+}
+
+#[test]
+fn a_server_that_stalls_under_closed_load_is_not_trusted() {
+    let began = Instant::now();
+    let server = Server::http(move |_| {
+        let into_second = ms(began.elapsed().subsec_millis().into());
+        Reply::ok().after(ms(600).saturating_sub(into_second).max(ms(1)))
+    });
+    let ran = Backend::Poll.run(&server.url(), "-c 4 -d 4 --require trusted").result();
+    let finding = ran.finding(FindingId::ServerStalls).unwrap();
+    assert!(finding.evidence.contains("coordinated omission") && finding.advice.contains("-r "));
+    assert_eq!(ran.exit.code, Some(1));
 }

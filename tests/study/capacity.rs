@@ -1,8 +1,10 @@
 //! The search.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use plimsoll_model::result::{CapacityResult, Limit, Purpose};
 
-use crate::support::{Port, Server, assert_within, ms};
+use crate::support::{Port, Reply, Server, assert_within, ms};
 use crate::{pool, study};
 
 #[test]
@@ -48,4 +50,29 @@ fn the_demo_finds_its_servers_capacity() {
     if cfg!(target_os = "linux") {
         assert_eq!(result.trials[0].figures.tiers[0].name, "demo-server");
     }
+}
+
+#[test]
+fn the_latency_that_is_shown_is_the_one_required() {
+    let (server, folder) = (Server::ok(), crate::Folder::new());
+    let flags = "--trial 0.5s -r 100 --max-rate 100 --require p95<3s --markdown -";
+    let exit = crate::plimsoll(&folder, &format!("capacity {} {flags}", server.url())).exit();
+    assert!(exit.stdout.contains("| p95 latency |") && !exit.stdout.contains("p99 latency"));
+    let progress = exit.stderr.lines().find(|line| line.contains("100/s for")).unwrap();
+    assert!(progress.contains(" p95 ") && !progress.contains("p99"), "{progress}");
+}
+
+#[test]
+fn a_trial_fails_when_its_pages_do_however_many_assets_succeed() {
+    let (pages, images) =
+        (AtomicU64::new(0), String::from_iter((0..60).map(|n| format!("<img src=/{n}.png>"))));
+    let server = Server::http(move |request| match &request.target[..] {
+        "/" if pages.fetch_add(1, Ordering::Relaxed) % 3 == 0 => Reply::status(500),
+        "/" => Reply::ok().header("content-type", "text/html").body(images.clone()),
+        _ => Reply::ok(),
+    });
+    let flags = "--page --trial 1s -r 10 --max-rate 10 --max-time 5s --require errors<5%";
+    let (result, exit): (CapacityResult, _) = study(&format!("capacity {} {flags}", server.url()));
+    assert!(result.trials[0].breaches[0].observed.contains("of the pages"));
+    assert_eq!((result.capacity.per_second, exit.code), (None, Some(1)));
 }

@@ -58,3 +58,13 @@ fn saved_results_make_a_gate_and_different_loads_a_warning() {
     let (result, exit): (CompareResult, _) = study(&format!("compare {many} {many} --require rate>-5%"));
     assert_eq!((result.warnings.len(), exit.code), (0, Some(0)));
 }
+
+#[test]
+fn at_a_fixed_rate_a_variant_that_keeps_up_can_still_be_slower() {
+    let server = Server::http(|request| Reply::ok().after(ms(if request.target == "/a" { 10 } else { 150 })));
+    let (a, b) = (server.url_of("/a"), server.url_of("/b"));
+    let flags = "-r 50 -d 0.6 --warmup 0 --cooldown 0 --repeats 4 --require not-slower";
+    let (result, exit): (CompareResult, _) = study(&format!("compare {a} {b} {flags}"));
+    assert!(result.requirements[0].judgement.observed.starts_with("slower, p50 latency"));
+    assert_eq!(exit.code, Some(1));
+}
