@@ -74,6 +74,6 @@ fn a_criterion_with_a_time_stops_the_test_unless_it_is_to_continue() {
 #[test]
 fn a_criterion_counts_only_the_samples_of_its_own_execution_and_not_their_assets() {
     let executions = "{scenario: mixed, iterations: 2}, {scenario: page, iterations: 3, criteria: [rc4*>0, rc5*>0 for 1s, hits>3]}";
-    let (ran, log) = run(executions, "hits<7");
-    assert_eq!((log.request_count(), ran.result.requirements.len(), ran.exit.code), (10, 4, Some(0)));
+    let (ran, log) = run(executions, "hits<7, avg-rt of /page>9s");
+    assert_eq!((log.request_count(), ran.result.requirements.len(), ran.exit.code), (10, 5, Some(0)));
 }

@@ -26,7 +26,9 @@ struct Member {
 pub(crate) struct Ended {
     pub failed: bool,
     pub status: Option<Status>,
-    pub latency: Option<Nanos>,
+    pub time: Nanos,
+    /// It succeeded or timed out. The times of other failures are kept apart.
+    pub is_latency: bool,
 }
 
 impl MonitoredParts {
@@ -62,12 +64,13 @@ impl MonitoredParts {
     pub fn end(&mut self, part: usize, ending: Option<&Ended>) {
         self.each(part, |totals, is_apart| {
             totals.under_way -= 1;
-            let Some(Ended { failed, status, latency }) = ending else { return };
+            let Some(Ended { failed, status, time, is_latency }) = ending else { return };
             totals.failed += u64::from(*failed);
             status.iter().for_each(|status| *totals.statuses.entry(*status).or_default() += 1);
             if !is_apart {
                 totals.ok += u64::from(!failed);
-                latency.iter().for_each(|time| totals.latency.record(*time, 1));
+                let times = if *is_latency { &mut totals.latency } else { &mut totals.failure };
+                times.record(*time, 1);
             }
         });
     }

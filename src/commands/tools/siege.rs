@@ -62,8 +62,9 @@ pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
     }));
 
     let run = &result.measurement;
+    let is_aborted = run.ended_by == EndedBy::Rule && run.stopped_by().is_none();
     stderr.print(match run.ended_by {
-        EndedBy::Rule => {
+        _ if is_aborted => {
             "siege aborted due to excessive socket failure; raise `failures` in the siegerc to go on\n"
         }
         EndedBy::Time | EndedBy::Signal => "Lifting the server siege...\n",
@@ -82,7 +83,7 @@ pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
     if args.only_looks() {
         return Ok(Outcome::of_tool(&result, saved));
     }
-    Ok(super::conclude(&result, &outputs, saved && logged.is_ok() && run.ended_by != EndedBy::Rule))
+    Ok(super::conclude(&result, &outputs, saved && logged.is_ok() && !is_aborted))
 }
 
 fn unwritable(path: &str, error: &std::io::Error) -> Invalid {

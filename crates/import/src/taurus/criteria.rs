@@ -265,14 +265,15 @@ impl Criterion {
         };
         let percent = self.threshold.strip_suffix('%').map(number).transpose()?;
         let time = || Ok::<_, String>(format!("{}ms", tidy(number(&self.threshold)? * 1e3)));
+        let latency = || time().map(|time| time + " with failures");
         let whole = |limit: f64| if matches!(opposite, "<" | ">=") { limit.ceil() } else { limit.floor() };
         let count = || number(&self.threshold).map(|limit| whole(limit).to_string());
         let count_or_share = || percent.map_or_else(count, |percent| Ok(format!("{percent}%")));
         let of_the_run = OF_THE_WHOLE_RUN.iter().find(|(start, _)| self.subject.starts_with(start));
         let (metric, limit) = match (&self.subject[..], of_the_run.map(|(_, metric)| *metric)) {
-            ("avg-rt", _) => ("mean".to_owned(), time()?),
-            ("stdev-rt", _) => ("stdev".to_owned(), time()?),
-            (subject, _) if is_a_percentile(subject) => (subject.to_owned(), time()?),
+            ("avg-rt", _) => ("mean".to_owned(), latency()?),
+            ("stdev-rt", _) => ("stdev".to_owned(), latency()?),
+            (subject, _) if is_a_percentile(subject) => (subject.to_owned(), latency()?),
             ("hits" | "rc*", _) if percent.is_none() => ("count".to_owned(), count()?),
             (subject, _) if subject.starts_with("fail") => ("errors".to_owned(), count_or_share()?),
             (subject, _) if subject.starts_with("succ") => match percent {

@@ -276,9 +276,9 @@ fn with_criterion(criterion: &str) -> String {
 #[test]
 fn each_criterion_becomes_the_requirement_that_it_does_not_happen() {
     for (criterion, requirement) in [
-        ("p95>500ms, stop as failed", "steps: p95<=500ms"),
-        ("avg-rt of log in>=2s500ms for 10s", "log in: mean<2500ms grace 10s else stop"),
-        ("stdev-rt>0.5", "steps: stdev<=500ms"),
+        ("p95>500ms, stop as failed", "steps: p95<=500ms with failures"),
+        ("avg-rt of log in>=2s500ms for 10s", "log in: mean<2500ms with failures grace 10s else stop"),
+        ("stdev-rt>0.5", "steps: stdev<=500ms with failures"),
         ("rc500>20 for 5s, stop as failed", "steps: status(500)<=20 grace 5s else stop"),
         ("rc4??>20% within 1m, continue", "steps: status(4xx)<=20% within 60s"),
         ("rc5*>=1 over 3s, stop as non-failed", "steps: status(5xx)<1 over 3s else stop and warn"),
@@ -294,7 +294,7 @@ fn each_criterion_becomes_the_requirement_that_it_does_not_happen() {
         ("fail of http://a.test/b>1%", "http://a.test/b: errors<=1%"),
         (
             "{subject: p99.9, label: 'http://a.test/b', condition: '>', threshold: 1s, logic: over, timeframe: 5, stop: no}",
-            "http://a.test/b: p99.9<=1000ms over 5s",
+            "http://a.test/b: p99.9<=1000ms with failures over 5s",
         ),
     ] {
         let text = with_criterion(criterion);
@@ -328,5 +328,5 @@ fn the_criteria_of_an_execution_or_its_scenario_are_about_it_alone() {
                 a: {requests: ['http://a.test/']}\n  \
                 b: {requests: [{transaction: pay, do: ['http://a.test/']}], criteria: {Slow: p90 of pay>1s}}\n  \
                 unused: {requests: ['http://a.test/'], criteria: [hits<9]}";
-    assert_eq!(plan(text)["require"], json!(["a/steps: errors<=0", "b/pay: p90<=1000ms"]));
+    assert_eq!(plan(text)["require"], json!(["a/steps: errors<=0", "b/pay: p90<=1000ms with failures"]));
 }

@@ -19,6 +19,7 @@ use crate::{Histogram, Invalid, units};
 /// In a requirement, the name of all steps that send requests. `SCENARIO/steps` is those of one scenario.
 pub const ALL_STEPS: &str = "steps";
 
+const WITH_FAILURES: &str = " with failures";
 const EXAMPLES: &str = "write it like 'p99<200ms', 'errors<0.1%', 'rate>1000' or 'trusted', in quotes";
 
 /// One condition, with the text that it was read from.
@@ -28,6 +29,8 @@ pub struct Requirement {
     /// The name of the step, group or scenario that it is about, if it is not about the whole run.
     pub part: Option<String>,
     pub condition: Condition,
+    /// Its latency is of all that ended, and not only of successes and timeouts.
+    pub with_failures: bool,
     pub timing: Timing,
 }
 
@@ -156,11 +159,20 @@ impl FromStr for Requirement {
             Some((part, rest)) => (Some(part.trim().to_owned()), rest.trim()),
             None => (None, text),
         };
-        let (rest, timing) = Timing::split_off(rest)?;
+        let with_failures = rest.contains(WITH_FAILURES);
+        let (rest, timing) = Timing::split_off(&rest.replacen(WITH_FAILURES, "", 1))?;
         let condition = if rest.eq_ignore_ascii_case("trusted") { Condition::Trusted } else { bound(&rest)? };
-        let requirement = Self { text: text.to_owned(), part, condition, timing };
+        let requirement = Self { text: text.to_owned(), part, condition, with_failures, timing };
         let alone = || format!("write '{rest}' alone");
         let (cause, remedy) = match (condition, requirement.part.is_some()) {
+            _ if with_failures
+                && !matches!(
+                    condition,
+                    Condition::Bound { metric: Metric::Latency(_) | Metric::Stdev, .. }
+                ) =>
+            {
+                ("only a latency can be taken with failures", "leave those words out".to_owned())
+            }
             (Condition::Trusted, names_part) if names_part || timing.is_monitored() => {
                 ("trust is about the whole run", alone())
             }
@@ -304,6 +316,7 @@ mod tests {
         assert_eq!(timing("errors=0 grace 3s").window, Some(Window { seconds: 1, partial: false }));
         for text in [
             "errors=0 over",
+            "rate>1 with failures",
             "errors=0 over 500ms",
             "errors=0 over 1s within 1s",
             "errors=0 for 5s",

@@ -17,6 +17,8 @@ pub struct Totals {
     pub failed: u64,
     pub statuses: BTreeMap<Status, u64>,
     pub latency: Histogram,
+    /// The times of failures other than timeouts.
+    pub failure: Histogram,
     /// Received. This and all that follows is known only for the whole run, and not for a step.
     pub bytes: u64,
     /// The sum of all waits for the first byte of a successful response.
@@ -33,6 +35,7 @@ impl Totals {
         let sum = |times: &Histogram| times.mean_ms().unwrap_or(0.0) * times.count() as f64;
         Self {
             latency: histograms.latency.clone(),
+            failure: histograms.failure.clone(),
             first_byte_ms: sum(&histograms.first_byte),
             connect_ms: sum(&histograms.connect) + sum(&histograms.tls),
             ..Self::default()
@@ -78,6 +81,7 @@ impl Totals {
         self.failed += other.failed;
         self.count_statuses(&other.statuses);
         self.latency.merge(&other.latency);
+        self.failure.merge(&other.failure);
         self.bytes += other.bytes;
         self.first_byte_ms += other.first_byte_ms;
         self.connect_ms += other.connect_ms;

@@ -167,6 +167,12 @@ impl Measurement {
             .or_else(|| self.steps_named(name))
     }
 
+    /// The requirement that stopped the run, as it was written.
+    pub fn stopped_by(&self) -> Option<&str> {
+        let stopped = |record: &&Monitored| record.failure.is_some_and(|failure| failure.stopped_the_run);
+        self.monitored.iter().find(stopped).map(|record| &record.requirement[..])
+    }
+
     /// For how long the server had been silent at the end, if that is far longer than any of its replies took.
     pub fn hung_for_ms(&self) -> Option<f64> {
         const SHORTEST_HANG_MS: f64 = 500.0;

@@ -66,6 +66,9 @@ pub struct Part {
     #[serde(default)]
     pub notes: Vec<Note>,
     pub latency: Histogram,
+    /// The times of failures other than timeouts, which `latency` leaves out.
+    #[serde(default)]
+    pub failure: Histogram,
     /// How long each unfinished time had taken when the run ended.
     pub waiting: Histogram,
 }
@@ -100,6 +103,7 @@ impl Part {
         self.not_modified += other.not_modified;
         other.notes.iter().for_each(|note| Note::add(&mut self.notes, &note.text, &note.example, note.count));
         self.latency.merge(&other.latency);
+        self.failure.merge(&other.failure);
         self.waiting.merge(&other.waiting);
     }
 

@@ -79,6 +79,7 @@ fn ending(page: &mut Page, run: &Measurement) {
         EndedBy::Time | EndedBy::Count => return,
         EndedBy::Fault if run.fleet.incomplete => return workers::warn_if_incomplete(page, &run.fleet),
         EndedBy::Data => "every row of a unique data file had been used",
+        EndedBy::Rule if let Some(requirement) = run.stopped_by() => &format!("'{requirement}' was broken"),
         EndedBy::Rule => "a rule of the test's own stopped it",
         EndedBy::Signal => "interrupted",
         EndedBy::Unreachable => "the server could not be reached",

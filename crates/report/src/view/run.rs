@@ -130,6 +130,7 @@ fn early_end(run: &Measurement) -> Option<Caveat> {
         EndedBy::Time | EndedBy::Count | EndedBy::Signal => return None,
         EndedBy::Fault if run.fleet.incomplete => return None,
         EndedBy::Data => "Every row of a unique data file had been used".to_owned(),
+        EndedBy::Rule if let Some(requirement) = run.stopped_by() => format!("'{requirement}' was broken"),
         EndedBy::Rule => "A rule of the test's own stopped it".to_owned(),
         EndedBy::Unreachable => "The server could not be reached".to_owned(),
         EndedBy::Fault => {

@@ -44,7 +44,9 @@ fn outcome(requirement: &Requirement, run: &Measurement, verdict: &Verdict) -> O
     {
         return Some(outcome);
     }
-    let (mut value, mut observed) = figure(run, verdict, requirement.part.as_deref(), bound)?;
+    let merged = requirement.with_failures.then(|| with_failures(run));
+    let (mut value, mut observed) =
+        figure(merged.as_ref().unwrap_or(run), verdict, requirement.part.as_deref(), bound)?;
     // Its windows were not seen, as in a short trial or a saved result, and the mean of them must do.
     if let Some(window) = requirement.timing.window {
         if metric.is_a_sum() && run.seconds > 0.0 {
@@ -54,6 +56,16 @@ fn outcome(requirement: &Requirement, run: &Measurement, verdict: &Verdict) -> O
         observed += ", taken over the whole run";
     }
     Some(Outcome::of(bound.holds(value), value, observed))
+}
+
+/// The run as if the times of its failures were latencies too.
+fn with_failures(run: &Measurement) -> Measurement {
+    let mut run = run.clone();
+    run.histograms.latency.merge(&run.histograms.failure);
+    let parts =
+        run.steps.iter_mut().chain(&mut run.scenarios).chain(&mut run.pages).chain(&mut run.iterations);
+    parts.for_each(|part| part.latency.merge(&part.failure));
+    run
 }
 
 struct Outcome {

@@ -34,6 +34,7 @@ struct Check {
 struct Series {
     part: Option<usize>,
     span: Span,
+    with_failures: bool,
     under_way: u64,
 }
 
@@ -59,7 +60,7 @@ impl Monitor {
             checks.push(Check {
                 bound: Bound { metric, relation, limit },
                 timing,
-                series: names.map(|name| Series::new(name.map(&mut index_of), metric, timing)).collect(),
+                series: names.map(|name| Series::new(name.map(&mut index_of), metric, requirement)).collect(),
                 broken_since: None,
                 record: Monitored { requirement: requirement.to_string(), ..Monitored::default() },
             });
@@ -149,19 +150,23 @@ impl Check {
 }
 
 impl Series {
-    fn new(part: Option<usize>, metric: Metric, timing: Timing) -> Self {
+    fn new(part: Option<usize>, metric: Metric, requirement: &Requirement) -> Self {
         let needs_latency = matches!(metric, Metric::Latency(_) | Metric::Stdev);
-        let span = match timing.window {
+        let span = match requirement.timing.window {
             Some(window) => Span::Window(SlidingWindow::new(window.seconds, needs_latency)),
             None => Span::SoFar(Box::default()),
         };
-        Self { part, span, under_way: 0 }
+        Self { part, span, with_failures: requirement.with_failures, under_way: 0 }
     }
 
     /// Returns the value to judge at the end of this second, if there is one.
     fn add(&mut self, second: &Second, bound: Bound, timing: Timing) -> Option<f64> {
         let own = self.part.map_or(Some(second.requests), |index| second.parts.get(index));
-        let own = Totals { seconds: second.requests.seconds, ..own.cloned().unwrap_or_default() };
+        let mut own = Totals { seconds: second.requests.seconds, ..own.cloned().unwrap_or_default() };
+        let failures = std::mem::take(&mut own.failure);
+        if self.with_failures {
+            own.latency.merge(&failures);
+        }
         let was_waiting = std::mem::replace(&mut self.under_way, own.under_way) > 0;
         let is_early = second.start < timing.after as f64;
         let totals = match &mut self.span {

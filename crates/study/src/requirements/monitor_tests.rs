@@ -35,6 +35,7 @@ fn run_with(monitor: fn(Monitor) -> Monitor, text: &str, seconds: &[Totals]) -> 
         monitored: monitor.finish(),
         ..Measurement::default()
     };
+    run.histograms.failure = all.failure;
     (run.requests.ok, run.requests.failed, run.histograms.latency) = (all.ok, all.failed, all.latency);
     (judge(&requirements, &run, &Verdict::default()).remove(0), lasted)
 }
@@ -99,6 +100,21 @@ fn slow_seconds_leave_a_percentile_with_their_window() {
     assert_eq!(run("p90<100ms over 3s grace 2s", &seconds), (true, 5));
     assert_eq!(run("p90<100ms within 3s grace 3s else stop", &seconds), (false, 3));
     assert_eq!(run("p50<100ms over 3s", &seconds), (true, 5));
+}
+
+#[test]
+fn slow_failures_count_only_where_they_are_asked_for() {
+    let mut seconds = failing("0500");
+    seconds[1].failure.record(900_000_000, 5);
+    for (text, expected) in [
+        ("max<1ms", false),
+        ("max<9ms", true),
+        ("max<9ms with failures", false),
+        ("max<9ms over 1s", true),
+        ("max<9ms with failures over 1s", false),
+    ] {
+        assert_eq!(run(text, &seconds).0, expected, "{text}");
+    }
 }
 
 #[test]

@@ -73,14 +73,16 @@ impl Spans {
     pub fn close(&mut self, figures: &mut Figures, now: Nanos, warmup_ends: Nanos) -> bool {
         let Some(Span { part, began, counted, error, status, .. }) = self.open.pop() else { return false };
         let Figures { parts, monitored, .. } = figures;
-        let latency = matches!(error, None | Some(ErrorKind::Timeout)).then(|| now.saturating_sub(began));
-        monitored.end(part, counted.then_some(&Ended { failed: error.is_some(), status, latency }));
+        let (time, is_latency) =
+            (now.saturating_sub(began), matches!(error, None | Some(ErrorKind::Timeout)));
+        monitored.end(part, counted.then_some(&Ended { failed: error.is_some(), status, time, is_latency }));
         if counted {
             let part = &mut parts[part];
             *error.map_or(&mut part.ok, |_| &mut part.failed) += 1;
             error.into_iter().for_each(|kind| *part.errors.entry(kind).or_default() += 1);
             status.into_iter().for_each(|status| *part.statuses.entry(status).or_default() += 1);
-            latency.into_iter().for_each(|time| part.latency.record_sparse(time, 1));
+            let times = if is_latency { &mut part.latency } else { &mut part.failure };
+            times.record_sparse(time, 1);
         } else if error.is_none() && now >= warmup_ends {
             parts[part].late_ok += 1;
         }
