@@ -75,3 +75,20 @@ fn slips_in_the_inputs_are_named_before_any_load() {
     assert!(exit.code == Some(2) && exit.stderr.contains("d.csv:2: a quote"), "{}", exit.stderr);
     assert_eq!(server.finish().request_count(), 0);
 }
+
+#[test]
+fn what_a_user_would_lose_or_run_out_of_is_refused() {
+    let (server, folder) = (Server::ok(), Folder::new());
+    folder.write("rows.csv", "id\n1\n");
+    for (plan, words) in [
+        ("browser: {forget: [variables]}\nonce: [{get: /login}]\nsteps: [{get: /}]", "once steps"),
+        (
+            "data: {rows: {file: rows.csv, order: unique-per-user}}\nsteps: [{get: '/${rows.id}'}]",
+            "next_row: rows",
+        ),
+    ] {
+        let path = folder.write("plan.yaml", plan);
+        Plimsoll::new().args(["run", &path, "--base", &server.url()]).exit().assert_refused(&[words]);
+    }
+    assert_eq!(server.finish().connection_count(), 0);
+}
