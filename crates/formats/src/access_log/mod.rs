@@ -6,6 +6,7 @@ mod lines;
 mod overlap;
 mod reading;
 mod replay;
+mod shared;
 mod target;
 #[cfg(test)]
 mod tests;

@@ -10,10 +10,13 @@ use plimsoll_model::{Invalid, secrets, show};
 use super::file::{LineReader, unreadable};
 use super::lines::LONGEST_LINE;
 use super::overlap::{self, Repeated};
+use super::shared::SharedLines;
 use super::{Entry, Format, Line, Parser, Time};
 
 const MOST_EXAMPLES: usize = 5;
 const LONGEST_EXAMPLE: usize = 120;
+/// A smaller share of lines that another file has too is not worth a note.
+const LEAST_SHARED_ONE_IN: u64 = 10;
 const NO_TIME: &str = "has no time that can be read";
 /// A file with no request in this many bytes is something else, and may be endless.
 pub(super) const PATIENCE: u64 = 16_000_000;
@@ -54,10 +57,12 @@ pub(super) trait Sink {
 pub(super) fn read(source: Source, sink: &mut impl Sink) -> Result<Vec<LogFile>, Invalid> {
     check(source.paths)?;
     let (mut files, mut spans) = (Vec::<LogFile>::new(), Vec::new());
+    let mut shared = SharedLines::default();
     for (path, repeated) in source.paths.iter().zip(overlap::find(source.paths, source.format)) {
-        let mut reading = Reading::new(source, path, repeated);
+        let mut reading = Reading::new(source, path, repeated, &mut shared);
         reading.read(path, sink).map_err(|invalid| invalid.at(path.display()))?;
         sink.end_file();
+        reading.note_shared_lines();
         let concurrent = spans.iter().position(|earlier| are_concurrent(earlier, &reading.span));
         files.push(LogFile { concurrent_with: concurrent.map(|at| files[at].name.clone()), ..reading.file });
         spans.push(reading.span);
@@ -100,15 +105,24 @@ struct Reading<'a> {
     parser: Parser,
     /// The lines at its start that are counted in another file.
     repeated: Option<Repeated>,
+    shared: &'a mut SharedLines,
     file: LogFile,
     span: Span,
     has_request: bool,
 }
 
 impl<'a> Reading<'a> {
-    fn new(source: Source<'a>, path: &Path, repeated: Option<Repeated>) -> Self {
+    fn new(source: Source<'a>, path: &Path, repeated: Option<Repeated>, shared: &'a mut SharedLines) -> Self {
         let file = LogFile { name: path.display().to_string(), ..LogFile::default() };
-        Self { source, parser: Parser::new(source.format), repeated, file, span: None, has_request: false }
+        Self {
+            source,
+            parser: Parser::new(source.format),
+            repeated,
+            shared,
+            file,
+            span: None,
+            has_request: false,
+        }
     }
 
     fn read(&mut self, path: &Path, sink: &mut impl Sink) -> Result<(), Invalid> {
@@ -132,6 +146,15 @@ impl<'a> Reading<'a> {
         }
     }
 
+    fn note_shared_lines(&mut self) {
+        let shared =
+            self.shared.end_file().filter(|(_, lines)| lines * LEAST_SHARED_ONE_IN >= self.file.requests);
+        self.file.shared = shared.map(|(other, lines)| Overlap {
+            file: self.source.paths[other].display().to_string(),
+            requests: lines.min(self.file.requests),
+        });
+    }
+
     fn take_line(&mut self, number: u64, line: &str, sink: &mut impl Sink) -> Result<(), Invalid> {
         let repeated = self.repeated.filter(|repeated| number <= repeated.last_line);
         let reason = match self.parser.parse(line) {
@@ -139,7 +162,7 @@ impl<'a> Reading<'a> {
                 self.has_request = true;
                 let is_long = line.len() >= LONGEST_LINE;
                 let entry = if is_long { Entry { target: None, is_cut: true, ..entry } } else { entry };
-                return self.take_request(time, &entry, repeated, sink);
+                return self.take_request(line, time, &entry, repeated, sink);
             }
             _ if repeated.is_some() => return Ok(()),
             Line::Other => {
@@ -161,6 +184,7 @@ impl<'a> Reading<'a> {
 
     fn take_request(
         &mut self,
+        line: &str,
         time: Time,
         entry: &Entry,
         repeated: Option<Repeated>,
@@ -177,6 +201,7 @@ impl<'a> Reading<'a> {
             let second = time.seconds.floor() as i64;
             let (first, last) = self.span.take().map_or((second, second), RangeInclusive::into_inner);
             self.span = Some(first.min(second)..=last.max(second));
+            self.shared.add(line, time.seconds);
             sink.add(time, entry)?;
         } else {
             file.outside_window += 1;

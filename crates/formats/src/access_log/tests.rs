@@ -207,6 +207,14 @@ fn equal_lines_of_different_logs_all_count() {
 }
 
 #[test]
+fn lines_in_common_that_prove_no_copy_are_counted_and_reported() {
+    let shared = |files: &[String]| traffic(files).unwrap().files.pop().unwrap().shared.map(|it| it.requests);
+    assert_eq!(shared(&[part(0..100).repeat(2)]), Some(200));
+    assert_eq!(shared(&[part(0..100), part(10..20) + &part(30..40)]), Some(40));
+    assert_eq!((shared(&[part(0..6), part(5..7)]), shared(&[part(0..9), part(0..9)])), (None, None));
+}
+
+#[test]
 fn a_window_includes_its_start_and_not_its_end() {
     let window =
         Window { from: Time::parse("2026-03-01 12:01:01"), until: Time::parse("2026-03-01T13:01:02+01:00") };

@@ -122,15 +122,19 @@ pub struct LogFile {
     /// Those of its requests whose URL the server cut short. They are in the rates, and in no route or plan.
     #[serde(default)]
     pub cut_lines: u64,
-    /// Present if it is a copy of another file, in whole or in part.
+    /// Present if it is a copy of another file, in whole or in part. Those requests are counted only in the other.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub overlap: Option<Overlap>,
+    /// An estimate of its requests whose lines are in an earlier file too, or earlier in itself, though it could not be
+    /// shown to be a copy. They are counted in both.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared: Option<Overlap>,
     /// An earlier file that has other lines for the same time. The requests of both are counted.
     #[serde(default)]
     pub concurrent_with: Option<String>,
 }
 
-/// Requests that are in two files. They are counted only in the one named here.
+/// Requests that another file has too.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Overlap {
     pub file: String,

@@ -1,6 +1,6 @@
 //! The traffic in an access log.
 
-use plimsoll_model::result::{LogFile, Period, Rates, Route, Traffic};
+use plimsoll_model::result::{LogFile, Overlap, Period, Rates, Route, Traffic};
 use plimsoll_model::show;
 
 const FILES_NAMED: usize = 3;
@@ -55,8 +55,16 @@ pub fn notes(traffic: &Traffic) -> Vec<(&'static str, String)> {
         let requests = show::counted(overlap.requests, "request");
         Some(format!("{} and {} overlap by {requests}, counted once", overlap.file, file.name))
     });
+    let shared = files(|file| {
+        let (Overlap { file: other, requests }, name) = (file.shared.as_ref()?, &file.name);
+        let place = if *other == *name { format!("parts of {name}") } else { format!("{other} and {name}") };
+        Some(format!("{place} may overlap: about {} in both", show::counted(*requests, "line")))
+    });
+    let twice =
+        "They are counted twice, which is right only if two servers logged them. If not, give each log once.";
     let concurrent = files(|file| {
-        Some(format!("{} and {} cover the same time", file.concurrent_with.as_ref()?, file.name))
+        let other = file.concurrent_with.as_ref().filter(|_| file.shared.is_none())?;
+        Some(format!("{other} and {} cover the same time", file.name))
     });
     let added = "Their requests are added, as those of different servers. If they log the same requests, give only one.";
     let total =
@@ -68,7 +76,13 @@ pub fn notes(traffic: &Traffic) -> Vec<(&'static str, String)> {
         format!("{requests} whose line was cut short: in the rates, but in no route or plan")
     });
     let concurrent = concurrent.map(|files| format!("{files}. {added}"));
-    let notes = [("Overlap", overlaps), ("Same time", concurrent), ("Skipped", others), ("Cut", cut)];
+    let notes = [
+        ("Overlap", overlaps),
+        ("Equal lines", shared.map(|files| format!("{files}. {twice}"))),
+        ("Same time", concurrent),
+        ("Skipped", others),
+        ("Cut", cut),
+    ];
     notes.into_iter().filter_map(|(heading, text)| Some((heading, text?))).collect()
 }
 
