@@ -39,6 +39,11 @@ curl URL/login URL/a
 curl -H "X: ${TOKEN}-\$a\b" -d "\"$TOKEN\" ${NONE:-none} "'${a}' "$SITE/a"
 M=PUT; export OPTIONS='-H A:b' P="/$M"; curl -X $M $OPTIONS "URL$P" 2>&1 >/dev/null | cat
 curl -d $'a\tb\101\x41\u00e9\e\q\'' URL
+curl -H 'Content-Type:' -H 'Content-Length: 1' -d a URL
+curl -H 'Transfer-Encoding: chunked' -d hello URL
+curl --data-raw $'caf\xe9' URL; curl -d @bytes.bin -d a URL
+curl -F 'a=b;filename=c.txt' -F 'd=e;filename=f;type=a/b' URL
+curl -F a=b -H 'Content-Type: multipart/form-data' URL
 "#;
 
 /// As browsers copy them, and as Postman and documentation print them.
@@ -140,6 +145,14 @@ fn each_browsers_form_sends_the_same_request() {
         assert_eq!(log.requests[0].header("e"), ["\"x\""]);
     }
     assert_eq!(lines(&run(r#"curl "URL/" -X POST --data-raw "{""a"":1}""#, "").1), [r#"POST / {"a":1}"#]);
+}
+
+#[test]
+fn a_chunked_body_has_no_length() {
+    let log = run("curl URL -H 'Transfer-Encoding: chunked' -d abc", "").1;
+    assert_eq!(lines(&log), ["POST / abc"]);
+    let framing = ["transfer-encoding", "content-length"].map(|name| log.requests[0].header(name));
+    assert_eq!(framing, [vec!["chunked"], vec![]]);
 }
 
 #[test]

@@ -193,6 +193,18 @@ fn a_recording_leaves_third_parties_and_pseudo_headers_out() {
 }
 
 #[test]
+fn a_recorded_body_in_base64_is_sent_as_its_bytes() {
+    let body = serde_json::json!({"mimeType": "a/b", "encoding": "base64", "text": "AP8K"});
+    let request = serde_json::json!({"method": "PUT", "url": "http://127.0.0.1:PORT/", "postData": body});
+    let log =
+        sent("a.har", &serde_json::json!({"log": {"entries": [{"request": request}]}}).to_string(), "-n1");
+    assert_eq!(
+        (&log.requests[0].body[..], log.requests[0].header("content-type")),
+        (&b"\0\xff\n"[..], vec!["a/b"])
+    );
+}
+
+#[test]
 fn a_pasted_curl_command_is_sent_as_curl_would() {
     let command = "curl 'http://127.0.0.1:PORT/moved' \\\n  -H 'X-A: b c' -H 'X-None:' --data-raw $'it\\'s' --data-urlencode 'q=a&b'";
     let log = sent("command.txt", command, "-c1 -n1");

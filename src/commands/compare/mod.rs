@@ -64,8 +64,9 @@ fn source(variant: &str) -> Result<Source, Invalid> {
     };
     if variant.contains("://")
         || crate::args::is_pasted(variant)
-        || std::fs::read(path)
-            .is_ok_and(|bytes| plimsoll_formats::plan::is_plan(&bytes) || Kind::of(variant, &bytes).is_some())
+        || std::fs::read(path).is_ok_and(|bytes| {
+            plimsoll_formats::plan::is_plan(&bytes) || Kind::recognise(variant, &bytes) != Ok(None)
+        })
     {
         Ok(Source::Url)
     } else if has_ending(&["yaml", "yml"]) {

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use indexmap::IndexMap;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::template::{Escape, Function, Part, Template, Value};
@@ -39,6 +40,15 @@ fn charset_of_form(content_type: &str) -> Option<&'static str> {
     let (_, label) = content_type.split_once("x-www-form-urlencoded")?.1.split_once("charset=")?;
     let encoding: crate::Encoding = label.split(';').next()?.trim_matches([' ', '"']).parse().ok()?;
     encoding.name_for_writing().ok().filter(|name| *name != "UTF-8")
+}
+
+fn of_base64(text: &str) -> Result<Template, Invalid> {
+    let bytes = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>());
+    let bytes =
+        bytes.map_err(|_| Invalid::new("this is not base64", "encode the body again, or use `file`"))?;
+    let mut template = Template::default();
+    template.push(Part::Bytes(bytes), "");
+    Ok(template)
 }
 
 fn type_of_file(path: &str) -> &'static str {
@@ -86,7 +96,10 @@ pub(super) fn has_only_text(step: &Step) -> bool {
         }
     }
     let mut fields = step.multipart.iter().flat_map(IndexMap::values);
-    step.json.is_none() && step.file.is_none() && !fields.any(|field| is_file(&field.value))
+    step.json.is_none()
+        && step.file.is_none()
+        && step.base64.is_none()
+        && !fields.any(|field| is_file(&field.value))
 }
 
 impl Reader<'_> {
@@ -114,6 +127,8 @@ impl Reader<'_> {
                 self.at(path, |path| self.file(path))?,
                 type_of_file(&self.at(path, |path| self.constant(path))?),
             )
+        } else if let Some(text) = &step.base64 {
+            Some((self.at(text, |text| of_base64(text))?, None))
         } else {
             None
         })
@@ -271,7 +286,7 @@ impl Reader<'_> {
             return Ok(part);
         };
         let is_text = entries.iter().any(|(key, _)| key == "text");
-        let keys: &[&str] = if is_text { &["text", "type"] } else { &["file", "type", "filename"] };
+        let keys = &[if is_text { "text" } else { "file" }, "type", "filename"];
         if let Some((key, _)) = entries.iter().find(|(key, _)| !keys.contains(&&key[..])) {
             let remedy = crate::nearest(key, keys);
             return Err(Invalid::new(format!("{key:?} is not a key that belongs here"), remedy));
@@ -280,6 +295,11 @@ impl Reader<'_> {
             entries.iter().find(|(key, _)| key == wanted).and_then(|(_, value)| value.as_text())
         };
         if let Some(text) = get("text") {
+            if let Some(filename) = get("filename") {
+                part.push_text("; filename=\"", Escape::None);
+                part.append(self.name_in_quotes(filename)?);
+                part.push_text("\"", Escape::None);
+            }
             let kind = quoted(get("type").unwrap_or("text/plain"));
             part.push_text(&format!("\r\nContent-Type: {kind}\r\n\r\n"), Escape::None);
             part.append(self.names.template(text, PLAIN)?);

@@ -53,10 +53,11 @@ impl Reader<'_> {
             step.multipart.is_some(),
             step.body.is_some(),
             step.file.is_some(),
+            step.base64.is_some(),
         ];
         let method = match (&step.method, key, bodies.into_iter().filter(|given| *given).count()) {
             (.., 2..) => {
-                let remedy = "keep one of form, json, multipart, body and file";
+                let remedy = "keep one of form, json, multipart, body, file and base64";
                 return Err(Invalid::new("the step has more than one body", remedy).at(place));
             }
             (Some(method), ..) => self.at(method, |text| text.parse())?,
@@ -85,6 +86,9 @@ impl Reader<'_> {
             fetch.body = Some(Arc::new(body));
             kind.into_iter().for_each(|kind| self.add_content_type(&mut fetch, step, &kind));
         }
+        fetch
+            .headers
+            .retain(|(name, value)| !(name.eq_ignore_ascii_case("content-type") && value.parts().is_empty()));
         if let Some(assets) = &step.assets {
             fetch.listed =
                 Some(assets.iter().map(|some| self.listed(&some.value)).collect::<Result<_, _>>()?);

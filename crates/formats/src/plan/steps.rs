@@ -13,7 +13,7 @@ const DEFAULT_ROUNDS: u32 = 100;
 const MOST_ROUNDS: u64 = 1_000_000_000;
 
 const REQUESTS: [&str; 9] = ["get", "head", "post", "put", "patch", "delete", "options", "url", "page"];
-const OF_A_REQUEST: [&str; 18] = [
+const OF_A_REQUEST: [&str; 19] = [
     "name",
     "headers",
     "auth",
@@ -23,6 +23,7 @@ const OF_A_REQUEST: [&str; 18] = [
     "multipart",
     "body",
     "file",
+    "base64",
     "encoding",
     "follow",
     "follow_with_get",
@@ -58,7 +59,7 @@ fn kind_of(step: &file::Step) -> Result<&'static str, Invalid> {
     }
     let keys = given!(
         get head post put patch delete options url page think set group repeat each while_ if_ one_of shuffle next_row stop
-        method name headers auth query form json multipart body file assets follow timeout expect extract require
+        method name headers auth query form json multipart body file base64 assets follow timeout expect extract require
         encoding follow_with_get cookies include_think remember most as_ order steps else_
     );
     let mut keys = keys.into_iter().filter(|(_, given)| *given).map(|(key, _)| key);

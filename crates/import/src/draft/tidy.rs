@@ -145,7 +145,7 @@ impl Common {
         let (key, says_method) = match (page, VERBS.contains(&&method[..])) {
             (true, _) => (
                 "page".to_owned(),
-                method != "GET" || ["body", "file"].iter().any(|body| rest.get(body).is_some()),
+                method != "GET" || ["body", "file", "base64"].iter().any(|body| rest.get(body).is_some()),
             ),
             (false, true) => (method.to_ascii_lowercase(), false),
             (false, false) => ("url".to_owned(), true),

@@ -64,6 +64,9 @@ pub(in crate::plan) struct Step {
     /// A body that is a file's exact bytes.
     #[schemars(with = "Option<String>")]
     pub file: Option<Box<Text>>,
+    /// A body that is not text, in base64.
+    #[schemars(with = "Option<String>")]
+    pub base64: Option<Box<Text>>,
     /// For `page`: its assets, which are then not looked for in it.
     #[schemars(with = "Option<Vec<Assets>>")]
     pub assets: Option<Vec<Spanned<Assets>>>,
