@@ -18,7 +18,7 @@ pub(crate) struct MonitoredParts {
 #[derive(Debug, Clone, Copy)]
 struct Member {
     totals: usize,
-    /// It is a `once` step among all steps, where only its failures and statuses count.
+    /// It is a `once` step among all steps, where its times do not count.
     is_apart: bool,
 }
 
@@ -67,8 +67,8 @@ impl MonitoredParts {
             let Some(Ended { failed, status, time, is_latency }) = ending else { return };
             totals.failed += u64::from(*failed);
             status.iter().for_each(|status| *totals.statuses.entry(*status).or_default() += 1);
+            totals.ok += u64::from(!failed);
             if !is_apart {
-                totals.ok += u64::from(!failed);
                 let times = if *is_latency { &mut totals.latency } else { &mut totals.failure };
                 times.record(*time, 1);
             }

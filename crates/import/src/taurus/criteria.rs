@@ -53,6 +53,8 @@ impl Reader<'_> {
             let both = [execution].into_iter().chain(scenario);
             holders.extend(both.map(|holder| (holder, Some(index), !reporters.is_empty())));
         }
+        let has_throughput =
+            config.list("execution").iter().any(|one| one.get("throughput").is_some_and(Value::is_set));
         let mut criteria = Vec::new();
         for (holder, execution, is_judged) in holders {
             for list in ["criteria", "criterias"].into_iter().filter_map(|key| holder.get(key)) {
@@ -66,7 +68,11 @@ impl Reader<'_> {
                     false => list.items().iter().collect(),
                 };
                 for written in all {
-                    let read = self.criterion(written);
+                    let mut read = self.criterion(written);
+                    if has_throughput && read.take_if(|read| read.subject.starts_with("concurr")).is_some() {
+                        let cause = "a criterion on concurrency cannot be judged (under `throughput`, users are added only as needed)";
+                        self.remarks.unsupported(&written.place, cause);
+                    }
                     criteria.extend(read.map(|read| Criterion {
                         place: written.place.clone(),
                         execution,
@@ -163,6 +169,12 @@ pub(super) fn requirements(
     for criterion in criteria {
         match criterion.requirements(scenarios) {
             Ok(own) => {
+                if criterion.counts_all_samples() && scenarios.iter().any(|one| has_transaction(&one.steps)) {
+                    remarks.warn(
+                        &criterion.place,
+                        "it counts requests and pages, where Taurus counts transactions too",
+                    );
+                }
                 if own.len() > 1 {
                     remarks.warn(
                         &criterion.place,
@@ -200,7 +212,21 @@ pub(super) fn labels(scenario: &Scenario) -> Vec<(&str, &str)> {
     scenario.once.iter().chain(&scenario.steps).flat_map(of_step).collect()
 }
 
+fn has_transaction(steps: &[Step]) -> bool {
+    steps.iter().any(|step| {
+        matches!(step, Step::Other(head, inner) if head.get("group").is_some() || inner.iter().any(|(_, steps)| has_transaction(steps)))
+    })
+}
+
 impl Criterion {
+    fn counts_all_samples(&self) -> bool {
+        let is_count = ["hits", "succ", "fail", "rc"].iter().any(|start| self.subject.starts_with(start));
+        is_count
+            && self.label.is_empty()
+            && !self.threshold.ends_with('%')
+            && number(&self.threshold) != Ok(0.0)
+    }
+
     pub fn label(&self) -> Option<String> {
         Some(self.label.clone()).filter(|label| !label.is_empty())
     }

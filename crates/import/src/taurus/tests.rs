@@ -323,6 +323,15 @@ fn a_criterion_that_cannot_be_judged_says_why() {
 }
 
 #[test]
+fn a_criterion_that_would_mean_something_else_here_is_told_of() {
+    let paced = with_criterion("concurrency<5").replace("execution: {", "execution: {throughput: 9, ");
+    assert!(remarks(&paced, Weight::Unsupported).contains("under `throughput`"));
+    let grouped =
+        with_criterion("hits<5").replace("'http://a.test/b'", "{transaction: t, do: ['http://a.test/b']}");
+    assert!(remarks(&grouped, Weight::Warning).contains("Taurus counts transactions too"));
+}
+
+#[test]
 fn the_criteria_of_an_execution_or_its_scenario_are_about_it_alone() {
     let text = "reporting: [passfail]\nexecution: [{scenario: a, criteria: [fail>0]}, {scenario: b}]\nscenarios:\n  \
                 a: {requests: ['http://a.test/']}\n  \

@@ -52,8 +52,8 @@ impl Measurement {
         self.fetches().any(is_several).then(|| self.all_steps()).flatten()
     }
 
-    /// The steps that a requirement on [`ALL_STEPS`] is about, as one. Of `once` steps only the failures and the
-    /// statuses count, since logins must not shape the latency or the rate.
+    /// The steps that a requirement on [`ALL_STEPS`] is about, as one. `once` steps add to its counts, but
+    /// must not shape its latency or its rate.
     pub(super) fn steps_named(&self, name: &str) -> Option<Part> {
         let mut all = match self.fetches().find(|step| step.is_among(name))? {
             _ if name == ALL_STEPS => self.all_steps()?,
@@ -65,7 +65,8 @@ impl Measurement {
         };
         for once in self.steps.iter().filter(|step| step.once && step.is_among(name)) {
             all.merge(&Part {
-                begun: once.failed,
+                begun: once.begun,
+                ok: once.ok,
                 failed: once.failed,
                 statuses: once.statuses.clone(),
                 ..Part::default()

@@ -39,19 +39,33 @@ fn outcome(requirement: &Requirement, run: &Measurement, verdict: &Verdict) -> O
     }
     let (bound, text) = (Bound { metric, relation, limit }, requirement.to_string());
     let record = run.monitored.iter().find(|record| record.requirement == text);
-    if let Some(outcome) =
-        record.and_then(|record| monitored::outcome(record, run, bound, requirement.timing))
-    {
-        return Some(outcome);
+    match record.and_then(|record| monitored::outcome(record, run, bound, requirement.timing)) {
+        Some(windows)
+            if windows.met == Some(true) && monitored::may_miss_logins(run, bound, requirement.timing) =>
+        {
+            of_whole_run(requirement, run, verdict, bound)
+                .filter(|whole| whole.met == Some(false))
+                .or(Some(windows))
+        }
+        Some(windows) => Some(windows),
+        None => of_whole_run(requirement, run, verdict, bound),
     }
+}
+
+fn of_whole_run(
+    requirement: &Requirement,
+    run: &Measurement,
+    verdict: &Verdict,
+    bound: Bound,
+) -> Option<Outcome> {
     let merged = requirement.with_failures.then(|| with_failures(run));
     let (mut value, mut observed) =
         figure(merged.as_ref().unwrap_or(run), verdict, requirement.part.as_deref(), bound)?;
     // Its windows were not seen, as in a short trial or a saved result, and the mean of them must do.
     if let Some(window) = requirement.timing.window {
-        if metric.is_a_sum() && run.seconds > 0.0 {
+        if bound.metric.is_a_sum() && run.seconds > 0.0 {
             value *= window.seconds as f64 / run.seconds;
-            observed = format!("{} in {} s", metric.in_words(value), window.seconds);
+            observed = format!("{} in {} s", bound.metric.in_words(value), window.seconds);
         }
         observed += ", taken over the whole run";
     }
@@ -101,6 +115,12 @@ impl Bound {
     fn is_upper(self) -> bool {
         matches!(self.relation, Relation::Below | Relation::AtMost)
             || (self.relation == Relation::Equal && self.limit == 0.0)
+    }
+
+    /// The moments in which a run ends have too little in them to reach a limit, and too little time for a rate.
+    fn needs_whole_seconds(self) -> bool {
+        matches!(self.metric, Metric::Rate | Metric::ByteRate | Metric::Users)
+            || (self.metric.is_a_sum() && !self.is_upper())
     }
 
     /// The value that breaks it, or else that comes nearer to doing so.

@@ -36,6 +36,7 @@ struct Series {
     span: Span,
     with_failures: bool,
     under_way: u64,
+    has_begun: bool,
 }
 
 enum Span {
@@ -156,7 +157,7 @@ impl Series {
             Some(window) => Span::Window(SlidingWindow::new(window.seconds, needs_latency)),
             None => Span::SoFar(Box::default()),
         };
-        Self { part, span, with_failures: requirement.with_failures, under_way: 0 }
+        Self { part, span, with_failures: requirement.with_failures, under_way: 0, has_begun: false }
     }
 
     /// Returns the value to judge at the end of this second, if there is one.
@@ -168,7 +169,10 @@ impl Series {
             own.latency.merge(&failures);
         }
         let was_waiting = std::mem::replace(&mut self.under_way, own.under_way) > 0;
-        let is_early = second.start < timing.after as f64;
+        // Its windows begin when it does, which may be after a delay or after another scenario, and end with it.
+        let is_idle = !was_waiting && own.under_way + own.ended() + own.users == 0;
+        self.has_begun |= !is_idle;
+        let is_early = second.start < timing.after as f64 || !self.has_begun;
         let totals = match &mut self.span {
             Span::Window(_) if is_early => return None,
             Span::Window(window) => {
@@ -181,12 +185,8 @@ impl Series {
                 (!is_early).then(|| (**totals).clone())?
             }
         };
-        // The moments in which a run ends have too little in them to reach a limit, and too little time for a rate.
         let is_short = second.requests.seconds < 1.0;
-        if is_short
-            && (matches!(bound.metric, Metric::Rate | Metric::ByteRate | Metric::Users)
-                || (bound.metric.is_a_sum() && !bound.is_upper()))
-        {
+        if is_idle || (is_short && bound.needs_whole_seconds()) {
             return None;
         }
         if totals.ended() > 0 || bound.metric == Metric::Users {

@@ -129,6 +129,29 @@ fn nothing_ending_is_a_fault_only_while_requests_wait() {
 }
 
 #[test]
+fn windows_begin_and_end_with_what_they_are_about() {
+    assert_eq!(run("count>=20 over 2s else stop", &failing("...000...")), (true, 9));
+    assert_eq!(run("count>=21 over 2s else stop", &failing("...000...")), (false, 5));
+}
+
+#[test]
+fn logins_that_fail_before_the_first_window_do_not_pass_unnoticed() {
+    let requirements: [Requirement; 1] = ["errors=0 within 5s".parse().unwrap()];
+    let mut monitor = Monitor::new(&requirements, false);
+    monitor.second(&second(10, 0, 5), &[], false);
+    let mut run = Measurement {
+        seconds: 1.0,
+        monitored: monitor.finish(),
+        once: Some(Default::default()),
+        ..Measurement::default()
+    };
+    run.requests.ok = 10;
+    assert!(judge(&requirements, &run, &Verdict::default())[0].passed);
+    run.once.as_mut().unwrap().requests.failed = 1;
+    assert!(!judge(&requirements, &run, &Verdict::default())[0].passed);
+}
+
+#[test]
 fn the_last_moments_can_exceed_a_limit_but_cannot_fall_short_of_one() {
     let seconds = [second(10, 0, 5), Totals { seconds: 0.01, ..second(0, 1, 5) }];
     assert!(run("count>=10 over 1s", &seconds).0 && !run("errors=0 over 1s", &seconds).0);

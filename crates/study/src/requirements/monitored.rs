@@ -23,13 +23,21 @@ pub(super) fn outcome(
         return Some(Outcome::of(false, ms, format!("no reply came in the last {}", show::millis(ms))));
     }
     let Some(worst) = record.worst else {
+        let first_window = timing.after + if window.partial { 1 } else { window.seconds };
         let is_too_short =
-            (run.seconds as u64) < timing.after + if window.partial { 1 } else { window.seconds };
+            (run.seconds as u64) < first_window && (first_window > 1 || bound.needs_whole_seconds());
         let observed = "not judged, since the run ended before its first window did".to_owned();
         return is_too_short.then_some(Outcome { met: None, value: None, observed });
     };
     let excuse = if bound.holds(worst) { "" } else { ", for less than the grace time" };
     Some(Outcome::of(true, worst, format!("{} at worst{excuse}", bound.metric.in_words(worst))))
+}
+
+/// Users log in before the first window. A limit on failures that allows no bad second must hold with the logins too.
+pub(super) fn may_miss_logins(run: &Measurement, bound: Bound, timing: Timing) -> bool {
+    use Metric::{ErrorCount, ErrorShare, StatusCount, StatusShare};
+    let counts_failures = matches!(bound.metric, ErrorShare | ErrorCount | StatusShare(_) | StatusCount(_));
+    counts_failures && bound.is_upper() && timing.grace <= 1 && timing.after == 0 && run.failed_once() > 0
 }
 
 fn in_words(failure: RequirementFailure, bound: Bound, timing: Timing) -> String {
