@@ -263,7 +263,7 @@ mod tests {
     #[test]
     fn replays_what_was_saved_whole_and_goes_on_after_a_crash() {
         let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("new/journal");
+        let path = place_for(&folder.path().join("new/journal"), false).unwrap();
         let mut journal = Journal::open(&path, "a", false).unwrap();
         journal.record((0, 0), &order(0.1 + 0.2), &result(1.0), &None).unwrap();
         let cooldown = Some(Cooldown { seconds: 10.0, unrest: Some("the CPU was busy".to_owned()) });

@@ -112,6 +112,16 @@ fn an_experiment() {
 }
 
 #[test]
+fn a_long_secret_is_masked_before_a_name_is_shortened() {
+    let scene = Scene::new();
+    let options = "options: {connections: 1, requests: 1, follow: true}\nrepeats: 2\ncooldown: 0";
+    scene.write("e.yaml", &format!("target: ORIGIN/${{env.LONG}}\nmatrix: {{n: [1, 2]}}\n{options}"));
+    let exit = scene.saving("compare e.yaml").env("LONG", &format!("Zq7MarkLong{}", "x1".repeat(200))).exit();
+    scene.assert_clean(&exit);
+    scene.assert_sent("Long");
+}
+
+#[test]
 fn the_output_and_the_text_of_commands() {
     let scene = Scene::new();
     let commands = r#"

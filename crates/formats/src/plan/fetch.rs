@@ -23,6 +23,11 @@ pub(super) fn name_of(verb: &str, url: &str) -> String {
     if name.chars().count() <= LONGEST_NAME {
         return name;
     }
+    // An experiment has filled its values in, and half of a secret would not be found later.
+    let name = secrets::mask(&name);
+    if name.chars().count() <= LONGEST_NAME {
+        return name.into_owned();
+    }
     // Steps of one name are measured as one, so URLs that begin alike must stay apart.
     let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&name) as u32;
     format!("{}…{hash:08x}", name.chars().take(LONGEST_NAME - 9).collect::<String>())
