@@ -57,7 +57,11 @@ pub fn notes(traffic: &Traffic) -> Vec<(&'static str, String)> {
     });
     let shared = files(|file| {
         let (Overlap { file: other, requests }, name) = (file.shared.as_ref()?, &file.name);
-        let place = if *other == *name { format!("parts of {name}") } else { format!("{other} and {name}") };
+        let place = if *other == *name {
+            format!("parts of {}", if name == "-" { "standard input" } else { name })
+        } else {
+            format!("{other} and {name}")
+        };
         Some(format!("{place} may overlap: about {} in both", show::counted(*requests, "line")))
     });
     let twice =

@@ -208,6 +208,9 @@ fn a_request_without_a_response_or_a_whole_url_still_counts() {
     let (whole, cut) = (haproxy(r#""GET /#22a HTTP/1.1""#), haproxy(r#""GET /aaa"#));
     let (whole, cut) = (Entry::parse(&whole).unwrap(), Entry::parse(&cut).unwrap());
     assert_eq!((whole.status, crate::access_log::target::sendable(&whole).unwrap()), (0, "/%22a".into()));
+    let traefik =
+        r#"::1 - - [01/Mar/2026:12:00:00 +0000] "GET / HTTP/1.1" 0 0 "-" "-" 9 "web@docker" "-" 2ms"#;
+    assert_eq!(Entry::parse(traefik).unwrap().status, 0);
     assert_eq!((whole.is_cut, cut.is_cut, cut.target), (false, true, None));
 }
 

@@ -74,7 +74,9 @@ fn request_after_time(rest: &str) -> Option<Request<'_>> {
 fn with_status<'a>((text, rest): (&'a str, &'a str)) -> Option<Request<'a>> {
     let (status, rest) = word(rest);
     let (size, rest) = word(rest);
-    Some(Request { text, status: parse_status(status)?, size, rest })
+    // How Traefik logs a request to which it wrote no response.
+    let is_unanswered = ["0", "-"].contains(&status) && text.contains(" HTTP/");
+    Some(Request { text, status: if is_unanswered { 0 } else { parse_status(status)? }, size, rest })
 }
 
 fn word(text: &str) -> (&str, &str) {

@@ -120,11 +120,16 @@ fn compile(mut pieces: Vec<Piece>, escapes: bool) -> Result<Format, Invalid> {
     pieces.dedup_by(|next, path| path.field() == Some(Field::Target) && next.field() == Some(Field::Query));
     let text = if escapes { r"(?:\\.|[^\\])*?" } else { ".*?" };
     let (mut regex, mut roles, mut layout) = ("^".to_owned(), Vec::new(), Vec::new());
+    // Values at the start that are empty are trimmed away, with the space after each.
+    let can_be_empty = |pair: &&[Piece]| {
+        matches!(pair, [Piece::Value(Shape::Text | Shape::List, None), Piece::Literal(' ' | '\t')])
+    };
+    let may_be_trimmed = pieces.chunks(2).take_while(can_be_empty).count();
     for (at, piece) in pieces.iter().enumerate() {
         let follows_value = at > 0 && matches!(pieces[at - 1], Piece::Value(..));
         let (pattern, role) = match *piece {
-            // Lines are trimmed, so the space beside an empty first or last value is gone.
-            Piece::Literal(space @ (' ' | '\t')) => (format!("{space}|^|$"), None),
+            // Lines are trimmed, so the space before an empty last value is gone.
+            Piece::Literal(space @ (' ' | '\t')) => (format!("{space}|$"), None),
             Piece::Literal(other) => (regex::escape(&other.to_string()), None),
             Piece::TimePart(conversion, pattern) => {
                 layout.push(format!("%{conversion}"));
@@ -134,13 +139,22 @@ fn compile(mut pieces: Vec<Piece>, escapes: bool) -> Result<Format, Invalid> {
             Piece::Value(Shape::List, role) if pieces.get(at + 1) == Some(&Piece::Literal(' ')) => {
                 (format!("[^ ,]*(?:(?:, | : )[^ ,]*)*|{text}"), role)
             }
+            // Without quotes around it, only its shape shows where it ends.
+            Piece::Value(_, role @ Some((Field::Request, _))) => {
+                (format!(r"[A-Za-z-]+ {text} HTTP/[\d.]+|{text}"), role)
+            }
             // As in `$host$request_uri`.
             Piece::Value(_, role @ Some((Field::Target, _))) if follows_value => {
                 (format!("/{text}|-?"), role)
             }
             Piece::Value(_, role) => (text.to_owned(), role),
         };
-        regex.extend([if role.is_some() { "(" } else { "(?:" }, &pattern, ")"]);
+        let (before, after) = match at % 2 {
+            _ if at >= 2 * may_be_trimmed => ("", ""),
+            0 => ("(?:", ""),
+            _ => ("", ")?"),
+        };
+        regex.extend([before, if role.is_some() { "(" } else { "(?:" }, &pattern, ")", after]);
         roles.extend(role);
     }
     let pattern = Pattern::new(&(regex + "$"), roles)

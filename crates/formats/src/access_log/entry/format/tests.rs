@@ -43,6 +43,16 @@ fn every_notation_gives_the_same_request() {
             r#"%{%F %T}t,%{usec_frac}t \"%r\" %s %B"#,
             r#"2026-03-01 12:00:00,250000 "POST /a?b=1 HTTP/1.1" 201 57"#,
         ),
+        (
+            "$remote_addr $request $a $msec $status $bytes_sent",
+            "::1 POST /a?b=1 HTTP/1.1 x y 1772366400.250 201 57",
+        ),
+        ("%u %r %D %{msec}t %>s %b", "ann POST /a?b=1 HTTP/2.0 9 1772366400250 201 57"),
+        ("$a $b $msec $request $status $bytes_sent $c", "1772366400.250 POST /a?b=1 HTTP/1.1 201 57"),
+        (
+            "$a $request_method $request_uri $status $bytes_sent $msec",
+            "GET POST /a?b=1 201 57 1772366400.250",
+        ),
         ("#Fields: timestamp cs-method cs-uri sc-status sc-bytes", "1772366400.250\tPOST\t/a?b=1\t201\t57"),
     ] {
         let entry = read(format, line).unwrap_or_else(|| panic!("{format} does not read {line}"));
@@ -80,6 +90,26 @@ fn a_format_that_cannot_work_is_refused() {
 }
 
 proptest! {
+    #[test]
+    fn values_are_found_in_any_order_between_any_separators(
+        values in Just(vec![
+            ("$remote_addr", "10.0.0.9"),
+            ("$request", "POST /a?b=1 HTTP/1.1"),
+            ("$status", "201"),
+            ("$bytes_sent", "57"),
+            ("$time_local", "01/Mar/2026:12:00:00 +0000"),
+            ("$request_length", "404"),
+            ("$upstream_status", "502, 200"),
+            ("$remote_user", "-"),
+        ]).prop_shuffle(),
+        separator in prop::sample::select(vec![" ", "\t", "|", " - ", "\" \""]),
+    ) {
+        let (names, texts): (Vec<_>, Vec<_>) = values.into_iter().unzip();
+        let line = texts.join(separator);
+        let entry = read(&names.join(separator), &line).unwrap();
+        prop_assert_eq!((entry.status, entry.bytes, entry.target.as_deref()), (201, Some(57), Some("/a?b=1")));
+    }
+
     #[test]
     fn no_format_or_line_panics(format in r#"(log_format |LogFormat )?([ é"'\\;#{}%$^>a-z]|\$status|%>s|%\{|\}t){0,12}"#, line in "[ -~é]{0,20}") {
         if let Ok(format) = format.parse::<Format>() {
