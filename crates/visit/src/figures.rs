@@ -55,9 +55,12 @@ impl Figures {
 
     /// Completes a measurement whose time is known.
     pub fn write_into(self, run: &mut Measurement) {
+        let scenarios = run.setup.script.as_ref().map_or(0, |script| script.scenarios.len());
         // Each scenario's groups and steps follow it.
         let mut seconds = run.seconds;
         let mut setups = run.setup.script.iter().flat_map(|script| &script.scenarios);
+        run.scenarios.reserve_exact(scenarios);
+        run.steps.reserve_exact(self.parts.count().saturating_sub(scenarios));
         for mut part in self.parts.into_all() {
             let is_scenario = part.kind == PartKind::Scenario;
             if is_scenario {

@@ -28,6 +28,10 @@ impl Parts {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.blank.len()
+    }
+
     /// All of them, used or not.
     pub fn into_all(self) -> impl Iterator<Item = Part> {
         let Self { blank, used } = self;

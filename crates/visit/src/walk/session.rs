@@ -9,10 +9,10 @@ use crate::browser::{Cache, Jar};
 
 #[derive(Default)]
 pub(crate) struct Session {
-    variables: Vec<Option<Held>>,
-    turns: Vec<u64>,
+    variables: ByIndex<Held>,
+    turns: ByIndex<u64>,
     /// For each `shuffle`, the branches that are still to be done.
-    shuffled: Vec<Vec<usize>>,
+    shuffled: ByIndex<Vec<usize>>,
     /// Its last request step failed.
     pub last_failed: bool,
     /// For each table, the row that was taken last.
@@ -31,11 +31,32 @@ enum Held {
     List(Vec<String>),
 }
 
-fn grown<T: Default>(all: &mut Vec<T>, index: usize) -> &mut T {
-    if all.len() <= index {
-        all.resize_with(index + 1, T::default);
+impl Default for Held {
+    fn default() -> Self {
+        Self::One(String::new())
     }
-    &mut all[index]
+}
+
+/// Values in the order of their indices. Those are of the whole plan, of which one scenario may use very few.
+#[derive(Default)]
+struct ByIndex<T>(Vec<(usize, T)>);
+
+impl<T: Default> ByIndex<T> {
+    fn find(&self, index: usize) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&index, |(own, _)| *own)
+    }
+
+    fn get(&self, index: usize) -> Option<&T> {
+        Some(&self.0[self.find(index).ok()?].1)
+    }
+
+    fn entry(&mut self, index: usize) -> &mut T {
+        let at = self.find(index).unwrap_or_else(|at| {
+            self.0.insert(at, (index, T::default()));
+            at
+        });
+        &mut self.0[at].1
+    }
 }
 
 /// How far the `once` steps have come.
@@ -54,7 +75,7 @@ pub(crate) enum Once {
 impl Session {
     /// A list reads as its values with commas between them.
     pub fn get(&self, variable: usize) -> Option<Cow<'_, str>> {
-        Some(match self.variables.get(variable)?.as_ref()? {
+        Some(match self.variables.get(variable)? {
             Held::One(value) => value.into(),
             Held::List(values) => values.join(",").into(),
         })
@@ -62,33 +83,33 @@ impl Session {
 
     pub fn values(&self, variable: usize) -> &[String] {
         match self.variables.get(variable) {
-            Some(Some(Held::One(value))) => std::slice::from_ref(value),
-            Some(Some(Held::List(values))) => values,
-            _ => &[],
+            Some(Held::One(value)) => std::slice::from_ref(value),
+            Some(Held::List(values)) => values,
+            None => &[],
         }
     }
 
     pub fn set(&mut self, variable: usize, value: String) {
-        *grown(&mut self.variables, variable) = Some(Held::One(value));
+        *self.variables.entry(variable) = Held::One(value);
     }
 
     pub fn set_list(&mut self, variable: usize, values: Vec<String>) {
-        *grown(&mut self.variables, variable) = Some(Held::List(values));
+        *self.variables.entry(variable) = Held::List(values);
     }
 
     /// How many times this user has taken the counter of this index before.
     pub fn take_turn(&mut self, counter: usize) -> u64 {
-        let turns = grown(&mut self.turns, counter);
+        let turns = self.turns.entry(counter);
         std::mem::replace(turns, *turns + 1)
     }
 
     pub fn shuffled(&mut self, counter: usize) -> &mut Vec<usize> {
-        grown(&mut self.shuffled, counter)
+        self.shuffled.entry(counter)
     }
 
     pub fn forget_variables(&mut self) {
-        self.variables.clear();
-        self.turns.clear();
+        self.variables.0.clear();
+        self.turns.0.clear();
         (self.last_failed, self.location) = (false, None);
     }
 
@@ -99,8 +120,8 @@ impl Session {
     /// Whether the next iteration would be no different without it.
     pub fn is_blank(&self) -> bool {
         matches!(self.once, Once::NotBegun)
-            && self.variables.is_empty()
-            && self.turns.is_empty()
+            && self.variables.0.is_empty()
+            && self.turns.0.is_empty()
             && self.jar.is_empty()
             && self.cache.is_empty()
     }
