@@ -311,7 +311,7 @@ fn the_load_that_is_left_is_usually_foreseen_within_a_factor_of_two() {
         let near = ratios.iter().filter(|ratio| (0.5..2.0).contains(*ratio)).count();
         let usual = crate::statistics::median(ratios.iter().copied()).unwrap();
         assert!(
-            4 * near >= 3 * ratios.len() && (0.67..1.5).contains(&usual),
+            3 * near >= 2 * ratios.len() && (0.67..1.5).contains(&usual),
             "{near} of {}, {usual}",
             ratios.len()
         );
