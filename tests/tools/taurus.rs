@@ -12,7 +12,7 @@ const SCRIPT: &str = r#"<jmeterTestPlan><hashTree><TestPlan/><hashTree><ThreadGr
 <stringProp name="HTTPSampler.port">PORT</stringProp><stringProp name="HTTPSampler.path">/ok</stringProp>
 </HTTPSamplerProxy><hashTree/></hashTree></hashTree></hashTree></jmeterTestPlan>"#;
 
-/// The scenario `mixed` gets a 200 and a 502 in turn, and `page` a page with a missing image.
+/// The scenario `mixed` is a transaction of a 200 and a 502, and `page` a page with a missing image.
 fn run(execution: &str, criteria: &str) -> (Ran, Log) {
     let server = Server::http(|request| {
         let reply = match &request.target[..] {
@@ -26,7 +26,8 @@ fn run(execution: &str, criteria: &str) -> (Ran, Log) {
     let (folder, url) = (Folder::new(), server.url());
     folder.write("own.jmx", SCRIPT.replace("PORT", &server.address.port().to_string()));
     let scenario = |requests: &str| format!("{{default-address: '{url}', requests: [{requests}]}}");
-    let (ok, mixed, page) = (scenario("/ok"), scenario("/ok, /bad"), scenario("/page"));
+    let (ok, mixed, page) =
+        (scenario("/ok"), scenario("{transaction: both, do: [/ok, /bad]}"), scenario("/page"));
     let text = format!(
         "execution: [{execution}]\nscenarios: {{ok: {ok}, mixed: {mixed}, page: {page}, own: {{script: own.jmx}}}}\n\
          reporting: [{{module: passfail, criteria: [{criteria}]}}]"
@@ -74,6 +75,6 @@ fn a_criterion_with_a_time_stops_the_test_unless_it_is_to_continue() {
 #[test]
 fn a_criterion_counts_only_the_samples_of_its_own_execution_and_not_their_assets() {
     let executions = "{scenario: mixed, iterations: 2}, {scenario: page, iterations: 3, criteria: [rc4*>0, rc5*>0 for 1s, hits>3]}";
-    let (ran, log) = run(executions, "hits<7, avg-rt of /page>9s");
-    assert_eq!((log.request_count(), ran.result.requirements.len(), ran.exit.code), (10, 5, Some(0)));
+    let (ran, log) = run(executions, "hits<9, hits>9, avg-rt of /page>9s");
+    assert_eq!((log.request_count(), ran.result.requirements.len(), ran.exit.code), (10, 6, Some(0)));
 }

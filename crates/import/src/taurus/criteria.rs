@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use plimsoll_model::requirement::Requirement;
+use plimsoll_model::requirement::{ALL_STEPS, Requirement, STEPS_AND_GROUPS};
 use regex::Regex;
 
 use super::keys::Section;
@@ -169,12 +169,6 @@ pub(super) fn requirements(
     for criterion in criteria {
         match criterion.requirements(scenarios) {
             Ok(own) => {
-                if criterion.counts_all_samples() && scenarios.iter().any(|one| has_transaction(&one.steps)) {
-                    remarks.warn(
-                        &criterion.place,
-                        "it counts requests and pages, where Taurus counts transactions too",
-                    );
-                }
                 if own.len() > 1 {
                     remarks.warn(
                         &criterion.place,
@@ -219,14 +213,6 @@ fn has_transaction(steps: &[Step]) -> bool {
 }
 
 impl Criterion {
-    fn counts_all_samples(&self) -> bool {
-        let is_count = ["hits", "succ", "fail", "rc"].iter().any(|start| self.subject.starts_with(start));
-        is_count
-            && self.label.is_empty()
-            && !self.threshold.ends_with('%')
-            && number(&self.threshold) != Ok(0.0)
-    }
-
     pub fn label(&self) -> Option<String> {
         Some(self.label.clone()).filter(|label| !label.is_empty())
     }
@@ -244,7 +230,10 @@ impl Criterion {
         let meant: Vec<&Scenario> =
             meant.into_iter().filter(|one| self.label.is_empty() || has_label(one)).collect();
         // Taurus counts a page with its assets and redirects as one sample, as a step is counted here.
-        let name = self.label().unwrap_or("steps".to_owned());
+        // A transaction is one too, but one that fails has no status.
+        let has_groups = !self.subject.starts_with("rc")
+            && meant.iter().any(|one| has_transaction(&one.once) || has_transaction(&one.steps));
+        let name = self.label().unwrap_or(if has_groups { STEPS_AND_GROUPS } else { ALL_STEPS }.to_owned());
         let parts = match OF_THE_WHOLE_RUN.iter().any(|(start, _)| self.subject.starts_with(start)) {
             _ if meant.is_empty() => return Err(format!("no request or transaction is labelled {name:?}")),
             true if is_of_all && self.label.is_empty() => vec![String::new()],

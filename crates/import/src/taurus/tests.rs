@@ -323,12 +323,16 @@ fn a_criterion_that_cannot_be_judged_says_why() {
 }
 
 #[test]
-fn a_criterion_that_would_mean_something_else_here_is_told_of() {
+fn concurrency_is_not_judged_under_throughput() {
     let paced = with_criterion("concurrency<5").replace("execution: {", "execution: {throughput: 9, ");
     assert!(remarks(&paced, Weight::Unsupported).contains("under `throughput`"));
+}
+
+#[test]
+fn transactions_are_among_the_samples() {
     let grouped =
         with_criterion("hits<5").replace("'http://a.test/b'", "{transaction: t, do: ['http://a.test/b']}");
-    assert!(remarks(&grouped, Weight::Warning).contains("Taurus counts transactions too"));
+    assert_eq!(plan(&grouped)["require"], json!(["steps+groups: count>=5"]));
 }
 
 #[test]

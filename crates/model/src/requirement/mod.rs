@@ -18,6 +18,8 @@ use crate::{Histogram, Invalid, units};
 
 /// In a requirement, the name of all steps that send requests. `SCENARIO/steps` is those of one scenario.
 pub const ALL_STEPS: &str = "steps";
+/// The same with the groups, as JMeter counts its transactions among its samples.
+pub const STEPS_AND_GROUPS: &str = "steps+groups";
 
 const WITH_FAILURES: &str = " with failures";
 const EXAMPLES: &str = "write it like 'p99<200ms', 'errors<0.1%', 'rate>1000' or 'trusted', in quotes";

@@ -4,14 +4,17 @@
 //! hide a slow or failed step among the quick and successful requests that come with it.
 
 use super::{Measurement, Part, PartKind};
-use crate::requirement::ALL_STEPS;
+use crate::requirement::{ALL_STEPS, STEPS_AND_GROUPS};
 
 impl Part {
-    /// Whether `name` is [`ALL_STEPS`], of the run or of its scenario, and it is one of them.
+    /// Whether `name` is [`ALL_STEPS`] or [`STEPS_AND_GROUPS`], of the run or of its scenario, and it is one of them.
     pub fn is_among(&self, name: &str) -> bool {
         let within = name.strip_prefix(&self.scenario).and_then(|rest| rest.strip_prefix('/'));
-        matches!(self.kind, PartKind::Request | PartKind::Page)
-            && (name == ALL_STEPS || within == Some(ALL_STEPS))
+        match within.unwrap_or(name) {
+            ALL_STEPS => matches!(self.kind, PartKind::Request | PartKind::Page),
+            STEPS_AND_GROUPS => self.kind != PartKind::Scenario,
+            _ => false,
+        }
     }
 }
 
@@ -52,15 +55,16 @@ impl Measurement {
         self.fetches().any(is_several).then(|| self.all_steps()).flatten()
     }
 
-    /// The steps that a requirement on [`ALL_STEPS`] is about, as one. `once` steps add to its counts, but
+    /// The steps that a requirement on a [total](Part::is_among) is about, as one. `once` steps add to its counts, but
     /// must not shape its latency or its rate.
     pub(super) fn steps_named(&self, name: &str) -> Option<Part> {
-        let mut all = match self.fetches().find(|step| step.is_among(name))? {
-            _ if name == ALL_STEPS => self.all_steps()?,
-            first => Part::total(
+        let named = || self.steps.iter().filter(|step| !step.once && step.is_among(name));
+        let mut all = match name {
+            ALL_STEPS => self.all_steps()?,
+            _ => Part::total(
                 name,
-                self.fetches().filter(|step| step.is_among(name)),
-                self.seconds_of(&first.scenario),
+                named(),
+                named().map(|step| self.seconds_of(&step.scenario)).fold(0.0, f64::max),
             )?,
         };
         for once in self.steps.iter().filter(|step| step.once && step.is_among(name)) {
