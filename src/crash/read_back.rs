@@ -65,11 +65,13 @@ pub(super) fn read(test: &CrashTest, writes: &Table, crash: &mut Crash) {
             match fate {
                 Fate::Kept => crash.kept += 1,
                 Fate::Lost => crash.lost += 1,
+                Fate::Unverified => {}
                 Fate::Untried | Fate::Answered => pending.push_front(row),
                 Fate::Unanswered => pending.push_back(row),
             }
         }
         crash.lost_example = crash.lost_example.take().or(found.loss.take());
+        crash.unverified_example = crash.unverified_example.take().or(found.unverified.take());
         obstacle = found.obstacle.take().or(obstacle);
         if std::mem::replace(&mut last_settled, found.last_settled) == found.last_settled {
             std::thread::sleep(PAUSE);
@@ -88,6 +90,8 @@ enum Fate {
     Unanswered,
     Kept,
     Lost,
+    /// The server answered, but the checks could not be done, as on a body that is too large. Another try would not help.
+    Unverified,
 }
 
 /// One run over some of the writes.
@@ -103,16 +107,21 @@ struct Findings {
     last_settled: Instant,
     failures_in_a_row: u32,
     loss: Option<String>,
+    unverified: Option<String>,
     obstacle: Option<String>,
 }
 
 impl Pass {
     fn new(writes: usize, last_settled: Instant, patience: Duration) -> Self {
-        let (fates, (failures_in_a_row, loss, obstacle)) = (vec![Fate::Untried; writes], Default::default());
-        Self {
-            findings: Mutex::new(Findings { fates, last_settled, failures_in_a_row, loss, obstacle }),
-            patience,
-        }
+        let findings = Findings {
+            fates: vec![Fate::Untried; writes],
+            last_settled,
+            failures_in_a_row: 0,
+            loss: None,
+            unverified: None,
+            obstacle: None,
+        };
+        Self { findings: Mutex::new(findings), patience }
     }
 
     fn findings(&self) -> MutexGuard<'_, Findings> {
@@ -136,6 +145,7 @@ impl Pass {
                 return;
             }
             Fate::Lost => drop(found.loss.get_or_insert_with(words)),
+            Fate::Unverified => drop(found.unverified.get_or_insert_with(words)),
             Fate::Kept => {}
         }
         (found.last_settled, found.failures_in_a_row) = (Instant::now(), 0);
@@ -144,11 +154,12 @@ impl Pass {
 
 impl Witness for Pass {
     fn replied(&self, rows: &[usize], status: u16, problem: Option<&Problem>) {
-        let fate = match problem.map(|problem| problem.kind) {
+        let fate = match problem {
             // These say "not now", and nothing about the write.
             _ if matches!(status, 408 | 429 | 500..) => Fate::Unanswered,
             None => Fate::Answered,
-            Some(ErrorKind::Status | ErrorKind::Check) => Fate::Lost,
+            Some(Problem { is_mismatch: true, .. }) => Fate::Lost,
+            Some(Problem { kind: ErrorKind::Check, .. }) => Fate::Unverified,
             Some(_) => Fate::Unanswered,
         };
         let status = || format!("the server answered with status {status}");

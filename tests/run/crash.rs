@@ -120,6 +120,21 @@ fn a_server_that_stays_away_leaves_the_writes_unverified() {
 }
 
 #[test]
+fn a_response_that_cannot_be_searched_leaves_its_write_unverified_at_once() {
+    let too_deep = format!("{}1{}", "[".repeat(200), "]".repeat(200));
+    let server = Server::http(move |request| match request.method == "GET" {
+        true => Reply::ok().body(too_deep.clone()),
+        false => Reply::ok().body("n1"),
+    });
+    let plan = plan(&server, "true").replace(r#"contains: "${id}""#, "finds: [{json: $..id}]");
+    let (ran, crash) = run(Backend::Poll, &Folder::new(), &plan, "--require lost=0");
+    assert_eq!((crash.kept, crash.lost, ran.exit.code), (0, 0, Some(1)));
+    assert!(crash.unverified_example.unwrap().contains("JSON cannot be read"));
+    let reads = server.finish().requests.iter().filter(|one| one.method == "GET").count();
+    assert_eq!(reads as u64, crash.unverified);
+}
+
+#[test]
 fn a_failed_command_fails_the_run_and_its_words_stay_out_of_the_result() {
     let folder = Folder::new();
     let (ran, crash) =

@@ -158,11 +158,22 @@ impl Notice {
 pub struct Problem {
     pub kind: ErrorKind,
     pub words: String,
+    /// The response was read, and is not what the step expects. Other problems, such as a body that is too large to
+    /// search, leave that open.
+    pub is_mismatch: bool,
 }
 
 impl Problem {
+    pub fn new(kind: ErrorKind, words: impl Into<String>) -> Self {
+        Self { kind, words: words.into(), is_mismatch: false }
+    }
+
     pub(crate) fn check(words: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Check, words: words.into() }
+        Self::new(ErrorKind::Check, words)
+    }
+
+    pub(crate) fn mismatch(words: String) -> Self {
+        Self { is_mismatch: true, ..Self::check(words) }
     }
 
     pub(crate) fn in_step(self, name: &str) -> Self {

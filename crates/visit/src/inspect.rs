@@ -235,7 +235,7 @@ impl Inspection {
         if self.statuses.is_empty() {
             return Ok(());
         }
-        Err(Problem::check(format!("the status was {status}, which is not the one expected")))
+        Err(Problem::mismatch(format!("the status was {status}, which is not the one expected")))
     }
 }
 
@@ -252,7 +252,7 @@ fn extract(extraction: &Extraction, seeker: &Seeker, chain: Chain, scope: &mut S
     let name = &scope.program.script.variables[extraction.variable];
     found.iter().for_each(|one| chain.last.note_if_garbled(name, &one.text));
     take(extraction, found, scope)
-        .ok_or_else(|| Problem::check(format!("{name} cannot be extracted: the reply has no {seeker}")))
+        .ok_or_else(|| Problem::mismatch(format!("{name} cannot be extracted: the reply has no {seeker}")))
 }
 
 /// Gives the variables what was found. `None` if that is nothing, and something was needed.
@@ -286,7 +286,7 @@ pub(crate) fn refuse_error_status(status: u16) -> Result<(), Problem> {
         ..400 => Ok(()),
         _ => Err(Problem {
             kind: ErrorKind::Status,
-            words: format!("the server answered with status {status}"),
+            ..Problem::mismatch(format!("the server answered with status {status}"))
         }),
     }
 }
@@ -353,6 +353,6 @@ impl Test {
             }
             _ => return Ok(()),
         };
-        Err(Problem::check(words))
+        Err(Problem::mismatch(words))
     }
 }

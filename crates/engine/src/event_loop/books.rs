@@ -50,7 +50,7 @@ impl Books<'_> {
                 let reply = Reply { status: head.status, cache_hit, kept: &visit.kept };
                 match visits.replied(exchange.user, visit.ticket, reply, now) {
                     Ok(()) => self.recorder.succeed(head, count, times, now),
-                    Err(Problem { kind, words }) => self.recorder.fail(kind, count, times, now, || words),
+                    Err(Problem { kind, words, .. }) => self.recorder.fail(kind, count, times, now, || words),
                 }
             }
             _ if head.status < 400 => self.recorder.succeed(head, count, times, now),
@@ -134,7 +134,7 @@ impl Books<'_> {
         self.recorder.fail(kind, std::mem::take(&mut exchange.awaiting), &exchange.times, now, &words);
         exchange.any_failed = true;
         if let (Purpose::Visit(visit), Some(visits)) = (&exchange.purpose, &mut self.visits) {
-            visits.failed(exchange.user, visit.ticket, Problem { kind, words: words() });
+            visits.failed(exchange.user, visit.ticket, Problem::new(kind, words()));
         }
     }
 }

@@ -70,7 +70,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
                 self.begin_exchange(Exchange::new(user, purpose, 1, times), now);
             }
             Err(error) => {
-                let problem = Problem { kind: ErrorKind::Check, words: error.to_string() };
+                let problem = Problem::new(ErrorKind::Check, error.to_string());
                 visits.failed(user, ticket, problem.clone());
                 self.refuse(user, problem, once, now);
             }
@@ -78,7 +78,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     }
 
     /// A request that cannot be made is an attempt that failed, or a limit on errors would not notice it.
-    fn refuse(&mut self, user: u32, Problem { kind, words }: Problem, once: bool, now: Nanos) {
+    fn refuse(&mut self, user: u32, Problem { kind, words, .. }: Problem, once: bool, now: Nanos) {
         let times = Times { due: now, begun: now, written: now, first_byte: None, once };
         self.books.recorder.begin(1, &times);
         self.books.recorder.fail(kind, 1, &times, now, || words);

@@ -26,7 +26,7 @@ pub(super) fn parse(text: &str) -> Result<Parsed, Problem> {
     match serde_json::from_str(text) {
         Ok(value) => Ok(Ok(value)),
         Err(error) if is_json() => Err(Problem::check(format!("the body's JSON cannot be read ({error})"))),
-        Err(error) => Ok(Err(Problem::check(format!("the body is not JSON ({error})")))),
+        Err(error) => Ok(Err(Problem::mismatch(format!("the body is not JSON ({error})")))),
     }
 }
 

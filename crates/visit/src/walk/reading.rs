@@ -294,7 +294,7 @@ fn redirect(
     reply: Reply,
     with_get: bool,
 ) -> Result<Option<Resource>, Problem> {
-    let problem = |words: String| Problem { kind: ErrorKind::Redirect, words };
+    let problem = |words: String| Problem::new(ErrorKind::Redirect, words);
     let keeps_method = match reply.status {
         307 if with_get && !["GET", "HEAD"].contains(&&from.method[..]) => return Ok(None),
         301..=303 | 307 | 308 if with_get => from.method == "HEAD",

@@ -230,7 +230,7 @@ impl Visitor {
             let words = format!("its once steps failed ({})", problem.words);
             // The time of a `once` step is no sample of the scenario's.
             let kind = if problem.kind == ErrorKind::Timeout { ErrorKind::Check } else { problem.kind };
-            self.spans.spoil(&mut shared.figures.parts, &Problem { kind, words });
+            self.spans.spoil(&mut shared.figures.parts, &Problem::new(kind, words));
             least = PAUSE_AFTER_FAILED_ONCE;
         }
         let program = shared.program;
