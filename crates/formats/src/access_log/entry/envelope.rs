@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::Time;
 use super::pattern::{ISO_TIME, compile};
@@ -38,6 +39,15 @@ pub fn time_of(line: &str) -> Option<Time> {
     let prefixes = &line[..line.len() - without_prefixes(line).last()?.len()];
     let mut words = prefixes.split([' ', '>']).filter(|word| word.contains('T'));
     words.find_map(Time::parse).or_else(|| Time::parse(prefixes.split_once('\t')?.0))
+}
+
+/// The line in a JSON record of Google Cloud Logging, `journalctl -o json`, Fluent Bit or another collector.
+pub fn collected(line: &str) -> Option<String> {
+    let mut record: Map<String, Value> = serde_json::from_str(line).ok()?;
+    ["textPayload", "MESSAGE", "log", "message"].iter().find_map(|label| match record.remove(*label)? {
+        Value::String(text) if !text.is_empty() => Some(text),
+        _ => None,
+    })
 }
 
 /// Takes lines out of Docker's `json-file` records and those of Kubernetes' runtimes (CRI).
@@ -85,7 +95,7 @@ fn docker(line: &str) -> Option<Record<'static>> {
         log: String,
         stream: String,
         #[serde(default)]
-        time: serde_json::Value,
+        time: Value,
     }
     if !line.starts_with('{') || !line.contains("\"stream\"") {
         return None;
@@ -99,12 +109,12 @@ fn docker(line: &str) -> Option<Record<'static>> {
     })
 }
 
-/// `TIME stdout F text`, with `P` for `F` on all but the last part of a line.
+/// `TIME stdout F text`, with `P` for `F` on all but the last part of a line. Other tags may follow a colon.
 fn cri(line: &str) -> Option<Record<'_>> {
     let mut words = line.splitn(4, ' ');
     let time = words.next()?;
     let stream = words.next().filter(|stream| ["stdout", "stderr"].contains(stream))?;
-    let tag = words.next().filter(|tag| ["F", "P"].contains(tag))?;
+    let tag = words.next()?.split(':').next().filter(|tag| ["F", "P"].contains(tag))?;
     Some(Record {
         text: words.next().unwrap_or_default().into(),
         time: Some(Time::parse(time)?),

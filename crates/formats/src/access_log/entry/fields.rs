@@ -9,7 +9,7 @@ use super::{Entry, Time, is_method, parse_status, split_request};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumCount)]
 pub enum Field {
     Time,
-    /// The day, where `Time` is only the time of day.
+    /// The day, where `Time` is only the time of day. Without a `Time`, it may be the whole time.
     Date,
     /// The parts of a time that has a layout of its own, with a space between.
     TimePart,
@@ -20,6 +20,8 @@ pub enum Field {
     Target,
     /// The path in the W3C format.
     Stem,
+    /// A path that may lack its first slash, as Akamai logs it.
+    BarePath,
     Query,
     Status,
     Bytes,
@@ -36,23 +38,48 @@ const RANKS: u8 = 3;
 pub fn role_of(label: &str) -> Option<Role> {
     let letters = label.chars().filter(char::is_ascii_alphanumeric);
     Some(match letters.map(|c| c.to_ascii_lowercase()).collect::<String>().as_str() {
-        "msec" | "startutc" | "starttime" | "edgestarttimestamp" | "timestampms" => (Field::Time, 0),
+        "msec" | "startutc" | "starttime" | "startedat" | "edgestarttimestamp" | "timestampms"
+        | "reqtimesec" => (Field::Time, 0),
         "time" | "ts" | "timestamp" | "timeiso8601" | "timelocal" | "datetime" => (Field::Time, 1),
         "edgeendtimestamp" => (Field::Time, 2),
         "date" => (Field::Date, 0),
+        // A whole time in Amazon's API Gateway, but a duration in nginx, so it must not compete with a `Time`.
+        "requesttime" => (Field::Date, 1),
         "request" | "req" | "requestline" => (Field::Request, 0),
-        "method" | "requestmethod" | "httpmethod" | "verb" | "csmethod" | "clientrequestmethod" => {
-            (Field::Method, 0)
+        "method"
+        | "requestmethod"
+        | "httpmethod"
+        | "verb"
+        | "csmethod"
+        | "clientrequestmethod"
+        | "reqmethod"
+        | "httprequestmethod" => (Field::Method, 0),
+        "requesturi" | "requestpath" | "requesturl" | "csuri" | "clientrequesturi" | "urloriginal" => {
+            (Field::Target, 0)
         }
-        "requesturi" | "requestpath" | "requesturl" | "csuri" | "clientrequesturi" => (Field::Target, 0),
-        "uri" | "url" | "path" | "documenturi" | "clientrequestpath" => (Field::Target, 1),
+        "uri" | "url" | "path" | "documenturi" | "clientrequestpath" | "urlpath" => (Field::Target, 1),
         "csuristem" => (Field::Stem, 0),
-        "query" | "querystring" | "args" | "requestquery" | "csuriquery" => (Field::Query, 0),
-        "status" | "statuscode" | "downstreamstatus" | "responsecode" | "responsestatus" | "httpstatus"
-        | "httpstatuscode" | "scstatus" | "edgeresponsestatus" => (Field::Status, 0),
-        "bodybytessent" | "bodybytes" | "downstreamcontentsize" | "edgeresponsebodybytes" => {
-            (Field::Bytes, 0)
+        "reqpath" => (Field::BarePath, 0),
+        "query" | "querystring" | "querystr" | "urlquery" | "args" | "requestquery" | "csuriquery" => {
+            (Field::Query, 0)
         }
+        "status"
+        | "statuscode"
+        | "downstreamstatus"
+        | "responsecode"
+        | "responsestatus"
+        | "httpstatus"
+        | "httpstatuscode"
+        | "scstatus"
+        | "edgeresponsestatus"
+        | "httpresponsestatuscode" => (Field::Status, 0),
+        "bodybytessent"
+        | "bodybytes"
+        | "downstreamcontentsize"
+        | "edgeresponsebodybytes"
+        | "responsebodysize"
+        | "httpresponsebodybytes"
+        | "responselength" => (Field::Bytes, 0),
         "size" | "bytes" | "bytessent" | "sentbytes" | "responsesize" | "responsebytes" | "bytesout"
         | "scbytes" | "edgeresponsebytes" => (Field::Bytes, 1),
         "ua"
@@ -93,7 +120,7 @@ impl<'a> Fields<'a> {
 
     /// Whether anything says what was asked for.
     pub fn name_a_request(&self) -> bool {
-        [Field::Request, Field::Method, Field::Target, Field::Stem]
+        [Field::Request, Field::Method, Field::Target, Field::Stem, Field::BarePath]
             .iter()
             .any(|field| self.get(*field).is_some())
     }
@@ -112,7 +139,14 @@ impl<'a> Fields<'a> {
 
     /// The path, joined with its query if that was logged apart.
     fn target(&mut self, path: Option<Cow<'a, str>>) -> Option<Cow<'a, str>> {
-        let path = self.take(Field::Target).or_else(|| self.take(Field::Stem)).or(path)?;
+        let rooted = |path: Cow<'a, str>| match &*path {
+            "-" => "/".into(),
+            _ if path.starts_with('/') => path,
+            _ => format!("/{path}").into(),
+        };
+        let path = (self.take(Field::Target).or_else(|| self.take(Field::Stem)))
+            .or_else(|| self.take(Field::BarePath).map(rooted))
+            .or(path)?;
         let target = match self.take(Field::Query).as_deref().map(|query| query.trim_start_matches('?')) {
             Some(query) if !["", "-"].contains(&query) && !path.contains('?') => {
                 format!("{path}?{query}").into()

@@ -4,7 +4,7 @@ use plimsoll_model::result::LogFormat;
 use serde_json::Value;
 
 use super::Line;
-use super::fields::{Fields, nested, role_of};
+use super::fields::{Field, Fields, nested, role_of};
 
 const DEEPEST: u8 = 4;
 /// Objects whose status is not the one that the client got.
@@ -24,8 +24,15 @@ pub fn parse(line: &str) -> Option<Line<'static>> {
     let is_message = level.is_some() && ["msg", "message"].iter().any(|label| object.get(label).is_some());
     let is_problem = is_message && level.is_some_and(is_problem);
 
+    // Google's JSON leaves out what is 0, as is the status of a request that its balancer did not answer.
+    let omits_zero =
+        object["jsonPayload"]["@type"].as_str().is_some_and(|kind| kind.ends_with(".LoadBalancerLogEntry"));
+
     let mut fields = Fields::default();
-    offer(&mut fields, "", 0, object);
+    offer(&mut fields, "", Place::default(), object);
+    if omits_zero && fields.get(Field::Status).is_none() {
+        fields.offer((Field::Status, 0), "0");
+    }
     let names_a_request = fields.name_a_request();
     match fields.entry(LogFormat::Json) {
         Some(entry) if names_a_request || !is_problem => Some(Line::Request(entry)),
@@ -53,9 +60,19 @@ fn is_problem(level: &Value) -> bool {
     level.as_str().is_some_and(is_named) || level.as_u64().is_some_and(|level| level >= 40)
 }
 
+/// Where in the line's object a value is.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    depth: u8,
+    /// A size here may be the request's own, so it gives way to any other.
+    in_request: bool,
+}
+
 /// Takes the values of an object and of those inside it, as Caddy nests the request's.
-fn offer(fields: &mut Fields, label: &str, depth: u8, value: Value) {
-    let role = || role_of(label).map(|role| nested(role, depth));
+fn offer(fields: &mut Fields, label: &str, place: Place, value: Value) {
+    let Place { depth, in_request } = place;
+    let penalty = |field| if in_request && field == Field::Bytes { DEEPEST } else { 0 };
+    let role = || role_of(label).map(|role| nested(role, depth + penalty(role.0)));
     match value {
         Value::String(text) => {
             if let Some(role) = role() {
@@ -63,9 +80,15 @@ fn offer(fields: &mut Fields, label: &str, depth: u8, value: Value) {
             }
         }
         Value::Number(number) => role().into_iter().for_each(|role| fields.offer(role, number.to_string())),
-        Value::Array(items) => items.into_iter().take(1).for_each(|item| offer(fields, label, depth, item)),
+        Value::Array(items) => items.into_iter().take(1).for_each(|item| offer(fields, label, place, item)),
         Value::Object(object) if depth < DEEPEST && !OTHER_EXCHANGES.contains(&label) => {
-            object.into_iter().for_each(|(label, value)| offer(fields, &label, depth + 1, value));
+            let inside =
+                Place { depth: depth + 1, in_request: in_request || ["request", "req"].contains(&label) };
+            for (key, value) in object {
+                // The Elastic Common Schema has an `original` in other objects too.
+                let key = if (label, &*key) == ("url", "original") { "url.original" } else { &key };
+                offer(fields, key, inside, value);
+            }
         }
         _ => {}
     }

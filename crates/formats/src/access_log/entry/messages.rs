@@ -24,6 +24,9 @@ static MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
         r"\[[\d-]{10} [\d:.]+\]\[\d+\]\[[a-z]+\]",
         r"\t(?:http\.log\.error|http\.handlers\.|admin\b)",
         r"\b[IWEF]\d{4} [\d:.]+ +\d+ \S+\.go:\d+\] ",
+        // ingress-nginx's banner, and its connections that are not HTTP.
+        r"(?:-{79}|NGINX Ingress controller|\b(?:Release|Build|Repository|nginx version): +\S+)$",
+        r"\] ?(?:TCP|UDP) \d{3} \d+ \d+ [\d.]+$",
         // Traefik 3 and 2.
         &format!(r"{ISO_TIME}\S* \S*(?:DBG|INF|WRN|ERR|FTL)\b"),
         r#"time="[^"]+" level=[a-z]+ msg="#,

@@ -20,9 +20,20 @@ impl Parser {
 
     pub fn parse<'a>(&mut self, line: &'a str) -> Line<'a> {
         match self.container.unwrap(line) {
-            Unwrapped::Plain => self.parse_printed(line, None),
+            Unwrapped::Plain => match self.parse_printed(line, None) {
+                request @ Line::Request(_) => request,
+                other => self.parse_collected(line).unwrap_or(other),
+            },
             Unwrapped::Partial => Line::Other,
             Unwrapped::Whole(printed, time) => self.parse_printed(printed.trim(), time).into_owned(),
+        }
+    }
+
+    /// A request needs a time of its own here, since an application's message may quote one.
+    fn parse_collected(&mut self, line: &str) -> Option<Line<'static>> {
+        match self.parse_printed(envelope::collected(line)?.trim(), None) {
+            Line::Unreadable | Line::Request(Entry { time: None, .. }) => None,
+            parsed => Some(parsed.into_owned()),
         }
     }
 

@@ -100,6 +100,32 @@ const ONE_REQUEST: &[(LogFormat, &str)] = &[
         LogFormat::Json,
         r#"{"httpRequest":{"requestMethod":"POST","requestUrl":"/a?b=1","status":201,"responseSize":"57","userAgent":"x/1"},"severity":"INFO","receiveTimestamp":"2026-03-01T12:00:09Z","timestamp":"2026-03-01T12:00:00Z"}"#,
     ),
+    // Akamai, Amazon's API Gateway, Kong, and the Elastic Common Schema in both spellings.
+    (
+        LogFormat::Json,
+        r#"{"reqTimeSec":"1772366400.000","bytes":"57","statusCode":"201","reqMethod":"POST","reqPath":"a","queryStr":"b=1","UA":"x/1"}"#,
+    ),
+    (
+        LogFormat::Json,
+        r#"{"requestTime":"01/Mar/2026:12:00:00 +0000","httpMethod":"POST","path":"/a?b=1","status":"201","responseLength":"57"}"#,
+    ),
+    (
+        LogFormat::Json,
+        r#"{"started_at":1772366400000,"request":{"method":"POST","uri":"/a?b=1","size":99},"response":{"status":201,"size":57},"service":{"path":"/"}}"#,
+    ),
+    (
+        LogFormat::Json,
+        r#"{"@timestamp":"2026-03-01T12:00:00Z","event":{"original":"?"},"http":{"request":{"method":"POST","bytes":99},"response":{"status_code":201,"body":{"bytes":57}}},"url":{"original":"/a?b=1"}}"#,
+    ),
+    (
+        LogFormat::Json,
+        r#"{"@timestamp":"2026-03-01T12:00:00Z","http.request.method":"POST","http.response.status_code":201,"http.response.body.bytes":57,"url.path":"/a","url.query":"b=1"}"#,
+    ),
+    // nginx's `request_time` is a duration.
+    (
+        LogFormat::Json,
+        r#"{"date":"2026-03-01T12:00:00Z","request_time":"0.004","request":"POST /a?b=1 HTTP/1.1","status":201,"size":57}"#,
+    ),
     // Caddy's console format.
     (
         LogFormat::Json,
@@ -129,6 +155,7 @@ fn every_format_gives_the_same_request() {
 fn no_prefix_changes_a_request() {
     let prefixes = [
         "2026-03-09T00:00:00.123456789Z stdout F ",
+        "2026-03-09T01:00:00.1+01:00 stderr F:other ",
         "2026-03-09T00:00:00.1+01:00 ",
         "web-1  | ",
         "\x1b[36mweb_1  |\x1b[0m 2026-03-09T00:00:00Z ",
@@ -140,7 +167,11 @@ fn no_prefix_changes_a_request() {
     let has_own_envelope = |line: &str| line.contains("\"stream\"") || line.contains("\tINFO\t");
     for (_, line) in ONE_REQUEST.iter().filter(|(_, line)| !has_own_envelope(line)) {
         let docker = serde_json::json!({"log": format!("{line}\n"), "stream": "stderr"}).to_string();
-        for wrapped in prefixes.iter().map(|prefix| format!("{prefix}{line}")).chain([docker]) {
+        let collected = ["textPayload", "MESSAGE", "log", "message"]
+            .map(|label| serde_json::json!({label: line, "severity": "INFO"}).to_string());
+        for wrapped in
+            prefixes.iter().map(|prefix| format!("{prefix}{line}")).chain([docker]).chain(collected)
+        {
             assert_eq!(Entry::parse(&wrapped), Entry::parse(line), "{wrapped}");
         }
     }
@@ -195,6 +226,10 @@ fn a_servers_own_messages_are_no_requests() {
         r#"W0301 12:00:00.123456       7 controller.go:12] Service "a" has no endpoint"#,
         "2026/03/01 12:00:00.100\t\x1b[34mINFO\x1b[0m\tserving initial configuration",
         "2026-03-01T12:00:00Z INF Starting provider",
+        "NGINX Ingress controller",
+        "  Release:       v1.9.0",
+        "[10.0.0.9] [01/Mar/2026:12:00:00 +0000] TCP 200 10 20 0.001",
+        r#"{"level":"error","message":"the upstream answered \"GET /a HTTP/1.1\" 502 9"}"#,
     ] {
         assert_eq!(Parser::default().parse(line), Line::Other, "{line}");
     }
@@ -210,7 +245,10 @@ fn a_request_without_a_response_or_a_whole_url_still_counts() {
     assert_eq!((whole.status, crate::access_log::target::sendable(&whole).unwrap()), (0, "/%22a".into()));
     let traefik =
         r#"::1 - - [01/Mar/2026:12:00:00 +0000] "GET / HTTP/1.1" 0 0 "-" "-" 9 "web@docker" "-" 2ms"#;
-    assert_eq!(Entry::parse(traefik).unwrap().status, 0);
+    let google = r#"{"httpRequest":{"requestMethod":"GET","requestUrl":"/"},"jsonPayload":{"@type":"type.googleapis.com/google.cloud.loadbalancing.type.LoadBalancerLogEntry"}}"#;
+    for line in [traefik, &traefik.replace(" 0 0 ", " - - "), google] {
+        assert_eq!(Entry::parse(line).unwrap().status, 0, "{line}");
+    }
     assert_eq!((whole.is_cut, cut.is_cut, cut.target), (false, true, None));
 }
 
