@@ -14,18 +14,18 @@ const LABEL: &str = "app.kubernetes.io/instance";
 /// Long enough to ask a pod that has ended how it did.
 const SECONDS_KEPT: u32 = 10;
 /// What asks each service mesh to leave a pod alone. Some read a label, and some an annotation.
-const NO_SIDECAR_LABELS: [(&str, &str); 3] = [
+const NO_SIDECAR_LABELS: [(&str, &str); 4] = [
     ("sidecar.istio.io/inject", "false"),
     ("istio.io/dataplane-mode", "none"),
     ("kuma.io/sidecar-injection", "disabled"),
+    ("injector.nsm.nginx.com/auto-inject", "disabled"),
 ];
-const NO_SIDECAR_ANNOTATIONS: [(&str, &str); 6] = [
+const NO_SIDECAR_ANNOTATIONS: [(&str, &str); 5] = [
     ("sidecar.istio.io/inject", "false"),
     ("linkerd.io/inject", "disabled"),
     ("consul.hashicorp.com/connect-inject", "false"),
     ("openservicemesh.io/sidecar-injection", "disabled"),
     ("appmesh.k8s.aws/sidecarInjectorWebhook", "disabled"),
-    ("injector.nsm.nginx.com/auto-inject", "false"),
 ];
 /// For what is asked on the way out, when the cluster may be what has gone.
 const BRIEFLY: Duration = Duration::from_secs(5);
@@ -225,6 +225,7 @@ mod tests {
         assert_eq!(limited["spec"]["containers"][0]["resources"]["limits"], json!({"cpu": "2000m"}));
         assert_eq!(limited["metadata"]["labels"]["sidecar.istio.io/inject"], "false");
         assert_eq!(limited["metadata"]["annotations"]["linkerd.io/inject"], "disabled");
+        assert_eq!(limited["metadata"]["labels"]["injector.nsm.nginx.com/auto-inject"], "disabled");
         assert!(!template("?sidecars=true").to_string().contains("inject"));
     }
 }
