@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use mlua::{Lua, Value};
+use mlua::{Lua, UserData, Value};
 use serde::{Deserialize, Serialize};
 
 use super::objects::Address;
@@ -47,6 +47,9 @@ impl Plain {
                 Self::Table(table.pairs().map(entry).collect::<mlua::Result<_>>()?)
             }
             Value::UserData(data) if let Ok(address) = data.borrow::<Address>() => Self::Address(address.0),
+            Value::UserData(data) if let Ok(refused) = data.borrow::<Refused>() => {
+                return Err(mlua::Error::runtime(&refused.0));
+            }
             other => {
                 let cause = format!("a {} cannot be passed between threads", other.type_name());
                 return Err(mlua::Error::runtime(cause));
@@ -73,24 +76,43 @@ impl Plain {
     }
 }
 
+/// Stands in for a global that could not leave its worker, so that `thread:get` fails as it does in one process.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Refused(String);
+
+impl UserData for Refused {}
+
+impl From<mlua::Error> for Refused {
+    fn from(error: mlua::Error) -> Self {
+        Self(match error {
+            mlua::Error::RuntimeError(cause) => cause,
+            other => other.to_string(),
+        })
+    }
+}
+
 /// All that `thread:get` can read of one thread.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Globals {
     pub(super) thread: u32,
-    values: Vec<(Plain, Plain)>,
+    values: Vec<(Plain, Result<Plain, Refused>)>,
 }
 
 impl Globals {
-    /// Functions and the libraries cannot be passed, and are left out.
     pub(super) fn of(thread: u32, lua: &Lua) -> Self {
-        let plain = |(name, value): (Value, Value)| Some((Plain::of(name).ok()?, Plain::of(value).ok()?));
+        let plain = |(name, value): (Value, Value)| {
+            Some((Plain::of(name).ok()?, Plain::of(value).map_err(Refused::from)))
+        };
         Self { thread, values: lua.globals().pairs().flatten().filter_map(plain).collect() }
     }
 
+    /// They replace all that `setup` put there, which the thread may since have set to nil.
     pub(super) fn put_into(self, lua: &Lua) -> mlua::Result<()> {
-        let put = |(name, value): (Plain, Plain)| {
-            lua.globals().raw_set(name.into_value(lua)?, value.into_value(lua)?)
-        };
-        self.values.into_iter().try_for_each(put)
+        let globals = lua.globals();
+        globals.clear()?;
+        self.values.into_iter().try_for_each(|(name, value)| match value {
+            Ok(value) => globals.raw_set(name.into_value(lua)?, value.into_value(lua)?),
+            Err(refused) => globals.raw_set(name.into_value(lua)?, refused),
+        })
     }
 }
