@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use chardetng::EncodingDetector;
-use encoding_rs::UTF_8;
+use encoding_rs::{UTF_8, WINDOWS_1252};
 use plimsoll_model::Invalid;
 
 /// Names that Java and Python have for an encoding, and the web does not.
@@ -64,22 +64,16 @@ impl FromStr for Encoding {
 #[derive(Debug)]
 pub struct Decoded<'a> {
     pub text: Cow<'a, str>,
-    /// The encoding, if it had to be guessed. The user must be told: see [`Self::note`].
-    pub guessed: Option<Encoding>,
+    guess: Option<Guess>,
 }
 
 impl<'a> Decoded<'a> {
     /// A byte-order mark decides the encoding, or else `given` does. With neither, what is not UTF-8 is guessed.
     pub fn new(name: &str, bytes: &'a [u8], given: Option<Encoding>) -> Result<Self, Invalid> {
-        let guessed = (given.is_none()
-            && encoding_rs::Encoding::for_bom(bytes).is_none()
-            && str::from_utf8(bytes).is_err())
-        .then(|| {
-            let mut detector = EncodingDetector::new();
-            detector.feed(bytes, true);
-            Encoding(detector.guess(None, false))
-        });
-        let (text, encoding, damaged) = given.or(guessed).map_or(UTF_8, |chosen| chosen.0).decode(bytes);
+        let is_known = given.is_some() || encoding_rs::Encoding::for_bom(bytes).is_some();
+        let guess = if is_known { None } else { Guess::of(bytes) };
+        let chosen = guess.map(|guess| guess.encoding).or(given.map(|given| given.0)).unwrap_or(UTF_8);
+        let (text, encoding, damaged) = chosen.decode(bytes);
         let text = if text.contains(['\r', '\u{feff}']) { with_line_feeds(&text).into() } else { text };
         let refuse = |line: usize, cause: String| {
             Err(Invalid::new(cause, "save the whole file as UTF-8").at(format_args!("{name}:{}", line + 1)))
@@ -87,25 +81,65 @@ impl<'a> Decoded<'a> {
         if let Some(line) = text.lines().position(|line| line.contains('\0')) {
             return refuse(line, "this is not text, or is UTF-16 without a byte-order mark".to_owned());
         }
+        if let Some(Guess { line, utf8_line: Some(good), .. }) = guess {
+            return refuse(line, format!("this line is not UTF-8 text, and line {} is", good + 1));
+        }
         if damaged {
             let line = text.lines().position(|line| line.contains('\u{fffd}')).unwrap_or(0);
             return refuse(line, format!("this is not {} text", encoding.name()));
         }
-        // No one encoding is right for a file that two editors have written to.
-        let lines = || bytes.split(|byte| *byte == b'\n');
-        if guessed.is_some()
-            && let Some(good) = lines().position(|line| !line.is_ascii() && str::from_utf8(line).is_ok())
-            && let Some(bad) = lines().position(|line| str::from_utf8(line).is_err())
-        {
-            return refuse(bad, format!("this line is not UTF-8 text, and line {} is", good + 1));
-        }
-        Ok(Self { text, guessed })
+        Ok(Self { text, guess })
     }
 
-    /// What to tell the user if the encoding was guessed.
+    /// What the user must be told if the encoding was guessed.
     pub fn note(&self) -> Option<String> {
-        let encoding = self.guessed?.name();
-        Some(format!("the file is not UTF-8, and is read as {encoding}; if that is wrong, save it as UTF-8"))
+        let Guess { encoding, other, line, .. } = self.guess?;
+        let doubt = if other == encoding { String::new() } else { format!(", but may be {}", other.name()) };
+        Some(format!(
+            "line {} is not UTF-8, so the file is read as {}{doubt}; if that is wrong, save it as UTF-8",
+            line + 1,
+            encoding.name()
+        ))
+    }
+}
+
+/// What a file that is not UTF-8 seems to be.
+#[derive(Debug, Clone, Copy)]
+struct Guess {
+    /// With a preference for Windows-1252. Without one, a short file with Hélène or £5 is taken for Windows-1250.
+    encoding: &'static encoding_rs::Encoding,
+    /// Without that preference.
+    other: &'static encoding_rs::Encoding,
+    /// The first line that is not UTF-8, from 0.
+    line: usize,
+    /// The first that is, if two editors have written to the file. Then no one encoding is right.
+    utf8_line: Option<usize>,
+}
+
+impl Guess {
+    /// The detector is slow, and learns nothing from more.
+    const MOST_LINES: usize = 10_000;
+
+    fn of(bytes: &[u8]) -> Option<Self> {
+        str::from_utf8(bytes).err()?;
+        let end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+        let lines = |is_utf8: bool| {
+            let all = bytes.split_inclusive(move |byte| *byte == end).enumerate();
+            all.filter(move |(_, line)| !line.is_ascii() && str::from_utf8(line).is_ok() == is_utf8)
+        };
+        let mut detector = EncodingDetector::new();
+        lines(false).take(Self::MOST_LINES).for_each(|(_, line)| _ = detector.feed(line, false));
+        detector.feed(&[], true);
+        // The detector takes its preference as a country's top-level domain.
+        let encoding = detector.guess(Some(b"fr"), false);
+        // In other scripts, a few short lines are valid UTF-8 by chance.
+        let is_mixed = encoding == WINDOWS_1252 || lines(true).count() >= lines(false).count();
+        Some(Self {
+            encoding,
+            other: detector.guess(None, false),
+            line: lines(false).next()?.0,
+            utf8_line: lines(true).next().filter(|_| is_mixed).map(|(number, _)| number),
+        })
     }
 }
 
@@ -187,10 +221,40 @@ mod tests {
     }
 
     #[test]
+    fn a_few_western_letters_are_read_as_windows_1252() {
+        for word in
+            ["José", "Müller", "Hélène", "Loïc", "Anaïs", "Ñu", "£5", "pa§§", "m²", "O’Brien", "crème"]
+        {
+            let text = format!("user,password\n{word},a\n");
+            assert_eq!(Decoded::new("f", &WINDOWS_1252.encode(&text).0, None).unwrap().text, text);
+        }
+    }
+
+    #[test]
+    fn the_note_names_the_line_and_another_likely_encoding() {
+        let bytes = encoding_rs::WINDOWS_1250.encode("name\rann\rMałgorzata Wałęsa\rŁukasz Świątek\r").0;
+        let note = Decoded::new("f", &bytes, None).unwrap().note().unwrap();
+        assert!(note.starts_with("line 3 is not UTF-8") && note.contains("may be windows-1250"), "{note}");
+    }
+
+    #[test]
+    fn a_line_that_is_utf8_by_chance_does_not_make_a_file_mixed() {
+        for (text, by_chance, encoding) in [
+            ("city\n北京市海淀区\n上海市浦东新区\n我们的中国\n", "山\n", encoding_rs::GBK),
+            ("відповідь\nМожливо пізніше\nОбов'язково\n", "Ні\n", encoding_rs::WINDOWS_1251),
+        ] {
+            assert!(str::from_utf8(&encoding.encode(by_chance).0).is_ok());
+            let text = [text, by_chance].concat();
+            assert_eq!(Decoded::new("f", &encoding.encode(&text).0, None).unwrap().text, text);
+        }
+    }
+
+    #[test]
     fn text_that_would_be_garbled_is_refused_with_its_line() {
         let cause =
             |bytes: &[u8], given: &str| Decoded::new("f", bytes, given.parse().ok()).unwrap_err().cause;
         assert_eq!(cause(b"a\nn\xc3\xa9\nb\nn\xe9\n", ""), "f:4: this line is not UTF-8 text, and line 2 is");
+        assert_eq!(cause(b"n\xe9\rn\xe8\rn\xc3\xa9", ""), "f:1: this line is not UTF-8 text, and line 3 is");
         assert_eq!(cause(b"a\nn\xe9\n", "utf-8"), "f:2: this is not UTF-8 text");
         assert_eq!(cause(b"\xef\xbb\xbfa\nn\xe9\n", ""), "f:2: this is not UTF-8 text");
         assert!(cause(b"a\0b\0", "").contains("UTF-16"));

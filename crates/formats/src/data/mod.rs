@@ -124,6 +124,12 @@ fn decode<'a>(
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         return Err(Invalid::new("this is not a text file", "save it as CSV, in UTF-8").at(path));
     }
+    // Databases export UTF-16 with no byte-order mark. No other text has a zero byte, so this is no guess.
+    let given = given.or_else(|| match bytes {
+        [1..=255, 0, ..] => "utf-16le".parse().ok(),
+        [0, 1..=255, ..] => "utf-16be".parse().ok(),
+        _ => None,
+    });
     let decoded = Decoded::new(path, bytes, given)
         .map_err(|invalid| Invalid { remedy: invalid.remedy + OR_NAME_IT, ..invalid })?;
     notes.extend(decoded.note().map(|note| format!("{path}: {note}{OR_NAME_IT}")));
@@ -153,7 +159,12 @@ fn is_heading(row: &Row, columns: &[String], above: &[Row]) -> Result<bool, Inva
     {
         return Err(Invalid::new("another file begins in the middle of this row", "add a line break there"));
     }
-    if row.width() == columns.len() && row.filled().all(is_column) {
+    if let [column] = columns {
+        // One word is easily a value too, as User is in a column named user.
+        if row.filled().eq([column]) {
+            return Ok(true);
+        }
+    } else if row.width() == columns.len() && row.filled().all(is_column) {
         if row.filled().zip(columns).all(|(cell, column)| is_same_name(cell, column)) {
             return Ok(true);
         }

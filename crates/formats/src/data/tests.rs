@@ -33,6 +33,8 @@ fn a_file_reads_the_same_however_it_was_saved() {
         clean.as_bytes().to_vec(),
         format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n")).into_bytes(),
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        clean.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        clean.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         encoding_rs::WINDOWS_1252.encode(clean).0.into_owned(),
         "Accounts, May;;\n;;\nuser;note;\nzoë;\"a,b;\nc\";\n;;\nbo;;\n".into(),
         "sep=|\nuser|note\nzoë|\"a,b;\nc\"\nbo|".into(),
@@ -46,6 +48,12 @@ fn a_file_reads_the_same_however_it_was_saved() {
 fn a_single_column_is_found_below_its_title() {
     let hints = Hints { wanted: &["id"], ..Hints::default() };
     assert_eq!(cells(b"Orders\nid\n1;2\n", &hints).unwrap(), [["id"], ["1;2"]]);
+}
+
+#[test]
+fn a_value_that_resembles_the_name_of_the_only_column_is_kept() {
+    let hints = Hints { wanted: &["role"], ..Hints::default() };
+    assert_eq!(cells(b"role\nAdmin\nrole\nRole\n", &hints).unwrap(), [["role"], ["Admin"], ["Role"]]);
 }
 
 #[test]
