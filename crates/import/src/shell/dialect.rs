@@ -28,6 +28,8 @@ static CMD: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?m)[ "]\^[ \t]*$|\^%\^|"\^\{|\^\\[\[{]|\^&\w+=|"%"|[{\[]""[^"\s]|[^\\\s"]"":|[^\\\s]"""|=""[^$\s"]|: ""\w|%[A-Z]{2,}_[A-Z\d_]+%|[\s"]%[A-Z]{3,}%|(?i:^\s*(@echo|set\s+"?\w+=)|\bcurl\.exe\b)"#,
     )
 });
+/// What rules out a POSIX shell even beside a `$NAME`: a caret that ends a line, `"%"`, or JSON with doubled quotes.
+static SURELY_CMD: LazyLock<Regex> = LazyLock::new(|| pattern(r#" \^\n|"%"|\{""[\w$@-]+"":"#));
 static POSIX_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\\^]\$\{?[A-Z][A-Z_\d]+\b"));
 
 impl Dialect {
@@ -41,8 +43,7 @@ impl Dialect {
         if POWERSHELL.is_match(text) && !text.contains("'\\''") && !text.contains(" \\\n") {
             return Self::PowerShell;
         }
-        let is_surely_cmd = text.contains(" ^\n") || text.contains("\"%\"");
-        if has_sign("posix") || (POSIX_VARIABLE.is_match(text) && !is_surely_cmd) {
+        if has_sign("posix") || (POSIX_VARIABLE.is_match(text) && !SURELY_CMD.is_match(text)) {
             return Self::Posix;
         }
         let has_doubled_quote = TOKEN.find_iter(text).any(|token| text[token.end()..].starts_with('"'));

@@ -103,6 +103,11 @@ fn by_firefox(text: &str) -> String {
     format!("\"{}\"", pairs.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to)))
 }
 
+#[test]
+fn a_dollar_in_json_with_doubled_quotes_is_no_variable() {
+    assert_eq!(words(r#"curl -d "{""cost"":""$EUR 3""}""#), [["curl", "-d", r#"{"cost":"$EUR 3"}"#]]);
+}
+
 proptest! {
     #[test]
     fn a_quoted_word_comes_back_whole(word in "[a'\"\\\\$`|;&#(){} é\n]{0,12}") {
