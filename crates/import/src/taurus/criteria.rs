@@ -11,12 +11,12 @@ use super::{Reader, config};
 use crate::Remarks;
 use crate::draft::{Node, Scenario, Step};
 
-/// `subject of label>threshold for time, action`, with any words that Taurus does not read before the comma.
+/// `subject of label>threshold for time, action`, with any words that Taurus does not read after the time or the action.
 static SHORT_FORM: LazyLock<Regex> = LazyLock::new(|| {
     crate::pattern(concat!(
         r"^([\w?*.-]+)(?:\s+(?:of|for)\s+(.+?))?\s*([<>=]+)\s*([^\s,<>=]+)",
         r"(?:\s+(for|within|over)\s+([^\s,]+))?(\s[^,<>=]*)?",
-        r"(?:,\s*(?:(stop|continue)(?:\s+as\s+(failed|non-failed))?\s*)?)?$",
+        r"(?:,\s*(?:(stop|continue)(?:\s+as\s+(failed|non-failed))?([^<>=]*))?)?$",
     ))
 });
 
@@ -68,16 +68,14 @@ impl Reader<'_> {
                     false => list.items().iter().collect(),
                 };
                 for written in all {
-                    let mut read = self.criterion(written);
-                    if has_throughput && read.take_if(|read| read.subject.starts_with("concurr")).is_some() {
-                        let cause = "a criterion on concurrency cannot be judged (under `throughput`, users are added only as needed)";
-                        self.remarks.unsupported(&written.place, cause);
+                    let Some(read) = self.criterion(written) else { continue };
+                    let criterion = Criterion { place: written.place.clone(), execution, ..read };
+                    if has_throughput && criterion.subject.starts_with("concurr") {
+                        criterion
+                            .leave_out("under `throughput`, users are added only as needed", self.remarks);
+                    } else {
+                        criteria.push(criterion);
                     }
-                    criteria.extend(read.map(|read| Criterion {
-                        place: written.place.clone(),
-                        execution,
-                        ..read
-                    }));
                 }
             }
         }
@@ -103,11 +101,11 @@ impl Reader<'_> {
             self.remarks.unsupported(&written.place, cause);
             return None;
         };
-        let [subject, label, sign, threshold, logic, timeframe, unread, action, status] =
+        let [subject, label, sign, threshold, logic, timeframe, after_time, action, status, after_action] =
             std::array::from_fn(|index| {
                 parts.get(index + 1).map_or("", |part| part.as_str().trim()).to_owned()
             });
-        if !unread.is_empty() {
+        for unread in [after_time, after_action].iter().filter(|words| !words.is_empty()) {
             self.remarks
                 .warn(&written.place, format!("as in Taurus, {unread:?} is passed over in this criterion"));
         }
@@ -175,12 +173,13 @@ pub(super) fn requirements(
                         "it is judged for each of the execution's thread groups apart",
                     );
                 }
+                if criterion.subject.starts_with("rc") && criterion.subject.contains(['x', 'X']) {
+                    let cause = "an x in a status is read as any digit, though in Taurus only ? is, and x matches nothing";
+                    remarks.warn(&criterion.place, cause);
+                }
                 own.into_iter().for_each(|one| all.extend(Some(one).filter(|one| !all.contains(one))));
             }
-            Err(reason) => {
-                let cause = format!("the criterion on {} cannot be judged ({reason})", criterion.subject);
-                remarks.unsupported(&criterion.place, cause);
-            }
+            Err(reason) => criterion.leave_out(&reason, remarks),
         }
     }
     all
@@ -215,6 +214,16 @@ fn has_transaction(steps: &[Step]) -> bool {
 impl Criterion {
     pub fn label(&self) -> Option<String> {
         Some(self.label.clone()).filter(|label| !label.is_empty())
+    }
+
+    /// One that could neither fail the test nor stop it is no reason to refuse the file.
+    fn leave_out(&self, reason: &str, remarks: &mut Remarks) {
+        let cause = format!("the criterion on {} cannot be judged ({reason})", self.subject);
+        if self.fails || (self.stops && !self.timeframe.is_empty()) {
+            remarks.unsupported(&self.place, cause);
+        } else {
+            remarks.warn(&self.place, cause + ", so it is left out");
+        }
     }
 
     /// There are several if it is about an execution that has several scenarios, and is not the only one.
@@ -337,11 +346,8 @@ fn bytes(text: &str) -> Result<f64, String> {
 /// `5??` and `5*` as `5xx`.
 fn status_pattern(codes: &str) -> Result<String, String> {
     let unknown = "x".repeat(4_usize.saturating_sub(codes.len()));
-    let pattern = codes.replacen('*', &unknown, 1).replace('?', "x");
-    if pattern.len() == 3
-        && codes.chars().all(|c| c.is_ascii_digit() || "?*".contains(c))
-        && !pattern.contains('*')
-    {
+    let pattern = codes.replacen('*', &unknown, 1).replace(['?', 'X'], "x");
+    if pattern.len() == 3 && pattern.chars().all(|c| c.is_ascii_digit() || c == 'x') {
         Ok(pattern)
     } else {
         Err("it names no HTTP status; `fail` counts the requests that get no response".to_owned())

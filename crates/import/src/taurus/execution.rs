@@ -4,14 +4,15 @@ use plimsoll_model::{Invalid, units};
 
 use super::keys::{self, Section};
 use super::value::{self, Value};
-use super::{Reader, config};
+use super::{Reader, cmdline, config};
 use crate::jmeter::tree::{Element, Group, Imposed, Kind, Pairs, Role, Shape, TestPlan};
 
 /// Those that Taurus gives its own `requests` to.
 const EXECUTORS: [&str; 9] =
     ["jmeter", "gatling", "locust", "apiritif", "ab", "siege", "tsung", "pbench", "grinder"];
 /// The variables of an execution's `env` that only say how Java is started.
-const JAVAS_VARIABLES: [&str; 5] = ["HEAP", "JAVA_HOME", "JAVA_OPTS", "JVM_ARGS", "PATH"];
+const JAVAS_VARIABLES: [&str; 8] =
+    ["GC_ALGO", "HEAP", "JAVA_HOME", "JAVA_OPTS", "JAVA_TOOL_OPTIONS", "JMETER_HOME", "JVM_ARGS", "PATH"];
 
 impl<'a> Reader<'a> {
     /// Its test plan, once for each server that would run it. There is none if it cannot be run.
@@ -153,21 +154,15 @@ impl<'a> Reader<'a> {
         let mut all: Vec<_> =
             written.map(|(name, value)| (name.clone(), value.to_string(), &value.place)).collect();
         if let Some(line) = module.and_then(|module| module.get("cmdline")) {
-            for word in line.to_string().split_whitespace() {
-                match word
-                    .strip_prefix("-J")
-                    .or(word.strip_prefix("-D"))
-                    .and_then(|pair| pair.split_once('='))
-                {
-                    Some((name, value)) => all.push((name.to_owned(), value.to_owned(), &line.place)),
-                    None => {
-                        let cause = "of JMeter's cmdline, only -JNAME=VALUE and -DNAME=VALUE are supported";
-                        self.remarks.unsupported(&line.place, cause);
-                    }
-                }
+            let text = line.to_string();
+            let (properties, others) = cmdline::read(&text);
+            all.extend(properties.into_iter().map(|(name, value)| (name, value, &line.place)));
+            for option in others {
+                self.remarks
+                    .unsupported(&line.place, format!("of JMeter's cmdline, {option} is not supported"));
             }
         }
-        for (name, _, place) in all.iter().filter(|(name, ..)| keys::changes_the_client(name)) {
+        for (name, _, place) in all.iter().filter(|(name, value, _)| keys::changes_the_client(name, value)) {
             self.remarks.unsupported(
                 place,
                 format!("the property {name}, which changes JMeter's client, is not supported"),

@@ -36,11 +36,13 @@ pub(super) enum Section {
 enum Effect {
     /// It changes neither the requests nor when they are sent.
     NotOnLoad,
+    /// It changes only Taurus's results. It gets this warning, unless it is off or empty.
+    OnResults(&'static str),
     /// It stops a run, for this reason, unless it is off or empty.
     Refused(&'static str),
 }
 
-use Effect::{NotOnLoad, Refused};
+use Effect::{NotOnLoad, OnResults, Refused};
 use Section::{
     Assertion, Authorization, Criterion, Execution, Extractor, Included, JmeterModule, LocalModule, Passfail,
     Scenario, Script, Settings, Step, Top,
@@ -72,6 +74,8 @@ const OTHER_KEYS: &[(&[Section], &[&str], Effect)] = &[
     (&[Extractor, Assertion], &["ignore-whitespace", "use-tolerant-parser"], NotOnLoad),
     (&[Passfail], &["module", "run-at"], NotOnLoad),
     (&[Criterion], &["message"], NotOnLoad),
+
+    (&[Settings], &["ramp-up-exclude"], OnResults("the ramp counts in the results and the criteria")),
 
     (&[Settings], &["proxy"], Refused("load is not sent through a proxy")),
     (&[Execution], &["start-at"], Refused("a test begins at once, or after its `delay`")),
@@ -116,8 +120,44 @@ const PROPERTIES_OF_THE_CLIENT: [&str; 17] = [
     "timer.factor",
 ];
 
-pub(super) fn changes_the_client(property: &str) -> bool {
+/// Those among them that are only about JMeter's memory, threads and checks of idle connections.
+const PROPERTIES_NOT_ON_LOAD: [&str; 5] = [
+    "csvdataset.file.encoding_list",
+    "httpclient4.validate_after_inactivity",
+    "httpsampler.embedded_resources_use_md5",
+    "httpsampler.max_buffer_size",
+    "httpsampler.parallel_download_thread_keepalive_inseconds",
+];
+
+/// JMeter's own values, which files often repeat.
+const DEFAULT_PROPERTIES: [(&str, &str); 19] = [
+    ("CookieManager.check.cookies", "true"),
+    ("cacheable_methods", "GET"),
+    ("httpclient.reset_state_on_thread_group_iteration", "true"),
+    ("httpclient.socket.http.cps", "0"),
+    ("httpclient.socket.https.cps", "0"),
+    ("httpclient.timeout", "0"),
+    ("httpclient4.auth.preemptive", "true"),
+    ("httpclient4.idletimeout", "0"),
+    ("httpclient4.request_sent_retry_enabled", "false"),
+    ("httpclient4.retrycount", "0"),
+    ("httpclient4.time_to_live", "60000"),
+    ("httpsampler.ignore_failed_embedded_resources", "false"),
+    ("httpsampler.max_bytes_to_store_per_request", "0"),
+    ("httpsampler.max_redirects", "20"),
+    ("https.default.protocol", "TLS"),
+    ("https.use.cached.ssl.context", "true"),
+    ("post_add_content_type_if_missing", "false"),
+    ("timer.factor", "1"),
+    ("timer.factor", "1.0"),
+];
+
+pub(super) fn changes_the_client(property: &str, value: &str) -> bool {
+    let is_default =
+        |(name, default): &(&str, &str)| *name == property && default.eq_ignore_ascii_case(value);
     PROPERTIES_OF_THE_CLIENT.iter().any(|start| property.starts_with(start))
+        && !PROPERTIES_NOT_ON_LOAD.contains(&property)
+        && !DEFAULT_PROPERTIES.iter().any(is_default)
 }
 
 /// Accounts for each key of `map` that the reader has not asked for.
@@ -130,10 +170,12 @@ pub(super) fn account_for(map: &Value, section: Section, remarks: &mut Remarks) 
             .find(|(sections, keys, _)| sections.contains(&section) && keys.iter().any(names));
         match row {
             Some((.., NotOnLoad)) => {}
+            Some(_) if !value.is_set() => {}
+            Some((.., OnResults(outcome))) => {
+                remarks.warn(&value.place, format!("the key {key} is passed over: {outcome}"));
+            }
             Some((.., Refused(reason))) => {
-                if value.is_set() {
-                    remarks.unsupported(&value.place, format!("the key {key} is not supported ({reason})"));
-                }
+                remarks.unsupported(&value.place, format!("the key {key} is not supported ({reason})"));
             }
             None => {
                 let within = match section {

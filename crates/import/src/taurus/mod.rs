@@ -3,6 +3,7 @@
 
 mod blocks;
 mod body;
+mod cmdline;
 mod config;
 mod criteria;
 mod execution;

@@ -7,7 +7,7 @@ use super::{Reader, config};
 use crate::jmeter::tree::{Element, Http, Kind, Timer};
 
 pub(super) fn scripts(step: &Value) -> Option<Element> {
-    let script = step.get("jsr223")?;
+    let script = step.get("jsr223").filter(|script| script.is_set())?;
     let language = script.items().iter().find_map(|one| one.text("language")).unwrap_or("groovy".to_owned());
     Some(Element::new(
         "",

@@ -323,6 +323,61 @@ fn a_criterion_that_cannot_be_judged_says_why() {
 }
 
 #[test]
+fn a_criterion_that_taurus_takes_in_spite_of_its_spelling_runs_with_a_warning() {
+    for (criterion, requirement, words) in [
+        ("rc5xx>1% for 2s", "steps: status(5xx)<=1% grace 2s else stop", "any digit"),
+        (
+            "fail>1% for 2s, stop as fail",
+            "steps: errors<=1% grace 2s else stop",
+            "\"as fail\" is passed over",
+        ),
+        ("fail>1%, continue as non-failed.", "steps: errors<=1% else warn", "\".\" is passed over"),
+    ] {
+        let text = with_criterion(criterion);
+        assert_eq!(plan(&text)["require"], json!([requirement]));
+        assert!(remarks(&text, Weight::Warning).contains(words), "{criterion}");
+    }
+}
+
+#[test]
+fn a_criterion_that_cannot_be_judged_stops_a_run_only_if_it_could_fail_or_stop_the_test() {
+    for (rest, weight) in [
+        (" for 2s, continue as non-failed", Weight::Warning),
+        (", stop as non-failed", Weight::Warning),
+        (" for 2s, stop as non-failed", Weight::Unsupported),
+        (" for 2s, continue as failed", Weight::Unsupported),
+    ] {
+        let said = translated(&with_criterion(&format!("avg-lt of log in>1s{rest}"))).unwrap().remarks;
+        assert_eq!(Vec::from_iter(said.iter().map(|remark| remark.weight)), [weight], "{rest}");
+    }
+}
+
+#[test]
+fn jmeters_logs_and_its_own_defaults_are_no_reason_to_refuse_a_file() {
+    let text = "modules:\n  jmeter:\n    cmdline: --loglevel DEBUG -Lorg.apache=INFO -e -o report -J users=3 --jmeterproperty=n=4\n    \
+                properties: {httpclient4.retrycount: 0, https.use.cached.ssl.context: true, httpsampler.max_buffer_size: 9}\n\
+                settings: {ramp-up-exclude: false}\n\
+                execution: {concurrency: '${__P(users)}', iterations: '${__P(n)}', scenario: {requests: [{url: 'http://a.test/', jsr223: []}]}}";
+    assert_eq!(translated(text).unwrap().remarks, []);
+    assert_eq!(plan(text)["load"], json!({"users": 3, "iterations_each": 4}));
+    let excluded = text.replace("exclude: false", "exclude: true");
+    assert!(remarks(&excluded, Weight::Warning).contains("the ramp counts in the results"));
+    let refused = remarks(&text.replace("-e ", "-a hunter2 -e "), Weight::Unsupported);
+    assert_eq!(refused, "file:3: of JMeter's cmdline, -a is not supported, so it is left out\n");
+}
+
+#[test]
+fn throughput_is_refused_where_an_endless_loop_would_run_free_of_it() {
+    let refused = |block: &str, last: &str| {
+        let requests = format!("[{{{block}, do: ['http://a.test/', {last}]}}]");
+        let text = format!("execution: {{throughput: 5, hold-for: 9, scenario: {{requests: {requests}}}}}");
+        remarks(&text, Weight::Unsupported).contains("endless loop")
+    };
+    assert!(refused("loop: forever", "'http://a.test/b'") && refused("while: 'true'", "'http://a.test/b'"));
+    assert!(!refused("loop: 3", "'http://a.test/b'") && !refused("loop: forever", "{action: continue}"));
+}
+
+#[test]
 fn concurrency_is_not_judged_under_throughput() {
     let paced = with_criterion("concurrency<5").replace("execution: {", "execution: {throughput: 9, ");
     assert!(remarks(&paced, Weight::Unsupported).contains("under `throughput`"));

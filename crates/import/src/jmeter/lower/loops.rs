@@ -10,7 +10,7 @@ use crate::draft::{self, Map, Step};
 use crate::jmeter::tree::{Action, Controller, Element, Kind};
 
 /// As good as for ever.
-const ENDLESS: u64 = 1_000_000_000;
+pub(super) const ENDLESS: u64 = 1_000_000_000;
 
 impl<'a> Lowering<'a> {
     /// The variable for the number of a loop's round, and whether the file reads that.
@@ -52,7 +52,8 @@ impl<'a> Lowering<'a> {
         }
         self.group.is_rough |= known.is_none_or(|times| times == ENDLESS);
         let (before, (round, is_read)) = (std::mem::take(&mut self.pending), self.round_of(element));
-        let scope = outer.scaled(known.filter(|times| *times < ENDLESS).unwrap_or(1) as f64);
+        let may_end = outer.guard.is_some() || may_stop(element);
+        let scope = outer.scaled(known.filter(|times| *times < ENDLESS || !may_end).unwrap_or(1) as f64);
         let times = if known == Some(ENDLESS) { ENDLESS.to_string() } else { text.template() };
         let head = Map::at(&element.place).with("repeat", times).with_any("as", is_read.then_some(round));
         let steps = self.round(element, &scope.in_loop(Loop::Controller))?;
@@ -189,6 +190,10 @@ impl<'a> Lowering<'a> {
         let head = Map::at(&element.place).with("repeat", count as u64).with("as", round);
         Ok(if is_loop { Step::around(head, steps) } else { steps })
     }
+}
+
+fn may_stop(element: &Element) -> bool {
+    matches!(*element.kind, Kind::Action(Action::Stop(_))) || element.children.iter().any(may_stop)
 }
 
 fn may_leave(element: &Element) -> bool {

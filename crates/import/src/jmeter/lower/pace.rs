@@ -3,6 +3,7 @@
 use plimsoll_model::units;
 
 use super::load::{CLAUSE, Course, MOST_STEPS, seconds, through};
+use super::loops::ENDLESS;
 use super::{Gap, GroupState, Lowering};
 use crate::jmeter::tree::{Element, Imposed, Kind, Pace, Paced, Role};
 
@@ -34,6 +35,16 @@ fn shared(rate: f64, own: &Course, peers: &[(&Course, f64)]) -> Vec<(f64, f64)> 
     })
 }
 
+/// The samplers of an iteration, unless it has no end: they would then be sent as fast as the server answers.
+fn finite(samplers: f64) -> Result<f64, Gap> {
+    // A controller may let only a share of an endless loop's rounds through.
+    if samplers < (ENDLESS / 1_000) as f64 {
+        return Ok(samplers);
+    }
+    Err("a throughput cannot be kept in an endless loop (it paces iterations, which repeat without one)"
+        .to_owned())
+}
+
 impl Lowering<'_> {
     /// The group's load under its slowest timer. Its `peers` are the groups that run beside it, and itself.
     pub(super) fn paced(
@@ -46,7 +57,8 @@ impl Lowering<'_> {
         if let Some(rates) = self.plan.imposed.and_then(Imposed::rates).filter(|_| own.role == Role::Main) {
             let users: f64 =
                 all.iter().filter(|one| one.role == Role::Main).map(|one| one.course.most_users()).sum();
-            paces.push(rates.scaled(course.most_users() / users / own.state.samplers, course.wait()));
+            paces
+                .push(rates.scaled(course.most_users() / users / finite(own.state.samplers)?, course.wait()));
         }
         for (timer, samplers) in own.state.paced.iter().filter(|(_, samplers)| *samplers > 0.0) {
             self.place.clone_from(&timer.place);
@@ -56,7 +68,7 @@ impl Lowering<'_> {
                         .to_owned(),
                 );
             }
-            paces.push(self.pace(timer, *samplers, own, peers)?);
+            paces.push(self.pace(timer, finite(*samplers)?, own, peers)?);
         }
         paces.retain(|pace| pace.peak().is_normal());
         let Some(pace) = paces.into_iter().min_by(|a, b| a.peak().total_cmp(&b.peak())) else {
