@@ -137,15 +137,12 @@ impl Check {
             self.broken_since = None;
             return;
         }
-        let since = *self.broken_since.get_or_insert(second.start);
+        let at = second.start + second.requests.seconds;
+        let broken_for = (at - *self.broken_since.get_or_insert(second.start)).round().max(1.0);
         let stopped_the_run = timing.stops && may_stop;
         // Without a window, a run that goes on is judged at its end.
-        if second.start + 1.0 - since >= timing.grace as f64 && (timing.window.is_some() || stopped_the_run) {
-            self.record.failure = Some(RequirementFailure {
-                at: second.start + second.requests.seconds,
-                value,
-                stopped_the_run,
-            });
+        if broken_for >= timing.grace as f64 && (timing.window.is_some() || stopped_the_run) {
+            self.record.failure = Some(RequirementFailure { at, value, stopped_the_run });
         }
     }
 }
@@ -176,7 +173,12 @@ impl Series {
         let totals = match &mut self.span {
             Span::Window(_) if is_early => return None,
             Span::Window(window) => {
-                window.push(own);
+                // The few samples of a run's last moments must not take the place of a whole second's.
+                if own.seconds < 0.5 && !bound.metric.is_a_sum() {
+                    window.extend(own);
+                } else {
+                    window.push(own);
+                }
                 (window.is_full() || timing.window.is_some_and(|window| window.partial))
                     .then(|| window.totals())?
             }

@@ -158,6 +158,14 @@ fn the_last_moments_can_exceed_a_limit_but_cannot_fall_short_of_one() {
 }
 
 #[test]
+fn the_last_moments_are_neither_a_window_of_their_own_nor_a_second_of_the_grace_time() {
+    let seconds = [second(9, 1, 5), Totals { seconds: 0.01, ..second(0, 1, 5) }];
+    assert!(run("errors<20% over 1s", &seconds).0 && !run("errors<15% over 1s", &seconds).0);
+    assert!(run("errors=0 grace 2s", &seconds).0);
+    assert!(!run("errors=0 grace 1s", &seconds[1..]).0);
+}
+
+#[test]
 fn a_trial_is_never_stopped_and_one_that_is_shorter_than_the_window_is_judged_whole() {
     let trial = |text: &str, digits: &str| {
         let (judgement, lasted) = run_with(Monitor::of_a_trial, text, &failing(digits));

@@ -22,16 +22,21 @@ impl SlidingWindow {
     }
 
     pub fn is_full(&self) -> bool {
-        self.seconds.len() == self.length
+        self.seconds.len() >= self.length
     }
 
-    pub fn push(&mut self, mut second: Totals) {
+    pub fn push(&mut self, second: Totals) {
         if let Some((_, Some(oldest))) = self.is_full().then(|| self.seconds.pop_front()).flatten() {
             Histogram::from(oldest)
                 .buckets()
                 .for_each(|(micros, count)| *self.buckets.entry(micros).or_default() -= count);
             self.buckets.retain(|_, count| *count > 0);
         }
+        self.extend(second);
+    }
+
+    /// Adds to it, and keeps its oldest second.
+    pub fn extend(&mut self, mut second: Totals) {
         let latency =
             Some(std::mem::take(&mut second.latency)).filter(|_| self.keeps_latency).map(Packed::from);
         // They are counted in as they will be counted out: after packing.
