@@ -9,14 +9,35 @@ struct Case {
     /// The kind of result, or a variant.
     group: String,
     name: String,
-    passed: bool,
+    outcome: Outcome,
     observed: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Passed,
+    /// It was not met, but only warns.
+    Warned,
+    /// The run gave no figure to judge, and is not failed for that.
+    Skipped,
+    Failed,
+}
+
+impl Outcome {
+    fn of(passed: bool) -> Self {
+        if passed { Self::Passed } else { Self::Failed }
+    }
 }
 
 impl Case {
     fn of(group: &str, judgement: &Judgement) -> Self {
-        let Judgement { requirement, passed, observed, .. } = judgement.clone();
-        Self { group: group.to_owned(), name: requirement, passed, observed }
+        let Judgement { requirement, passed, warning, value, observed } = judgement.clone();
+        let outcome = match value {
+            _ if !warning => Outcome::of(passed),
+            Some(_) => Outcome::Warned,
+            None => Outcome::Skipped,
+        };
+        Self { group: group.to_owned(), name: requirement, outcome, observed }
     }
 
     fn of_fleet(fleet: &Fleet) -> Self {
@@ -24,7 +45,7 @@ impl Case {
         Self {
             group: "workers".to_owned(),
             name: "every worker lasts".to_owned(),
-            passed: !fleet.incomplete,
+            outcome: Outcome::of(!fleet.incomplete),
             observed,
         }
     }
@@ -36,7 +57,12 @@ impl Case {
             None => plimsoll_model::show::counted(variant.runs.len() as u64, "run"),
         };
         let passed = variant.failure.is_none() && !variant.runs.is_empty() && variant.verdict.is_valid();
-        Self { group: variant.name.clone(), name: "it is measured".to_owned(), passed, observed }
+        Self {
+            group: variant.name.clone(),
+            name: "it is measured".to_owned(),
+            outcome: Outcome::of(passed),
+            observed,
+        }
     }
 }
 
@@ -53,7 +79,7 @@ impl Suite {
             let first = Case {
                 group: group.to_owned(),
                 name: name.to_owned(),
-                passed: passed && result.verdict().is_valid(),
+                outcome: Outcome::of(passed && result.verdict().is_valid()),
                 observed: headline.to_owned(),
             };
             [first].into_iter().chain(judgements.iter().map(|each| Case::of(group, each))).collect()
@@ -117,22 +143,26 @@ pub fn junit(saved: &SavedResult) -> String {
     let Suite { mut cases, seconds, interrupted } = Suite::of(&saved.result, &view.headline);
     cases.extend(saved.result.fleet().filter(|fleet| !fleet.workers.is_empty()).map(Case::of_fleet));
     let (errors, time) = (usize::from(interrupted), format!("{seconds:.3}"));
-    let (tests, failures) = (cases.len() + errors, cases.iter().filter(|case| !case.passed).count());
+    let count = |outcome| cases.iter().filter(|case| case.outcome == outcome).count();
+    let (tests, failures, skipped) = (cases.len() + errors, count(Outcome::Failed), count(Outcome::Skipped));
     let began = view.when.and_then(|seconds| jiff::Timestamp::from_second(seconds as i64).ok());
     let began = began.map(|moment| moment.strftime("%Y-%m-%dT%H:%M:%S").to_string());
     let document = html! {
         (PreEscaped("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"))
         testsuites name="plimsoll" tests=(tests) failures=(failures) errors=(errors) time=(time) {
             "\n  "
-            testsuite name={ (view.kind) ": " (view.subject) } tests=(tests) failures=(failures) errors=(errors) skipped="0"
+            testsuite name={ (view.kind) ": " (view.subject) } tests=(tests) failures=(failures) errors=(errors) skipped=(skipped)
                 time=(time) timestamp=[began] {
                 @for case in &cases {
                     "\n    "
                     testcase classname={ "plimsoll." (case.group) } name=(case.name) time="0" {
-                        @if case.passed {
-                            system-out { (case.observed) }
-                        } @else {
-                            failure type="requirement" message=(case.observed) { (case.name) ": " (case.observed) }
+                        @match case.outcome {
+                            Outcome::Passed => { system-out { (case.observed) } }
+                            Outcome::Warned => { system-out { "Warning, not met: " (case.observed) } }
+                            Outcome::Skipped => { skipped message=(case.observed) {} }
+                            Outcome::Failed => {
+                                failure type="requirement" message=(case.observed) { (case.name) ": " (case.observed) }
+                            }
                         }
                     }
                 }

@@ -199,8 +199,10 @@ impl RequiredLatency {
                 Some(name) => Some(run.part(name).unwrap_or_default()),
                 None => run.whole_steps(),
             };
-            let own = part.as_ref().map(Part::histograms);
-            let histograms = own.as_ref().unwrap_or(&run.histograms);
+            let mut histograms = part.as_ref().map_or_else(|| run.histograms.clone(), Part::histograms);
+            if requirement.with_failures {
+                histograms.latency.merge(part.as_ref().map_or(&run.histograms.failure, |part| &part.failure));
+            }
             let raised = histograms.lower_bound_ms(statistic);
             all.push(Self {
                 name,

@@ -1,7 +1,7 @@
 //! Latency by percentile, on an axis that gives each further nine the same room.
 
 use plimsoll_model::Histogram;
-use plimsoll_model::requirement::{Condition, Metric, Requirement};
+use plimsoll_model::requirement::{ALL_STEPS, Condition, Metric, Requirement};
 use plimsoll_model::result::{Distribution, Histograms, Judgement, Measurement};
 use plimsoll_model::show;
 
@@ -64,11 +64,12 @@ pub(super) fn limits(judgements: &[Judgement]) -> Vec<Mark> {
         .requirement
         .parse::<Requirement>()
         .ok()
-        .filter(|required| required.part.is_none())?
+        .filter(|required| required.part.as_ref().is_none_or(|name| name == ALL_STEPS))?
         .condition
     {
         Condition::Bound { metric: Metric::Latency(_), limit, .. } => {
-            Some(Mark { at: limit, label: judgement.requirement.clone(), is_bad: !judgement.passed })
+            let is_bad = !judgement.passed || (judgement.warning && judgement.value.is_some());
+            Some(Mark { at: limit, label: judgement.requirement.clone(), is_bad })
         }
         _ => None,
     };

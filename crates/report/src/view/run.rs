@@ -1,5 +1,6 @@
 //! One load test.
 
+use plimsoll_model::requirement::ALL_STEPS;
 use plimsoll_model::result::{
     EndedBy, ErrorKind, Measurement, Part, Provenance, Requests, RequiredLatency, RunResult, Trust,
 };
@@ -95,9 +96,11 @@ fn latency(run: &Measurement, name: &str) -> Option<String> {
 
 /// The name and figure of the first requirement on the latency of the whole run, other than its median.
 fn required_latency(result: &RunResult) -> Option<(String, Option<String>)> {
-    let mut all = RequiredLatency::all_of(result).into_iter();
-    let first = all.find(|required| required.name != "p50" && !required.name.contains(':'))?;
-    Some((first.name, first.ms.map(|ms| words::marked(show::millis(ms), first.is_lower_bound))))
+    RequiredLatency::all_of(result).into_iter().find_map(|required| {
+        let (part, name) = required.name.rsplit_once(": ").unwrap_or((ALL_STEPS, &required.name));
+        let figure = required.ms.map(|ms| words::marked(show::millis(ms), required.is_lower_bound));
+        (part == ALL_STEPS && name != "p50").then(|| (name.to_owned(), figure))
+    })
 }
 
 fn without_success(run: &Measurement) -> String {
