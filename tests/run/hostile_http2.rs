@@ -1,6 +1,7 @@
 //! HTTP/2 servers that break the rules, or stop. Each costs counted errors, and the run goes on on a new connection.
 
 use plimsoll_model::result::ErrorKind::{self, Protocol, Reset, Timeout, Truncated};
+use plimsoll_model::result::FindingId;
 
 use crate::support::{Folder, Peer, Server, assert_within, ms, on_each_backend};
 
@@ -15,6 +16,7 @@ const WINDOW_UPDATE: u8 = 8;
 const CONTINUATION: u8 = 9;
 const END_STREAM: u8 = 1;
 const END_HEADERS: u8 = 4;
+const REFUSED_STREAM: [u8; 4] = [0, 0, 0, 7];
 const STATUS_200: &[u8] = b"\x88";
 const STATUS_100: &[u8] = b"\x08\x03100";
 
@@ -113,6 +115,58 @@ fn a_connection_that_falls_silent_is_replaced_although_it_is_never_idle() {
         assert_within(ran.errors_of(Timeout), 1..);
         assert_within(ran.requests.ok, 1..);
         assert_within(ran.connections.opened, 2..);
+    });
+}
+
+#[test]
+fn a_stream_that_is_refused_or_cut_off_without_notice_is_sent_again_and_counted_as_dropped() {
+    on_each_backend(|io| {
+        for (notice, dropped) in [(Some(RST_STREAM), 3), (None, 3), (Some(GOAWAY), 0)] {
+            // It answers nine requests on each connection, or since the last refusal, and not the tenth.
+            let server = Server::scripted(move |peer| {
+                peer.take(24);
+                peer.send(frame(SETTINGS, 0, 0, &[]));
+                for number in 1.. {
+                    let Some(stream) = request(peer) else { return };
+                    std::thread::sleep(ms(3));
+                    let bytes = match notice {
+                        _ if number % 10 != 0 => frame(HEADERS, END_HEADERS | END_STREAM, stream, STATUS_200),
+                        Some(RST_STREAM) => frame(RST_STREAM, 0, stream, &REFUSED_STREAM),
+                        Some(_) => frame(GOAWAY, 0, 0, &[(stream - 2).to_be_bytes(), [0; 4]].concat()),
+                        None => return,
+                    };
+                    peer.send(bytes);
+                }
+            });
+            let ran = io.run(&server.url(), "--http2 -c 1 -n 30 --watch none").result();
+            ran.assert_all_ok(30);
+            assert_eq!((ran.requests.retried, ran.requests.dropped), (3, dropped), "{notice:?}");
+            assert_eq!(ran.finding(FindingId::RequestsDropped).is_some(), dropped > 0, "{notice:?}");
+        }
+    });
+}
+
+#[test]
+fn streams_sent_before_the_servers_limit_was_known_are_not_dropped() {
+    const ONE_STREAM: [u8; 6] = [0, 3, 0, 0, 0, 1];
+    on_each_backend(|io| {
+        let server = Server::scripted(|peer| {
+            peer.take(24);
+            let early: Vec<u32> = (0..4).filter_map(|_| request(peer)).collect();
+            peer.send(frame(SETTINGS, 0, 0, &ONE_STREAM));
+            peer.send(frame(HEADERS, END_HEADERS | END_STREAM, early[0], STATUS_200));
+            // The refusals come after a response, and in a read of their own.
+            std::thread::sleep(ms(50));
+            for stream in &early[1..] {
+                peer.send(frame(RST_STREAM, 0, *stream, &REFUSED_STREAM));
+            }
+            while let Some(stream) = request(peer) {
+                peer.send(frame(HEADERS, END_HEADERS | END_STREAM, stream, STATUS_200));
+            }
+        });
+        let ran = io.run(&server.url(), "--http2 -c 1 --streams 4 -n 4 --watch none").result();
+        ran.assert_all_ok(4);
+        assert_eq!((ran.requests.retried, ran.requests.dropped), (3, 0));
     });
 }
 

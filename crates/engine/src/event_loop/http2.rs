@@ -12,7 +12,7 @@ use super::books::Books;
 use super::connection::Stage;
 use super::exchange::{Exchange, Purpose};
 use super::failure::{Failure, Moment};
-use crate::clock::Nanos;
+use crate::clock::{NEVER, Nanos};
 use crate::driver::Driver;
 
 /// A server that closes after every few requests can refuse the same one several times running.
@@ -27,7 +27,9 @@ pub(super) struct Streams<'p> {
     waiting: VecDeque<Exchange<'p>>,
     /// It is in the loop's list of connections with something to write.
     listed: bool,
-    /// When the server last sent anything.
+    /// When the server first sent anything, which is its settings.
+    first_heard: Nanos,
+    /// When it last did.
     heard: Nanos,
     /// A copy of the fixed request's body, if it is small: threads would contend for the original's reference count.
     fixed_body: Option<Arc<Vec<u8>>>,
@@ -57,6 +59,7 @@ impl<'p> Streams<'p> {
             open: Slab::new(),
             waiting: VecDeque::new(),
             listed: false,
+            first_heard: NEVER,
             heard: 0,
             fixed_body: None,
         }
@@ -106,7 +109,7 @@ impl<'p> Streams<'p> {
         endings: &mut Endings<'p>,
         now: Nanos,
     ) -> Result<(), ConnectionError> {
-        self.heard = now;
+        (self.first_heard, self.heard) = (self.first_heard.min(now), now);
         while let Some((tag, event)) = self.protocol.read(&mut input, labels)? {
             let (exchange, _) = &mut self.open[tag as usize];
             let failure = match (event, &mut exchange.purpose) {
@@ -203,12 +206,12 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     ) {
         let mut endings = std::mem::take(&mut self.endings);
         let connection = &mut self.connections[index];
-        let had_answered = connection.answered;
         if !endings.answered.is_empty() {
             (connection.answered, connection.answered_at) = (true, now);
         }
         let Some(streams) = &mut connection.streams else { return };
         let (spent, serving) = (streams.is_spent(), connection.answered || !streams.open.is_empty());
+        let first_heard = streams.first_heard;
         let stranded = if spent { std::mem::take(&mut streams.waiting) } else { VecDeque::new() };
         endings.answered.drain(..).for_each(|user| self.end_exchange(user, true, 0));
         endings
@@ -224,8 +227,10 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             Ok(()) => {}
         }
         // GOAWAY is due notice, and a new connection may be sent more streams than its settings turn out to allow.
-        let refusal = if spent || !had_answered { Attempt::Returned } else { Attempt::Dropped };
-        let refused = endings.refused.drain(..).rev().map(|exchange| (exchange, refusal));
+        let refused = endings.refused.drain(..).rev().map(|exchange| {
+            let is_explained = spent || exchange.times.written <= first_heard;
+            (exchange, if is_explained { Attempt::Returned } else { Attempt::Dropped })
+        });
         for (mut exchange, attempt) in
             refused.chain(stranded.into_iter().map(|exchange| (exchange, Attempt::Unsent)))
         {
