@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use plimsoll_model::result::{CapacityResult, Limit, Purpose};
+use plimsoll_model::result::{CapacityResult, Limit, Purpose, Trust};
 
 use crate::support::{Port, Reply, Server, assert_within, ms};
 use crate::{pool, study};
@@ -75,4 +75,13 @@ fn a_trial_fails_when_its_pages_do_however_many_assets_succeed() {
     let (result, exit): (CapacityResult, _) = study(&format!("capacity {} {flags}", server.url()));
     assert!(result.trials[0].breaches[0].observed.contains("of the pages"));
     assert_eq!((result.capacity.per_second, exit.code), (None, Some(1)));
+}
+
+#[test]
+fn an_invalid_answer_exits_1_although_the_requirements_are_met() {
+    let server = Server::http(|request| Reply::status(if request.number % 20 == 0 { 200 } else { 500 }));
+    let flags = "-r 100 --max-rate 100 --trial 1s -d 1s --require errors<99%";
+    let (result, exit): (CapacityResult, _) = study(&format!("capacity {} {flags}", server.url()));
+    assert!(result.requirements.iter().all(|judged| judged.passed), "{}", exit.stderr);
+    assert_eq!((result.verdict.trust, exit.code), (Trust::Invalid, Some(1)), "{}", exit.stderr);
 }

@@ -86,6 +86,15 @@ fn a_credential_that_expires_during_a_search_is_named() {
 }
 
 #[test]
+fn a_search_whose_logins_are_rejected_says_so() {
+    let (server, folder) = (Server::http(|_| Reply::status(401)), Folder::new());
+    let (result, exit): (CapacityResult, _) =
+        study(&format!("capacity {} --trial 1s", plan(&folder, &server)));
+    assert!(result.capacity.breaches[0].observed.contains("POST /login"), "{}", exit.stderr);
+    assert!(result.verdict.findings[0].advice.starts_with("The logins failed"), "{}", exit.stderr);
+}
+
+#[test]
 fn max_time_ends_a_study_also_while_users_log_in() {
     let (server, folder) = (site(ms(500), u32::MAX), Folder::new());
     let (result, exit): (SweepResult, _) =

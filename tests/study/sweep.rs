@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::Instant;
 
-use plimsoll_model::result::{Level, SweepResult};
+use plimsoll_model::result::{Level, SweepResult, Trust};
 
 use crate::support::{Reply, Server, assert_within, ms};
 use crate::{pool_with_patience, study};
@@ -45,4 +45,12 @@ fn it_times_a_recovery_or_says_that_there_was_none() {
     let (never, exit) = overload(600_000, "4s");
     assert_eq!((never.recovered, never.recovery_seconds), (Some(false), None));
     assert!(exit.stderr.contains("never recovered"));
+}
+
+#[test]
+fn an_invalid_curve_exits_1() {
+    let server = Server::http(|request| Reply::status(if request.number % 20 == 0 { 200 } else { 500 }));
+    let (result, exit): (SweepResult, _) =
+        study(&format!("sweep {} -c 1,2 -n 100 --repeats 1", server.url()));
+    assert_eq!((result.verdict.trust, exit.code), (Trust::Invalid, Some(1)), "{}", exit.stderr);
 }

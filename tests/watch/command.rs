@@ -35,6 +35,17 @@ fn the_access_log_is_the_count_and_the_command_gives_the_target() {
 }
 
 #[test]
+fn an_invalid_result_exits_1_although_the_tool_exits_0() {
+    let Logging { server, log, .. } =
+        &Logging::start(|number| if number == 0 { (200, Some(200)) } else { (500, Some(500)) });
+    let exit =
+        watch(&format!("--json - --access-log {log}"), &[TOOL, "ab", "-n", "100", &server.url()]).exit();
+    let result = exit.json();
+    assert_eq!((&result["tool"]["exit_status"], &result["verdict"]["trust"]), (&json!(0), &json!("invalid")));
+    assert_eq!(exit.code, Some(1));
+}
+
+#[test]
 fn without_a_log_the_counts_are_null() {
     let server = Server::ok();
     let exit = watch(&format!("--json - --port {}", server.address.port()), &["true"]).exit();

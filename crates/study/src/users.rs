@@ -8,9 +8,7 @@ use plimsoll_model::plan::Load;
 use plimsoll_model::result::{ErrorKind, Measurement, Model};
 
 use crate::trial::flow::{self, Flow};
-
-/// Statuses that say that a credential is not accepted. Laravel and IIS use the last two for a session that has expired.
-pub(crate) const LOGGED_OUT: [u16; 4] = [401, 403, 419, 440];
+use crate::trial::rejection::LOGGED_OUT;
 
 /// There are users for iterations that take this many times as long as on an idle server, and this much longer again.
 const SLOWDOWN: f64 = 4.0;
@@ -20,6 +18,9 @@ const WAITED: f64 = 0.005;
 const GROWTH: f64 = 1.5;
 /// With that many more users, throughput that rises by less than this ratio is the server's limit.
 const GAIN: f64 = 1.15;
+/// A user whose session has expired fails in every iteration. A smaller share of failures is the server's own doing,
+/// which a repeated trial would hide.
+const STRAY: f64 = 0.01;
 
 #[derive(Debug, Default)]
 pub struct UserPool {
@@ -44,6 +45,9 @@ pub enum Repeat {
 /// Shares of the responses that rise when users are no longer logged in.
 #[derive(Debug, Clone, Copy)]
 struct Signs {
+    /// With a status of [`LOGGED_OUT`].
+    unauthorized: f64,
+    /// With any status that does not mean overload, or by a check.
     rejected: f64,
     redirected: f64,
 }
@@ -57,13 +61,18 @@ impl Signs {
             .iter()
             .sum();
         Self {
+            unauthorized: share(LOGGED_OUT.iter().map(|status| run.statuses_in(*status..=*status)).sum()),
             rejected: share(failed.saturating_sub(overloaded)),
             redirected: share(run.statuses_in(300..=399) - run.statuses_in(304..=304)),
         }
     }
 
     fn have_risen_from(self, fresh: Self) -> bool {
-        self.rejected > 2.0 * fresh.rejected || self.redirected > 1.25 * fresh.redirected + 0.02
+        // A share that was high already cannot double, so halfway to all of them is enough.
+        let doubled = |share: f64| (2.0 * share).min((1.0 + share) / 2.0);
+        self.unauthorized > doubled(fresh.unauthorized)
+            || self.rejected > doubled(fresh.rejected) + STRAY
+            || self.redirected > 1.25 * fresh.redirected + 0.02
     }
 }
 
@@ -84,7 +93,6 @@ impl UserPool {
     pub fn review(&mut self, run: &Measurement, most: u32) -> Option<Repeat> {
         let signs = Signs::of(run);
         if signs.have_risen_from(*self.when_fresh.get_or_insert(signs)) {
-            self.served_with_fewer = None;
             return Some(Repeat::AfterLoggingInAgain);
         }
         let seconds =
@@ -169,5 +177,42 @@ mod tests {
             pool.log_out();
             assert_eq!([pool.review(&expired, 9), pool.review(&expired, 9)], [None, None]);
         }
+    }
+
+    /// A trial of 1,000 requests, of which so many `failed` with this status.
+    fn failing(status: u16, failed: u64) -> Measurement {
+        let mut run = trial(1_000.0, 99, 0.01, 1e9);
+        run.statuses.extend([(Status(200), 1_000 - failed), (Status(status), failed)]);
+        run.errors.insert(ErrorKind::Status, failed);
+        run
+    }
+
+    #[test]
+    fn users_log_in_again_even_if_most_sessions_expired_in_their_first_trial() {
+        let mut pool = UserPool::default();
+        assert_eq!(pool.review(&failing(401, 760), 99), None);
+        assert_eq!(pool.review(&failing(401, 1_000), 99), Some(Repeat::AfterLoggingInAgain));
+    }
+
+    #[test]
+    fn a_trial_is_not_thrown_away_for_a_stray_failure() {
+        let mut pool = UserPool::default();
+        let repeats = [0, 3, 300].map(|failed| pool.review(&failing(404, failed), 99));
+        assert_eq!(repeats, [None, None, Some(Repeat::AfterLoggingInAgain)]);
+    }
+
+    #[test]
+    fn new_logins_do_not_make_a_full_server_call_for_more_users() {
+        let mut pool = UserPool::default();
+        let mut overload = |expired: bool| {
+            let run = trial(160.0, pool.users_for(160.0, 0.0, 1_000), 0.02, 100.0);
+            let repeat = pool.review(&if expired { failing(401, 500) } else { run }, 1_000);
+            if expired {
+                pool.log_out();
+            }
+            repeat
+        };
+        let repeats = [false, true, false].map(&mut overload);
+        assert_eq!(repeats, [Some(Repeat::WithMoreUsers), Some(Repeat::AfterLoggingInAgain), None]);
     }
 }

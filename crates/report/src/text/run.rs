@@ -85,7 +85,10 @@ fn ending(page: &mut Page, run: &Measurement) {
         EndedBy::Unreachable => "the server could not be reached",
         EndedBy::Fault => "plimsoll could not go on",
     };
-    let when = if run.seconds > 0.0 {
+    let is_before_load = run.ended_by == EndedBy::Signal && run.requests.sent == 0 && run.warmup.is_none();
+    let when = if is_before_load && run.once.is_some() {
+        "while users logged in".to_owned()
+    } else if run.seconds > 0.0 {
         format!("after {}", show::seconds(run.seconds))
     } else {
         "before measuring".to_owned()

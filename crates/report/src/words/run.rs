@@ -40,7 +40,7 @@ pub fn each_page(pages: &Part) -> String {
         (count > 0).then(|| format!("{} {what}", show::number(count as f64 / pages.begun as f64)))
     };
     let parts = [
-        each(pages.requests, "requests"),
+        each(pages.requests, if pages.requests == pages.begun { "request" } else { "requests" }),
         each(pages.not_modified, "of them not modified"),
         each(pages.assets_cached, "assets from the user's cache"),
     ];

@@ -6,12 +6,13 @@ use plimsoll_model::result::{
 };
 use plimsoll_model::show;
 
-use super::attempt::{Attempt, Rejection};
+use super::attempt::Attempt;
 use super::bracket::{self, MARGIN, UpperEnd};
 use super::search::{Ending, Search};
 use super::{RESOLUTION, Settings};
 use crate::trial::conditions::{breach_kind, judge_answer, judge_one};
 use crate::trial::flow::Flow;
+use crate::trial::rejection::Rejection;
 use crate::trial::{Halt, verdict};
 
 /// A bracket wider than this ratio means that trials contradicted each other.
@@ -63,8 +64,15 @@ pub(super) fn result(search: Search<'_>, ending: &Result<Ending, Halt>) -> Capac
     };
     let mut verdict = verdict(&capacity, confirmed, beyond, search.best_held);
     keep_doubts(&mut verdict, &search.attempts);
-    if let (Ok(Ending::NoLongerServed | Ending::NoRate), Some(edge)) = (ending, edge) {
-        name_rejection(&mut verdict, edge, search.attempts.iter().rfind(|attempt| attempt.cause().is_none()));
+    let last_that = |held| search.attempts.iter().rfind(|attempt| attempt.cause().is_none() == held);
+    let rejected = match ending {
+        Ok(Ending::NoLongerServed | Ending::NoRate) => edge,
+        // Sessions that outlast a short trial, and no longer one, fail every confirmation.
+        Ok(Ending::Unsettled) => last_that(false).filter(|attempt| attempt.may_last()),
+        _ => None,
+    };
+    if let Some(rejected) = rejected {
+        name_rejection(&mut verdict, rejected, last_that(true));
     }
     verdict::heed_halt(&mut verdict, ending.as_ref().err());
     // With nothing confirmed, a required rate is known to be met only if one above it has held.
@@ -202,7 +210,15 @@ fn name_rejection(verdict: &mut Verdict, rejected: &Attempt, last_held: Option<&
         show::number(rejected.rate),
         earlier.unwrap_or_default()
     );
+    let run = &rejected.result.measurement;
     let advice = match rejection {
+        _ if run.failed_once() > 0 && rejection.is_about_credentials() => {
+            "The logins failed, so the credential may have expired or be wrong. See each exchange with --debug."
+        }
+        _ if run.steps.iter().any(|step| step.once) && rejection.is_about_credentials() => {
+            "The users had logged in, so their sessions may have expired. A session must outlast all the logins and one \
+             trial: let it last longer, or shorten --trial and -d. If --debug fails too, mend the plan."
+        }
         _ if rejection.is_about_credentials() => {
             "Renew the credential, which may have expired or be wrong. A plan that logs in with `once` steps renews its own."
         }

@@ -195,7 +195,7 @@ impl<'a> Search<'a> {
     fn descend(&self, edges: &[&Edge]) -> Next {
         let lowest = &edges[0].attempt;
         let run = &lowest.result.measurement;
-        let failed_share = |attempt: &Attempt| attempt.result.measurement.requests.failed_share();
+        let failed_share = |attempt: &Attempt| attempt.result.measurement.worst_outcomes().failed_share();
         let light = lowest.rate <= Settings::DEFAULT_FROM;
         let hopeless = match lowest.cause() {
             Some(BreachKind::NoSuccess) => true,
@@ -218,7 +218,10 @@ impl<'a> Search<'a> {
         if ((hopeless || beyond_reach) && light) || lowest.rate <= LOWEST_RATE {
             return Next::End(Ending::NoRate);
         }
-        match self.guess(lowest) {
+        // If a few fail at any rate, each guess is only a little lower than the last. Half the rate tells at once.
+        let is_a_step =
+            |guess: &f64| lowest.cause() != Some(BreachKind::Errors) || *guess < 0.7 * lowest.rate;
+        match self.guess(lowest).filter(is_a_step) {
             _ if hopeless => Next::Try(Settings::DEFAULT_FROM, Purpose::Climb),
             Some(guess) => Next::Try((SHORT_OF * guess).max(LOWEST_RATE), Purpose::Narrow),
             None => Next::Try((lowest.rate / 2.0).max(LOWEST_RATE), Purpose::Climb),

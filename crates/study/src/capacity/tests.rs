@@ -1,9 +1,12 @@
 //! The search against simulated servers.
 
-use plimsoll_model::result::{CapacityResult, FindingId, Limit, Purpose, TrialRecord, Trust};
+use plimsoll_model::result::{
+    CapacityResult, ErrorKind, FindingId, Limit, Part, Purpose, RunResult, Status, TrialRecord, Trust,
+};
 
 use super::{Settings, search};
 use crate::simulation::{Machine, Server};
+use crate::{Halt, Order, Trial};
 
 fn settings(requirements: &[&str], trial_seconds: f64) -> Settings {
     Settings::new(&requirements.iter().map(|text| text.parse().unwrap()).collect::<Vec<_>>(), trial_seconds)
@@ -245,6 +248,48 @@ fn a_credential_that_expires_is_not_taken_for_a_dead_server() {
         assert!(capacity.high.is_none_or(|high| high >= 400.0 || expires == 0.0), "{capacity:?}");
         assert!(finding.evidence.contains("401") && finding.advice.contains("expired"), "{finding:?}");
     }
+}
+
+/// A server with a login, which answers a share of each trial's requests with `status`.
+struct Failing {
+    server: Server,
+    status: u16,
+    share: fn(&Order) -> f64,
+}
+
+impl Trial for Failing {
+    fn run(&mut self, order: &Order) -> Result<RunResult, Halt> {
+        let mut result = self.server.run(order)?;
+        let run = &mut result.measurement;
+        let failed = ((self.share)(order) * run.requests.ok as f64).ceil() as u64;
+        (run.requests.ok, run.requests.failed) = (run.requests.ok - failed, failed);
+        run.requests.ok_per_second = Some(run.requests.ok as f64 / run.seconds);
+        run.statuses.insert(Status(self.status), failed);
+        run.errors.insert(ErrorKind::Status, failed);
+        run.steps.push(Part { once: true, ..Part::default() });
+        Ok(result)
+    }
+}
+
+#[test]
+fn failures_that_no_rate_avoids_end_a_search_soon() {
+    let mut failing = Failing { server: Server::new(8, 20.0), status: 500, share: |_| 0.05 };
+    let result = search(&mut failing, &settings(&[], 3.0)).0;
+    assert_eq!((result.capacity.per_second, result.capacity.limit), (None, Limit::Errors));
+    assert!(failing.server.clock < 15.0, "{}", course(&result));
+}
+
+#[test]
+fn sessions_that_expire_within_each_confirmation_are_named() {
+    let share = |order: &Order| if order.purpose == Purpose::Confirm { 0.3 } else { 0.0 };
+    let result =
+        search(&mut Failing { server: Server::new(8, 20.0), status: 401, share }, &settings(&[], 3.0)).0;
+    let finding = &result.verdict.findings[0];
+    assert!(!result.passed(), "{}", course(&result));
+    assert!(
+        finding.evidence.contains("401") && finding.advice.contains("sessions may have expired"),
+        "{finding:?}"
+    );
 }
 
 #[test]

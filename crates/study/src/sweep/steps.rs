@@ -6,6 +6,7 @@ use super::Settings;
 use crate::statistics::middle;
 use crate::trial::conditions::breaches;
 use crate::trial::flow::Flow;
+use crate::trial::rejection::Rejection;
 use crate::trial::{Halt, Logbook, Order, figures};
 
 /// A stretched trial holds this many round trips, unless that would take longer than `LONGEST_SECONDS`.
@@ -28,6 +29,14 @@ impl Run {
     fn throughput(&self) -> f64 {
         self.figures.ok_per_second.unwrap_or(0.0)
     }
+
+    /// The status of most of its failures, if it says that a credential is not accepted.
+    fn unauthorized(&self) -> Option<u16> {
+        match Rejection::of(&self.result.measurement)? {
+            rejection @ Rejection::Status(status) if rejection.is_about_credentials() => Some(status),
+            _ => None,
+        }
+    }
 }
 
 pub(super) struct Stepper<'a> {
@@ -45,7 +54,7 @@ impl Stepper<'_> {
             return Ok(());
         }
         let mut run = self.long_enough(load, seconds_after)?;
-        if self.may_be_spoiled(&run) {
+        if self.may_be_spoiled(&run) || self.may_have_expired(&run) {
             self.collapse = self.wait_for_health(seconds_after)?;
             if self.collapse.is_some() {
                 return Ok(());
@@ -85,19 +94,33 @@ impl Stepper<'_> {
             && run.throughput() < SPOILED * expected
     }
 
+    /// Whether it was refused a credential that the first trial was not. That may have nothing to do with its load.
+    fn may_have_expired(&self, run: &Run) -> bool {
+        let was_served = |first: &Run| first.throughput() > 0.0 && first.unauthorized().is_none();
+        run.unauthorized().is_some() && self.runs.first().is_some_and(was_served)
+    }
+
     /// Repeats the very first trial until it goes as well as it did then.
     fn wait_for_health(&mut self, seconds_after: f64) -> Result<Option<Collapse>, Halt> {
         let (first, after) = (&self.runs[0], self.runs[self.runs.len() - 1].load);
         let order =
             Order { purpose: Purpose::Recover, load: first.load, seconds: first.seconds, seconds_after };
         let (healthy, mut watched_seconds) = (0.5 * first.throughput(), 0.0);
+        let mut unauthorized = None;
         while watched_seconds < PATIENCE_SECONDS {
-            if self.trial(&order)?.throughput() >= healthy {
+            let run = self.trial(&order)?;
+            if run.throughput() >= healthy {
                 return Ok(None);
             }
-            watched_seconds += order.seconds;
+            (watched_seconds, unauthorized) = (watched_seconds + order.seconds, run.unauthorized());
         }
-        Ok(Some(Collapse { after, back_to: order.load, watched_seconds }))
+        match unauthorized {
+            Some(status) => Err(Halt::failed(format!(
+                "the server answers with status {status} even at {}, which it had served: the credential may have expired",
+                order.load
+            ))),
+            None => Ok(Some(Collapse { after, back_to: order.load, watched_seconds })),
+        }
     }
 
     /// The loads measured so far, from the least to the most.

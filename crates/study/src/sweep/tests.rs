@@ -163,6 +163,18 @@ fn a_step_that_brings_the_server_down_spoils_no_other() {
 }
 
 #[test]
+fn a_credential_that_expires_is_no_collapse_and_moves_no_landmark() {
+    // In the first pass through the steps, and in the second.
+    for expires in [3.0, 12.0] {
+        let mut server = Server::new(4, 20.0).with(|server| server.credential_expires = expires);
+        let (result, halt) = sweep(&mut server, &Settings { repeats: 9, ..users(&[1, 4, 16, 32]) });
+        let Some(crate::Halt::Failed(failure)) = halt else { panic!("{halt:?}") };
+        assert!(failure.cause.contains("401") && failure.cause.contains("may have expired"), "{failure:?}");
+        assert!(result.sweep.collapse.is_none() && result.sweep.failures.is_none(), "{:?}", result.sweep);
+    }
+}
+
+#[test]
 fn an_interrupted_sweep_keeps_its_steps() {
     let (result, _) =
         sweep(&mut Server::new(2, 20.0).with(|server| server.interrupt_at = 2), &users(&[1, 2, 4]));

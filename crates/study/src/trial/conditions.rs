@@ -76,7 +76,8 @@ pub(crate) fn breaches(result: &RunResult, requirements: &[Requirement]) -> Vec<
     let run = &result.measurement;
     if run.requests.ok == 0 {
         let commonest = run.errors.iter().max_by_key(|(_, count)| **count);
-        let observed = match commonest.and_then(|(kind, _)| run.error_examples.get(kind)) {
+        let of_logins = || run.once.as_ref()?.error_examples.values().next();
+        let observed = match commonest.and_then(|(kind, _)| run.error_examples.get(kind)).or_else(of_logins) {
             Some(example) => format!("no request succeeded: {example}"),
             None => "no request succeeded".to_owned(),
         };

@@ -3,6 +3,7 @@
 pub(crate) mod conditions;
 pub(crate) mod figures;
 pub(crate) mod flow;
+pub(crate) mod rejection;
 pub(crate) mod verdict;
 
 use plimsoll_model::result::{

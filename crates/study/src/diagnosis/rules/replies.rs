@@ -75,7 +75,7 @@ fn mostly_failed(all: &Part, noun: &str) -> Option<(f64, Alarm)> {
     let failed = all.failed.saturating_sub(all.errors.get(&ErrorKind::Generator).copied().unwrap_or(0));
     let share = Some(share(failed, failed + all.ok)).filter(|share| *share >= 0.5)?;
     let first =
-        all.error_example.as_ref().map(|example| format!(", the first at {example}")).unwrap_or_default();
+        all.error_example.as_ref().map(|example| format!(". The first: {example}")).unwrap_or_default();
     let evidence = format!("{} of the {noun}s failed{first}.", show::percent(share));
     let advice = "Try a single one (--debug): if it fails too, mend it; if not, lower the load.";
     Some((share, Alarm::doubt(FindingId::MostlyErrors, evidence, advice)))
