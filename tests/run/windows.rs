@@ -80,3 +80,37 @@ fn a_step_has_the_status_of_its_last_response_and_not_those_of_its_assets() {
     assert_eq!(passed(&ran), [true, true, true, true, false]);
     assert_eq!(ran.part("home").unwrap().statuses, [(Status(200), 2)].into());
 }
+
+#[test]
+fn junit_tells_a_warning_and_a_window_that_was_not_judged_from_a_pass() {
+    let server = Server::http(|_| Reply::ok());
+    let required = ["--require", "count<2 else warn", "--require", "errors=0 over 1h"];
+    let exit = Plimsoll::new().args([server.url()]).flags("-c 1 -n 5 --junit -").args(required).exit();
+    assert_eq!(exit.code, Some(0));
+    for words in
+        [r#"failures="0" errors="0" skipped="1""#, "Warning, not met: 5", r#"<skipped message="not judged"#]
+    {
+        assert!(exit.stdout.contains(words), "{}", exit.stdout);
+    }
+}
+
+#[test]
+fn a_report_shows_the_latency_that_is_required_of_all_steps_with_their_failures() {
+    let server = Server::http(|request| match &request.target[..] {
+        "/slow" => Reply::status(500).after(ms(200)),
+        _ => Reply::ok(),
+    });
+    let plan = format!(
+        "base: {}\non_error: continue\nsteps: [{{get: /}}, {{get: /slow}}]\nrequire: ['steps: p95<1ms with failures']",
+        server.url()
+    );
+    let folder = Folder::new();
+    let exit = Plimsoll::new().args([folder.write("plan.yaml", plan)]).flags("-c 1 -n 2 --markdown -").exit();
+    let report = &exit.stdout;
+    let (_, rest) = report.split_once("with a p95 of ").expect(&report);
+    let figure = rest.split(' ').next().unwrap();
+    assert!(
+        report.contains("| p95 latency |") && report.contains(&format!("not met** | {figure} ")),
+        "{report}"
+    );
+}
