@@ -171,16 +171,13 @@ pub fn prepare_trial<'a>(
     })
 }
 
-/// Calls a Lua script's `done`, and returns whether that went well. An error that it made under load is told first.
+/// Calls a Lua script's `done`, and returns whether that went well.
 pub fn end_script(epilogue: Option<Epilogue>, run: &Measurement) -> bool {
-    if let Some(fault) = run.generator.script_fault() {
-        console::error(&Invalid::new(fault, "correct the script"));
-    }
     epilogue.is_none_or(|epilogue| epilogue.run(run).inspect_err(console::error).is_ok())
 }
 
 impl Ready<'_> {
-    /// For a caller that has something to print before a Lua script's `done` does.
+    /// For a caller that needs to know how a Lua script's `done` went, or has something to print before it.
     pub fn take_epilogue(&mut self) -> Option<Epilogue> {
         self.epilogue.take()
     }
@@ -214,6 +211,9 @@ impl Ready<'_> {
         let mut measurement = self.sender.run(&mut Both(&mut Both(&mut watched, &mut monitoring), observer));
         measurement.monitored = monitoring.monitor.finish();
         shift.complete(&mut measurement);
+        if let Some(fault) = measurement.generator.script_fault() {
+            console::error(&Invalid::new(fault, "correct the script"));
+        }
         end_script(self.epilogue.take(), &measurement);
         (measurement, self.lookout)
     }

@@ -32,7 +32,8 @@ pub fn run(args: &RunArgs) -> Result<Outcome, Invalid> {
 
 pub fn run_plan(plan: &Plan, settings: &Settings, outputs: &Outputs) -> Result<Outcome, Invalid> {
     let crash = CrashTest::of(plan, settings)?;
-    let ready = measure::prepare(plan, crash.as_ref().map_or(settings, |crash| &crash.settings))?;
+    let mut ready = measure::prepare(plan, crash.as_ref().map_or(settings, |crash| &crash.settings))?;
+    let epilogue = ready.take_epilogue();
     outputs.console.print(&text::heading(&Setup::from(plan)));
     let mut live = Live::of_run(&plan.whole_load(), outputs);
     if settings.engine.trace.is_some() {
@@ -45,6 +46,7 @@ pub fn run_plan(plan: &Plan, settings: &Settings, outputs: &Outputs) -> Result<O
         None => ready.measure(&mut live),
     };
     live.close();
+    let done = measure::end_script(epilogue, &result.measurement);
     let saved = outputs.deliver(&result, text::run);
-    Ok(Outcome::of_run(&result, saved))
+    Ok(Outcome::of_run(&result, saved && done))
 }

@@ -133,6 +133,24 @@ fn a_lua_script_and_its_files_travel_and_done_reads_every_thread() {
 }
 
 #[test]
+fn a_global_that_cannot_leave_its_worker_is_an_error_and_not_nil() {
+    let (server, folder) = (Server::ok(), Folder::new());
+    let script = r#"
+        local last
+        function setup(thread) last = thread thread:set("spent", 1) end
+        function init() spent, stats = nil, {count = 1, show = print} end
+        function done()
+          print("spent is " .. tostring(last:get("spent")))
+          last:get("stats")
+        end"#;
+    let flags = format!("-c 3 -n 3 --script {}", folder.write("test.lua", script));
+    let exit = LOCAL.run(&server.url(), &flags).exit();
+    assert!(format!("{}{}", exit.stdout, exit.stderr).contains("spent is nil"), "{}", exit.stderr);
+    assert!(exit.stderr.contains("a function cannot be passed between threads"), "{}", exit.stderr);
+    assert_eq!(exit.code, Some(1));
+}
+
+#[test]
 fn a_worker_that_alone_fails_is_named() {
     let server = Server::http(|request| Reply::status(if request.target == "/2" { 403 } else { 200 }));
     let ran = LOCAL.run(&server.url_of("/${user()}"), "-c 3 -n 30").result();
