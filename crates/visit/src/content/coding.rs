@@ -96,7 +96,10 @@ impl Coding {
                 return Err(too_large());
             }
             outcome.map_err(|_| {
-                Problem::check(format!("the body is labelled {name} but cannot be decoded as that"))
+                Problem::check(match plain.is_empty() {
+                    true => format!("the body is labelled {name} but cannot be decoded as that"),
+                    false => format!("the body's {name} stream is cut short or damaged"),
+                })
             })?;
             if !(self.continues)(bytes) {
                 return Ok(plain);
@@ -245,6 +248,8 @@ mod tests {
         ] {
             assert!(text(coding, &bytes).is_err(), "{coding}");
         }
+        let second_is_cut = [gzipped(b"hello"), without_last(20, &gzipped(long.as_bytes()))].concat();
+        assert!(format!("{:?}", text("gzip", &second_is_cut)).contains("gzip stream is cut short"));
     }
 
     #[test]
