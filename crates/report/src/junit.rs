@@ -99,7 +99,7 @@ impl Suite {
                 cases: cases(
                     "capacity",
                     "a capacity is found",
-                    result.capacity.per_second.is_some(),
+                    result.capacity.per_second.is_some() || result.passed(),
                     &result.requirements,
                 ),
                 seconds: result.seconds,

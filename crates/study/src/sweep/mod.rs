@@ -136,7 +136,8 @@ impl Stepper<'_> {
         let mut verdict = self.verdict(&sweep);
         verdict::heed_halt(&mut verdict, halt);
         let for_trials = || self.settings.requirements.iter().filter(|r| breach_kind(r).is_some());
-        let holds = |load: &Level| for_trials().all(|requirement| self.judge_at(requirement, *load).passed);
+        let is_met = |judgement: Judgement| judgement.passed && !judgement.warning;
+        let holds = |load: &Level| for_trials().all(|requirement| is_met(self.judge_at(requirement, *load)));
         sweep.requirements_hold_to =
             for_trials().next().and(self.levels().into_iter().take_while(holds).last());
         let at_peak = sweep.peak.and_then(|peak| self.typical(peak));

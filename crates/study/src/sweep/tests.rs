@@ -87,6 +87,16 @@ fn failures_begin_where_the_queue_is_full() {
 }
 
 #[test]
+fn a_requirement_that_only_warns_holds_no_further_than_one_that_fails() {
+    let mut server = Server::new(4, 20.0).with(|server| server.queue_limit = 12);
+    let requirements = vec!["p99<50ms else warn".parse().unwrap()];
+    let (result, _) = sweep(&mut server, &Settings { requirements, ..users(&[2, 4, 8, 16, 32]) });
+    assert_eq!(result.sweep.requirements_hold_to, Some(Level::Connections(8)));
+    let judgement = &result.requirements[0];
+    assert!(judgement.passed && judgement.warning && judgement.observed.ends_with("at 16 users"));
+}
+
+#[test]
 fn failures_that_outrun_the_load_are_steep() {
     let growth = |points: &[_]| curve_of(points).failures.unwrap().growth;
     assert_eq!(growth(&[(50, 90.0, 0.0), (200, 70.0, 0.24), (220, 50.0, 0.48)]), Some(Growth::Steep));

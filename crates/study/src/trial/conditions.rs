@@ -66,9 +66,12 @@ pub(crate) fn judge_answer(
     judge_one(requirement, &answer, verdict)
 }
 
-/// The first judgement that failed, or else the last.
+/// The first judgement that failed, or else the first with a warning, or else the last.
 pub(crate) fn first_failed(judgements: impl Iterator<Item = Judgement>) -> Option<Judgement> {
-    judgements.reduce(|earlier, later| if earlier.passed { later } else { earlier })
+    judgements.reduce(|earlier, later| {
+        let stands = !earlier.passed || (earlier.warning && later.passed);
+        if stands { earlier } else { later }
+    })
 }
 
 /// Every condition that the trial did not meet, the most telling first.
