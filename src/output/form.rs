@@ -67,7 +67,7 @@ impl Form {
             _ if head.is_empty() => true,
             Self::Json => {
                 file.rewind()?;
-                result_kind(file).is_some()
+                is_result(file)
             }
             Self::Html => {
                 head.starts_with("<!DOCTYPE html>") && head.contains("\"generator\" content=\"plimsoll ")
@@ -103,15 +103,14 @@ impl Form {
     }
 }
 
-/// The kind of the saved result that is the whole of this file.
-pub(super) fn result_kind(file: &File) -> Option<Kind> {
+/// Whether the whole of this file is a saved result.
+fn is_result(file: &File) -> bool {
     #[derive(Deserialize)]
+    #[expect(dead_code, reason = "it is enough that they are there")]
     struct Head {
-        #[serde(rename = "format")]
-        _format: u32,
-        #[serde(rename = "version")]
-        _version: String,
+        format: u32,
+        version: String,
         kind: Kind,
     }
-    serde_json::from_reader(BufReader::new(file)).ok().map(|head: Head| head.kind)
+    serde_json::from_reader::<_, Head>(BufReader::new(file)).is_ok()
 }

@@ -6,13 +6,13 @@ mod provenance;
 pub mod seal;
 mod wall_clock;
 
-use std::fs::File;
+use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use file::Output;
 pub use form::Form;
-use plimsoll_model::result::{AnyResult, Kind, SavedResult};
+use plimsoll_model::result::{AnyResult, CompareResult, SavedResult};
 use plimsoll_model::{Invalid, secrets};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -72,10 +72,17 @@ impl Outputs {
     }
 
     /// For a comparison of saved results: `compare --json *.json` must not put it in place of the first of them.
-    pub fn spare_measurements(&self) -> Result<(), Invalid> {
-        let kind = |output: &Output| form::result_kind(&File::open(output.path()?).ok()?);
-        let Some(output) =
-            self.files.iter().find(|output| kind(output).is_some_and(|kind| kind != Kind::Compare))
+    /// `is_replaceable` judges a saved comparison.
+    pub fn spare_measurements(&self, is_replaceable: impl Fn(&CompareResult) -> bool) -> Result<(), Invalid> {
+        let is_measured = |output: &&Output| {
+            let bytes = output.path().and_then(|path| fs::read(path).ok()).unwrap_or_default();
+            match plimsoll_formats::saved::read(&output.name, &bytes) {
+                Ok(AnyResult::Compare(old)) => !is_replaceable(&old),
+                // What cannot be read, such as a result in a newer format, may be a measurement too.
+                _ => !bytes.is_empty(),
+            }
+        };
+        let Some(output) = self.files.iter().filter(|output| output.form == Form::Json).find(is_measured)
         else {
             return Ok(());
         };

@@ -78,6 +78,21 @@ fn a_forgotten_name_costs_no_file_and_sends_no_load() {
 }
 
 #[test]
+fn a_comparison_of_saved_experiments_replaces_its_own_kind_and_no_experiment() {
+    let (folder, saved) = (Folder::new(), fs::read_to_string(released::path("compare")).unwrap());
+    ["a.json", "b.json", "c.json"].iter().for_each(|name| drop(folder.write(name, &saved)));
+    plimsoll(&folder, "compare --json a.json b.json c.json").assert_refused(&["holds a measurement"]);
+    assert_eq!(folder.read("a.json"), saved);
+    for line in [
+        "compare --json both.json b.json c.json",
+        "compare --json one.json b.json",
+        "compare b.json c.json --json a.json",
+    ] {
+        assert_eq!([line; 2].map(|line| plimsoll(&folder, line).code), [Some(0); 2], "{line}");
+    }
+}
+
+#[test]
 fn an_input_or_another_output_is_known_under_any_name() {
     let (folder, server) = (Folder::new(), Server::ok());
     let saved = folder.write("r.json", fs::read(released::path("run")).unwrap());

@@ -35,7 +35,8 @@ pub fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<Outcome, Invali
     let (result, journal) = match sources[..] {
         [Source::Saved, ..] => {
             let result = saved::compare(args, typed)?;
-            outputs.spare_inputs().and_then(|()| outputs.spare_measurements())?;
+            outputs.spare_inputs()?;
+            outputs.spare_measurements(|old| !saved::may_be_meant_as_input(old, args, typed))?;
             (result, None)
         }
         [Source::Url] => {

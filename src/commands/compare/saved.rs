@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use plimsoll_model::Invalid;
-use plimsoll_model::result::{AnyResult, CompareResult};
+use plimsoll_model::result::{AnyResult, Basis, CompareResult};
 use plimsoll_study::compare::{self, DEFAULT_NOISE, Saved, SavedSide};
 
 use crate::args::{self, CompareArgs};
@@ -27,6 +27,14 @@ pub(super) fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<CompareR
     let sides = args.variants.iter().map(|path| side(Path::new(path))).collect::<Result<Vec<_>, _>>()?;
     let named = super::numbered(args.variants.clone()).into_iter().zip(sides).collect();
     compare::of_saved(named, args.noise.unwrap_or(DEFAULT_NOISE), &args.each.settings.requirements)
+}
+
+/// Whether the file at `--json` is an experiment's result with the inputs straight after it, as when a name was
+/// left out before `*.json`. One input is no such case: an experiment that is judged again looks like the experiment.
+pub(super) fn may_be_meant_as_input(old: &CompareResult, args: &CompareArgs, typed: &[OsString]) -> bool {
+    let [first, _, ..] = &args.variants[..] else { return false };
+    let is_experiment = old.comparisons.iter().any(|comparison| matches!(comparison.basis, Basis::Rounds(_)));
+    is_experiment && typed.windows(3).any(|words| words[0] == "--json" && words[2] == **first)
 }
 
 /// A file, or a folder whose `.json` files are runs of one variant.
