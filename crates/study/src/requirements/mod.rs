@@ -12,7 +12,7 @@ mod window;
 
 use plimsoll_model::requirement::{Condition, Metric, Relation, Requirement, Totals};
 use plimsoll_model::result::{Crash, Judgement, Measurement, Trust, Verdict};
-use plimsoll_model::show;
+use plimsoll_model::{secrets, show};
 
 pub(crate) use self::latency::samples_needed;
 pub use self::monitor::Monitor;
@@ -38,7 +38,7 @@ fn outcome(requirement: &Requirement, run: &Measurement, verdict: &Verdict) -> O
         return of_crash(run.crash.as_ref()?, metric, relation, limit);
     }
     let (bound, text) = (Bound { metric, relation, limit }, requirement.to_string());
-    let record = run.monitored.iter().find(|record| record.requirement == text);
+    let record = by_name(&text, |text| run.monitored.iter().find(|record| record.requirement == text));
     match record.and_then(|record| monitored::outcome(record, run, bound, requirement.timing)) {
         Some(windows)
             if windows.met == Some(true) && monitored::may_miss_logins(run, bound, requirement.timing) =>
@@ -50,6 +50,11 @@ fn outcome(requirement: &Requirement, run: &Measurement, verdict: &Verdict) -> O
         Some(windows) => Some(windows),
         None => of_whole_run(requirement, run, verdict, bound),
     }
+}
+
+/// A trial from a journal has its names as they were saved, with any secret in them masked.
+fn by_name<T>(name: &str, find: impl Fn(&str) -> Option<T>) -> Option<T> {
+    find(name).or_else(|| find(&secrets::mask(name)))
 }
 
 fn of_whole_run(
@@ -137,7 +142,7 @@ impl Bound {
 /// The figure to judge, and the same in words. `name` is that of a step, group or scenario.
 fn figure(run: &Measurement, verdict: &Verdict, name: Option<&str>, bound: Bound) -> Option<(f64, String)> {
     let part = match name {
-        Some(name) => Some(run.part(name)?),
+        Some(name) => Some(by_name(name, |name| run.part(name))?),
         None => None,
     };
     match (bound.metric, &part) {
