@@ -17,20 +17,20 @@ const TYPED: &str = "-H X-Tenant:Zq7MarkHeader -H Cookie:s=Zq7MarkCookie -b pass
 
 const PLAN: &str = r#"
 base: ORIGIN
-variables: {mine: "${env.TOK}", given: none}
+variables: {mine: "${env.TOK}", given: none, api_token: Zq7MarkVariable}
 data: {accounts: {file: accounts.csv}}
 on_error: continue
 steps:
   - get: /login?token=Zq7MarkQuery&access_token=${env.TOK}
     extract: {h: {json: $.handle}, item: {json: $.item}}
-  - post: /bot${env.ODD}/${mine}/${given}/${h}/${accounts.word}?item=${item}&v=${base64(env.TOK)}
+  - post: /bot${env.ODD}/${mine}/${given}/${h}/${accounts.word}?item=${item}&v=${base64(env.TOK)}&u=${upper(env.TOK)}
     json: {handle: "${h}", note: Zq7MarkBody, pin: 1, odd: "${env.ODD}"}
     auth: {bearer: "${h}"}
     expect: {contains: "${env.TOK}!"}
   - post: /form
     form: {user: "${accounts.user}", password: "${accounts.password}", odd: "${env.ODD}"}
     auth: {user: ann, password: "${env.ODD}"}
-  - get: /loop/${env.TOK}/${h}?v=${accounts.word}
+  - get: /loop/${env.TOK}/${h}/${api_token}?v=${accounts.word}
     auth: {user: ann, password: Zq7MarkAuth}
     headers: {X-Tenant: Zq7MarkHeader, Cookie: s=Zq7MarkCookie}
   - page: /page/${env.TOK}/${h}?v=${accounts.word}
@@ -171,6 +171,33 @@ fn a_journal_and_the_study_that_is_resumed_from_it() {
     scene.write("go", "");
     let exit = scene.check("compare e.yaml --resume");
     assert!(exit.code == Some(0) && exit.stderr.contains("(saved)"));
+}
+
+#[test]
+fn a_saved_trial_meets_a_requirement_on_a_step_whose_name_is_masked() {
+    let scene = Scene::new();
+    let step = "{get: '/login?v=${env.TOK}', name: as Zq7MarkEnvironment, require: [errors=0]}";
+    scene.write("plan.yaml", &format!("base: ORIGIN\nsteps: [{step}, {{get: /login/other}}]"));
+    let variants = "variants: {a: {}, b: {reset: 'test -e go || { touch waits; sleep 60; }'}}";
+    let options = "options: {connections: 1, requests: 2}\nrepeats: 2\ncooldown: 0";
+    scene.write("e.yaml", &format!("target: plan.yaml\n{options}\n{variants}"));
+    let running = scene.saving("compare e.yaml").start();
+    wait_until("the first trial has ended", || scene.inputs.names().contains(&"waits".to_owned()));
+    running.signal(Signal::INT);
+    running.wait();
+
+    scene.write("go", "");
+    let exit = scene.check("compare e.yaml --resume");
+    assert!(exit.code == Some(0) && exit.stderr.contains("(saved)"));
+    assert!(exit.stdout.contains("as ${env.TOK}: errors=0"));
+}
+
+#[test]
+fn what_a_script_reads_from_a_workers_environment() {
+    let scene = Scene::new();
+    scene.write("a.lua", "function response() error('refused ' .. os.getenv('TOK')) end");
+    let exit = scene.check("run ORIGIN/login -s a.lua -n 2 -c 1 --on local");
+    assert!(exit.stderr.contains("refused ${env.TOK}"));
 }
 
 const JMX: &str = r#"<jmeterTestPlan><hashTree><TestPlan/><hashTree>

@@ -114,7 +114,7 @@ impl Scene {
 #[track_caller]
 pub fn assert_clean(place: &str, text: &str) {
     // The marker in Base64, in each of its three alignments.
-    for sign in [MARKER, "zq7mark", "WnE3TWFy", "cTdNYXJr", "N01hcm"] {
+    for sign in [MARKER, "zq7mark", "ZQ7MARK", "WnE3TWFy", "cTdNYXJr", "N01hcm"] {
         let line = text.lines().find(|line| line.contains(sign));
         assert!(line.is_none(), "{place} has a secret: {:.2000}", line.unwrap());
     }

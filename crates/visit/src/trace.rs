@@ -144,7 +144,18 @@ pub(crate) fn value(name: &str, value: &str) -> String {
         value.split(',').filter(|item| secrets::looks_random(item)).for_each(|item| keep(name, item));
         return format!("  {name} = {MASK} ({})", show::counted(value.chars().count() as u64, "character"));
     }
+    if secrets::is_address(value) {
+        keep_tokens_in(value);
+    }
     own_value(name, value)
+}
+
+/// A link may hold a token, as one that resets a password does. What a redirect would lose, it loses too.
+fn keep_tokens_in(link: &str) {
+    let shown = secrets::mask_server_url(link);
+    let is_token = |part: &&str| part.len() >= SHORTEST_TOKEN && secrets::looks_random(part);
+    let tokens = link.split(['/', '?', '&', '=', ';', '#']).filter(is_token);
+    tokens.filter(|token| !shown.contains(token)).for_each(|token| secrets::keep_possible(token, MASK));
 }
 
 /// A value that the plan made.
@@ -179,6 +190,15 @@ mod tests {
             format!("  < {}", excerpt(&format!("{}Kq83hZw10pLm{}", " ".repeat(590), " ".repeat(50))));
         assert_eq!(value("id", "Kq83hZw10pLm"), "  id = *** (12 characters)");
         assert!(finish(&response).ends_with(" ${id}  … (652 B in all)"), "{}", finish(&response));
+    }
+
+    #[test]
+    fn a_link_loses_its_tokens() {
+        assert_eq!(
+            value("link", "/reset/Vb27kQx81mZp?s=Hn40wLc93&page=2"),
+            "  link = /reset/***?s=***&page=2"
+        );
+        assert_eq!(finish("  > GET /reset/Vb27kQx81mZp"), "  > GET /reset/***");
     }
 
     #[test]

@@ -59,6 +59,8 @@ fn explain(name: &str, error: &mlua::Error) -> Invalid {
         }
         other => other.to_string(),
     };
+    // Only this process knows what the script has read from its environment, and it may be a worker.
+    let words = secrets::mask(&words);
     let (said, trace) = words.split_once("\nstack traceback:").unwrap_or((&words, ""));
     let invalid = Invalid::new(
         said.lines().next().unwrap_or_default().trim().trim_end_matches(':'),

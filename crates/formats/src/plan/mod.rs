@@ -31,7 +31,7 @@ use origins::Addresser;
 use plimsoll_model::plan::script::{Scenario, Visitors};
 use plimsoll_model::plan::{Header, Load, Script, Table, Target};
 use plimsoll_model::requirement::Requirement;
-use plimsoll_model::{Invalid, units};
+use plimsoll_model::{Invalid, secrets, units};
 use serde_saphyr::Spanned;
 pub use template::has_slots;
 pub use url::{TypedBody, of_replay, of_url};
@@ -199,6 +199,7 @@ impl<'a> Reader<'a> {
         for (name, value) in variables {
             if !self.names.constants.contains_key(name) {
                 let value = self.at(value, |text| check_name(name).and_then(|()| self.constant(text)))?;
+                keep_if_secret(name, &value);
                 self.names.constants.insert(name.clone(), value);
             }
         }
@@ -215,6 +216,7 @@ impl<'a> Reader<'a> {
             let typed = is_typed.then(|| self.names.constants.shift_remove(name)).flatten();
             let text = typed.map_or_else(|| self.at(value, |text| self.constant(text)), Ok)?;
             self.names.give(name).map_err(|invalid| invalid.at(self.place(value)))?;
+            keep_if_secret(name, &text);
             self.names.initial.push(text);
         }
         Ok(())
@@ -333,5 +335,13 @@ impl<'a> Reader<'a> {
         texts.ok_or_else(|| {
             Invalid::new("this is not a value or a list of values", remedy).at(self.place(written))
         })
+    }
+}
+
+/// A variable that is named like a secret may be sent under any other name. What it has from the environment keeps
+/// its own template.
+fn keep_if_secret(name: &str, value: &str) {
+    if secrets::is_secret_name(name) && secrets::mask_traffic(value) == value {
+        secrets::keep_possible(value, &format!("${{{name}}}"));
     }
 }

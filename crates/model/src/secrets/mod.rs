@@ -54,7 +54,7 @@ pub fn keep(value: &str, shown: &str) {
             secrets_mut().keep(if has_slash { form } else { form.trim_end_matches('/') }, shown);
         }
     }
-    let parts = value.split(|c: char| c.is_whitespace() || "/?&=:@;,#".contains(c));
+    let parts = value.split(|c: char| c.is_whitespace() || r"/\?&=:@;,#".contains(c));
     parts.filter(|part| looks_random(part) && !is_address(part)).for_each(|part| keep_possible(part, MASK));
 }
 

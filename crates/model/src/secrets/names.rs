@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use percent_encoding::percent_decode_str;
 use regex::Regex;
 
 use super::values::has_random_part;
@@ -32,8 +33,11 @@ const HARMLESS_HEADERS: &[&str] = &[
 /// A query parameter whose name holds one of these has its value masked.
 const SECRET_WORDS: &[&str] = &[
     "auth",
+    "bearer",
     "code",
     "credential",
+    "csrf",
+    "hmac",
     "jwt",
     "key",
     "pass",
@@ -150,7 +154,7 @@ pub fn mask_server_url(url: &str) -> String {
     let rest = VALUE.replace_all(rest, |found: &regex::Captures| {
         let (sign, value) = found[0].split_at(1);
         let is_kept = value.contains("${") || (sign == "/" && FILE.is_match(value));
-        let plain = percent_encoding::percent_decode_str(value).decode_utf8_lossy();
+        let plain = percent_decode_str(value).decode_utf8_lossy();
         // A path has long words of its own, such as an article's title.
         let is_random = if sign == "=" { looks_random(&plain) } else { has_random_part(&plain) };
         format!("{sign}{}", if is_kept || !is_random { value } else { MASK })
@@ -222,14 +226,33 @@ pub(super) fn secret_fields(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn mask_parameter(pair: &str) -> String {
-    let is_secret = |name: &str| {
-        let lower = name.to_lowercase();
-        SECRET_WORDS.iter().any(|word| lower.contains(word)) || lower == "pw"
+    // A value may be a URL with a query of its own, as the page to return to after a login is.
+    let holds_secret = |value: &str| {
+        let value = percent_decode_str(value).decode_utf8_lossy();
+        let pairs = value.split_once('?').into_iter().flat_map(|(_, query)| query.split('&'));
+        pairs.filter_map(|pair| pair.split_once('=')).any(|(name, _)| is_secret_parameter(name))
     };
     match pair.split_once('=') {
-        Some((name, value)) if is_secret(name) => format!("{name}={}", hidden(value)),
+        Some((name, value)) if is_secret_parameter(name) || holds_secret(value) => {
+            format!("{name}={}", hidden(value))
+        }
         _ => pair.to_owned(),
     }
+}
+
+/// Names in a query are often run together, as in `apikey`, so any part of one counts, unless it is part of an
+/// ordinary word. A search's `keyword` tells steps and variants apart, and a plan from a log must send it.
+fn is_secret_parameter(name: &str) -> bool {
+    static ORDINARY: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            "author(?:[^i]|id|$)|keyword|keyboard|sort[_-]?key|passenger|compass|design|assign|side\
+             |(?:zip|post|postal|area|bar|country|currency|lang|language|locale|product|geo|uni)[_-]?code",
+        )
+    });
+    let lower = name.to_lowercase();
+    let has_secret_word = |name: &str| SECRET_WORDS.iter().any(|word| name.contains(word));
+    ["pw", "otp"].contains(&&lower[..])
+        || (has_secret_word(&lower) && has_secret_word(&ORDINARY.replace_all(&lower, "_")))
 }
 
 #[cfg(test)]
@@ -244,6 +267,17 @@ mod tests {
         );
         assert_eq!(mask_url("/login?token=t&page=2"), "/login?token=***&page=2");
         assert_eq!(mask_url("ann:pw@a.test"), "***@a.test");
+    }
+
+    #[test]
+    fn a_query_keeps_ordinary_words_that_hold_a_secrets_name() {
+        let url =
+            "/?keyword=a&author=a&authorId=1&zip_code=1&countryCode=de&design=a&side=a&next=%2Fa%3Fb%3D1";
+        assert_eq!(mask_url(url), url);
+        for name in ["authorization", "author_token", "apikey", "code", "access_code", "sid", "otp", "hmac"] {
+            assert_eq!(mask_url(&format!("/?{name}=a")), format!("/?{name}=***"));
+        }
+        assert_eq!(mask_url("/login?next=%2Fa%3Fb%3D1%26token%3Dt&n=1"), "/login?next=***&n=1");
     }
 
     #[test]

@@ -114,9 +114,10 @@ impl Secrets {
             _ => Reach::Anywhere,
         };
         self.add_spellings(value, reach, shown);
-        // As part of a host's name, it is written in small letters.
+        // A host's name is written in small letters, and a template can change the case.
         if reach == Reach::Anywhere && !is_ordinary(&value.to_lowercase()) {
             self.add(&value.to_lowercase(), reach, Some(shown));
+            self.add(&value.to_uppercase(), reach, Some(shown));
         }
     }
 
@@ -156,7 +157,7 @@ impl Secrets {
             in_base64(value).for_each(|encoded| self.add(&encoded, Reach::Base64, Some(shown)));
         }
         // Text may be masked twice, and a value may be part of its own template.
-        if shown.contains(value) {
+        if shown.to_uppercase().contains(&value.to_uppercase()) {
             self.add(shown, Reach::Anywhere, None);
         }
     }
