@@ -108,6 +108,7 @@ impl LoadArgs {
             ramp,
             stages: self.stages.clone(),
             arrivals,
+            rotates_users: false,
         }
         .load()
         .map_err(|invalid| invalid.at(shape))

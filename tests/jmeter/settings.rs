@@ -46,7 +46,7 @@ fn a_setting_that_is_not_honoured_is_refused_by_its_name_and_line() {
         ("XPathExtractor", "XPathExtractor.fragment", "true"),
         ("RegexExtractor", "RegexExtractor.useHeaders", "as_document"),
         ("DurationAssertion", "Assertion.scope", "children"),
-        ("SizeAssertion", "SizeAssertion.operator", "2"),
+        ("SizeAssertion", "SizeAssertion.operator", "7"),
     ] {
         let plan = plan(&(get("/a", &[], "") + &element(class, &[(name, value)], "")));
         let line = plan.lines().position(|line| line.contains(name)).unwrap() + 1;
@@ -85,6 +85,27 @@ fn what_runs_differently_is_warned_of() {
 }
 
 #[test]
+fn a_teardown_that_a_stopped_test_would_lose_is_warned_of() {
+    let group = |class, on_error, path| {
+        let properties = [("ThreadGroup.num_threads", "1"), ("ThreadGroup.on_sample_error", on_error)];
+        element(class, &properties, &get(path, &[], ""))
+    };
+    for (on_error, is_warned) in [("stoptest", true), ("continue", false)] {
+        let groups = group("ThreadGroup", on_error, "/a") + &group("PostThreadGroup", "continue", "/b");
+        let plan = element("TestPlan", &[("TestPlan.tearDown_on_shutdown", "true")], &groups);
+        let (exit, log) = run(&format!("<jmeterTestPlan><hashTree>{plan}</hashTree></jmeterTestPlan>"), "");
+        assert_eq!((exit.stderr.contains("tearDown_on_shutdown"), log.request_count()), (is_warned, 2));
+    }
+}
+
+#[test]
+fn a_throughput_that_a_runtime_controller_would_exceed_is_refused() {
+    let steps = element("ConstantThroughputTimer", &[("throughput", "60")], "")
+        + &element("RunTime", &[("RunTime.seconds", "1")], &get("/a", &[], ""));
+    run(&plan(&steps), "").0.assert_refused(&["throughput", "Runtime Controller"]);
+}
+
+#[test]
 fn elements_that_share_a_place_in_a_file_must_read_it_alike() {
     let csv = |recycle| {
         element("CSVDataSet", &[("filename", "users.csv"), ("variableNames", "u"), ("recycle", recycle)], "")
@@ -108,19 +129,6 @@ fn a_random_order_has_each_child_once_and_varies() {
         .collect();
     assert_eq!(log.request_count(), 90);
     assert!(orders.len() > 2 && orders.iter().all(|order| HashSet::<&&str>::from_iter(order).len() == 3));
-}
-
-#[test]
-fn a_runtime_controller_stops_between_its_samplers() {
-    let pause =
-        element("TestAction", &[("ActionProcessor.action", "1"), ("ActionProcessor.duration", "1100")], "");
-    let timed = element(
-        "RunTime",
-        &[("RunTime.seconds", "1")],
-        &(get("/a", &[], "") + &pause + &get("/late", &[], "")),
-    );
-    let (_, log) = run(&plan(&(timed + &get("/end", &[], ""))), "");
-    assert_eq!(Vec::from_iter(log.requests.iter().map(|request| &request.target[..])), ["/a", "/end"]);
 }
 
 #[test]

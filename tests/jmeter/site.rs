@@ -17,6 +17,16 @@ pub fn answer(request: &Request) -> Reply {
         "/hop" => Reply::status(302).header("location", "/page").body("id2"),
         "/redirect" => Reply::status(query[..3].parse().unwrap()).header("location", "/target"),
         "/fresh" => Reply::ok().header("cache-control", "max-age=600").header("etag", "\"1\""),
+        // The query is the headers of the response.
+        "/with" => {
+            let status = if request.header("if-none-match").is_empty() { 200 } else { 304 };
+            let value =
+                |name: &str| query.split('&').find_map(|one| one.strip_prefix(name)?.strip_prefix('='));
+            let names = ["Age", "Cache-Control", "ETag", "Vary"].into_iter();
+            let headers = names.filter_map(|name| Some((name, value(name)?)));
+            headers.fold(Reply::status(status), |reply, (name, value)| reply.header(name, value))
+        }
+        "/busy" => Reply::status(503),
         "/fail" => Reply::status(500),
         "/missing" => Reply::status(404),
         "/empty" => Reply::ok().body(""),

@@ -4,7 +4,9 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use plimsoll_model::plan::Target;
-use plimsoll_model::plan::script::{Check, Extraction, Fetch, Finder, Missing, Pick, Responses, Source};
+use plimsoll_model::plan::script::{
+    Check, Extraction, Fetch, Finder, Missing, Pick, Responses, Sizes, Source,
+};
 use plimsoll_model::plan::template::Template;
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::{Invalid, show};
@@ -60,7 +62,7 @@ enum Test {
     Finds { seeker: Seeker, wanted: bool },
     Value { seeker: Seeker, text: Template, whole: bool },
     Within(Duration),
-    Bytes { sizes: RangeInclusive<u64>, of_head: bool, of_body: bool },
+    Bytes { sizes: Sizes, of_head: bool, of_body: bool },
 }
 
 struct Seeker {
@@ -171,13 +173,20 @@ impl Inspection {
         self.tests.iter().any(test_reads) || self.extractions.iter().any(|(_, seeker)| seeker.reads_body())
     }
 
-    pub fn searches_redirects(&self) -> bool {
+    fn seekers(&self) -> impl Iterator<Item = &Seeker> {
         let of_tests = self.tests.iter().filter_map(|test| match test {
             Test::Finds { seeker, .. } => Some(seeker),
             _ => None,
         });
-        let mut seekers = of_tests.chain(self.extractions.iter().map(|(_, seeker)| seeker));
-        seekers.any(|seeker| seeker.finder.responses.contains(&Responses::Redirects))
+        of_tests.chain(self.extractions.iter().map(|(_, seeker)| seeker))
+    }
+
+    pub fn searches_redirects(&self) -> bool {
+        self.seekers().any(|seeker| seeker.finder.responses.contains(&Responses::Redirects))
+    }
+
+    pub fn searches_request(&self) -> bool {
+        self.seekers().any(|seeker| matches!(seeker.finder.source, Source::Request | Source::RequestHeaders))
     }
 
     /// Whether anything depends on the reply being the full one, and not a 304.

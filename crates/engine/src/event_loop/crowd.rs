@@ -64,6 +64,8 @@ struct Arrivals {
     schedule: Schedule,
     /// Users with nothing to do. Those with an open connection are at the back, and are taken first.
     idle: VecDeque<u32>,
+    /// Every user is added before any is taken again, and then the one who has been idle longest is.
+    rotates: bool,
     /// An arrival is due and no user is free.
     blocked: bool,
     /// Arrivals due before this waited for a user, which is not the generator's lag.
@@ -108,7 +110,8 @@ impl Crowd {
                 let first = schedule.arrivals_before(warmup_ends);
                 let ends =
                     load.iterations.map_or(NEVER, |iterations| schedule.end_of(iterations, warmup_ends));
-                let arrivals = Arrivals { schedule, idle: VecDeque::new(), blocked: false, last_blocked: 0 };
+                let (idle, rotates) = (VecDeque::new(), load.rotates_users);
+                let arrivals = Arrivals { schedule, idle, rotates, blocked: false, last_blocked: 0 };
                 (Pacer::Open(arrivals), first, ends)
             }
         };
@@ -271,12 +274,12 @@ impl Crowd {
         if due > now || batch == 0 {
             return None;
         }
-        let idle = arrivals.idle.pop_back();
+        let is_full = self.members.len() as u64 == self.share.own_lanes() * u64::from(self.seats);
+        let idle = if is_full || !arrivals.rotates { arrivals.idle.pop_back() } else { None };
         if arrivals.blocked {
             arrivals.last_blocked = now;
         }
-        arrivals.blocked =
-            idle.is_none() && self.members.len() as u64 == self.share.own_lanes() * u64::from(self.seats);
+        arrivals.blocked = idle.is_none() && is_full;
         if arrivals.blocked {
             return None;
         }
@@ -294,7 +297,7 @@ impl Crowd {
     #[inline]
     pub fn rest(&mut self, user: u32, connected: bool) {
         match &mut self.pacer {
-            Pacer::Open(arrivals) if connected => arrivals.idle.push_back(user),
+            Pacer::Open(arrivals) if connected && !arrivals.rotates => arrivals.idle.push_back(user),
             Pacer::Open(arrivals) => arrivals.idle.push_front(user),
             Pacer::Closed { .. } => {}
         }

@@ -94,7 +94,7 @@ impl Program {
             || one.scenarios.iter().map(|(index, weight)| (*index, *weight, visits.scenario(*index)));
         let (demand, most_users) = match load.model {
             LoadModel::Closed => (Demand::All, load.peak_within(HORIZON).ceil() as u64 * seats),
-            LoadModel::Open { most_connections, .. } if self.is_trial => {
+            LoadModel::Open { most_connections, .. } if self.is_trial || load.rotates_users => {
                 (Demand::All, u64::from(most_connections) * seats)
             }
             LoadModel::Open { most_connections, .. } => {

@@ -32,6 +32,7 @@ impl Reader<'_> {
                 Spacing::Even => Arrivals::Even,
                 Spacing::Poisson => Arrivals::Poisson { seed: fastrand::u32(..).into() },
             }),
+            rotates_users: load.rotate_users,
         };
         if let Some(plan) = plan {
             if spec.warmup.is_some() {

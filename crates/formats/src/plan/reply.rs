@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use plimsoll_model::plan::script::{Check, Extraction, Fetch, Finder, Missing, Pick, Responses, Source};
+use plimsoll_model::plan::script::{
+    Check, Extraction, Fetch, Finder, Missing, Pick, Responses, Sizes, Source,
+};
 use plimsoll_model::plan::template::Template;
 use plimsoll_model::{Invalid, units};
 use serde_saphyr::Spanned;
@@ -102,7 +104,7 @@ impl Reader<'_> {
 
     fn finder(&self, extract: &Extract) -> Result<Finder, Invalid> {
         let Extract { css, attribute, json, regex, header, headers, status, url, within, .. } = extract;
-        let Extract { head, reason, responses, style, .. } = extract;
+        let Extract { head, reason, request, request_headers, responses, style, .. } = extract;
         let read = |text: &Option<String>| -> Result<Option<Template>, Invalid> {
             text.as_ref().map(|text| self.names.template(text, PLAIN)).transpose()
         };
@@ -117,10 +119,12 @@ impl Reader<'_> {
             status.then_some(Source::Status),
             reason.then_some(Source::Reason),
             url.then_some(Source::Url),
+            request.then_some(Source::Request),
+            request_headers.then_some(Source::RequestHeaders),
         ];
         let is_stray = (attribute.is_some() && css.is_none())
             || (!style.is_empty() && json.is_none())
-            || (within.is_some() && responses.is_some())
+            || ((within.is_some() || *request || *request_headers) && responses.is_some())
             || (within.is_some() && of_head.iter().any(Option::is_some));
         let mut sources = of_body.into_iter().chain(of_head).flatten();
         match (sources.next().or(regex.as_ref().map(|_| Source::Body)), sources.next()) {
@@ -135,7 +139,7 @@ impl Reader<'_> {
                 })
             }
             _ => {
-                let remedy = "give one of css (with attribute), json (with style), header, headers, head, status, reason and url; or regex, alone or with one of those";
+                let remedy = "give one of css (with attribute), json (with style), header, headers, head, status, reason, url, request and request_headers; or regex, alone or with one of those";
                 Err(Invalid::new("this is not one way to extract", remedy))
             }
         }
@@ -172,10 +176,12 @@ fn status(text: &str) -> Result<RangeInclusive<u16>, Invalid> {
     })
 }
 
-fn sizes(text: &str) -> Result<RangeInclusive<u64>, Invalid> {
+fn sizes(text: &str) -> Result<Sizes, Invalid> {
+    let (text, is_negated) = text.strip_prefix("not ").map_or((text, false), |rest| (rest, true));
     let (least, most) = text.split_once("..").unwrap_or((text, text));
     let end = |text: &str, open| if text.trim().is_empty() { Ok(open) } else { units::count(text) };
     Some(end(least, 0)?..=end(most, u64::MAX)?)
         .filter(|range| !range.is_empty())
+        .map(|range| Sizes { range, is_negated })
         .ok_or_else(|| Invalid::new(format!("{text:?} ends before it begins"), "write it like 100..2000"))
 }

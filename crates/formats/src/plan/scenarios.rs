@@ -120,9 +120,10 @@ impl Reader<'_> {
 }
 
 fn adopt(habits: &mut Habits, browser: &Browser, on_error: Option<OnError>) {
-    let Habits { cookies, cache, forgets, assets, .. } = habits;
+    let Habits { cookies, cache, cache_rules, forgets, assets, .. } = habits;
     *cookies = browser.cookies.unwrap_or(*cookies);
     *cache = browser.cache.unwrap_or(*cache);
+    *cache_rules = browser.cache_rules.unwrap_or(*cache_rules);
     browser.forget.iter().for_each(|forget| forgets.clone_from(forget));
     assets.at_once = browser.assets_at_once.map(Into::into).or(assets.at_once);
     assets.only = browser.only_assets.clone().or(assets.only.take());

@@ -11,6 +11,8 @@ pub(crate) struct TestPlan {
     pub elements: Vec<Element>,
     /// Its thread groups run one after another.
     pub in_turn: bool,
+    /// Its tearDown groups run even after a thread has stopped the test.
+    pub always_tears_down: bool,
     /// Where its files are found from, with a closing slash unless it is empty.
     pub folder: String,
     pub properties: Pairs,
@@ -370,6 +372,9 @@ pub(crate) enum Subject {
     Status,
     Message,
     Url,
+    /// Its method, URL and body.
+    Request,
+    RequestHeaders,
     Variable(String),
 }
 

@@ -22,8 +22,6 @@ const NO_EFFECT: &[&str] = &[
     // How its XML parser is set up. Ours reads any markup, fetches nothing, and takes names as they are written.
     "XPath.tolerant", "XPath.whitespace", "XPath.namespace", "XPath.download_dtds",
     "XPathExtractor.tolerant", "XPathExtractor.whitespace", "XPathExtractor.namespace", "XPathExtractor.download_dtds",
-    // Only for a test that is stopped by hand.
-    "TestPlan.tearDown_on_shutdown",
     // Saved by old versions, and not read by 5.6.
     "TestPlan.thread_groups", "ThreadGroup.start_time", "ThreadGroup.end_time", "HTTPSampler.encoded_path",
     "HTTPArgument.encoded_name", "HTTPArgument.encoded_value", "ConstantThroughputTimer/legacyMode",

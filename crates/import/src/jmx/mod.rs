@@ -35,6 +35,7 @@ pub(crate) fn read(
     reader.within(name, text, |reader, file, own, tree| {
         plan.title = Some(own.title()).filter(|title| !["", "Test Plan"].contains(&title.trim()));
         plan.in_turn = own.switch("TestPlan.serialize_threadgroups");
+        plan.always_tears_down = own.switch("TestPlan.tearDown_on_shutdown");
         let variables = Kind::Variables(config::variables(
             own.list(&["TestPlan.user_defined_variables", "Arguments.arguments"]),
         ));
@@ -70,6 +71,17 @@ impl File<'_> {
     fn place(&self, element: Properties) -> String {
         let start = element.0.range().start;
         format!("{}:{}", self.name, self.line_ends.partition_point(|end| *end < start) + 1)
+    }
+}
+
+/// The User Defined Variables of a Test Fragment that is enabled hold for the whole test, though nothing in it runs.
+fn variables_in(file: &File, tree: Option<Properties>, all: &mut Vec<Element>) {
+    for (own, tree) in tree.into_iter().flat_map(Properties::branches).filter(|(own, _)| own.is_enabled()) {
+        if own.class() == "Arguments" {
+            let variables = Kind::Variables(config::variables(own.list(&["Arguments.arguments"])));
+            all.push(Element::new(&own.title(), &file.place(own), variables, Vec::new()));
+        }
+        variables_in(file, tree, all);
     }
 }
 
@@ -117,7 +129,11 @@ impl Reader<'_> {
                 return Err(Invalid::new("the plan is too deep or too large", remedy).at(place));
             }
             let borrowed = match own.class() {
-                "TestFragmentController" | "WorkBench" => continue,
+                "WorkBench" => continue,
+                "TestFragmentController" => {
+                    variables_in(file, tree, &mut all);
+                    continue;
+                }
                 "ModuleController" => self.module(file, own)?,
                 "IncludeController" => self.included(own)?,
                 _ => {
@@ -170,17 +186,15 @@ impl Reader<'_> {
     fn module(&mut self, file: &File, own: Properties) -> Result<Result<Vec<Element>, String>, Invalid> {
         let path: Vec<String> =
             own.list(&["ModuleController.node_path"]).into_iter().map(Properties::value).collect();
-        let step = |(_, tree): (_, Option<_>), name: &String| {
-            Properties::branches(tree?).find(|(own, _)| own.title() == *name)
-        };
         // The path begins with the root of JMeter's tree, and then the test plan, under whatever names they had.
-        let found = file
-            .root
-            .branches()
-            .next()
-            .and_then(|plan| path.iter().skip(2).try_fold(plan, step))
-            .filter(|_| path.len() > 2);
-        let Some((target, tree)) = found else {
+        let mut found = Vec::from_iter(file.root.branches().next().filter(|_| path.len() > 2));
+        for name in path.iter().skip(2) {
+            let below = found.into_iter().filter_map(|(_, tree)| tree).flat_map(Properties::branches);
+            found =
+                below.filter(|(own, _)| own.title() == *name && own.class() != "ModuleController").collect();
+        }
+        // Of several with the same path, JMeter takes the last.
+        let Some((target, tree)) = found.pop() else {
             return Ok(Err(format!(
                 "the module {:?} is not in the plan",
                 path.last().map_or("", String::as_str)

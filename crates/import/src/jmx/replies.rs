@@ -4,22 +4,24 @@ use super::elements::Warn;
 use super::properties::Properties;
 use crate::jmeter::tree::{Assertion, Extractor, Kind, Measured, Rule, Samples, Search, Subject};
 
-/// The request's own headers and data are not among these, since they are another client's than JMeter's. Nor is a
-/// body "as a document", which is the text that Apache Tika finds in it.
-const EXTRACTED_FIELDS: [(&str, Subject); 6] = [
+/// A body "as a document" is not among these. That is the text that Apache Tika finds in it.
+const EXTRACTED_FIELDS: [(&str, Subject); 7] = [
     ("false", Subject::Body),
     ("unescaped", Subject::UnescapedBody),
     ("true", Subject::Headers),
     ("code", Subject::Status),
     ("message", Subject::Message),
     ("URL", Subject::Url),
+    ("request_headers", Subject::RequestHeaders),
 ];
-const ASSERTED_FIELDS: [(&str, Subject); 5] = [
+const ASSERTED_FIELDS: [(&str, Subject); 7] = [
     ("Assertion.sample_label", Subject::Url),
     ("Assertion.response_data", Subject::Body),
     ("Assertion.response_headers", Subject::Headers),
     ("Assertion.response_code", Subject::Status),
     ("Assertion.response_message", Subject::Message),
+    ("Assertion.request_headers", Subject::RequestHeaders),
+    ("Assertion.request_data", Subject::Request),
 ];
 const MEASURED_FIELDS: [(&str, Measured); 5] = [
     ("SizeAssertion.response_network_size", Measured::Response),
@@ -149,7 +151,7 @@ pub(super) fn assertion(own: Properties, warn: Warn) -> Option<Assertion> {
         }
         "SizeAssertion" => {
             own.choice(SCOPE, &[("parent", ())]);
-            let signs = [("1", "="), ("3", ">"), ("4", "<"), ("5", ">="), ("6", "<=")];
+            let signs = [("1", "="), ("2", "!="), ("3", ">"), ("4", "<"), ("5", ">="), ("6", "<=")];
             Assertion::Size(
                 own.choice("Assertion.test_field", &MEASURED_FIELDS),
                 own.choice("SizeAssertion.operator", &signs),

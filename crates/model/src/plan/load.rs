@@ -41,6 +41,9 @@ pub struct Load {
     pub iterations: Option<u64>,
     /// How many of those one user of a closed model does.
     pub iterations_each: Option<u64>,
+    /// All of an open model's users take turns, though fewer could keep up the rate.
+    #[serde(default)]
+    pub rotates_users: bool,
 }
 
 impl Load {
@@ -59,8 +62,8 @@ impl Load {
 
     fn steady(model: LoadModel, level: f64, duration: Duration) -> Self {
         let stages = vec![Stage { duration: Duration::ZERO, from: level, to: level }];
-        let (warmup, iterations, iterations_each) = Default::default();
-        Self { model, stages, warmup, duration: Some(duration), iterations, iterations_each }
+        let (warmup, iterations, iterations_each, rotates_users) = Default::default();
+        Self { model, stages, warmup, duration: Some(duration), iterations, iterations_each, rotates_users }
     }
 
     /// One steady load that describes two which run side by side, at their peaks. It is open only if both are.

@@ -22,6 +22,7 @@ pub struct LoadSpec {
     pub ramp: Option<Duration>,
     pub stages: Vec<StageSpec>,
     pub arrivals: Option<Arrivals>,
+    pub rotates_users: bool,
 }
 
 /// A straight line from the level before it.
@@ -50,11 +51,17 @@ impl FromStr for StageSpec {
 impl LoadSpec {
     pub fn load(&self) -> Result<Load, Invalid> {
         let model = self.model()?;
+        if self.rotates_users && (model == LoadModel::Closed || self.connections.is_none()) {
+            return Err(Invalid::new(
+                "rotate_users needs a rate and a number of users",
+                "give both, or drop it",
+            ));
+        }
         let stages = self.stages(model)?;
         let warmup = self.warmup.unwrap_or_default();
         let duration = self.duration(stages.iter().map(|stage| stage.duration).sum(), warmup)?;
-        let Self { iterations, iterations_each, .. } = *self;
-        let mut load = Load { model, stages, warmup, duration, iterations, iterations_each };
+        let Self { iterations, iterations_each, rotates_users, .. } = *self;
+        let mut load = Load { model, stages, warmup, duration, iterations, iterations_each, rotates_users };
         if let Some(each) = iterations_each {
             load.iterations = Some(self.for_all_users(each, &load)?);
         }

@@ -5,5 +5,5 @@ mod cookies;
 mod date;
 mod set_cookie;
 
-pub(crate) use cache::{Cache, CacheRequest, Content};
+pub(crate) use cache::{Cache, CacheRequest, Content, Rules};
 pub(crate) use cookies::{Address, Jar};

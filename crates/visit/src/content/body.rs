@@ -14,9 +14,18 @@ pub(crate) struct Body<'a> {
     pub reply: Reply<'a>,
     /// Where it came from.
     pub url: &'a str,
+    /// The request that it answers, if that is searched.
+    pub request: Option<Box<Sent>>,
     text: OnceCell<Result<Text<'a>, Problem>>,
     json: OnceCell<Result<Parsed, Problem>>,
     notices: RefCell<Vec<Notice>>,
+}
+
+/// A request, as text.
+pub(crate) struct Sent {
+    /// Its method and URL, an empty line, and its body.
+    pub text: String,
+    pub headers: String,
 }
 
 struct Text<'a> {
@@ -28,7 +37,14 @@ struct Text<'a> {
 
 impl<'a> Body<'a> {
     pub fn of(reply: Reply<'a>) -> Self {
-        Self { reply, url: "", text: OnceCell::new(), json: OnceCell::new(), notices: RefCell::default() }
+        Self {
+            reply,
+            url: "",
+            request: None,
+            text: OnceCell::new(),
+            json: OnceCell::new(),
+            notices: RefCell::default(),
+        }
     }
 
     pub fn at(self, url: &'a str) -> Self {

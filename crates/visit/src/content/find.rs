@@ -58,6 +58,8 @@ enum How {
     Status,
     Reason,
     Url,
+    Request,
+    RequestHeaders,
 }
 
 pub(crate) struct Match {
@@ -84,6 +86,8 @@ impl Search {
             Source::Status => How::Status,
             Source::Reason => How::Reason,
             Source::Url => How::Url,
+            Source::Request => How::Request,
+            Source::RequestHeaders => How::RequestHeaders,
         };
         let regex = finder.regex.as_ref().and(patterns.last()).map(|pattern| regex(pattern)).transpose()?;
         Ok(Self { how, regex, skips_null })
@@ -105,6 +109,8 @@ impl Search {
             (Source::Reason, _) => "reason phrase".to_owned(),
             (Source::Status, _) => "status".to_owned(),
             (Source::Url, _) => "URL".to_owned(),
+            (Source::Request, _) => "request".to_owned(),
+            (Source::RequestHeaders, _) => "request header".to_owned(),
         };
         finder.regex.iter().fold(what, |what, pattern| format!("{what} matching /{pattern}/"))
     }
@@ -175,6 +181,8 @@ impl Search {
             }
             How::Status => vec![body.reply.status.to_string().into()],
             How::Url => vec![body.url.into()],
+            How::Request => body.request.iter().map(|sent| sent.text[..].into()).collect(),
+            How::RequestHeaders => body.request.iter().map(|sent| sent.headers[..].into()).collect(),
         })
     }
 }

@@ -11,7 +11,7 @@ mod json;
 pub(crate) mod link;
 mod pattern;
 
-pub(crate) use body::Body;
+pub(crate) use body::{Body, Sent};
 pub use coding::LARGEST_BODY;
 pub(crate) use find::{ALL, Match, Search};
 pub(crate) use pattern::{Pattern, regex};

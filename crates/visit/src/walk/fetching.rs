@@ -10,7 +10,8 @@ use plimsoll_model::secrets;
 use slab::Slab;
 
 use super::{Next, Shared, Ticket, Visitor};
-use crate::browser::{Address, CacheRequest, Content, Jar};
+use crate::browser::{Address, CacheRequest, Content, Jar, Rules};
+use crate::content::Sent;
 use crate::content::assets::Reading;
 use crate::inspect::Redirect;
 use crate::program::{FetchOperation, Operation};
@@ -40,6 +41,7 @@ pub(super) struct Given {
     pub home: usize,
     /// Whether the user's cookies go with them.
     pub cookies: bool,
+    pub cache_rules: Rules,
 }
 
 pub(super) struct Resource {
@@ -109,7 +111,20 @@ impl Resource {
     }
 
     pub fn for_cache(&self) -> CacheRequest<'_> {
-        CacheRequest { target: &self.target, headers: self.headers(), reading: self.reading }
+        CacheRequest {
+            target: &self.target,
+            headers: self.headers(),
+            reading: self.reading,
+            rules: self.given.cache_rules,
+        }
+    }
+
+    /// For a step that searches its own request.
+    pub fn as_sent(&self) -> Sent {
+        let lines = self.headers().into_iter().filter(|(_, value)| !value.is_empty());
+        let headers = lines.map(|(name, value)| format!("{name}: {}\n", String::from_utf8_lossy(value)));
+        let body = String::from_utf8_lossy(self.body.as_deref().map_or(&[], Vec::as_slice));
+        Sent { text: format!("{} {}\n\n{body}", self.method, self.target.url()), headers: headers.collect() }
     }
 }
 
@@ -201,8 +216,11 @@ impl Visitor {
         };
         resource.take_cookies(&self.session.jar);
         let operation = shared.fetch_operation(fetching);
-        if resource.is_cached(caching, operation.fetch.page)
-            && !(resource.main && operation.inspection.is_particular())
+        // JMeter asks whatever the method, and whatever the step needs of the response.
+        let may_ask = resource.given.cache_rules != Rules::Browser
+            || (resource.is_cached(caching, operation.fetch.page)
+                && !(resource.main && operation.inspection.is_particular()));
+        if may_ask
             && self.session.cache.has(&resource.target)
             && let Some(held) = self.session.cache.get(&resource.for_cache())
         {

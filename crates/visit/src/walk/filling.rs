@@ -11,6 +11,7 @@ use slab::Slab;
 
 use super::fetching::{Fetching, Given, Resource};
 use super::{Shared, Visitor};
+use crate::browser::Rules;
 use crate::content::assets::Reading;
 use crate::content::link;
 use crate::program::FetchOperation;
@@ -64,6 +65,7 @@ impl Shared<'_> {
         target: Target,
         headers: Vec<(String, String)>,
         cookies: bool,
+        cache_rules: Rules,
     ) -> Result<Resource, Problem> {
         let route = self.program.route(target).map_err(|target| {
             self.figures.skip(&target);
@@ -74,7 +76,7 @@ impl Shared<'_> {
         })?;
         // A link may lead to a host that was only allowed.
         let home = Some(route.0).filter(|origin| *origin < self.program.named_origins()).unwrap_or(0);
-        Ok(Resource::get(route, Reading::Nothing, Rc::new(Given { headers, home, cookies })))
+        Ok(Resource::get(route, Reading::Nothing, Rc::new(Given { headers, home, cookies, cache_rules })))
     }
 }
 
@@ -86,7 +88,7 @@ impl Visitor {
         due: Nanos,
         now: Nanos,
     ) -> Result<Fetching, Problem> {
-        let fetch = &operation.fetch;
+        let (fetch, cache_rules) = (&operation.fetch, Rules::of(self.habits(shared)));
         let mut scope = self.scope(shared);
         let target = operation.fixed_target.clone().map_or_else(|| scope.target(&fetch.url), Ok)?;
         let mut headers = scope.headers(&fetch.headers)?;
@@ -114,14 +116,14 @@ impl Visitor {
             main: true,
             due: Some(due),
             reading,
-            ..shared.resource(target, headers, fetch.cookies)?
+            ..shared.resource(target, headers, fetch.cookies, cache_rules)?
         };
         let mut listed = Vec::new();
         for some in fetch.listed.iter().flatten() {
             let headers = self.scope(shared).headers(&some.headers)?;
             for url in &some.urls {
                 let target = self.scope(shared).target(url)?;
-                listed.push(shared.resource(target, headers.clone(), fetch.cookies)?);
+                listed.push(shared.resource(target, headers.clone(), fetch.cookies, cache_rules)?);
             }
         }
         Ok(Fetching {

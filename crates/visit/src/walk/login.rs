@@ -1,5 +1,6 @@
 //! A user's `once` steps: before the load, or before its first iteration if it comes later.
 
+use plimsoll_model::plan::script::OnError;
 use plimsoll_model::result::ErrorKind;
 
 use super::{Next, Once, Session, Shared, Visitor, Visits};
@@ -83,8 +84,10 @@ impl Visits<'_> {
     pub(super) fn end_login(&mut self, user: u32, now: Nanos) {
         let mut visitor = std::mem::take(&mut self.users[user as usize]);
         let Some(logging_in) = visitor.login.take() else { return };
+        // Any other `on_error` says that a failure is not to be followed by a new try.
+        let tries_again = visitor.habits(&self.shared).on_error == OnError::StopIteration;
         let logins = &mut self.shared.figures.logins;
-        let end = if logging_in.busy > 0 {
+        let end = if logging_in.busy > 0 && tries_again {
             visitor.session.once = Once::Begun;
             logins.repeated_requests += logging_in.busy;
             LoginEnd::ServerBusy

@@ -11,7 +11,7 @@ use plimsoll_model::secrets;
 
 use super::fetching::{Fetching, Resource};
 use super::{Shared, Ticket, Visitor};
-use crate::browser::Content;
+use crate::browser::{Content, Rules};
 use crate::content::assets::{Asset, MOST_ASSETS, Reading};
 use crate::content::{Body, link};
 use crate::exchange::Notice;
@@ -74,7 +74,9 @@ impl Visitor {
         {
             shared.note(&fetching, self.session.jar.store(reply, &resource.address()));
         }
-        self.session.cache.invalidate(&resource.method, &resource.target, reply);
+        if resource.given.cache_rules == Rules::Browser {
+            self.session.cache.invalidate(&resource.method, &resource.target, reply);
+        }
         self.spans.count(&mut shared.figures.parts, |part| {
             part.cache_hits += u64::from(reply.cache_hit == Some(true));
             part.cache_misses += u64::from(reply.cache_hit == Some(false));
@@ -134,7 +136,8 @@ impl Visitor {
             return self.follow(shared, fetching, resource, next, now);
         }
         let redirects = std::mem::take(&mut fetching.redirects);
-        let body = Body::of(reply).at(resource.target.url().as_str());
+        let mut body = Body::of(reply).at(resource.target.url().as_str());
+        body.request = (resource.main && inspection.searches_request()).then(|| Box::new(resource.as_sent()));
         let outcome = self.read_final(shared, fetching, resource, &body, &redirects, now);
         shared.note(fetching, body.into_notices());
         outcome

@@ -1,6 +1,6 @@
 //! Follows a program's operations for one user.
 
-use plimsoll_model::plan::script::{Belonging, OnError, Stop, Think, Turns};
+use plimsoll_model::plan::script::{Belonging, CacheRules, OnError, Stop, Think, Turns};
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::units;
 
@@ -211,7 +211,10 @@ impl Visitor {
         while self.spans.close(&mut shared.figures, now, shared.warmup_ends) {}
         let needed = self.habits(shared).forgets.contains(&Belonging::Cookies);
         self.session.once = Once::Done(if needed { self.session.jar.clone() } else { Default::default() });
-        self.forget_cache(shared);
+        // To JMeter, these steps are a part of the first iteration.
+        if self.habits(shared).cache_rules == CacheRules::Browser {
+            self.forget_cache(shared);
+        }
         self.leave_once(shared, None, now).or_else(|| {
             self.start_steps(shared, now);
             None

@@ -15,6 +15,16 @@ fn each_user_makes_its_own_count_however_slow_another_is() {
 }
 
 #[test]
+fn users_at_a_rate_take_turns_only_if_they_are_told_to() {
+    for (rotates, expected) in [(true, ["/1", "/2", "/3", "/1", "/2"]), (false, ["/1"; 5])] {
+        let load = format!("load: {{rate: 10, users: 3, iterations: 5, rotate_users: {rotates}}}");
+        let mut scene = scene(&(load + "\nsteps: [{get: '/${user()}'}]"), ok_after(MS));
+        scene.run();
+        assert_eq!(paths(&scene), expected);
+    }
+}
+
+#[test]
 fn a_scenario_begins_when_the_last_of_those_that_it_follows_has_ended() {
     let plan = "scenarios:
       quick: {load: {users: 1, iterations: 1}, steps: [{get: /quick}]}

@@ -5,7 +5,7 @@ mod step;
 
 use indexmap::IndexMap;
 use plimsoll_model::plan::RowOrder;
-use plimsoll_model::plan::script::{Belonging, Caching, CssAssets, OnError, Visitors};
+use plimsoll_model::plan::script::{Belonging, CacheRules, Caching, CssAssets, OnError, Visitors};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
@@ -111,6 +111,9 @@ pub(super) struct Load {
     /// Stop when each user has done this many.
     #[schemars(with = "Option<Scalar>")]
     pub iterations_each: Option<Text>,
+    /// At a rate, all the users take turns. Otherwise only as many are used as the rate needs.
+    #[serde(default)]
+    pub rotate_users: bool,
     /// Load before the measured time, counted apart.
     #[schemars(with = "Option<Scalar>")]
     pub warmup: Option<Text>,
@@ -177,6 +180,8 @@ pub(super) struct Browser {
     /// Whether users keep the cookies that the server sets.
     pub cookies: Option<bool>,
     pub cache: Option<Caching>,
+    /// Default: browser.
+    pub cache_rules: Option<CacheRules>,
     /// What users give up after each iteration, in place of what `visitors` says.
     pub forget: Option<Vec<Belonging>>,
     /// How many assets may be under way to one host. Default: 6, or 100 with HTTP/2.

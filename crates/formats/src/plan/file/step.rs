@@ -188,7 +188,7 @@ pub(in crate::plan) struct Expect {
     /// The longest that the request and its redirects may take.
     #[schemars(with = "Option<Scalar>")]
     pub within: Option<Text>,
-    /// The size of the body as it came: `512`, `100..2000`, `100..` or `..2000`.
+    /// The size of the body as it came: `512`, `100..2000`, `100..`, `..2000` or `not 512`.
     #[schemars(with = "Option<Scalar>")]
     pub bytes: Option<Text>,
     /// The same for the status line and the headers.
@@ -202,7 +202,8 @@ pub(in crate::plan) struct Expect {
     pub after_extract: bool,
 }
 
-/// One of `css`, `json`, `header`, `headers`, `head`, `status`, `reason` and `url`; or `regex`, alone or with one of those.
+/// One of `css`, `json`, `header`, `headers`, `head`, `status`, `reason`, `url`, `request` and `request_headers`; or
+/// `regex`, alone or with one of those.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::plan) struct Extract {
@@ -234,6 +235,12 @@ pub(in crate::plan) struct Extract {
     /// Take the URL at which the step ended.
     #[serde(default)]
     pub url: bool,
+    /// Take the last request's method and URL, an empty line, and its body.
+    #[serde(default)]
+    pub request: bool,
+    /// Take the last request's headers, as lines.
+    #[serde(default)]
+    pub request_headers: bool,
     /// Text that is searched instead of the body, such as `${name}`.
     #[serde(rename = "in")]
     pub within: Option<String>,

@@ -20,6 +20,8 @@ pub(super) struct Checks {
     within: Option<f64>,
     /// The least and the most, by the plan's key.
     sizes: IndexMap<&'static str, (u64, u64)>,
+    /// The one size that fails, for the keys that have no other limit.
+    wrong_sizes: IndexMap<&'static str, u64>,
 }
 
 impl Checks {
@@ -35,6 +37,7 @@ impl Checks {
         for (key, (least, most)) in self.sizes {
             expect.set(key, if most == u64::MAX { format!("{least}..") } else { format!("{least}..{most}") });
         }
+        self.wrong_sizes.into_iter().for_each(|(key, size)| expect.set(key, format!("not {size}")));
         expect
             .with_any("finds", Some(self.finds))
             .with_any("misses", Some(self.misses))
@@ -81,6 +84,7 @@ impl Lowering<'_> {
     fn size(&mut self, measured: Measured, sign: &str, size: &str, checks: &mut Checks) -> Result<(), Gap> {
         let size = self.number(size)?.ok_or("the assertion has no size")? as u64;
         let (least, most) = match sign {
+            "!=" if size == 0 => (1, u64::MAX),
             ">" => (size + 1, u64::MAX),
             ">=" => (size, u64::MAX),
             "<" => size.checked_sub(1).map_or((1, 0), |most| (0, most)),
@@ -94,6 +98,10 @@ impl Lowering<'_> {
             Measured::Status => "status",
             Measured::Message => "reason",
         };
+        let is_negated = sign == "!=" && size > 0;
+        if checks.wrong_sizes.contains_key(key) || (is_negated && checks.sizes.contains_key(key)) {
+            return Err("a size with != cannot go with another assertion on the same size".to_owned());
+        }
         let (least, most) =
             checks.sizes.get(key).map_or((least, most), |known| (least.max(known.0), most.min(known.1)));
         if least > most {
@@ -101,7 +109,10 @@ impl Lowering<'_> {
         }
         if let Measured::Status | Measured::Message = measured {
             let most = if most < 1_000 { most.to_string() } else { String::new() };
-            checks.finds.push(Map::default().with(key, true).with("regex", format!("^.{{{least},{most}}}$")));
+            let regex = format!("^.{{{least},{most}}}$");
+            checks.search(is_negated, Map::default().with(key, true).with("regex", regex));
+        } else if is_negated {
+            checks.wrong_sizes.insert(key, size);
         } else {
             checks.sizes.insert(key, (least, most));
         }
@@ -137,6 +148,11 @@ impl Lowering<'_> {
         else {
             return Ok(());
         };
+        if matches!(subject, Subject::Request | Subject::RequestHeaders) && *rule == Rule::Equals {
+            return Err(
+                "a request cannot be compared whole with JMeter's text of it; use Substring".to_owned()
+            );
+        }
         let finder = self.subject(subject, *samples, http)?;
         // It makes the sample a success, whatever the assertions before it have found.
         if *ignores_status && *samples != Samples::Subs {

@@ -110,7 +110,9 @@ impl<'a> Lowering<'a> {
         for other in first.into_iter().chain(others) {
             self.place.clone_from(&other.place);
             let outcome = match &*other.kind {
-                Kind::Parameters { values, .. } => self.parameters(values),
+                Kind::Parameters { values, .. } => {
+                    self.shared(other.id().to_string(), |lowering| lowering.parameters(values))
+                }
                 Kind::Timer(timer) => self.think(timer).map(Vec::from_iter),
                 Kind::Pace(_) => {
                     match self.group.paced.iter_mut().find(|(known, _)| known.id() == other.id()) {
@@ -167,6 +169,7 @@ impl<'a> Lowering<'a> {
             (Action::Stop("user"), _) => self.end_of_thread(),
             (Action::Stop(what), _) => what,
         };
+        self.group.may_stop_test |= what == "test";
         Ok(vec![Step::plain(&self.place, "stop", what)])
     }
 

@@ -68,13 +68,7 @@ impl Lowering<'_> {
             "__threadNum" => (self.thread_number(), None),
             "__iterationNum" => (self.iteration_number(), None),
             "__threadGroupName" => (Text::plain(&self.group.name), None),
-            "__counter" => (
-                Text::slot(
-                    if word(0).eq_ignore_ascii_case("true") { "user_counter()" } else { "counter()" },
-                    true,
-                ),
-                Some(1),
-            ),
+            "__counter" => (self.count(word(0).eq_ignore_ascii_case("true")), Some(1)),
             "__Random" => (Text::call("random", &[number(0), number(1)], true), Some(2)),
             "__RandomString" if word(1).is_empty() => {
                 (Text::call("random_text", &[number(0)], true), Some(2))
@@ -132,13 +126,33 @@ impl Lowering<'_> {
                 Some(2),
             ),
             "__strReplace" => (Text::call("replace", &[text(0), text(1), text(2)], false), Some(3)),
-            "__tstFeedback" => (text(if self.group.is_steered { 2 } else { 1 }), None),
+            "__tstFeedback" => {
+                self.group.has_feedback = true;
+                (text(if self.group.is_steered { 2 } else { 1 }), None)
+            }
             _ if let Some((_, ours)) = ALIKE.iter().find(|(theirs, _)| *theirs == name) => {
                 (Text::call(ours, &[text(0)], *ours == "md5"), Some(1))
             }
             _ => return Err(format!("the function {name} is not supported")),
         };
         Ok(self.keep(kept_at.map_or("", word), value))
+    }
+
+    /// Lowers a text that applies to many samplers. Each `__counter` in it counts for all of them together.
+    pub(super) fn shared<T>(&mut self, key: String, lower: impl FnOnce(&mut Self) -> T) -> T {
+        self.shared = Some((key, 0));
+        let lowered = lower(self);
+        self.shared = None;
+        lowered
+    }
+
+    fn count(&mut self, per_user: bool) -> Text {
+        let key = self.shared.as_mut().map(|(key, counters)| {
+            *counters += 1;
+            format!("__counter {key} {counters}")
+        });
+        let name = key.map_or(String::new(), |key| format!("\"{}\"", self.name_for(key, "count")));
+        Text::slot(format!("{}({name})", if per_user { "user_counter" } else { "counter" }), true)
     }
 
     /// The value, by way of the variable of this name if there is one.

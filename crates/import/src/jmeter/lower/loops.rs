@@ -128,7 +128,9 @@ impl<'a> Lowering<'a> {
         self.pending.push(Step::plain(&element.place, "set", end));
         let has_time = Logic::compare(Text::slot("time(ms)", true), "<", Text::slot(until, true));
         let head = Map::at(&element.place).with_any("while", has_time.written().ok()).with("most", ENDLESS);
-        let scope = outer.guarded_by(&has_time)?.in_loop(Loop::Runtime);
+        // It goes round as often as it can, so no rate of iterations could limit its samplers.
+        let rounds = if ms > 0.0 { ENDLESS as f64 } else { 0.0 };
+        let scope = outer.guarded_by(&has_time)?.in_loop(Loop::Runtime).scaled(rounds);
         self.counted(element, head, (false, &Logic::constant(true)), &scope)
     }
 

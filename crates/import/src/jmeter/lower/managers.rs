@@ -131,7 +131,8 @@ impl Lowering<'_> {
         };
         let mut browser = Map::default()
             .with_any("cookies", cookies.is_empty().then_some(false))
-            .with_any("cache", caching);
+            .with_any("cache", caching)
+            .with_any("cache_rules", cache.map(|_| "jmeter"));
         if forgets != ["cache"] {
             browser.set("forget", forgets);
         }

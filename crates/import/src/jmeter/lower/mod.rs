@@ -86,6 +86,8 @@ struct Lowering<'a> {
     /// Steps that must come before it.
     pending: Vec<Step>,
     depth: u32,
+    /// If it applies to many samplers: a key for the text that is being filled in, and how many counters that has had.
+    shared: Option<(String, u32)>,
 }
 
 #[derive(Default)]
@@ -96,6 +98,7 @@ struct GroupState {
     has_new_threads: bool,
     /// Its threads go on after a failure.
     goes_on: bool,
+    may_stop_test: bool,
     /// Steps that must begin each iteration.
     start: Vec<Step>,
     /// The controllers that another may make begin anew, by their ids.
@@ -119,6 +122,8 @@ struct GroupState {
     runs_out: bool,
     /// A concurrency that a timer steers is taken at its highest.
     is_steered: bool,
+    /// It has only as many threads as its timer asks for.
+    has_feedback: bool,
 }
 
 pub(crate) fn lower(plans: &[TestPlan], sources: Sources, remarks: &mut Remarks) -> Draft {
@@ -144,7 +149,8 @@ impl<'a> Lowering<'a> {
     fn new(sources: Sources<'a>, learned: Learned, plan: &'a TestPlan) -> Self {
         let (remarks, names, taken, constants, used_constants, initial, tables, scenarios) =
             Default::default();
-        let (filled, index, bindings, unread_table, group, place, pending, depth) = Default::default();
+        let (filled, index, bindings, unread_table, group, place, pending, depth, shared) =
+            Default::default();
         Self {
             sources,
             remarks,
@@ -165,6 +171,7 @@ impl<'a> Lowering<'a> {
             place,
             pending,
             depth,
+            shared,
         }
     }
 
@@ -205,6 +212,7 @@ impl<'a> Lowering<'a> {
                 name: element.name.clone(),
                 has_new_threads: matches!(group.shape, Shape::Schedule(_)),
                 goes_on: group.on_error == "continue",
+                may_stop_test: group.on_error == "stop-test",
                 ..GroupState::default()
             };
             let mut scenario = self.thread_group(element, group);
@@ -227,6 +235,7 @@ impl<'a> Lowering<'a> {
                 Err(gap) => drop(self.leave_out(element, &gap)),
             }
         }
+        self.warn_of_lost_teardown(&lowered);
         self.schedule(lowered);
     }
 
@@ -238,9 +247,11 @@ impl<'a> Lowering<'a> {
             .iter()
             .filter(|other| !matches!(*other.kind, Kind::Group(_)) && !scope::is_a_step(other));
         let elements: Vec<&Element> = element.children.iter().chain(outside).collect();
-        // A plan's users keep the cookies of their `once` steps, where a Cookie Manager would clear those too.
-        let may_have_once =
-            !self.group.has_new_threads && !elements.iter().any(|one| managers::clears_cookies(one, group));
+        // A plan's users keep the cookies of their `once` steps, where a Cookie Manager would clear those too. And those
+        // steps come before the load, which is too early for a group that is to begin after the others.
+        let may_have_once = !self.group.has_new_threads
+            && !elements.iter().any(|one| managers::clears_cookies(one, group))
+            && !matches!(&group.shape, Shape::Plain { delay, .. } if self.amount(delay).is_ok_and(|it| it > 0.0));
         self.bind_round(&element.name, self.iteration_number());
         let (mut once, mut steps) = self.iteration(element, &elements, may_have_once);
         if !self.group.managers.keeps_cookies() {
@@ -268,6 +279,17 @@ impl<'a> Lowering<'a> {
         let settings =
             Map::default().with_any("browser", Some(self.browser(group))).with_any("on_error", on_error);
         Scenario { name, place: element.place.clone(), execution: self.index, settings, once, steps }
+    }
+
+    fn warn_of_lost_teardown(&mut self, lowered: &[(Scenario, Threads)]) {
+        let (last, others): (Vec<_>, Vec<_>) = lowered.iter().partition(|(_, it)| it.role == Role::TearDown);
+        if self.plan.always_tears_down && others.iter().any(|(_, threads)| threads.state.may_stop_test) {
+            for (scenario, _) in last {
+                let cause =
+                    "it does not run if a thread stops the test, though TestPlan.tearDown_on_shutdown is set";
+                self.remarks.warn(&scenario.place, cause);
+            }
+        }
     }
 
     /// Gives each scenario its load, and those that it must wait for.
@@ -302,10 +324,14 @@ impl<'a> Lowering<'a> {
             };
             // A load from the command line is no place for what prepares a test or clears up after it.
             let apart = (role != Role::Main && has_main).then_some(0_u64);
-            let first = Map::default()
-                .with("load", self.load(&load, own.state.runs_out))
-                .with_any("after", Some(after))
-                .with_any("weight", apart);
+            // A timer slows every thread, where a rate alone would leave most of them idle.
+            let rotates = load.open.is_some()
+                && own.course.open.is_none()
+                && load.most_users() > 1.0
+                && !own.state.has_feedback;
+            let load = self.load(&load, own.state.runs_out).with_any("rotate_users", rotates.then_some(true));
+            let first =
+                Map::default().with("load", load).with_any("after", Some(after)).with_any("weight", apart);
             scenario.settings.entries.splice(..0, first.entries);
             self.scenarios.push(scenario);
         }

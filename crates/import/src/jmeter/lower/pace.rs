@@ -41,7 +41,7 @@ fn finite(samplers: f64) -> Result<f64, Gap> {
     if samplers < (ENDLESS / 1_000) as f64 {
         return Ok(samplers);
     }
-    Err("a throughput cannot be kept in an endless loop (it paces iterations, which repeat without one)"
+    Err("a throughput cannot be kept in an endless loop or a Runtime Controller (it paces iterations, which repeat without one)"
         .to_owned())
 }
 

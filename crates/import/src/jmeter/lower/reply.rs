@@ -54,6 +54,17 @@ impl Lowering<'_> {
             Subject::Status => finder.with("status", true),
             Subject::Message => finder.with("reason", true),
             Subject::Url => finder.with("url", true),
+            Subject::Request | Subject::RequestHeaders => {
+                let has_subs = http.shows_redirects() || http.embedded == Some(true);
+                if samples == Samples::Subs || (samples == Samples::All && has_subs) {
+                    return Err("only the main sample's request can be read".to_owned());
+                }
+                self.warn(
+                    "it reads the request that plimsoll sends, which is not written out quite as JMeter's is",
+                );
+                let key = if *subject == Subject::Request { "request" } else { "request_headers" };
+                return Ok(finder.with(key, true));
+            }
             Subject::Variable(name) => return Ok(finder.with("in", self.variable(name.trim())?.template())),
         };
         let (has_redirects, has_assets) = (http.shows_redirects(), http.embedded == Some(true));

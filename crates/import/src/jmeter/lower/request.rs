@@ -184,15 +184,17 @@ impl<'a> Lowering<'a> {
         for element in scope.nearest_first() {
             let Kind::Headers(headers) = &*element.kind else { continue };
             self.place.clone_from(&element.place);
-            let nearer: Vec<String> =
-                request.headers.iter().map(|(name, _)| name.to_ascii_lowercase()).collect();
-            for (name, value) in headers {
+            // Only the nearest manager can give a header twice.
+            let is_nearest = request.headers.is_empty();
+            for (index, (name, value)) in headers.iter().enumerate() {
                 let name = self.constant(name)?.trim().to_owned();
                 if !name.is_empty()
-                    && !nearer.contains(&name.to_ascii_lowercase())
+                    && (is_nearest || request.header(&name).is_none())
                     && !self.is_too_early(&name, value, scope, element)
                 {
-                    request.add_header(&name, self.text(value.trim())?.template().trim());
+                    let key = format!("{} {index}", element.id());
+                    let value = self.shared(key, |lowering| lowering.text(value.trim()))?;
+                    request.add_header(&name, value.template().trim());
                 }
             }
         }

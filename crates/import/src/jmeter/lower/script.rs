@@ -166,7 +166,9 @@ impl Lowering<'_> {
                 }
                 // JMeter takes `true` and `false` in any case.
                 let text = match text.known() {
-                    Some(known) if known != known.to_lowercase() => Text::plain(known.to_lowercase()),
+                    Some(known) if known != known.trim().to_lowercase() => {
+                        Text::plain(known.trim().to_lowercase())
+                    }
                     None if text != self.last_sample_ok() => Text::call("lower", &[text], false),
                     _ => text,
                 };

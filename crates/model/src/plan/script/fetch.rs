@@ -106,6 +106,10 @@ pub enum Source {
     Reason,
     /// Where the step ended, after any redirects.
     Url,
+    /// The last request's method and URL, an empty line, and its body.
+    Request,
+    /// Its headers, as lines.
+    RequestHeaders,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -153,10 +157,23 @@ pub enum Check {
     /// The final reply has ended this long after the step began, at the latest.
     Within(Duration),
     /// The size of the body, as it came.
-    Bytes(RangeInclusive<u64>),
-    HeadBytes(RangeInclusive<u64>),
+    Bytes(Sizes),
+    HeadBytes(Sizes),
     /// Of the head and the body together.
-    TotalBytes(RangeInclusive<u64>),
+    TotalBytes(Sizes),
+}
+
+/// The sizes that pass a check: those in the range, or else all the others.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sizes {
+    pub range: RangeInclusive<u64>,
+    pub is_negated: bool,
+}
+
+impl Sizes {
+    pub fn contains(&self, size: &u64) -> bool {
+        self.range.contains(size) != self.is_negated
+    }
 }
 
 impl Fetch {

@@ -8,6 +8,8 @@ pub struct Habits {
     /// Whether users keep the cookies that the server sets.
     pub cookies: bool,
     pub cache: Caching,
+    #[serde(default)]
+    pub cache_rules: CacheRules,
     /// What they give up after each iteration.
     pub forgets: Vec<Belonging>,
     pub assets: AssetRules,
@@ -16,8 +18,8 @@ pub struct Habits {
 
 impl Default for Habits {
     fn default() -> Self {
-        let (cache, assets, on_error) = Default::default();
-        Self { cookies: true, cache, forgets: Visitors::default().forgets(), assets, on_error }
+        let (cache, cache_rules, assets, on_error) = Default::default();
+        Self { cookies: true, cache, cache_rules, forgets: Visitors::default().forgets(), assets, on_error }
     }
 }
 
@@ -70,6 +72,17 @@ pub enum Caching {
     Everything,
     /// Any GET's body: each is sent, and asks whether the copy is still good.
     Bodies,
+}
+
+/// Whose rules say what a user's cache keeps, and for how long.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum CacheRules {
+    /// Those of RFC 9111.
+    #[default]
+    Browser,
+    /// Those of JMeter's Cache Manager.
+    Jmeter,
 }
 
 /// Which of a page's assets are fetched, and how.

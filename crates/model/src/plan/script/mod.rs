@@ -9,8 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use crash::Crash;
-pub use fetch::{Check, Extraction, Fetch, Finder, JsonStyle, Listed, Missing, Pick, Responses, Source};
-pub use habits::{AssetRules, Belonging, Caching, CssAssets, Habits, OnError, Visitors};
+pub use fetch::{
+    Check, Extraction, Fetch, Finder, JsonStyle, Listed, Missing, Pick, Responses, Sizes, Source,
+};
+pub use habits::{AssetRules, Belonging, CacheRules, Caching, CssAssets, Habits, OnError, Visitors};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,11 +1,14 @@
 //! One user's HTTP cache, by RFC 9111. It keeps no body: only whether to ask again, and what the body led to.
 
+mod jmeter;
+
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use plimsoll_model::plan::Target;
+use plimsoll_model::plan::script::{CacheRules, Caching, Habits};
 
 use super::date;
 use crate::content::assets::{Asset, MOST_ASSETS, Reading};
@@ -20,11 +23,27 @@ const VALIDATORS: [(&str, &str); 2] = [("etag", "If-None-Match"), ("last-modifie
 const CONDITIONS: [&str; 5] =
     ["if-none-match", "if-modified-since", "if-match", "if-unmodified-since", "range"];
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rules {
+    Browser,
+    Jmeter { uses_expiry: bool },
+}
+
+impl Rules {
+    pub fn of(habits: &Habits) -> Self {
+        match habits.cache_rules {
+            CacheRules::Browser => Self::Browser,
+            CacheRules::Jmeter => Self::Jmeter { uses_expiry: habits.cache != Caching::Bodies },
+        }
+    }
+}
+
 /// A request, as it is sent.
 pub(crate) struct CacheRequest<'a> {
     pub target: &'a Target,
     pub headers: Vec<(&'a str, &'a [u8])>,
     pub reading: Reading,
+    pub rules: Rules,
 }
 
 /// What a reply led to.
@@ -72,6 +91,9 @@ impl CacheRequest<'_> {
     }
 
     fn bypasses_cache(&self) -> bool {
+        if self.rules != Rules::Browser {
+            return VALIDATORS.iter().any(|(_, name)| self.values(name.as_bytes()).next().is_some());
+        }
         ["no-cache", "no-store"].iter().any(|name| self.directive(name).is_some())
             || directive(self.values(b"pragma"), "no-cache").is_some()
             || CONDITIONS.iter().any(|name| self.values(name.as_bytes()).next().is_some())
@@ -80,7 +102,8 @@ impl CacheRequest<'_> {
     /// A Host header that was given is part of the URL, whatever Vary says.
     fn variant(&self, vary: &[u8]) -> u64 {
         let mut hasher = DefaultHasher::new();
-        for name in items(vary).chain([&b"host"[..]]) {
+        let counts = |name: &&[u8]| self.rules == Rules::Browser || !name.eq_ignore_ascii_case(b"cookie");
+        for name in items(vary).filter(counts).chain([&b"host"[..]]) {
             self.values(name).for_each(|value| (name, value).hash(&mut hasher));
         }
         hasher.finish()
@@ -88,6 +111,12 @@ impl CacheRequest<'_> {
 
     fn selects(&self, held: &Held) -> bool {
         self.variant(&held.vary) == held.variant
+    }
+}
+
+impl Held {
+    fn age_at(&self, now: Nanos) -> Duration {
+        self.age + Duration::from_nanos(now.saturating_sub(self.received))
     }
 }
 
@@ -109,15 +138,24 @@ impl Cache {
 
     /// The copy that the request may use, fresh or not.
     pub fn get(&self, request: &CacheRequest) -> Option<&Held> {
-        let held = self.copies.get(&key(request.target))?.iter().rfind(|held| request.selects(held))?;
-        let was_read = [Reading::Nothing, held.reading].contains(&request.reading);
-        (was_read && !request.bypasses_cache()).then_some(held)
+        let was_read = |held: &&Held| {
+            request.rules != Rules::Browser || [Reading::Nothing, held.reading].contains(&request.reading)
+        };
+        self.selected(request).filter(was_read).filter(|_| !request.bypasses_cache())
+    }
+
+    fn selected(&self, request: &CacheRequest) -> Option<&Held> {
+        self.copies.get(&key(request.target))?.iter().rfind(|held| request.selects(held))
     }
 
     /// What the request would lead to, if it need not be sent.
     pub fn fresh(&self, request: &CacheRequest, now: Nanos) -> Option<&Content> {
+        if request.rules != Rules::Browser {
+            let held = self.selected(request).filter(|held| !jmeter::is_hidden_by_cookies(held, request))?;
+            return (held.age_at(now) < held.lifetime).then_some(&held.content);
+        }
         let held = self.get(request)?;
-        let age = held.age + Duration::from_nanos(now.saturating_sub(held.received));
+        let age = held.age_at(now);
         let asked = |name| request.directive(name).and_then(date::seconds);
         let is_fresh = age + asked("min-fresh").unwrap_or_default() < held.lifetime
             && asked("max-age").is_none_or(|most| age < most);
@@ -132,16 +170,26 @@ impl Cache {
         content: Content,
         now: Nanos,
     ) -> Option<Notice> {
-        self.remove(request.target, |held| request.selects(held));
         let vary = reply.values("vary").collect::<Vec<_>>().join(&b',');
-        let lifetime = stated_lifetime(reply).or_else(|| guessed_lifetime(reply)).unwrap_or_default();
+        let (lifetime, age, content) = match (request.rules, content) {
+            (Rules::Browser, content) => {
+                let is_forbidden = says(reply, "no-store") || request.directive("no-store").is_some();
+                let lifetime = stated_lifetime(reply).or_else(|| guessed_lifetime(reply)).unwrap_or_default();
+                ((!is_forbidden).then_some(lifetime), age(reply), content)
+            }
+            // JMeter keeps no redirect, and replaces only a copy that has a Vary.
+            (_, Content::Redirect(_)) => return None,
+            _ if vary.is_empty() && self.has(request.target) => return None,
+            // Nor does it know the assets of a copy.
+            (Rules::Jmeter { uses_expiry }, _) => {
+                (Some(jmeter::lifetime(reply, uses_expiry)?), Duration::ZERO, Content::Assets(Arc::default()))
+            }
+        };
+        self.remove(request.target, |held| request.selects(held));
         let conditions = if matches!(content, Content::Assets(_)) { conditions(reply) } else { Vec::new() };
-        let is_forbidden = says(reply, "no-store") || request.directive("no-store").is_some();
-        if is_forbidden || (conditions.is_empty() && lifetime.is_zero()) {
-            return None;
-        }
+        let lifetime = lifetime.filter(|lifetime| !(conditions.is_empty() && lifetime.is_zero()))?;
         let notice = (self.count >= MOST_COPIES).then(|| self.evict());
-        let (variant, reading, age) = (request.variant(&vary), request.reading, age(reply));
+        let (variant, reading) = (request.variant(&vary), request.reading);
         let held =
             Held { content, conditions, reading, vary: vary.into(), variant, received: now, age, lifetime };
         self.copies.entry(key(request.target)).or_insert_with(|| Vec::with_capacity(1)).push(held);
@@ -151,6 +199,11 @@ impl Cache {
 
     /// Takes note of a 304 that answers the cache's own question, and returns the assets of the copy that it confirms.
     pub fn renew(&mut self, request: &CacheRequest, reply: Reply, now: Nanos) -> Option<Arc<[Asset]>> {
+        if request.rules != Rules::Browser {
+            // To JMeter it is a response like any other.
+            self.store(request, reply, Content::Assets(Arc::default()), now);
+            return None;
+        }
         let held =
             self.copies.get_mut(&key(request.target))?.iter_mut().rfind(|held| request.selects(held))?;
         let Content::Assets(assets) = held.content.clone() else { return None };

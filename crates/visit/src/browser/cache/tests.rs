@@ -9,7 +9,7 @@ fn asking<T>(path: &str, headers: &str, ask: impl FnOnce(&CacheRequest) -> T) ->
     let target = format!("http://a.test{path}").parse().unwrap();
     let headers = headers.lines().filter_map(|line| line.split_once(": "));
     let headers = headers.map(|(name, value)| (name, value.as_bytes())).collect();
-    ask(&CacheRequest { target: &target, headers, reading: Reading::Nothing })
+    ask(&CacheRequest { target: &target, headers, reading: Reading::Nothing, rules: Rules::Browser })
 }
 
 fn replying<T>(status: u16, head: &str, take: impl FnOnce(Reply) -> T) -> T {
