@@ -8,7 +8,7 @@ use plimsoll_model::show;
 
 use super::attempt::Attempt;
 use super::bracket::{self, MARGIN, UpperEnd};
-use super::search::{Ending, Search};
+use super::search::{Edge, Ending, Search};
 use super::{RESOLUTION, Settings};
 use crate::trial::conditions::{breach_kind, judge_answer, judge_one};
 use crate::trial::flow::Flow;
@@ -25,21 +25,22 @@ const LASTING_DOUBTS: [FindingId; 4] =
 pub(super) fn result(search: Search<'_>, ending: &Result<Ending, Halt>) -> CapacityResult {
     let confirmed = search.confirmed.as_ref();
     let per_second = confirmed.map(|attempt| attempt.served);
-    // After a failed confirmation the lower end is a rate yet to be tried, so it is the highest below that which held.
-    let below = search.low().unwrap_or(0.0);
+    let last = search.attempts.last();
+    // The rates at which that happened had nothing to do with it.
+    let was_rejected =
+        *ending == Ok(Ending::NoLongerServed) && last.is_some_and(|last| last.rejection().is_some());
+    let counts = |edge: &&Edge| !was_rejected || edge.attempt.rejection().is_none();
+    let below = if was_rejected {
+        search.edges.iter().filter(counts).map(|edge| edge.attempt.rate).fold(f64::MAX, f64::min)
+    } else {
+        // After a failed confirmation this is a rate yet to be tried, and the lower end is the highest below it that held.
+        search.low().unwrap_or(0.0)
+    };
     let held = search.attempts.iter().filter(|attempt| attempt.cause().is_none() && attempt.rate <= below);
     let reached = confirmed.or(held.max_by(|a, b| a.rate.total_cmp(&b.rate)));
     let reached_rate = reached.map_or(0.0, |attempt| attempt.rate);
-    let mut edges = search.edges_above(reached_rate);
-    let last = search.attempts.last();
-    let edge = match ending {
-        Ok(Ending::NoLongerServed) if last.is_some_and(|last| last.rejection().is_some()) => {
-            // Their rates had nothing to do with it.
-            edges.retain(|edge| edge.attempt.rejection().is_none());
-            last
-        }
-        _ => edges.first().map(|edge| &edge.attempt),
-    };
+    let edges: Vec<_> = search.edges_above(reached_rate).into_iter().filter(counts).collect();
+    let edge = if was_rejected { last } else { edges.first().map(|edge| &edge.attempt) };
     let limit = limit(ending, edge);
     let at_least = matches!(limit, Limit::Generator | Limit::Ceiling) && per_second.is_some();
     let low = per_second.map(|answer| answer / MARGIN).or(reached.map(|attempt| attempt.rate));
@@ -64,15 +65,9 @@ pub(super) fn result(search: Search<'_>, ending: &Result<Ending, Halt>) -> Capac
     };
     let mut verdict = verdict(&capacity, confirmed, beyond, search.best_held);
     keep_doubts(&mut verdict, &search.attempts);
-    let last_that = |held| search.attempts.iter().rfind(|attempt| attempt.cause().is_none() == held);
-    let rejected = match ending {
-        Ok(Ending::NoLongerServed | Ending::NoRate) => edge,
-        // Sessions that outlast a short trial, and no longer one, fail every confirmation.
-        Ok(Ending::Unsettled) => last_that(false).filter(|attempt| attempt.may_last()),
-        _ => None,
-    };
-    if let Some(rejected) = rejected {
-        name_rejection(&mut verdict, rejected, last_that(true));
+    if let (Ok(Ending::NoLongerServed | Ending::NoRate), Some(edge)) = (ending, edge) {
+        let held = search.attempts.iter().filter(|attempt| attempt.cause().is_none());
+        name_rejection(&mut verdict, edge, held.map(|attempt| attempt.rate).reduce(f64::max));
     }
     verdict::heed_halt(&mut verdict, ending.as_ref().err());
     // With nothing confirmed, a required rate is known to be met only if one above it has held.
@@ -198,13 +193,13 @@ fn keep_doubts(verdict: &mut Verdict, attempts: &[Attempt]) {
 }
 
 /// Says so if the search ended because the server `rejected` requests at any rate.
-fn name_rejection(verdict: &mut Verdict, rejected: &Attempt, last_held: Option<&Attempt>) {
+fn name_rejection(verdict: &mut Verdict, rejected: &Attempt, highest_held: Option<f64>) {
     let Some(rejection) = rejected.rejection() else { return };
     let what = match rejection {
         Rejection::Status(status) => format!("answered with status {status}"),
         Rejection::Content => "gave responses that failed the plan's checks".to_owned(),
     };
-    let earlier = last_held.map(|held| format!(", though {}/s had held before", show::number(held.rate)));
+    let earlier = highest_held.map(|rate| format!(", though {}/s had held before", show::number(rate)));
     let evidence = format!(
         "The server {what} even at {}/s{}.",
         show::number(rejected.rate),

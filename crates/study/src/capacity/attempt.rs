@@ -33,6 +33,12 @@ impl Attempt {
         Rejection::of(&self.result.measurement)
     }
 
+    /// Whether about as many of its steps failed as at a rate `times` as high or more. Then load is not the cause.
+    pub fn fails_like(&self, higher: &Self, times: f64) -> bool {
+        let share = |attempt: &Self| attempt.result.measurement.worst_outcomes().failed_share();
+        higher.rate >= times * self.rate && share(self) >= share(higher).map(|share| 0.8 * share)
+    }
+
     /// Whether it failed in a way that may go on at any rate: the server has died, or a credential has expired.
     pub fn may_last(&self) -> bool {
         self.cause() == Some(BreachKind::NoSuccess)

@@ -185,6 +185,13 @@ impl<'a> Search<'a> {
         Ok(false)
     }
 
+    /// Whether confirmations are rejected whatever their rate, as when sessions last only for a short trial.
+    fn outlasts_sessions(&self, failed: &Attempt) -> bool {
+        let is_rejected = |it: &Attempt| it.purpose == Purpose::Confirm && it.rejection().is_some();
+        is_rejected(failed)
+            && self.attempts.iter().any(|higher| is_rejected(higher) && failed.fails_like(higher, 1.25))
+    }
+
     /// What an overloaded trial served, unless such guesses have already failed too often.
     fn guess(&self, failed: &Attempt) -> Option<f64> {
         let failed_near = self.edges.iter().filter(|edge| edge.attempt.purpose == Purpose::Narrow).count();
@@ -195,16 +202,12 @@ impl<'a> Search<'a> {
     fn descend(&self, edges: &[&Edge]) -> Next {
         let lowest = &edges[0].attempt;
         let run = &lowest.result.measurement;
-        let failed_share = |attempt: &Attempt| attempt.result.measurement.worst_outcomes().failed_share();
         let light = lowest.rate <= Settings::DEFAULT_FROM;
         let hopeless = match lowest.cause() {
             Some(BreachKind::NoSuccess) => true,
-            // Failures that do not ease with the load are not caused by it.
-            Some(BreachKind::Errors) => edges.iter().any(|higher| {
-                higher.attempt.rate >= 1.9 * lowest.rate
-                    && failed_share(lowest) >= failed_share(&higher.attempt).map(|share| 0.8 * share)
-                    && light
-            }),
+            Some(BreachKind::Errors) => {
+                light && edges.iter().any(|higher| lowest.fails_like(&higher.attempt, 1.9))
+            }
             // Requests that seldom overlap cannot be slowing each other.
             Some(BreachKind::Latency) => run.latency_ms.mean.is_some_and(|ms| lowest.rate * ms < 250.0),
             _ => false,
@@ -264,7 +267,7 @@ impl<'a> Search<'a> {
             return Ok(None);
         }
         self.failed_confirmations += 1;
-        if attempt.may_last() && !self.comes_back()? {
+        if attempt.may_last() && (self.outlasts_sessions(&attempt) || !self.comes_back()?) {
             return Ok(Some(Ending::NoLongerServed));
         }
         if self.failed_confirmations == 1 && !attempt.saturated() {

@@ -285,7 +285,8 @@ fn sessions_that_expire_within_each_confirmation_are_named() {
     let result =
         search(&mut Failing { server: Server::new(8, 20.0), status: 401, share }, &settings(&[], 3.0)).0;
     let finding = &result.verdict.findings[0];
-    assert!(!result.passed(), "{}", course(&result));
+    let confirmations = result.trials.iter().filter(|trial| trial.purpose == Purpose::Confirm).count();
+    assert!(!result.passed() && confirmations <= 6 && brackets(&result, 400.0), "{}", course(&result));
     assert!(
         finding.evidence.contains("401") && finding.advice.contains("sessions may have expired"),
         "{finding:?}"
