@@ -95,6 +95,15 @@ fn assets_do_not_dilute_the_failures_of_pages() {
 }
 
 #[test]
+fn assets_do_not_dilute_the_statuses_of_pages() {
+    let server = gallery();
+    let required = ["--require", "status(5xx)<10%", "--require", "status(5xx)<10% within 9s"];
+    let ran = Backend::Poll.run(&server.url(), "--page -c 1 -n 10").args(required).result();
+    assert_eq!(ran.result.requirements[0].observed, "50% of the pages");
+    assert!(ran.result.requirements.iter().all(|judgement| !judgement.passed));
+}
+
+#[test]
 fn a_step_is_timed_and_judged_with_its_redirects() {
     let server = Server::http(|request| match &request.target[..] {
         "/" => Reply::status(302).header("location", "/a").after(ms(100)),

@@ -154,6 +154,9 @@ fn figure(run: &Measurement, verdict: &Verdict, name: Option<&str>, bound: Bound
             Some(steps) => rate(steps.ok_per_second, &format!(" {}s a second", run.step_noun())),
             None => rate(run.requests.ok_per_second, "/s"),
         },
+        (Metric::StatusShare(_), None) if bound.is_upper() && run.requests.ok + run.requests.failed > 0 => {
+            status_share(run, bound)
+        }
         (metric, _) => {
             let part = part.or_else(|| run.whole_steps().filter(|_| metric == Metric::Stdev));
             let totals =
@@ -162,6 +165,17 @@ fn figure(run: &Measurement, verdict: &Verdict, name: Option<&str>, bound: Bound
             Some((value, metric.in_words(value)))
         }
     }
+}
+
+/// Like a share of errors, it must hold for steps too, or assets and redirects would dilute it.
+fn status_share(run: &Measurement, bound: Bound) -> Option<(f64, String)> {
+    let metric = bound.metric;
+    let of_requests = metric.value_in(&Totals::of_requests(run))?;
+    let of_steps = run.whole_steps().and_then(|steps| metric.value_in(&Totals::of_part(&steps, run.seconds)));
+    Some(match of_steps.filter(|share| *share > of_requests) {
+        Some(share) => (share, format!("{} of the {}s", metric.in_words(share), run.step_noun())),
+        None => (of_requests, metric.in_words(of_requests)),
+    })
 }
 
 fn rate(per_second: Option<f64>, unit: &str) -> Option<(f64, String)> {

@@ -56,10 +56,10 @@ impl Monitor {
                     parts.len() - 1
                 })
             };
-            let names = subjects(requirement.part.as_deref(), metric, has_steps).into_iter();
-            let timing = requirement.timing;
+            let (bound, timing) = (Bound { metric, relation, limit }, requirement.timing);
+            let names = subjects(requirement.part.as_deref(), bound, has_steps).into_iter();
             checks.push(Check {
-                bound: Bound { metric, relation, limit },
+                bound,
                 timing,
                 series: names.map(|name| Series::new(name.map(&mut index_of), metric, requirement)).collect(),
                 broken_since: None,
@@ -109,10 +109,11 @@ impl Monitor {
 
 /// What a requirement is about: the requests (`None`), or a part. One that names none is about what it would be about
 /// at the end of the run.
-fn subjects(part: Option<&str>, metric: Metric, has_steps: bool) -> Vec<Option<&str>> {
-    match metric {
+fn subjects(part: Option<&str>, bound: Bound, has_steps: bool) -> Vec<Option<&str>> {
+    match bound.metric {
         _ if part.is_some() || !has_steps => vec![part],
         Metric::ErrorShare => vec![None, Some(ALL_STEPS)],
+        Metric::StatusShare(_) if bound.is_upper() => vec![None, Some(ALL_STEPS)],
         Metric::Latency(_) | Metric::Stdev | Metric::Rate => vec![Some(ALL_STEPS)],
         _ => vec![None],
     }
