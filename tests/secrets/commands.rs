@@ -240,6 +240,20 @@ fn other_tools_files() {
 }
 
 #[test]
+fn a_short_value_that_jmeter_evaluates_stays_a_template() {
+    let scene = Scene::new();
+    let variables = "variables: {own: '${__env(PIN)}', link: '${__eval(${own})}'}";
+    let request = "ORIGIN/${link}/${__eval(${__env(PIN)})}/${__evalVar(own)}";
+    let execution = "execution: [{iterations: 1, scenario: a}]";
+    scene.write("a.yml", &format!("{execution}\nscenarios: {{a: {{{variables}, requests: ['{request}']}}}}"));
+    let imported = scene.command("import a.yml").env("PIN", "q7z").exit();
+    assert!(imported.code == Some(0) && !imported.stdout.contains("q7z"));
+    scene.write("imported.yaml", &imported.stdout);
+    scene.command("run imported.yaml").env("PIN", "k2w").exit();
+    assert_eq!(scene.server.finish().requests[0].target, "/k2w/k2w/k2w");
+}
+
+#[test]
 fn the_command_lines_of_ab_siege_and_wrk() {
     let scene = Scene::new();
     let url = "ORIGIN/a?token=Zq7MarkQuery";

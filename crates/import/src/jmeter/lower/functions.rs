@@ -58,10 +58,10 @@ impl Lowering<'_> {
                 )
             }
             "__V" => (self.indirect(text(0), all.get(1).filter(|_| !word(1).is_empty()))?, None),
-            "__eval" => (self.text(&known(0)?)?, None),
+            "__eval" => (self.evaluated(name, text(0))?, None),
             "__evalVar" => {
-                let value = self.constant(&format!("${{{}}}", known(0)?))?;
-                (self.text(&value)?, None)
+                let value = self.text(&format!("${{{}}}", known(0)?))?;
+                (self.evaluated(name, value)?, None)
             }
             "__FileToString" => (Text::plain(self.contents(known(0)?.trim())), Some(2)),
             "__UUID" => (Text::slot("uuid()", true), None),
@@ -153,6 +153,15 @@ impl Lowering<'_> {
         });
         let name = key.map_or(String::new(), |key| format!("\"{}\"", self.name_for(key, "count")));
         Text::slot(format!("{}({name})", if per_user { "user_counter" } else { "counter" }), true)
+    }
+
+    /// The value with the references in it filled in. One that has none stays a template, since it may be a secret
+    /// from the environment.
+    fn evaluated(&mut self, function: &str, value: Text) -> Result<Text, Gap> {
+        let written =
+            value.known().ok_or_else(|| format!("the text for {function} must be known before the run"))?;
+        let filled = self.text(&written)?;
+        Ok(if filled.known() == Some(written) { value } else { filled })
     }
 
     /// The value, by way of the variable of this name if there is one.
