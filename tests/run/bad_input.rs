@@ -1,5 +1,6 @@
 //! Input that cannot be used: exit 2, the cause and the remedy, and nothing sent.
 
+use crate::EARLIER_RESULT;
 use crate::support::{Folder, Identity, Plimsoll, Server};
 
 /// Asserts that each set of arguments, after `run URL`, is refused with these words before any connection.
@@ -115,10 +116,10 @@ fn an_output_that_cannot_be_written_is_found_before_the_run() {
 #[test]
 fn refused_input_leaves_an_earlier_result_as_it_was() {
     let folder = Folder::new();
-    let earlier = folder.write("r.json", "earlier");
+    let earlier = folder.write("r.json", EARLIER_RESULT);
     let other = Folder::new();
     assert_each_refused("https", &[(&["--json", &earlier, "--cacert", &other.write("ca", "x")], &["PEM"])]);
-    assert_eq!((folder.read("r.json"), folder.names()), ("earlier".into(), vec!["r.json".into()]));
+    assert_eq!((folder.read("r.json"), folder.names()), (EARLIER_RESULT.into(), vec!["r.json".into()]));
 }
 
 #[test]

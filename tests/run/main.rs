@@ -40,3 +40,6 @@ mod signals;
 mod tls;
 mod tls_openssl;
 mod windows;
+
+/// A file that an output may replace.
+const EARLIER_RESULT: &str = include_str!("../reports/format-1/run.json");

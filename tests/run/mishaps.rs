@@ -6,6 +6,7 @@ use std::path::Path;
 use rustix::process::Signal;
 use serde_json::Value;
 
+use crate::EARLIER_RESULT;
 use crate::namespaced::isolated;
 use crate::support::{Exit, Folder, Plimsoll, Server, SteppedClock, assert_within};
 
@@ -41,11 +42,20 @@ fn a_result_goes_to_memory_when_the_temporary_folder_is_no_good_either() {
 #[test]
 fn a_limit_on_the_size_of_files_is_named_and_spares_the_earlier_result() {
     let (server, folder) = (Server::ok(), Folder::new());
-    let run =
-        Plimsoll::new().args([&server.url(), "-q", "-n", "3", "--json", &folder.write("r.json", "old")]);
+    let run = Plimsoll::new().args([
+        &server.url(),
+        "-q",
+        "-n",
+        "3",
+        "--json",
+        &folder.write("r.json", EARLIER_RESULT),
+    ]);
     let exit = run.after_shell("ulimit -f 2").exit();
     assert!(exit.code == Some(1) && exit.stderr.contains("too large"));
-    assert_eq!((folder.names(), folder.read("r.json")), (vec!["r.json".to_owned()], "old".to_owned()));
+    assert_eq!(
+        (folder.names(), folder.read("r.json")),
+        (vec!["r.json".to_owned()], EARLIER_RESULT.to_owned())
+    );
 }
 
 #[test]
@@ -57,7 +67,7 @@ fn a_full_disk_is_refused_before_the_run_and_survived_during_it() {
             let run = Plimsoll::new().args([server.url()]).flags("-r 50 -d 50s --json /mnt/r.json");
             run.env("TMPDIR", folder.root())
         };
-        std::fs::write("/mnt/r.json", "old").unwrap();
+        std::fs::write("/mnt/r.json", EARLIER_RESULT).unwrap();
         let running = run().start();
         server.wait_for_requests(3);
         std::fs::write("/mnt/filler", [0; 65_536]).unwrap_err();
@@ -65,7 +75,7 @@ fn a_full_disk_is_refused_before_the_run_and_survived_during_it() {
         let exit = running.wait();
         assert!(exit.stderr.contains("space") && exit.stdout.contains("p99"));
         assert_within(rescued(&exit, folder.root())["requests"]["sent"].as_u64(), 3..);
-        assert_eq!(std::fs::read_to_string("/mnt/r.json").unwrap(), "old");
+        assert_eq!(std::fs::read_to_string("/mnt/r.json").unwrap(), EARLIER_RESULT);
         run().exit().assert_refused(&["/mnt/r.json", "no storage space"]);
     });
 }
