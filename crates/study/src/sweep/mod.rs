@@ -7,7 +7,9 @@ mod steps;
 mod tests;
 
 use plimsoll_model::requirement::Requirement;
-use plimsoll_model::result::{FORMAT, Judgement, Kind, Level, Overload, Sweep, SweepResult, Verdict};
+use plimsoll_model::result::{
+    FORMAT, FindingId, Judgement, Kind, Level, Overload, Sweep, SweepResult, Verdict,
+};
 
 use self::steps::Stepper;
 use crate::trial::conditions::{breach_kind, first_failed, judge_answer, judge_one};
@@ -70,7 +72,8 @@ impl Settings {
 
 /// Runs the sweep. If the trials are halted, the result holds the steps measured by then.
 pub fn sweep(trial: &mut dyn Trial, settings: &Settings) -> (SweepResult, Option<Halt>) {
-    let mut stepper = Stepper { settings, log: Logbook::new(trial), runs: Vec::new(), collapse: None };
+    let mut stepper =
+        Stepper { settings, log: Logbook::new(trial), runs: Vec::new(), collapse: None, rejection: None };
     let mut overload = None;
     let halt = stepper.run(&mut overload).err();
     let broken_off_at = stepper.log.last_ordered.filter(|_| matches!(halt, Some(Halt::Failed(_))));
@@ -135,6 +138,11 @@ impl Stepper<'_> {
         let mut sweep = curve::read(self.steps());
         let mut verdict = self.verdict(&sweep);
         verdict::heed_halt(&mut verdict, halt);
+        if let Some(evidence) = self.rejection.clone() {
+            let advice =
+                "Renew the credential, which may have expired. The curve is of the trials before that.";
+            verdict::doubt(&mut verdict, FindingId::MostlyErrors, evidence, advice);
+        }
         let for_trials = || self.settings.requirements.iter().filter(|r| breach_kind(r).is_some());
         let is_met = |judgement: Judgement| judgement.passed && !judgement.warning;
         let holds = |load: &Level| for_trials().all(|requirement| is_met(self.judge_at(requirement, *load)));

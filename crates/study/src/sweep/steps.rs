@@ -46,6 +46,8 @@ pub(super) struct Stepper<'a> {
     pub runs: Vec<Run>,
     /// Once there is one, nothing more is measured.
     pub collapse: Option<Collapse>,
+    /// Why the sweep ended, if the server stopped accepting its credential.
+    pub rejection: Option<String>,
 }
 
 impl Stepper<'_> {
@@ -114,13 +116,13 @@ impl Stepper<'_> {
             }
             (watched_seconds, unauthorized) = (watched_seconds + order.seconds, run.unauthorized());
         }
-        match unauthorized {
-            Some(status) => Err(Halt::failed(format!(
-                "the server answers with status {status} even at {}, which it had served: the credential may have expired",
-                order.load
-            ))),
-            None => Ok(Some(Collapse { after, back_to: order.load, watched_seconds })),
-        }
+        let Some(status) = unauthorized else {
+            return Ok(Some(Collapse { after, back_to: order.load, watched_seconds }));
+        };
+        let cause =
+            format!("answered with status {status} even at {}, which it had served before", order.load);
+        self.rejection = Some(format!("The server {cause}."));
+        Err(Halt::failed(format!("the server {cause}: the credential may have expired")))
     }
 
     /// The loads measured so far, from the least to the most.

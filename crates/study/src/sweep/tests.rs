@@ -180,6 +180,7 @@ fn a_credential_that_expires_is_no_collapse_and_moves_no_landmark() {
         let (result, halt) = sweep(&mut server, &Settings { repeats: 9, ..users(&[1, 4, 16, 32]) });
         let Some(crate::Halt::Failed(failure)) = halt else { panic!("{halt:?}") };
         assert!(failure.cause.contains("401") && failure.cause.contains("may have expired"), "{failure:?}");
+        assert!(result.verdict.findings.iter().any(|finding| finding.evidence.contains("status 401")));
         assert!(result.sweep.collapse.is_none() && result.sweep.failures.is_none(), "{:?}", result.sweep);
     }
 }
