@@ -130,10 +130,12 @@ impl Client {
         socket.set_nodelay(true).unwrap();
         socket.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
         socket.set_write_timeout(Some(Duration::from_secs(30))).unwrap();
-        let mut link = Link { socket, session: self.tls.as_ref().map(|tls| tls.begin().unwrap()) };
+        let mut link =
+            Link { socket, session: self.tls.as_ref().map(|tls| tls.begin().unwrap()), early: Vec::new() };
         while link.session.as_ref().is_some_and(tls::Session::is_handshaking) {
             link.send(&[]);
-            assert_eq!(link.receive(), Some(vec![]));
+            link.early = link.receive().unwrap();
+            assert!(link.early.is_empty() || !link.session.as_ref().unwrap().is_handshaking());
         }
         assert!(link.session.as_ref().is_none_or(tls::Session::agreed_http2));
         link
@@ -143,6 +145,8 @@ impl Client {
 struct Link {
     socket: TcpStream,
     session: Option<tls::Session>,
+    /// What came in one read with the end of the handshake.
+    early: Vec<u8>,
 }
 
 impl Link {
@@ -155,6 +159,9 @@ impl Link {
     }
 
     fn receive(&mut self) -> Option<Vec<u8>> {
+        if !self.early.is_empty() {
+            return Some(std::mem::take(&mut self.early));
+        }
         let mut bytes = vec![0; 64 * 1024];
         let size = self.socket.read(&mut bytes).unwrap();
         bytes.truncate(size);
