@@ -107,7 +107,7 @@ fn a_report_shows_the_latency_that_is_required_of_all_steps_with_their_failures(
     let folder = Folder::new();
     let exit = Plimsoll::new().args([folder.write("plan.yaml", plan)]).flags("-c 1 -n 2 --markdown -").exit();
     let report = &exit.stdout;
-    let (_, rest) = report.split_once("with a p95 of ").expect(&report);
+    let (_, rest) = report.split_once("with a p95 of ").expect(report);
     let figure = rest.split(' ').next().unwrap();
     assert!(
         report.contains("| p95 latency |") && report.contains(&format!("not met** | {figure} ")),

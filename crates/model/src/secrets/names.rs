@@ -58,7 +58,7 @@ pub fn is_secret_name(name: &str) -> bool {
     static SECRET: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             "token|credential|authorization|signature|sess(?:ion)?_?id|[cx]srf|(?:api|access|private|auth|license)key\
-             |_(?:auth|bearer|cookies?|jwt|key|salt|otp|cvv)_",
+             |_(?:auth|bearer|cookies?|jwt|key|salt|otp|cvv|pat)_",
         )
     });
     static DESCRIPTION: LazyLock<Regex> = LazyLock::new(|| {

@@ -30,7 +30,7 @@ pub(super) fn view(result: &CapacityResult, provenance: Option<&Provenance>) -> 
     let timeline = |title: &str, run: Option<&RunResult>| {
         let run = &run?.measurement;
         let title = format!("{title}, at {}/s", show::number(run.setup.load.rate?));
-        Block::folded(title, [timeline::chart("Second by second", run)])
+        Block::folded(title, [timeline::chart("Second by second", run, &result.requirements)])
     };
     let search = [
         search(result),

@@ -35,7 +35,7 @@ pub(super) fn view(result: &RunResult, provenance: Option<&Provenance>) -> View 
         caveats,
         tiles: tiles(result),
         sections: vec![
-            Section::new("", [timeline::chart("Second by second", run)]),
+            Section::new("", [timeline::chart("Second by second", run, &result.requirements)]),
             verdict::findings(&result.verdict),
             verdict::requirements(&result.requirements),
             visits::section("Steps and pages", run),

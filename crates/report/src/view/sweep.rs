@@ -29,7 +29,10 @@ pub(super) fn view(result: &SweepResult, provenance: Option<&Provenance>) -> Vie
         let blocks = [
             percentiles::of_run("By percentile", run, &result.requirements),
             percentiles::table(run),
-            Block::folded("The run at the peak", [timeline::chart("Second by second", run)]),
+            Block::folded(
+                "The run at the peak",
+                [timeline::chart("Second by second", run, &result.requirements)],
+            ),
         ];
         sections.push(Section::detail("Latency at the peak", blocks));
     }

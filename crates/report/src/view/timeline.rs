@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use plimsoll_model::result::{Host, Measurement, Model, Second, TierEventKind};
-use plimsoll_model::show;
+use plimsoll_model::requirement::{Requirement, Statistic};
+use plimsoll_model::result::{Host, Judgement, Measurement, Model, Second, TierEventKind};
+use plimsoll_model::{Histogram, show};
 
 use super::Block;
 use crate::chart::{Axis, Chart, Ink, Mark, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
@@ -65,7 +66,7 @@ fn watched_spells(run: &Measurement) -> Vec<Spell<'static>> {
     moments.chunks(stride(moments.len())).map(spell).collect()
 }
 
-pub(super) fn chart(title: &str, run: &Measurement) -> Option<Block> {
+pub(super) fn chart(title: &str, run: &Measurement, judgements: &[Judgement]) -> Option<Block> {
     let spells = if run.series.is_empty() { watched_spells(run) } else { spells(&run.series) };
     let end = spells.last()?.time.end;
     // One point is no picture, and says no more than the figures above it.
@@ -82,7 +83,7 @@ pub(super) fn chart(title: &str, run: &Measurement) -> Option<Block> {
     let stride = stride(run.series.len());
     let panels = [
         Some(rate(run, &spells, stride > 1)),
-        Some(latency(&spells)),
+        Some(latency(run, &spells, judgements)),
         failures(run, &spells, stride > 1),
         waiting(run, &spells),
         Some(cpu(run, &spells)),
@@ -126,17 +127,39 @@ fn rate(run: &Measurement, spells: &[Spell], merged: bool) -> Panel {
     Panel::new("Successes a second", Unit::PerSecond, 120.0, series)
 }
 
-fn latency(spells: &[Spell]) -> Panel {
+fn latency(run: &Measurement, spells: &[Spell], judgements: &[Judgement]) -> Panel {
     let line = |name, rank, figure: fn(&Second) -> Option<f64>| {
         Series::new(name, Ink::Tail(rank), Shape::Line, spells.iter().map(|spell| spell.highest(figure)))
     };
     let lines = [
         line("p50", 0, |second| second.p50_ms),
         line("p90", 1, |second| second.p90_ms),
-        line("p99", 2, |second| second.p99_ms),
+        required_line(run, spells, judgements).unwrap_or_else(|| line("p99", 2, |second| second.p99_ms)),
         line("max", 3, |second| second.max_ms),
     ];
     Panel::new("Latency", Unit::Millis, 120.0, lines)
+}
+
+/// The statistic that is required, unless the series has it. It comes from the saved intervals, which in a long run
+/// are longer than a spell.
+fn required_line(run: &Measurement, spells: &[Spell], judgements: &[Judgement]) -> Option<Series> {
+    let mut requirements = judgements.iter().filter_map(|it| it.requirement.parse::<Requirement>().ok());
+    let statistic = requirements.find_map(|requirement| requirement.latency())?;
+    if matches!(statistic, Statistic::Percentile(50.0 | 90.0 | 99.0) | Statistic::Max)
+        || run.latency_intervals.is_empty()
+    {
+        return None;
+    }
+    let intervals = run.latency_intervals.iter();
+    let values: Vec<_> = intervals
+        .map(|it| (it.at..it.at + it.seconds, statistic.of(&Histogram::from(it.latency.clone()))))
+        .collect();
+    let highest = |spell: &Spell| {
+        let overlapping =
+            values.iter().filter(|(time, _)| time.start < spell.time.end && spell.time.start < time.end);
+        overlapping.filter_map(|(_, value)| *value).reduce(f64::max)
+    };
+    Some(Series::new(&statistic.to_string(), Ink::Tail(2), Shape::Line, spells.iter().map(highest)))
 }
 
 fn failures(run: &Measurement, spells: &[Spell], merged: bool) -> Option<Panel> {

@@ -32,7 +32,7 @@ pub(super) fn view(result: &WatchResult, provenance: Option<&Provenance>) -> Vie
         caveats,
         tiles: tiles(result),
         sections: vec![
-            Section::new("", [timeline::chart("Second by second", &run)]),
+            Section::new("", [timeline::chart("Second by second", &run, &[])]),
             verdict::findings(&result.verdict),
             verdict::requirements(&result.requirements),
             Section { is_detail: false, ..server::section("The server", &run) },
