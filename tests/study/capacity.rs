@@ -60,7 +60,8 @@ fn the_latency_that_is_shown_is_the_one_required() {
     assert!(exit.stdout.contains("| p95 latency |") && !exit.stdout.contains("p99 latency"));
     let flags = "--trial 0.5s -d 2s -r 100 --max-rate 100 --require p95<3s --html -";
     let page = crate::plimsoll(&folder, &format!("capacity {} {flags}", server.url())).exit();
-    let chart = page.stdout.split("Second by second").nth(1).and_then(|rest| rest.split("</figure>").next());
+    let chart =
+        page.stdout.split_once("Second by second").and_then(|(_, rest)| rest.split("</figure>").next());
     assert!(chart.is_some_and(|chart| chart.contains("p95") && !chart.contains("p99")));
     let progress = exit.stderr.lines().find(|line| line.contains("100/s for")).unwrap();
     assert!(progress.contains(" p95 ") && !progress.contains("p99"), "{progress}");
