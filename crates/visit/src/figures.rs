@@ -26,7 +26,7 @@ pub struct Figures {
 impl Figures {
     /// With nothing counted yet.
     pub fn of(program: &Program) -> Self {
-        let monitored = MonitoredParts::new(&program.parts, &program.monitored_parts);
+        let monitored = MonitoredParts::new(&program.parts.blank, &program.monitored_parts);
         Self { monitored, parts: Parts::new(program.parts.clone()), ..Self::default() }
     }
 

@@ -132,7 +132,8 @@ impl Reader<'_> {
         let rounds = |text: &str| units::count_up_to(text, MOST_ROUNDS).map(|rounds| rounds as u32);
         let requirements = step.require.as_deref().unwrap_or_default();
         if let Some(url) = urls.into_iter().flatten().next() {
-            let fetch = self.fetch(written, kind, url)?;
+            let mut fetch = self.fetch(written, kind, url)?;
+            fetch.headers.shrink_to_fit();
             self.require(Some(&fetch.name), requirements)?;
             out.push(Step::Fetch(fetch.into()));
         } else if let Some(time) = &step.think {

@@ -216,6 +216,8 @@ impl Template {
         match (self.parts.last_mut(), part) {
             (_, Part::Bytes(more)) if more.is_empty() => {}
             (Some(Part::Bytes(bytes)), Part::Bytes(more)) => bytes.extend(more),
+            // Most have one part, and a large plan has very many.
+            (None, part) => self.parts = vec![part],
             (_, part) => self.parts.push(part),
         }
     }

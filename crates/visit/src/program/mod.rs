@@ -9,12 +9,13 @@ use compiler::Compiler;
 use plimsoll_model::plan::script::{Condition, Fetch, Scenario, Stop, Think, Turns};
 use plimsoll_model::plan::template::Template;
 use plimsoll_model::plan::{HttpVersion, LoadModel, Plan, RowOrder, Script, Target};
-use plimsoll_model::result::{Part, PartKind};
+use plimsoll_model::result::PartKind;
 use plimsoll_model::{Invalid, show};
 
 use crate::content::Pattern;
 use crate::counters::Counter;
 use crate::inspect::Inspection;
+use crate::parts::SharedParts;
 use crate::{Counters, Hand, Problem, Sessions, Witness};
 
 /// As browsers do.
@@ -25,7 +26,7 @@ pub struct Program {
     pub(crate) script: Script,
     pub(crate) operations: Vec<Operation>,
     pub(crate) routines: Vec<Routine>,
-    pub(crate) parts: Arc<[Part]>,
+    pub(crate) parts: Arc<SharedParts>,
     /// For each table, the next row.
     pub(crate) cursors: Vec<Counter>,
     pub(crate) sequence: Counter,
@@ -166,7 +167,7 @@ impl Program {
             script: script.clone(),
             operations: compiler.operations,
             routines,
-            parts: compiler.parts.into(),
+            parts: Arc::new(SharedParts::new(compiler.parts)),
             counters: script.counters.iter().map(|name| counters.named(&format!("counter {name}"))).collect(),
             keeps_sessions: plan.logs_in_first(),
             sessions,
@@ -233,14 +234,14 @@ impl Program {
 
     /// Whether a requirement may name this.
     pub fn has_part(&self, name: &str) -> bool {
-        let pages = || self.parts.iter().any(|part| part.kind == PartKind::Page && !part.once);
+        let pages = || self.parts.blank.iter().any(|part| part.kind == PartKind::Page && !part.once);
         name == "iterations"
             || (name == "pages" && pages())
-            || self.parts.iter().any(|part| part.answers_to(name) || part.is_among(name))
+            || self.parts.blank.iter().any(|part| part.answers_to(name) || part.is_among(name))
     }
 
     pub fn part_names(&self) -> impl Iterator<Item = &str> {
-        self.parts.iter().map(|part| part.name.as_str())
+        self.parts.blank.iter().map(|part| part.name.as_str())
     }
 
     /// The index of the origin that a request for `target` goes to, and its URL there.

@@ -213,6 +213,7 @@ impl<'p> Visits<'p> {
             visitor.leave_once(&mut self.shared, None, end);
             visitor.store_sessions(&self.shared, end);
         }
+        self.shared.figures.parts.take_handed_over();
         std::mem::take(&mut self.shared.figures)
     }
 }
