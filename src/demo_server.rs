@@ -13,7 +13,7 @@ use plimsoll_model::Invalid;
 pub const WORKERS: usize = 4;
 pub const SERVICE_TIME: Duration = Duration::from_millis(5);
 
-const REPLY: &[u8] = b"HTTP/1.1 200 OK\r\nServer: plimsoll-demo\r\nContent-Length: 5\r\n\r\nahoy\n";
+const RESPONSE: &[u8] = b"HTTP/1.1 200 OK\r\nServer: plimsoll-demo\r\nContent-Length: 5\r\n\r\nahoy\n";
 
 /// When each worker is next free.
 type Pool = Mutex<[Instant; WORKERS]>;
@@ -74,7 +74,7 @@ fn serve(mut stream: &TcpStream, pool: &Pool) -> io::Result<()> {
     for line in BufReader::new(stream).lines() {
         if line?.is_empty() {
             thread::sleep(book_a_worker(pool).saturating_duration_since(Instant::now()));
-            stream.write_all(REPLY)?;
+            stream.write_all(RESPONSE)?;
         }
     }
     Ok(())

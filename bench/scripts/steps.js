@@ -1,7 +1,7 @@
 // The `steps` row for k6. steps.yaml does the same for plimsoll.
 import http from 'k6/http';
 
-// Only the reply that holds the token is kept, as k6 advises for speed.
+// Only the response that holds the token is kept, as k6 advises for speed.
 export const options = { noCookiesReset: true, discardResponseBodies: true };
 const base = __ENV.BASE;
 

@@ -179,7 +179,7 @@ impl Contender {
                 }
                 line.0.extend_from_slice(flags);
             }
-            // wrk only counts a late reply and carries on. A longer timeout would enlarge its histogram.
+            // wrk only counts a late response and carries on. A longer timeout would enlarge its histogram.
             Tool::Wrk => {
                 line.words(format!("-t 1 -c {connections} -d 1h"));
                 if traffic == Traffic::Lua {

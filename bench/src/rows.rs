@@ -63,7 +63,7 @@ pub enum Goal {
 pub struct Turns {
     pub cycles: u32,
     pub slice: Duration,
-    /// The start of a slice, which is dropped: caches are cold, and replies are waiting from the slice before.
+    /// The start of a slice, which is dropped: caches are cold, and responses are waiting from the slice before.
     pub settling: Duration,
     /// A pause after each slice, in which nobody runs.
     pub rest: Duration,
@@ -92,7 +92,7 @@ pub struct MemoryTarget {
     pub most_mebibytes: f64,
     pub ramp: Duration,
     pub hold: Duration,
-    /// The requests a second that the users send if they never wait for a reply.
+    /// The requests a second that the users send if they never wait for a response.
     pub full_rate: f64,
 }
 
@@ -102,7 +102,7 @@ const SHORT: Turns = Turns {
     settling: Duration::from_millis(15),
     rest: Duration::ZERO,
 };
-/// A slice must outlast one round of all the connections. And the kernel goes on acknowledging replies for a stopped
+/// A slice must outlast one round of all the connections. And the kernel goes on acknowledging responses for a stopped
 /// generator: ten thousand of those timers would take most of the next contender's slice.
 const LONG: Turns =
     Turns { cycles: 9, slice: Duration::from_millis(200), rest: Duration::from_millis(80), ..SHORT };
@@ -210,8 +210,8 @@ impl Workload {
         if let Reuse::Pipeline(depth) = self.reuse { depth } else { 1 }
     }
 
-    /// The one reply that every request gets. It spells out keep-alive for ab, which speaks HTTP/1.0.
-    pub fn reply(&self) -> Vec<u8> {
+    /// The one response that every request gets. It spells out keep-alive for ab, which speaks HTTP/1.0.
+    pub fn response(&self) -> Vec<u8> {
         let connection = if self.reuse == Reuse::Never { "close" } else { "keep-alive" };
         let body = "x".repeat(self.body_bytes);
         format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\nConnection: {connection}\r\n\r\n{body}", body.len())

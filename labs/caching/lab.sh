@@ -73,7 +73,7 @@ check() {
     case $step in
       no-cache | opcache) plimsoll run plans/logged-in.yaml -c 1 -n 1 --quiet --require errors=0 ;;
       *) plimsoll run plans/check-purge.yaml --quiet ;;
-    esac || fail "the step $step gave wrong replies"
+    esac || fail "the step $step gave wrong responses"
     if [[ $step == varnish ]]; then
       step=$step servers/warm
       report "$name-check" run plans/anonymous.yaml --rate 200 --duration 1s --quiet

@@ -10,7 +10,7 @@ use plimsoll_model::{Invalid, units};
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Load")]
 pub struct LoadArgs {
-    /// Users, each waiting for its reply [default: 10]. With a rate: the most connections [default: 1000]
+    /// Users, each waiting for its response [default: 10]. With a rate: the most connections [default: 1000]
     #[arg(short, long, visible_alias = "users", value_name = "N", value_parser = |text: &str| units::count_up_to(text, MOST_CONNECTIONS))]
     connections: Option<u64>,
 

@@ -48,7 +48,7 @@ pub use watch_command::WatchCommandArgs;
 const EXAMPLES: &str = "\
 Examples:
   plimsoll http://127.0.0.1:8080/                 a light check
-  plimsoll http://127.0.0.1:8080/ -c 50 -d 30s    50 users, each waiting for its reply
+  plimsoll http://127.0.0.1:8080/ -c 50 -d 30s    50 users, each waiting for its response
   plimsoll http://127.0.0.1:8080/ -r 2k -d 1m --require 'p99<200ms' --json result.json
   plimsoll http://127.0.0.1:8080/ --page -c 10    a page and its assets
   plimsoll visitors.yaml                          a plan

@@ -52,7 +52,7 @@ pub struct CapacityArgs {
         help("The users at each step: 1,2,4,8 [default: auto]. With a rate: the most connections")
     ),
     mut_arg("rate", help("Sweep over rates instead: 100,200,400 or auto")),
-    mut_arg("trial", help("The length of each trial [default: 2s, or more where replies are slow]")),
+    mut_arg("trial", help("The length of each trial [default: 2s, or more where responses are slow]")),
     mut_arg("duration", help("The same as --trial"))
 )]
 pub struct SweepArgs {

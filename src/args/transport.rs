@@ -26,7 +26,7 @@ pub struct TransportArgs {
     #[arg(long)]
     no_keepalive: bool,
 
-    /// Send N requests together on a connection, then wait for their replies
+    /// Send N requests together on a connection, then wait for their responses
     #[arg(long, value_name = "N", default_value = "1", value_parser = |text: &str| units::count_up_to(text, DEEPEST_PIPELINE))]
     pipeline: u64,
 

@@ -65,7 +65,7 @@ impl Ledger {
 }
 
 impl Witness for Ledger {
-    fn replied(&self, _rows: &[usize], _status: u16, problem: Option<&Problem>) {
+    fn responded(&self, _rows: &[usize], _status: u16, problem: Option<&Problem>) {
         if let (None, Some([all, _])) = (problem, &mut self.entries().outages) {
             all.note_success(Instant::now());
         }

@@ -153,7 +153,7 @@ impl Pass {
 }
 
 impl Witness for Pass {
-    fn replied(&self, rows: &[usize], status: u16, problem: Option<&Problem>) {
+    fn responded(&self, rows: &[usize], status: u16, problem: Option<&Problem>) {
         let fate = match problem {
             // These say "not now", and nothing about the write.
             _ if matches!(status, 408 | 429 | 500..) => Fate::Unanswered,

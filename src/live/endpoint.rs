@@ -85,13 +85,13 @@ impl Endpoint {
             }
             _ => ("404 Not Found", "The metrics are at /metrics.\n".to_owned()),
         };
-        let reply = format!(
+        let response = format!(
             "HTTP/1.1 {status}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nContent-Length: {}\r\n\
              Connection: close\r\n\r\n{}",
             body.len(),
             if method == b"HEAD" { "" } else { &body },
         );
-        client.write_all(reply.as_bytes())
+        client.write_all(response.as_bytes())
     }
 }
 

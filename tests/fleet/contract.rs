@@ -9,7 +9,7 @@ use plimsoll_model::result::{EndedBy, FindingId, Trust};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::sorted_targets;
-use crate::support::{Folder, Plimsoll, Port, Ran, Reply, Running, Server, assert_within, ms, wait_until};
+use crate::support::{Folder, Plimsoll, Port, Ran, Response, Running, Server, assert_within, ms, wait_until};
 
 /// Three workers, and an address of ours that they reach.
 pub struct Stage<'a> {
@@ -31,7 +31,7 @@ impl Stage<'_> {
     fn server(&self, handler: impl Fn() + Send + Sync + 'static) -> Server {
         Server::on(Port::at(&format!("{}:0", self.address)).unwrap()).http(move |_| {
             handler();
-            Reply::ok()
+            Response::ok()
         })
     }
 

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use plimsoll_model::result::{EndedBy, FindingId};
 
-use crate::support::{Folder, Log, Plimsoll, Ran, Reply, Server, assert_within, ms};
+use crate::support::{Folder, Log, Plimsoll, Ran, Response, Server, assert_within, ms};
 use crate::{LOCAL, sorted_targets};
 
 fn planned(folder: &Folder, plan: &str, flags: &str) -> (Ran, Log) {
     let server =
-        Server::http(|request| Reply::ok().after(ms(if request.target == "/slow" { 300 } else { 0 })));
+        Server::http(|request| Response::ok().after(ms(if request.target == "/slow" { 300 } else { 0 })));
     let plan = folder.write("plan.yaml", format!("base: {}\n{plan}", server.url()));
     (LOCAL.run(&plan, flags).result(), server.finish())
 }
@@ -32,7 +32,7 @@ fn a_rate_is_one_schedule_and_not_three_that_coincide() {
 
 #[test]
 fn a_percentile_is_of_all_the_samples_and_requirements_judge_the_whole() {
-    // One of the three has all the slow replies. The mean of their medians would be 100 ms.
+    // One of the three has all the slow responses. The mean of their medians would be 100 ms.
     let plan = "load: {users: 3, iterations_each: 4}\n\
                 steps: [{if: '${user()} == 1', then: [{get: /slow}], else: [{get: /}]}]";
     let (ran, _) = planned(&Folder::new(), plan, "--require p50<90ms --require p90<250ms");
@@ -152,7 +152,7 @@ fn a_global_that_cannot_leave_its_worker_is_an_error_and_not_nil() {
 
 #[test]
 fn a_worker_that_alone_fails_is_named() {
-    let server = Server::http(|request| Reply::status(if request.target == "/2" { 403 } else { 200 }));
+    let server = Server::http(|request| Response::status(if request.target == "/2" { 403 } else { 200 }));
     let ran = LOCAL.run(&server.url_of("/${user()}"), "-c 3 -n 30").result();
     assert_eq!(ran.finding(FindingId::WorkerFailing).unwrap().subject.as_deref(), Some("local (2)"));
 }

@@ -13,7 +13,7 @@ const FLAGS: &str = "--headless --remote-debugging-pipe --disable-gpu --disable-
 
 pub struct Chromium {
     child: Child,
-    replies: BufReader<ChildStdout>,
+    responses: BufReader<ChildStdout>,
     session: Option<Value>,
     calls: u64,
     /// All that the page has told of, since it was opened.
@@ -37,9 +37,9 @@ impl Chromium {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let replies = BufReader::new(child.stdout.take().unwrap());
+        let responses = BufReader::new(child.stdout.take().unwrap());
         let mut browser =
-            Self { child, replies, session: None, calls: 0, events: Vec::new(), _profile: profile };
+            Self { child, responses, session: None, calls: 0, events: Vec::new(), _profile: profile };
         let tab = browser.call("Target.createTarget", json!({"url": "about:blank"}));
         let attached =
             browser.call("Target.attachToTarget", json!({"targetId": tab["targetId"], "flatten": true}));
@@ -52,7 +52,7 @@ impl Chromium {
 
     fn receive(&mut self) -> Value {
         let mut message = Vec::new();
-        self.replies.read_until(0, &mut message).unwrap();
+        self.responses.read_until(0, &mut message).unwrap();
         assert_eq!(message.pop(), Some(0), "Chromium has gone; is it installed?");
         serde_json::from_slice(&message).unwrap()
     }
@@ -82,12 +82,12 @@ impl Chromium {
     }
 
     pub fn evaluate(&mut self, script: &str) -> Value {
-        let mut reply = self.call(
+        let mut response = self.call(
             "Runtime.evaluate",
             json!({"expression": script, "returnByValue": true, "awaitPromise": true}),
         );
-        assert!(reply["exceptionDetails"].is_null(), "{script}: {reply}");
-        reply["result"]["value"].take()
+        assert!(response["exceptionDetails"].is_null(), "{script}: {response}");
+        response["result"]["value"].take()
     }
 
     /// The text, as it is shown, of all that the selector matches.

@@ -8,7 +8,7 @@ use rustix::process::Signal;
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, Action, Winsize};
 
-use crate::support::{Folder, Plimsoll, Reply, Running, Server, ms, wait_until};
+use crate::support::{Folder, Plimsoll, Response, Running, Server, ms, wait_until};
 
 struct Terminal {
     device: File,
@@ -61,7 +61,7 @@ fn long_run(server: &Server) -> Plimsoll {
 
 #[test]
 fn the_view_follows_the_run_and_the_size_and_then_leaves_the_summary() {
-    let (server, terminal) = (Server::http(|_| Reply::status(503)), Terminal::new());
+    let (server, terminal) = (Server::http(|_| Response::status(503)), Terminal::new());
     let running = terminal.start(long_run(&server));
     terminal
         .await_words(true, &[&server.url(), "of 1:40", "Latency", "× status", "plimsoll ", "mostly-errors"]);
@@ -119,7 +119,7 @@ fn a_terminal_that_takes_no_output_holds_up_neither_the_load_nor_the_result() {
 
 #[test]
 fn no_color_gives_plain_lines() {
-    let (server, terminal) = (Server::http(|_| Reply::ok().after(ms(1))), Terminal::new());
+    let (server, terminal) = (Server::http(|_| Response::ok().after(ms(1))), Terminal::new());
     let _running = terminal.start(long_run(&server).env("NO_COLOR", "1"));
     terminal.await_words(false, &["0:01 of 1:40", "0:02 of 1:40", "0 failed"]);
 }

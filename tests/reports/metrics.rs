@@ -5,15 +5,15 @@ use std::net::{SocketAddr, TcpStream};
 
 use rustix::process::Signal;
 
-use crate::support::{Plimsoll, Port, Reply, Server, wait_until};
+use crate::support::{Plimsoll, Port, Response, Server, wait_until};
 
 fn get(address: SocketAddr, path: &str) -> String {
-    let mut reply = String::new();
+    let mut response = String::new();
     if let Ok(mut stream) = TcpStream::connect(address) {
         write!(stream, "GET {path} HTTP/1.1\r\nHost: a\r\n\r\n").unwrap();
-        stream.read_to_string(&mut reply).unwrap();
+        stream.read_to_string(&mut response).unwrap();
     }
-    reply
+    response
 }
 
 fn sample(page: &str, name: &str) -> u64 {
@@ -22,7 +22,7 @@ fn sample(page: &str, name: &str) -> u64 {
 
 #[test]
 fn it_serves_the_figures_so_far_on_loopback_while_a_client_stalls() {
-    let server = Server::http(|request| Reply::status(if request.number % 2 == 0 { 503 } else { 200 }));
+    let server = Server::http(|request| Response::status(if request.number % 2 == 0 { 503 } else { 200 }));
     let port = Port::reserved();
     let flags = format!("-r 50 -d 60s --json - --prometheus {}", port.address.port());
     let running = Plimsoll::new().args([server.url()]).flags(&flags).start();

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use plimsoll_model::result::SavedResult;
 use serde_json::Value;
 
-use crate::support::{Folder, Plimsoll, Port, Reply, Server, ms};
+use crate::support::{Folder, Plimsoll, Port, Response, Server, ms};
 
 /// Each is also the name of its option.
 pub const FORMS: [&str; 7] = ["json", "html", "markdown", "csv", "steps-csv", "junit", "hdr-log"];
@@ -46,11 +46,11 @@ pub fn read(json: &Value) -> Option<SavedResult> {
 
 pub static SAMPLES: LazyLock<BTreeMap<&str, Sample>> = LazyLock::new(|| {
     let server = Server::http(|request| match request.target.split('?').next() {
-        Some("/down") => Reply::status(503),
-        Some("/hang") => Reply::never(),
-        Some("/flaky") if request.number % 10 == 0 => Reply::status(500),
-        Some("/slow") => Reply::ok().after(ms(40)),
-        _ => Reply::ok().after(ms(2)).header("server", HOSTILE),
+        Some("/down") => Response::status(503),
+        Some("/hang") => Response::never(),
+        Some("/flaky") if request.number % 10 == 0 => Response::status(500),
+        Some("/slow") => Response::ok().after(ms(40)),
+        _ => Response::ok().after(ms(2)).header("server", HOSTILE),
     });
     let (folder, refusing) = (Folder::new(), Port::new());
     let [fast, slow, flaky, down, hang] =

@@ -1,12 +1,12 @@
 //! A request's body, and the headers that describe it.
 
 use crate::plans::run;
-use crate::support::{Backend, Reply, Request, Server};
+use crate::support::{Backend, Request, Response, Server};
 
 fn requests(plan: &str, flags: &str) -> Vec<Request> {
     let server = Server::http(|request| match &request.target[..] {
-        "/moved" => Reply::status(303).header("location", "/"),
-        _ => Reply::ok(),
+        "/moved" => Response::status(303).header("location", "/"),
+        _ => Response::ok(),
     });
     assert_eq!(run(Backend::Poll, &server, plan, &format!("-c 1 -n 1 {flags}")).requests.failed, 0);
     server.finish().requests

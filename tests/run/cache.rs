@@ -1,19 +1,19 @@
 //! What a user's cache spares the server, and what it must not.
 
 use crate::plans::run;
-use crate::support::{Backend, Folder, Reply, Request, Server};
+use crate::support::{Backend, Folder, Request, Response, Server};
 
-fn site(request: &Request) -> Reply {
-    let lasting = |reply: Reply| reply.header("cache-control", "max-age=600");
+fn site(request: &Request) -> Response {
+    let lasting = |response: Response| response.header("cache-control", "max-age=600");
     match (&request.method[..], &request.target[..]) {
-        ("POST", "/login") => Reply::ok().header("set-cookie", "s=1"),
-        ("POST", _) => Reply::status(303).header("location", "/item"),
-        (_, "/page") => Reply::ok().body("<link rel=stylesheet href=/old.css><img src=/other.png>"),
-        (_, "/old.css") => Reply::status(301).header("location", "/new.css"),
-        (_, "/other.png") => Reply::status(302).header("location", "/item"),
-        (_, "/new.css") => lasting(Reply::ok()).body("p { background: url(/stale.png) }"),
-        (_, "/stale.png") => Reply::ok(),
-        _ => lasting(Reply::ok()).header("vary", "Accept-Language, Cookie"),
+        ("POST", "/login") => Response::ok().header("set-cookie", "s=1"),
+        ("POST", _) => Response::status(303).header("location", "/item"),
+        (_, "/page") => Response::ok().body("<link rel=stylesheet href=/old.css><img src=/other.png>"),
+        (_, "/old.css") => Response::status(301).header("location", "/new.css"),
+        (_, "/other.png") => Response::status(302).header("location", "/item"),
+        (_, "/new.css") => lasting(Response::ok()).body("p { background: url(/stale.png) }"),
+        (_, "/stale.png") => Response::ok(),
+        _ => lasting(Response::ok()).header("vary", "Accept-Language, Cookie"),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{EndedBy, ErrorKind, Status, Trust};
 
-use crate::support::{Folder, OK, Port, Reply, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, OK, Port, Response, Server, assert_within, ms, on_each_backend};
 
 /// Answers one request on each connection, then takes the next and closes without a word.
 fn drops_every_second_request(by_reset: bool) -> Server {
@@ -44,7 +44,7 @@ fn no_keepalive_opens_a_connection_for_each_request() {
 #[test]
 fn an_announced_close_is_obeyed_and_counted() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::ok().header("connection", "close"));
+        let server = Server::http(|_| Response::ok().header("connection", "close"));
         let ran = io.run(&server.url(), "-c 2 -n 20 -b x").result();
         ran.assert_all_ok(20);
         assert_eq!((ran.connections.opened, ran.connections.closed_by_server), (20, 20));
@@ -54,7 +54,7 @@ fn an_announced_close_is_obeyed_and_counted() {
 #[test]
 fn a_connection_closed_while_idle_costs_nothing() {
     on_each_backend(|io| {
-        // Some servers say why they are closing, in a reply to no request.
+        // Some servers say why they are closing, in a response to no request.
         for farewell in ["", "HTTP/1.1 408 Request Timeout\r\nConnection: close\r\n\r\n"] {
             let server = Server::scripted(move |peer| {
                 peer.request();
@@ -108,7 +108,7 @@ fn a_request_is_retried_only_once() {
 }
 
 #[test]
-fn a_pipeline_is_sent_before_any_reply() {
+fn a_pipeline_is_sent_before_any_response() {
     on_each_backend(|io| {
         let server = Server::scripted(|peer| {
             while (0..5).all(|_| peer.request().is_some()) {
@@ -134,8 +134,8 @@ fn a_count_that_does_not_fill_the_last_pipeline_is_exact() {
 fn requests_behind_an_announced_close_are_sent_again() {
     on_each_backend(|io| {
         let server = Server::scripted(|peer| {
-            for reply in [OK, "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n"] {
-                _ = peer.request().is_some() && peer.send(reply);
+            for response in [OK, "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n"] {
+                _ = peer.request().is_some() && peer.send(response);
             }
             peer.close_gently();
         });
@@ -145,7 +145,7 @@ fn requests_behind_an_announced_close_are_sent_again() {
 }
 
 #[test]
-fn a_reply_that_comes_before_the_body_is_sent_is_read() {
+fn a_response_that_comes_before_the_body_is_sent_is_read() {
     let folder = Folder::new();
     let body = format!("@{}", folder.write("large", vec![b'x'; 16 << 20]));
     on_each_backend(|io| {
@@ -176,7 +176,7 @@ fn a_server_that_goes_away_does_not_end_the_run() {
     on_each_backend(|io| {
         let port = Port::reserved();
         let (url, _still_ours) = (port.url(), port.twin());
-        let server = Server::on(port).http(|_| Reply::ok().header("connection", "close"));
+        let server = Server::on(port).http(|_| Response::ok().header("connection", "close"));
         let running = io.run(&url, "-r 50 -d 2s --json -").start();
         server.wait_for_requests(3);
         drop(server);

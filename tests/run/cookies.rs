@@ -6,14 +6,14 @@ use std::net::TcpListener;
 use plimsoll_model::result::FindingId;
 
 use crate::plans::run;
-use crate::support::{Backend, Folder, Ran, Reply, Server};
+use crate::support::{Backend, Folder, Ran, Response, Server};
 
-/// The Cookie header that follows a reply with these cookies.
+/// The Cookie header that follows a response with these cookies.
 fn sent_after(cookies: &[&str], settings: &str) -> (String, Ran) {
     let cookies: Vec<String> = cookies.iter().map(|cookie| (*cookie).to_owned()).collect();
     let server = Server::http(move |request| {
         let set = cookies.iter().filter(|_| request.target == "/set");
-        set.fold(Reply::ok(), |reply, cookie| reply.header("set-cookie", cookie))
+        set.fold(Response::ok(), |response, cookie| response.header("set-cookie", cookie))
     });
     let ran = run(
         Backend::Poll,
@@ -61,7 +61,7 @@ fn a_cookie_beyond_a_browsers_limits_is_noted_in_the_summary() {
 /// The other test servers keep headers as text.
 #[test]
 fn a_cookie_and_an_etag_go_back_byte_for_byte() {
-    const REPLY: &[u8] =
+    const RESPONSE: &[u8] =
         b"HTTP/1.1 200 OK\r\nSet-Cookie: a=\xe9\xc3\xa9\r\nETag: \"\xff\"\r\nContent-Length: 0\r\n\r\n";
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let plan = format!(
@@ -71,7 +71,8 @@ fn a_cookie_and_an_etag_go_back_byte_for_byte() {
     let server = std::thread::spawn(move || {
         let stream = listener.accept().unwrap().0;
         let lines = BufReader::new(&stream).split(b'\n').map_while(Result::ok);
-        let answer = |line: &Vec<u8>| (&stream).write_all(if line == b"\r" { REPLY } else { b"" }).unwrap();
+        let answer =
+            |line: &Vec<u8>| (&stream).write_all(if line == b"\r" { RESPONSE } else { b"" }).unwrap();
         lines.inspect(answer).collect::<Vec<_>>()
     });
     let folder = Folder::new();

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use plimsoll_model::result::{EndedBy, ErrorKind, FindingId, Status, Trust};
 
-use crate::support::{OK, Reply, Server, assert_within, ms, on_each_backend};
+use crate::support::{OK, Response, Server, assert_within, ms, on_each_backend};
 
 /// Holds every request that comes between the two times until the second.
 fn frozen(from: Duration, until: Duration) -> Server {
     Server::http(move |request| match request.after {
-        at if (from..until).contains(&at) => Reply::ok().after(until - at),
-        _ => Reply::ok(),
+        at if (from..until).contains(&at) => Response::ok().after(until - at),
+        _ => Response::ok(),
     })
 }
 
@@ -41,10 +41,10 @@ fn a_freeze_opens_more_connections_by_default() {
 }
 
 #[test]
-fn late_replies_are_timeouts_and_raise_the_percentiles() {
+fn late_responses_are_timeouts_and_raise_the_percentiles() {
     on_each_backend(|io| {
         let server =
-            Server::http(|request| Reply::ok().after(ms(if request.number % 10 == 0 { 900 } else { 0 })));
+            Server::http(|request| Response::ok().after(ms(if request.number % 10 == 0 { 900 } else { 0 })));
         let ran = io.run(&server.url(), "-c 10 -n 100 --timeout 600ms").result();
         assert_eq!((ran.requests.ok, &ran.errors), (90, &[(ErrorKind::Timeout, 10)].into()));
         assert_within(ran.latency_ms.p99, 600.0..);
@@ -57,8 +57,8 @@ fn late_replies_are_timeouts_and_raise_the_percentiles() {
 fn quick_failures_do_not_flatter_the_latency() {
     on_each_backend(|io| {
         let server = Server::http(|request| match request.number % 2 {
-            0 => Reply::status(403),
-            _ => Reply::ok().after(ms(50)),
+            0 => Response::status(403),
+            _ => Response::ok().after(ms(50)),
         });
         let ran = io.run(&server.url(), "-c 4 -n 40").result();
         assert_eq!((ran.requests.ok, ran.requests.failed), (20, 20));
@@ -73,7 +73,8 @@ fn quick_failures_do_not_flatter_the_latency() {
 #[test]
 fn a_run_of_error_pages_is_not_trusted() {
     on_each_backend(|io| {
-        let server = Server::http(|request| Reply::status(if request.number % 10 == 0 { 200 } else { 502 }));
+        let server =
+            Server::http(|request| Response::status(if request.number % 10 == 0 { 200 } else { 502 }));
         let ran = io.run(&server.url(), "-c 2 -n 200").result();
         assert!(ran.finding(FindingId::MostlyErrors).is_some());
         assert_ne!(ran.result.verdict.trust, Trust::Good);
@@ -84,7 +85,7 @@ fn a_run_of_error_pages_is_not_trusted() {
 #[test]
 fn requests_in_flight_at_the_end_are_unfinished_and_not_failed() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::ok().after(ms(400)));
+        let server = Server::http(|_| Response::ok().after(ms(400)));
         let ran = io.run(&server.url(), "-c 5 -d 1s").result();
         assert_eq!((ran.requests.unfinished, ran.requests.failed), (5, 0));
         assert_eq!(ran.requests.sent, server.finish().request_count());
@@ -118,7 +119,7 @@ fn the_rate_is_for_the_run_and_not_for_each_connection() {
 #[test]
 fn connections_that_do_not_divide_among_the_threads_are_all_opened() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::never());
+        let server = Server::http(|_| Response::never());
         let running = io.run(&server.url(), "-c 400 -t 12 -d 50s --timeout 50s --json -").start();
         server.wait_for_requests(400);
         running.signal(rustix::process::Signal::INT);
@@ -170,7 +171,7 @@ fn errors_that_come_only_at_the_end_are_all_counted() {
 #[test]
 fn one_sample_is_every_percentile() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::ok().after(ms(20)));
+        let server = Server::http(|_| Response::ok().after(ms(20)));
         let ran = io.run(&server.url(), "-n 1").result();
         ran.assert_all_ok(1);
         let times = ran.latency_ms;
@@ -183,7 +184,7 @@ fn one_sample_is_every_percentile() {
 #[test]
 fn no_sample_is_nulls_and_exit_1() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::never());
+        let server = Server::http(|_| Response::never());
         let ran = io.run(&server.url(), "-c 2 -d 300ms").result();
         assert_eq!((ran.requests.unfinished, ran.requests.failed, ran.exit.code), (2, 0, Some(1)));
         for figure in ["p50", "p90", "p95", "p99", "p99.9", "max", "mean"] {
@@ -196,7 +197,7 @@ fn no_sample_is_nulls_and_exit_1() {
 #[test]
 fn requests_that_found_no_free_connection_are_unsent_and_reported() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::ok().after(ms(100)));
+        let server = Server::http(|_| Response::ok().after(ms(100)));
         let ran = io.run(&server.url(), "-r 100 -c 1 -d 1s").result();
         assert_within(ran.requests.sent, 2..=10);
         assert_eq!(ran.requests.sent + ran.requests.unsent, 100);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use plimsoll_model::result::{Crash, FindingId};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Backend, Folder, Plimsoll, Ran, Reply, Server, assert_within, on_each_backend};
+use crate::support::{Backend, Folder, Plimsoll, Ran, Response, Server, assert_within, on_each_backend};
 
 const RESTART: &str = "touch down crashed; sleep 0.3; rm down # s3cr3t";
 
@@ -20,15 +20,15 @@ fn store(folder: &Folder, is_durable: bool) -> Server {
         let mut written = written.lock().unwrap();
         let forgotten = if !is_durable && Path::new(&crashed).exists() { 3 } else { 0 };
         match request.target.strip_prefix("/item/") {
-            _ if Path::new(&down).exists() => Reply::status(503),
+            _ if Path::new(&down).exists() => Response::status(503),
             Some(id) if written.iter().skip(forgotten).any(|known| known == id) => {
-                Reply::ok().body(id.to_owned())
+                Response::ok().body(id.to_owned())
             }
-            Some(_) => Reply::status(404),
+            Some(_) => Response::status(404),
             None => {
                 let id = format!("n{}", written.len());
                 written.push(id.clone());
-                Reply::ok().body(id)
+                Response::ok().body(id)
             }
         }
     })
@@ -123,8 +123,8 @@ fn a_server_that_stays_away_leaves_the_writes_unverified() {
 fn a_response_that_cannot_be_searched_leaves_its_write_unverified_at_once() {
     let too_deep = format!("{}1{}", "[".repeat(200), "]".repeat(200));
     let server = Server::http(move |request| match request.method == "GET" {
-        true => Reply::ok().body(too_deep.clone()),
-        false => Reply::ok().body("n1"),
+        true => Response::ok().body(too_deep.clone()),
+        false => Response::ok().body("n1"),
     });
     let plan = plan(&server, "true").replace(r#"contains: "${id}""#, "finds: [{json: $..id}]");
     let (ran, crash) = run(Backend::Poll, &Folder::new(), &plan, "--require lost=0");

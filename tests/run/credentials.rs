@@ -1,6 +1,6 @@
 //! Credentials reach the server, and nothing that is printed or saved.
 
-use crate::support::{Exit, Folder, Plimsoll, Port, Reply, Server, on_each_backend};
+use crate::support::{Exit, Folder, Plimsoll, Port, Response, Server, on_each_backend};
 
 const SECRET: &str = "s3cr3t";
 /// `ann:s3cr3t` in Base64.
@@ -18,7 +18,7 @@ fn credentials_are_sent_and_never_shown() {
     on_each_backend(|io| {
         let server = Server::http(|request| {
             let status = if request.number == 0 { 302 } else { 401 };
-            Reply::status(status).header("location", &format!("/next?token={SECRET}"))
+            Response::status(status).header("location", &format!("/next?token={SECRET}"))
         });
         let (refusing, folder) = (Port::new(), Folder::new());
         for address in [server.address, refusing.address] {

@@ -44,7 +44,7 @@ fn an_endless_body_times_out_although_bytes_keep_coming() {
             let server = endless_once(start, filler);
             let ran = io.run(&server.url(), "-c 1 -n 3 --timeout 500ms").result();
             assert_eq!((ran.requests.ok, &ran.errors), (2, &[(ErrorKind::Timeout, 1)].into()));
-            assert_eq!(ran.bytes.body, 4, "only complete replies count");
+            assert_eq!(ran.bytes.body, 4, "only complete responses count");
         }
     });
 }
@@ -105,7 +105,7 @@ fn a_reset_in_the_middle_of_a_body_is_never_a_success() {
 }
 
 #[test]
-fn a_reply_that_nobody_asked_for_is_not_credited_to_the_next_request() {
+fn a_response_that_nobody_asked_for_is_not_credited_to_the_next_request() {
     on_each_backend(|io| {
         let server = Server::scripted(|peer| peer.answer_all(format!("{OK}HTTP/1.1 204 No Content\r\n\r\n")));
         let ran = io.run(&server.url(), "-c 1 -n 4").result();
@@ -118,11 +118,11 @@ fn a_reply_that_nobody_asked_for_is_not_credited_to_the_next_request() {
 #[test]
 fn a_server_cannot_write_to_the_terminal() {
     on_each_backend(|io| {
-        for reply in [
+        for response in [
             "\x1b]0;title\x07\x1b[2J\r\n\r\n",
             "HTTP/1.1 302 Found\r\nServer: \u{9b}2J\r\nLocation: /\u{9b}2J\r\nContent-Length: 0\r\n\r\n",
         ] {
-            let server = Server::scripted(move |peer| peer.answer_all(reply));
+            let server = Server::scripted(move |peer| peer.answer_all(response));
             let exit = io.run(&server.url(), "-c 1 -n 2").exit();
             assert!(!exit.stdout.is_empty());
             assert!(
@@ -173,7 +173,7 @@ fn a_trickle_does_not_put_off_the_timeout() {
 }
 
 #[test]
-fn tls_that_breaks_in_the_middle_of_a_reply_costs_one_error() {
+fn tls_that_breaks_in_the_middle_of_a_response_costs_one_error() {
     let forged = [&[23, 3, 3, 0, 32][..], &[0; 32]].concat();
     let identity = Identity::self_signed("a.test");
     on_each_backend(|io| {

@@ -2,12 +2,12 @@
 
 use plimsoll_model::result::{ErrorKind, FindingId, Trust};
 
-use crate::support::{Folder, Plimsoll, Reply, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Plimsoll, Response, Server, assert_within, ms, on_each_backend};
 
 #[test]
 fn a_low_soft_limit_on_open_files_is_raised() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::ok().after(ms(200)));
+        let server = Server::http(|_| Response::ok().after(ms(200)));
         let ran = io.run(&server.url(), "-c 200 -n 200").after_shell("ulimit -S -n 64").result();
         ran.assert_all_ok(200);
         assert_eq!(ran.connections.opened, 200);
@@ -18,7 +18,7 @@ fn a_low_soft_limit_on_open_files_is_raised() {
 #[test]
 fn a_low_hard_limit_on_open_files_is_named_as_ours() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::ok().after(ms(100)));
+        let server = Server::http(|_| Response::ok().after(ms(100)));
         let ran = io.run(&server.url(), "-c 200 -d 500ms").after_shell("ulimit -n 64").result();
         // A privileged process may raise even this limit.
         if ran.generator.descriptor_limit != Some(64) {

@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{EndedBy, Model, Status};
 
-use crate::support::{Exit, Folder, Log, Plimsoll, Reply, Server, assert_within, ms, on_each_backend};
+use crate::support::{Exit, Folder, Log, Plimsoll, Response, Server, assert_within, ms, on_each_backend};
 
 fn arrived_in(log: &Log, millis: std::ops::Range<u64>) -> usize {
     log.requests.iter().filter(|request| (ms(millis.start)..ms(millis.end)).contains(&request.after)).count()
@@ -10,7 +10,7 @@ fn arrived_in(log: &Log, millis: std::ops::Range<u64>) -> usize {
 
 #[test]
 fn a_bare_url_is_a_short_and_light_run() {
-    let server = Server::http(|_| Reply::ok().after(ms(5)));
+    let server = Server::http(|_| Response::ok().after(ms(5)));
     let running = Plimsoll::new().args([&server.url(), "--json", "-"]).start();
     server.wait_for_requests(1);
     running.signal(rustix::process::Signal::INT);
@@ -43,7 +43,7 @@ fn a_count_is_exact_however_it_divides() {
 #[test]
 fn a_duration_ends_a_run_before_its_count_with_a_figure_for_each_second() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::ok().after(ms(10)));
+        let server = Server::http(|_| Response::ok().after(ms(10)));
         let ran = io.run(&server.url(), "--users 3 -d 1.5 -n 1M").result();
         assert_eq!((ran.ended_by, ran.setup.load.model), (EndedBy::Time, Model::Closed));
         assert_within(ran.seconds, 1.5..2.0);
@@ -67,9 +67,9 @@ fn a_fractional_rate_is_kept() {
 }
 
 #[test]
-fn an_open_load_does_not_wait_for_replies() {
+fn an_open_load_does_not_wait_for_responses() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::never());
+        let server = Server::http(|_| Response::never());
         let ran = io.run(&server.url(), "-r 40 -n 20 -d 1s").result();
         assert_eq!((ran.requests.unfinished, server.finish().request_count()), (20, 20));
         assert_eq!((ran.setup.load.model, ran.generator.lag_ms.count), (Model::Open, 20));
@@ -109,7 +109,7 @@ fn a_ramp_raises_the_rate_from_zero() {
 #[test]
 fn a_ramp_adds_users_one_by_one() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::never());
+        let server = Server::http(|_| Response::never());
         io.run(&server.url(), "-c 10 -t 2 --ramp 1s -d 1.3s").result();
         let log = server.finish();
         assert_eq!(log.request_count(), 10);
@@ -132,7 +132,7 @@ fn stages_of_rates_send_the_area_under_their_line() {
 #[test]
 fn stages_of_users_rise_and_fall_without_failing_a_request() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::ok().after(ms(20)));
+        let server = Server::http(|_| Response::ok().after(ms(20)));
         let ran =
             io.run(&server.url(), "--stage 400ms:8 --stage 300ms:8 --stage 200ms:0 --stage 800ms:0").result();
         assert_eq!((ran.requests.failed, ran.requests.unfinished, ran.connections.opened), (0, 0, 8));
@@ -145,7 +145,7 @@ fn stages_of_users_rise_and_fall_without_failing_a_request() {
 #[test]
 fn the_warm_up_is_counted_apart() {
     on_each_backend(|io| {
-        let server = Server::http(|request| Reply::status(if request.number < 5 { 503 } else { 200 }));
+        let server = Server::http(|request| Response::status(if request.number < 5 { 503 } else { 200 }));
         let ran = io.run(&server.url(), "-r 50 -c 1 --warmup 600ms -n 10").result();
         ran.assert_all_ok(10);
         let warmup = ran.warmup.as_ref().unwrap();
@@ -158,7 +158,8 @@ fn the_warm_up_is_counted_apart() {
 #[test]
 fn a_slow_request_begun_in_the_warm_up_stays_out_of_the_latency() {
     on_each_backend(|io| {
-        let server = Server::http(|request| Reply::ok().after(ms(if request.number == 0 { 700 } else { 5 })));
+        let server =
+            Server::http(|request| Response::ok().after(ms(if request.number == 0 { 700 } else { 5 })));
         let ran = io.run(&server.url(), "-c 1 --warmup 400ms -d 800ms").result();
         let warmup = ran.warmup.as_ref().unwrap();
         assert_within(warmup.latency_ms.max, 700.0..);

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use plimsoll_model::result::{ErrorKind, FindingId};
 
-use crate::support::{Folder, Port, Reply, Server, assert_within, ms, on_each_backend, rerun_under};
+use crate::support::{Folder, Port, Response, Server, assert_within, ms, on_each_backend, rerun_under};
 
 /// Runs the calling test again in new network and mount namespaces, after the shell command `setup`.
 /// Nothing that happens there can reach the host's network or change its files.
@@ -79,7 +79,7 @@ fn running_out_of_local_ports_is_named_as_our_limit() {
     isolated("echo 40000 40019 > /proc/sys/net/ipv4/ip_local_port_range", || {
         on_each_backend(|io| {
             let port = Port::at(&format!("127.0.0.1:{}", 8_000 + io as u16)).unwrap();
-            let server = Server::on(port).http(|_| Reply::ok().after(ms(100)));
+            let server = Server::on(port).http(|_| Response::ok().after(ms(100)));
             let ran = io.run(&server.url(), "-c 50 -d 500ms").result();
             assert_eq!(ran.errors.keys().collect::<Vec<_>>(), [&ErrorKind::Generator]);
             assert!(ran.finding(FindingId::GeneratorLimit).unwrap().advice.contains("--source"));

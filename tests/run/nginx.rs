@@ -110,7 +110,10 @@ fn posts_with_mixed_statuses() {
 #[ignore = "needs nginx"]
 fn compressed_chunks() {
     assert_agreement("gzip on;", "-c 4 -H Accept-Encoding:gzip", |ran, log| {
-        assert_eq!((ran.replies.encoded, ran.negotiated.content_encoding.as_deref()), (1_000, Some("gzip")));
+        assert_eq!(
+            (ran.responses.encoded, ran.negotiated.content_encoding.as_deref()),
+            (1_000, Some("gzip"))
+        );
         // nginx counts the framing as body: a size of two digits, its two line ends, and the last chunk.
         assert_eq!(ran.bytes.body, sum(log, |line| line.body_bytes - 11));
     });

@@ -6,10 +6,10 @@ use std::io::Read;
 use rustix::pty::{self, OpenptFlags};
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Identity, Plimsoll, Port, Reply, Server, on_each_backend};
+use crate::support::{Folder, Identity, Plimsoll, Port, Response, Server, on_each_backend};
 
 fn one_in_five_fails() -> Server {
-    Server::http(|request| Reply::status(if request.number % 5 == 0 { 503 } else { 200 }))
+    Server::http(|request| Response::status(if request.number % 5 == 0 { 503 } else { 200 }))
 }
 
 /// Reads the JSON as a script would, so that renaming a field in the model cannot go unnoticed.

@@ -1,19 +1,21 @@
 //! `--page`: which assets are fetched, and what each kind of visitor keeps.
 
-use crate::support::{Backend, Log, Reply, Request, Server, on_each_backend};
+use crate::support::{Backend, Log, Request, Response, Server, on_each_backend};
 
-fn site(request: &Request) -> Reply {
+fn site(request: &Request) -> Response {
     let html =
         "<link rel=stylesheet href=s.css><img src=a.png><img src=/a.png><img src=//elsewhere.test/b.png>";
-    let reply = match &request.target[..] {
-        "/" => Reply::ok().header("content-type", "text/html").header("set-cookie", "seen=1").body(html),
-        "/s.css" => Reply::ok().header("cache-control", "max-age=600").body("p { background: url(c.png) }"),
-        _ if request.header("if-none-match") == ["\"1\""] => {
-            Reply::status(304).header("content-encoding", "gzip")
+    let response = match &request.target[..] {
+        "/" => Response::ok().header("content-type", "text/html").header("set-cookie", "seen=1").body(html),
+        "/s.css" => {
+            Response::ok().header("cache-control", "max-age=600").body("p { background: url(c.png) }")
         }
-        _ => Reply::ok(),
+        _ if request.header("if-none-match") == ["\"1\""] => {
+            Response::status(304).header("content-encoding", "gzip")
+        }
+        _ => Response::ok(),
     };
-    if request.target.ends_with(".png") { reply.header("etag", "\"1\"") } else { reply }
+    if request.target.ends_with(".png") { response.header("etag", "\"1\"") } else { response }
 }
 
 fn times(log: &Log) -> [usize; 4] {
@@ -58,8 +60,9 @@ fn a_new_visitor_has_no_connection_cookie_or_cache() {
 
 #[test]
 fn a_missing_asset_fails_its_page_and_is_named() {
-    let server =
-        Server::http(|request| if request.target == "/c.png" { Reply::status(404) } else { site(request) });
+    let server = Server::http(
+        |request| if request.target == "/c.png" { Response::status(404) } else { site(request) },
+    );
     let ran = Backend::Poll.run(&server.url(), "--page -c 1 -n 2").result();
     let pages = ran.pages.as_ref().unwrap();
     assert_eq!((ran.requests.ok, ran.requests.failed, pages.failed), (6, 2, 2));

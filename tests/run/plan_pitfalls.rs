@@ -3,14 +3,14 @@
 use plimsoll_model::result::{FindingId, Trust};
 
 use crate::plans::run;
-use crate::support::{Folder, Plimsoll, Reply, Server, assert_within, on_each_backend};
+use crate::support::{Folder, Plimsoll, Response, Server, assert_within, on_each_backend};
 
 #[test]
 fn a_link_to_another_host_takes_no_credentials_with_it() {
     on_each_backend(|io| {
         let other = Server::ok();
         let link = other.url();
-        let server = Server::http(move |_| Reply::ok().body(link.clone()));
+        let server = Server::http(move |_| Response::ok().body(link.clone()));
         let plan = "auth: {bearer: t}\nsteps: [{get: /, extract: {next: {regex: '.+'}}}, {get: '${next}'}]";
         run(io, &server, plan, &format!("-n 1 --allow-host {}", other.address)).assert_all_ok(2);
         assert_eq!(server.finish().requests[0].header("authorization"), ["Bearer t"]);
@@ -21,7 +21,7 @@ fn a_link_to_another_host_takes_no_credentials_with_it() {
 #[test]
 fn values_arrive_as_they_were_spelt_or_not_at_all() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::ok().body(r#"{"price": 10.0, "up": "..", "token": null}"#));
+        let server = Server::http(|_| Response::ok().body(r#"{"price": 10.0, "up": "..", "token": null}"#));
         let plan = "
 scenarios:
   spelling: {steps: [{post: /, json: {é: 1, zip: 01234, v: [1.10]}, expect: {json: {$.price: 10}}}]}
@@ -39,7 +39,7 @@ scenarios:
 fn a_step_that_never_ends_is_not_trusted() {
     on_each_backend(|io| {
         let server =
-            Server::http(|request| if request.target == "/b" { Reply::never() } else { Reply::ok() });
+            Server::http(|request| if request.target == "/b" { Response::never() } else { Response::ok() });
         let ran = run(io, &server, "steps: [{get: /a}, {get: /b, require: [errors=0]}]", "-r 20 -d 1.5s");
         assert_eq!((ran.exit.code, ran.result.verdict.trust), (Some(1), Trust::Doubtful));
         assert!(

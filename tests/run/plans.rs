@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use plimsoll_model::result::{ErrorKind, FindingId};
 
-use crate::support::{Backend, Folder, Plimsoll, Port, Reply, Request, Server, on_each_backend};
+use crate::support::{Backend, Folder, Plimsoll, Port, Request, Response, Server, on_each_backend};
 
 /// Runs a plan whose `base` is the server, with a file of accounts beside it.
 pub fn run(io: Backend, server: &Server, plan: &str, flags: &str) -> crate::support::Ran {
@@ -13,8 +13,8 @@ pub fn run(io: Backend, server: &Server, plan: &str, flags: &str) -> crate::supp
     io.run(&folder.write("plan.yaml", format!("base: {}\n{plan}", server.url())), flags).result()
 }
 
-fn redirect(status: u16, to: &str) -> Reply {
-    Reply::status(status).header("location", to)
+fn redirect(status: u16, to: &str) -> Response {
+    Response::status(status).header("location", to)
 }
 
 fn body_of(request: &Request) -> &str {
@@ -37,15 +37,15 @@ scenarios:
         expect: {status: 200, contains: thanks}
 "#;
 
-fn voting_site(request: &Request) -> Reply {
+fn voting_site(request: &Request) -> Response {
     match (&request.method[..], &request.target[..]) {
         ("POST", "/login") => {
             redirect(303, "/home").header("set-cookie", &format!("s={}", request.connection))
         }
         ("GET", "/vote") => {
-            Reply::ok().body(format!("<input name=csrf value='&quot;{}'>", request.connection))
+            Response::ok().body(format!("<input name=csrf value='&quot;{}'>", request.connection))
         }
-        _ => Reply::ok().body("thanks"),
+        _ => Response::ok().body("thanks"),
     }
 }
 
@@ -93,7 +93,7 @@ fn a_failed_extraction_is_named_and_nothing_is_sent_without_it() {
 
 #[test]
 fn logins_that_fail_are_not_hidden_by_being_counted_apart() {
-    let server = Server::http(|request| Reply::status(if request.method == "POST" { 403 } else { 200 }));
+    let server = Server::http(|request| Response::status(if request.method == "POST" { 403 } else { 200 }));
     let ran = run(Backend::Poll, &server, MEMBERS, "-c 1 -n 8 --require errors<1%");
     assert_eq!((ran.requests.failed, ran.exit.code), (0, Some(1)));
     assert!(ran.finding(FindingId::OnceFailed).is_some());
@@ -105,7 +105,7 @@ fn a_redirect_keeps_or_drops_the_body_as_a_browser_would() {
         [(301, "GET", ""), (302, "GET", ""), (303, "GET", ""), (307, "POST", "a=1"), (308, "POST", "a=1")]
     {
         let server = Server::http(
-            move |request| if request.number == 0 { redirect(status, "b?c") } else { Reply::ok() },
+            move |request| if request.number == 0 { redirect(status, "b?c") } else { Response::ok() },
         );
         run(Backend::Poll, &server, "steps: [{post: /dir/a, form: {a: 1}}]", "-c 1 -n 1").assert_all_ok(2);
         let second = server.finish().requests.remove(1);
@@ -124,7 +124,7 @@ fn a_redirect_loop_is_an_error_and_a_bare_url_follows_none() {
 
 #[test]
 fn another_host_gets_load_only_if_allowed_and_never_the_first_ones_credentials() {
-    let other = Server::http(|_| Reply::ok().header("set-cookie", "theirs=1"));
+    let other = Server::http(|_| Response::ok().header("set-cookie", "theirs=1"));
     let there = format!("localhost:{}", other.address.port());
     let location = format!("http://{there}/x");
     let server = Server::http(move |_| redirect(302, &location).header("set-cookie", "ours=1"));
@@ -144,7 +144,7 @@ fn another_host_gets_load_only_if_allowed_and_never_the_first_ones_credentials()
 
 #[test]
 fn a_given_cookie_shares_one_header_with_the_servers() {
-    let server = Server::http(|_| Reply::ok().header("set-cookie", "t=2; Max-Age=60"));
+    let server = Server::http(|_| Response::ok().header("set-cookie", "t=2; Max-Age=60"));
     Backend::Poll.run(&server.url(), "-c 1 -n 2").args(["-H", "Cookie: s=1"]).result().assert_all_ok(2);
     assert_eq!(server.finish().requests[1].header("cookie"), ["s=1; t=2"]);
 }
@@ -152,7 +152,7 @@ fn a_given_cookie_shares_one_header_with_the_servers() {
 #[test]
 fn a_body_is_decoded_only_for_a_step_that_reads_it() {
     let server = Server::http(|request| {
-        Reply::status(request.target[1..].parse().unwrap()).header("content-encoding", "gzip")
+        Response::status(request.target[1..].parse().unwrap()).header("content-encoding", "gzip")
     });
     let plan = "steps:\n- get: /200\n- {get: /204, expect: {lacks: x}}\n- {get: /404, expect: {status: 404}}\n- {get: /200, expect: {contains: ok}}";
     let ran = run(Backend::Poll, &server, plan, "-c 1 -n 1");
@@ -185,7 +185,7 @@ fn templates_work_on_the_command_line() {
 
 #[test]
 fn a_value_from_the_server_cannot_add_a_header() {
-    let server = Server::http(|_| Reply::ok().body(r#"{"t": "a\r\nX-Added: 1"}"#));
+    let server = Server::http(|_| Response::ok().body(r#"{"t": "a\r\nX-Added: 1"}"#));
     let plan = "steps:\n- {get: /, extract: {t: {json: t}}}\n- {get: /next, headers: {X-Token: '${t}'}}";
     assert!(
         run(Backend::Poll, &server, plan, "-c 1 -n 1").error_examples[&ErrorKind::Check]

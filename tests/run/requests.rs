@@ -1,6 +1,6 @@
 //! What the server receives, as hyper reads it.
 
-use crate::support::{Backend, Folder, Identity, Reply, Request, Server, on_each_backend};
+use crate::support::{Backend, Folder, Identity, Request, Response, Server, on_each_backend};
 
 /// The second of two requests on one connection, which shows that the first was framed rightly too.
 fn received(io: Backend, path: &str, args: &[&str]) -> Request {
@@ -112,7 +112,7 @@ fn http_1_0_asks_to_keep_the_connection_unless_told_not_to() {
 fn a_redirect_is_recorded_and_not_followed() {
     on_each_backend(|io| {
         let server =
-            Server::http(|_| Reply::status(302).header("location", "/login").header("server", "hull/1"));
+            Server::http(|_| Response::status(302).header("location", "/login").header("server", "hull/1"));
         let ran = io.run(&server.url(), "-c 1 -n 3").result();
         assert_eq!(ran.negotiated.redirect.as_deref(), Some("/login"));
         assert_eq!(ran.negotiated.server.as_deref(), Some("hull/1"));

@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use plimsoll_model::result::{FindingId, Trust};
 
-use crate::support::{Backend, OK, Plimsoll, Reply, Server, assert_within, ms, on_each_backend};
+use crate::support::{Backend, OK, Plimsoll, Response, Server, assert_within, ms, on_each_backend};
 
 /// Takes 20 ms over each request, and fails one in ten.
 fn imperfect() -> Server {
-    Server::http(|request| Reply::status(if request.number % 10 == 0 { 500 } else { 200 }).after(ms(20)))
+    Server::http(|request| Response::status(if request.number % 10 == 0 { 500 } else { 200 }).after(ms(20)))
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn the_status_is_0_only_when_every_requirement_holds() {
 #[test]
 fn trusted_fails_a_run_of_errors() {
     on_each_backend(|io| {
-        let server = Server::http(|request| Reply::status(if request.number == 0 { 200 } else { 500 }));
+        let server = Server::http(|request| Response::status(if request.number == 0 { 200 } else { 500 }));
         let ran = io.run(&server.url(), "-c 1 -n 50 --require trusted").result();
         assert_eq!((ran.requests.ok, ran.exit.code), (1, Some(1)));
     });
@@ -51,7 +51,7 @@ fn trusted_fails_a_run_of_errors() {
 #[test]
 fn a_requirement_on_a_figure_that_was_not_measured_fails() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::status(500));
+        let server = Server::http(|_| Response::status(500));
         let ran = io.run(&server.url(), "-n 5 --require p99<10s").result();
         assert_eq!((ran.result.requirements[0].passed, ran.result.requirements[0].value), (false, None));
     });
@@ -62,9 +62,10 @@ fn a_hang_at_the_end_fails_a_latency_requirement() {
     on_each_backend(|io| {
         // Two users' waits are too few to move the p99 of 1,000 samples, and the hang must fail it all the same.
         for (load, answered) in [("-r 100", 20), ("-c 2", 1_000)] {
-            let server = Server::http(
-                move |request| if request.number < answered { Reply::ok() } else { Reply::never() },
-            );
+            let server =
+                Server::http(
+                    move |request| if request.number < answered { Response::ok() } else { Response::never() },
+                );
             let running = io.run(&server.url(), "-d 2s --require p99<500ms --json -").flags(load).start();
             let ran = running.wait().result();
             assert_eq!((ran.requests.failed, ran.exit.code), (0, Some(1)));
@@ -80,9 +81,9 @@ fn gallery() -> Server {
     let pages = AtomicU64::new(0);
     let images: String = (0..150).map(|index| format!("<img src=/{index}.png>")).collect();
     Server::http(move |request| match &request.target[..] {
-        "/" if pages.fetch_add(1, Ordering::Relaxed) % 2 == 1 => Reply::status(500),
-        "/" => Reply::ok().header("content-type", "text/html").body(images.clone()),
-        _ => Reply::ok(),
+        "/" if pages.fetch_add(1, Ordering::Relaxed) % 2 == 1 => Response::status(500),
+        "/" => Response::ok().header("content-type", "text/html").body(images.clone()),
+        _ => Response::ok(),
     })
 }
 
@@ -106,9 +107,9 @@ fn assets_do_not_dilute_the_statuses_of_pages() {
 #[test]
 fn a_step_is_timed_and_judged_with_its_redirects() {
     let server = Server::http(|request| match &request.target[..] {
-        "/" => Reply::status(302).header("location", "/a").after(ms(100)),
-        "/a" => Reply::status(302).header("location", "/b").after(ms(100)),
-        _ => Reply::ok().after(ms(100)),
+        "/" => Response::status(302).header("location", "/a").after(ms(100)),
+        "/a" => Response::status(302).header("location", "/b").after(ms(100)),
+        _ => Response::ok().after(ms(100)),
     });
     let run = || Backend::Poll.run(&server.url(), "-L -c 2 -n 4 --require p50<290ms --require rate>10");
     let ran = run().result();
@@ -125,7 +126,7 @@ fn a_step_is_timed_and_judged_with_its_redirects() {
 
 #[test]
 fn an_invalid_result_fails_whatever_is_required_but_not_in_another_tools_mode() {
-    let server = Server::http(|request| Reply::status(if request.number % 100 == 0 { 200 } else { 500 }));
+    let server = Server::http(|request| Response::status(if request.number % 100 == 0 { 200 } else { 500 }));
     for required in ["", "--require errors<99.5%"] {
         let ran = Backend::Poll.run(&server.url(), "-c 1 -n 200").flags(required).result();
         assert_eq!((ran.result.verdict.trust, ran.exit.code), (Trust::Invalid, Some(1)));
@@ -160,7 +161,7 @@ fn a_server_that_stalls_under_closed_load_is_not_trusted() {
     let began = Instant::now();
     let server = Server::http(move |_| {
         let into_second = ms(began.elapsed().subsec_millis().into());
-        Reply::ok().after(ms(600).saturating_sub(into_second).max(ms(1)))
+        Response::ok().after(ms(600).saturating_sub(into_second).max(ms(1)))
     });
     let ran = Backend::Poll.run(&server.url(), "-c 4 -d 4 --require trusted").result();
     let finding = ran.finding(FindingId::ServerStalls).unwrap();

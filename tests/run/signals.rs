@@ -6,12 +6,12 @@ use std::time::Instant;
 use plimsoll_model::result::{EndedBy, FindingId, Trust};
 use rustix::process::Signal;
 
-use crate::support::{Folder, Reply, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Response, Server, assert_within, ms, on_each_backend};
 
 #[test]
 fn ctrl_c_gives_a_whole_result_at_once_while_every_request_hangs() {
     on_each_backend(|io| {
-        let server = Server::http(|_| Reply::never());
+        let server = Server::http(|_| Response::never());
         let running = io.run(&server.url(), "-c 4 -t 2 -d 50s --timeout 50s --json -").start();
         server.wait_for_requests(4);
         let pressed = Instant::now();
@@ -63,7 +63,7 @@ fn a_second_ctrl_c_ends_a_process_that_cannot_finish_its_output() {
     on_each_backend(|io| {
         let (_reader, mut writer) = std::io::pipe().unwrap();
         fill(&mut writer);
-        let server = Server::http(|_| Reply::never());
+        let server = Server::http(|_| Response::never());
         let running = io.run(&server.url(), "-c 1 -d 50s --json -").stdout(writer).start();
         server.wait_for_requests(1);
         running.signal(Signal::INT);
@@ -88,7 +88,7 @@ fn fill(pipe: &mut std::io::PipeWriter) {
 fn a_paused_generator_ends_on_time_and_takes_the_blame() {
     on_each_backend(|io| {
         for load in ["-r 100", "-c 2"] {
-            let server = Server::http(|_| Reply::ok().after(ms(5)));
+            let server = Server::http(|_| Response::ok().after(ms(5)));
             let running = io.run(&server.url(), "-d 1.5s --json -").flags(load).start();
             server.wait_for_requests(5);
             running.signal(Signal::STOP);

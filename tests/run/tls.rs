@@ -3,7 +3,7 @@
 use plimsoll_model::result::ErrorKind;
 use tokio_rustls::rustls::version::{TLS12, TLS13};
 
-use crate::support::{Authority, Folder, Identity, Reply, Server, assert_within, on_each_backend};
+use crate::support::{Authority, Folder, Identity, Response, Server, assert_within, on_each_backend};
 
 const LOOPBACK: &str = "127.0.0.1";
 
@@ -134,10 +134,10 @@ fn what_was_negotiated_is_recorded() {
 }
 
 #[test]
-fn large_pipelined_replies_are_counted_exactly() {
+fn large_pipelined_responses_are_counted_exactly() {
     on_each_backend(|io| {
         let identity = Identity::self_signed(LOOPBACK);
-        let server = Server::tls(identity.server()).http(|_| Reply::ok().body(vec![0; 500_001]));
+        let server = Server::tls(identity.server()).http(|_| Response::ok().body(vec![0; 500_001]));
         let ran = io.run(&server.url(), "-k -c 4 -n 40 --pipeline 4").result();
         ran.assert_all_ok(40);
         assert_eq!(ran.bytes.body, 40 * 500_001);

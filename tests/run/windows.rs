@@ -2,11 +2,11 @@
 
 use plimsoll_model::result::{EndedBy, Status};
 
-use crate::support::{Folder, Plimsoll, Ran, Reply, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Plimsoll, Ran, Response, Server, assert_within, ms, on_each_backend};
 
 /// Takes 10 ms over each request, and answers 503 after the twentieth.
 fn collapsing() -> Server {
-    Server::http(|request| Reply::status(if request.number < 20 { 200 } else { 503 }).after(ms(10)))
+    Server::http(|request| Response::status(if request.number < 20 { 200 } else { 503 }).after(ms(10)))
 }
 
 fn passed(ran: &Ran) -> Vec<bool> {
@@ -48,7 +48,7 @@ fn a_broken_requirement_stops_the_run_and_the_result_says_so() {
 
 #[test]
 fn a_warning_may_stop_the_run_without_failing_it() {
-    let server = Server::http(|_| Reply::ok().after(ms(10)));
+    let server = Server::http(|_| Response::ok().after(ms(10)));
     let exit = Plimsoll::new()
         .args([&server.url(), "--require", "count<5 else stop and warn"])
         .flags("-c 1 -d 50")
@@ -64,10 +64,10 @@ fn a_warning_may_stop_the_run_without_failing_it() {
 #[test]
 fn a_step_has_the_status_of_its_last_response_and_not_those_of_its_assets() {
     let server = Server::http(|request| match &request.target[..] {
-        "/old" => Reply::status(302).header("location", "/page"),
-        "/page" => Reply::ok().header("content-type", "text/html").body("<img src=/gone.png>"),
-        "/gone.png" => Reply::status(404),
-        _ => Reply::status(429),
+        "/old" => Response::status(302).header("location", "/page"),
+        "/page" => Response::ok().header("content-type", "text/html").body("<img src=/gone.png>"),
+        "/gone.png" => Response::status(404),
+        _ => Response::status(429),
     });
     let plan = format!(
         "base: {}\non_error: continue\nsteps:\n- {{page: /old, name: home}}\n- group: pay\n  steps: [{{get: /busy}}, {{get: /page}}]\n\
@@ -83,7 +83,7 @@ fn a_step_has_the_status_of_its_last_response_and_not_those_of_its_assets() {
 
 #[test]
 fn junit_tells_a_warning_and_a_window_that_was_not_judged_from_a_pass() {
-    let server = Server::http(|_| Reply::ok());
+    let server = Server::http(|_| Response::ok());
     let required = ["--require", "count<2 else warn", "--require", "errors=0 over 1h"];
     let exit = Plimsoll::new().args([server.url()]).flags("-c 1 -n 5 --junit -").args(required).exit();
     assert_eq!(exit.code, Some(0));
@@ -97,8 +97,8 @@ fn junit_tells_a_warning_and_a_window_that_was_not_judged_from_a_pass() {
 #[test]
 fn a_report_shows_the_latency_that_is_required_of_all_steps_with_their_failures() {
     let server = Server::http(|request| match &request.target[..] {
-        "/slow" => Reply::status(500).after(ms(200)),
-        _ => Reply::ok(),
+        "/slow" => Response::status(500).after(ms(200)),
+        _ => Response::ok(),
     });
     let plan = format!(
         "base: {}\non_error: continue\nsteps: [{{get: /}}, {{get: /slow}}]\nrequire: ['steps: p95<1ms with failures']",

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 
-use crate::support::{Exit, Folder, Plimsoll, Reply, Request, Server};
+use crate::support::{Exit, Folder, Plimsoll, Request, Response, Server};
 
 /// Each secret begins with this, and ends with a word for the way that it came in.
 pub const MARKER: &str = "Zq7Mark";
@@ -21,22 +21,22 @@ pub struct Scene {
     pub outputs: Folder,
 }
 
-fn answer(request: &Request) -> Reply {
+fn answer(request: &Request) -> Response {
     let target = &request.target;
     let heard = serde_json::json!({"target": target, "headers": request.headers});
     match target.split(['/', '?']).nth(1).unwrap_or_default() {
-        "login" => Reply::ok()
+        "login" => Response::ok()
             .header("set-cookie", "visit=Zq7MarkSetCookie; Path=/")
             .header("x-auth-token", "Zq7MarkResponseHeader")
             .body(r#"{"handle": "Zq7MarkExtracted", "refresh_token": "Zq7MarkUnused", "item": 42}"#),
-        "loop" => Reply::status(302).header("location", target),
+        "loop" => Response::status(302).header("location", target),
         "page" => {
-            Reply::ok().header("content-type", "text/html").body(format!("<img src='/missing{target}'>"))
+            Response::ok().header("content-type", "text/html").body(format!("<img src='/missing{target}'>"))
         }
-        "echo" => Reply::ok().header("set-cookie", "visit=Zq7MarkSetCookie").body(heard.to_string()),
-        "missing" => Reply::status(404),
-        "hang" => Reply::never(),
-        _ => Reply::status(302).header("location", &format!("/login{target}")).body(heard.to_string()),
+        "echo" => Response::ok().header("set-cookie", "visit=Zq7MarkSetCookie").body(heard.to_string()),
+        "missing" => Response::status(404),
+        "hang" => Response::never(),
+        _ => Response::status(302).header("location", &format!("/login{target}")).body(heard.to_string()),
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use plimsoll_model::result::{CapacityResult, Limit, Purpose, Trust};
 
-use crate::support::{Port, Reply, Server, assert_within, ms};
+use crate::support::{Port, Response, Server, assert_within, ms};
 use crate::{pool, study};
 
 #[test]
@@ -72,9 +72,9 @@ fn a_trial_fails_when_its_pages_do_however_many_assets_succeed() {
     let (pages, images) =
         (AtomicU64::new(0), String::from_iter((0..60).map(|n| format!("<img src=/{n}.png>"))));
     let server = Server::http(move |request| match &request.target[..] {
-        "/" if pages.fetch_add(1, Ordering::Relaxed) % 3 == 0 => Reply::status(500),
-        "/" => Reply::ok().header("content-type", "text/html").body(images.clone()),
-        _ => Reply::ok(),
+        "/" if pages.fetch_add(1, Ordering::Relaxed) % 3 == 0 => Response::status(500),
+        "/" => Response::ok().header("content-type", "text/html").body(images.clone()),
+        _ => Response::ok(),
     });
     let flags = "--page --trial 1s -r 10 --max-rate 10 --max-time 5s --require errors<5%";
     let (result, exit): (CapacityResult, _) = study(&format!("capacity {} {flags}", server.url()));
@@ -84,7 +84,7 @@ fn a_trial_fails_when_its_pages_do_however_many_assets_succeed() {
 
 #[test]
 fn an_invalid_answer_exits_1_although_the_requirements_are_met() {
-    let server = Server::http(|request| Reply::status(if request.number % 20 == 0 { 200 } else { 500 }));
+    let server = Server::http(|request| Response::status(if request.number % 20 == 0 { 200 } else { 500 }));
     let flags = "-r 100 --max-rate 100 --trial 1s -d 1s --require errors<99%";
     let (result, exit): (CapacityResult, _) = study(&format!("capacity {} {flags}", server.url()));
     assert!(result.requirements.iter().all(|judged| judged.passed), "{}", exit.stderr);

@@ -2,14 +2,14 @@
 
 use plimsoll_model::result::{CompareResult, DifferenceId, Measured, Outcome};
 
-use crate::support::{Folder, Reply, Server, assert_within, ms};
+use crate::support::{Folder, Response, Server, assert_within, ms};
 use crate::{plimsoll, pool, study};
 
 #[test]
 fn variants_take_turns_and_the_difference_is_explained() {
     let server = Server::http(|request| match request.target.as_str() {
-        "/a" => Reply::ok().after(ms(20)),
-        _ => Reply::ok().after(ms(100)).body(vec![b'x'; 5_000]).header("connection", "close"),
+        "/a" => Response::ok().after(ms(20)),
+        _ => Response::ok().after(ms(100)).body(vec![b'x'; 5_000]).header("connection", "close"),
     });
     let (a, b) = (server.url_of("/a"), server.url_of("/b"));
     let flags = "-c 4 -d 0.6 --warmup 0 --cooldown 0 --repeats 4 --require not-slower";
@@ -20,7 +20,7 @@ fn variants_take_turns_and_the_difference_is_explained() {
     assert_within(comparison.throughput.ratio, 0.12..0.4);
     let differences: Vec<_> = comparison.differences.iter().map(|difference| difference.id).collect();
     assert!(
-        differences.starts_with(&[DifferenceId::Connections, DifferenceId::ReplySize]),
+        differences.starts_with(&[DifferenceId::Connections, DifferenceId::ResponseSize]),
         "{differences:?}"
     );
 
@@ -42,7 +42,7 @@ fn by_default_each_is_measured_at_its_own_capacity() {
 
 #[test]
 fn saved_results_make_a_gate_and_different_loads_a_warning() {
-    let (folder, server) = (Folder::new(), Server::http(|_| Reply::ok().after(ms(30))));
+    let (folder, server) = (Folder::new(), Server::http(|_| Response::ok().after(ms(30))));
     let [few, many] = ["1", "8"].map(|users| {
         let path = folder.path(&format!("{users}.json"));
         assert_eq!(
@@ -61,7 +61,8 @@ fn saved_results_make_a_gate_and_different_loads_a_warning() {
 
 #[test]
 fn at_a_fixed_rate_a_variant_that_keeps_up_can_still_be_slower() {
-    let server = Server::http(|request| Reply::ok().after(ms(if request.target == "/a" { 10 } else { 150 })));
+    let server =
+        Server::http(|request| Response::ok().after(ms(if request.target == "/a" { 10 } else { 150 })));
     let (a, b) = (server.url_of("/a"), server.url_of("/b"));
     let flags = "-r 50 -d 0.6 --warmup 0 --cooldown 0 --repeats 4 --require not-slower";
     let (result, exit): (CompareResult, _) = study(&format!("compare {a} {b} {flags}"));

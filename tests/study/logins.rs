@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use plimsoll_model::result::{CapacityResult, FindingId, Limit, SweepResult};
 
 use crate::study;
-use crate::support::{Folder, Log, Reply, Server, assert_within, ms};
+use crate::support::{Folder, Log, Response, Server, assert_within, ms};
 
 /// Two workers that take `login` for a login and 20 ms for the rest. A session is good for `uses` requests.
 fn site(login: Duration, uses: u32) -> Server {
@@ -15,21 +15,21 @@ fn site(login: Duration, uses: u32) -> Server {
     Server::http(move |request| {
         let ((free_at, sessions), now) = (&mut *state.lock().unwrap(), Instant::now());
         let session = request.header("cookie").first().and_then(|cookie| sessions.get_mut(*cookie));
-        let (reply, time) = match session {
+        let (response, time) = match session {
             _ if request.target == "/login" => {
                 let cookie = format!("s={}", request.number);
                 sessions.insert(cookie.clone(), uses);
-                (Reply::ok().header("set-cookie", &cookie), login)
+                (Response::ok().header("set-cookie", &cookie), login)
             }
             Some(left @ 1..) => {
                 *left -= 1;
-                (Reply::ok(), ms(20))
+                (Response::ok(), ms(20))
             }
-            _ => return Reply::status(401),
+            _ => return Response::status(401),
         };
         let worker = free_at.iter_mut().min().unwrap();
         *worker = now.max(*worker) + time;
-        reply.after(*worker - now)
+        response.after(*worker - now)
     })
 }
 
@@ -77,7 +77,7 @@ fn users_whose_sessions_have_expired_log_in_again() {
 
 #[test]
 fn a_credential_that_expires_during_a_search_is_named() {
-    let server = Server::http(|request| Reply::status(if request.number < 25 { 200 } else { 401 }));
+    let server = Server::http(|request| Response::status(if request.number < 25 { 200 } else { 401 }));
     let (result, exit): (CapacityResult, _) = study(&format!("capacity {} --trial 1s", server.url()));
     assert_eq!((exit.code, result.capacity.limit), (Some(1), Limit::Errors));
     let summary = exit.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -87,7 +87,7 @@ fn a_credential_that_expires_during_a_search_is_named() {
 
 #[test]
 fn a_search_whose_logins_are_rejected_says_so() {
-    let (server, folder) = (Server::http(|_| Reply::status(401)), Folder::new());
+    let (server, folder) = (Server::http(|_| Response::status(401)), Folder::new());
     let (result, exit): (CapacityResult, _) =
         study(&format!("capacity {} --trial 1s", plan(&folder, &server)));
     assert!(result.capacity.breaches[0].observed.contains("POST /login"), "{}", exit.stderr);

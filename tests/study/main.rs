@@ -20,7 +20,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
-use support::{Exit, Folder, Plimsoll, Reply, Server};
+use support::{Exit, Folder, Plimsoll, Response, Server};
 
 /// A command whose journal stays in `folder`.
 fn plimsoll(folder: &Folder, flags: &str) -> Plimsoll {
@@ -46,10 +46,10 @@ fn pool_with_patience(workers: usize, service: Duration, patience: Duration) -> 
         let (mut free_at, now) = (free_at.lock().unwrap(), Instant::now());
         let worker = free_at.iter_mut().min().unwrap();
         if worker.saturating_duration_since(now) > patience {
-            return Reply::status(503).after(service);
+            return Response::status(503).after(service);
         }
         *worker = now.max(*worker) + service;
-        Reply::ok().after(*worker - now)
+        Response::ok().after(*worker - now)
     })
 }
 

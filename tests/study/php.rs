@@ -22,7 +22,7 @@ fn more_workers_are_faster_and_each_tier_is_measured_at_each_step() {
     let result: CompareResult = read(&exit);
     assert_eq!((result.comparisons[0].throughput.outcome, exit.code), (Outcome::Faster, Some(0)));
     assert_within(result.variants[0].per_second, 30.0..=100.0);
-    assert!(result.comparisons[0].differences.iter().all(|found| found.id != DifferenceId::ReplySize));
+    assert!(result.comparisons[0].differences.iter().all(|found| found.id != DifferenceId::ResponseSize));
     for step in &result.variants[1].runs[0].sweep.as_ref().unwrap().steps {
         let tiers = &step.figures.tiers;
         assert_eq!(tiers.iter().map(|tier| &tier.name).collect::<Vec<_>>(), ["nginx", "php-fpm"]);

@@ -7,13 +7,13 @@ use std::path::Path;
 use plimsoll_model::result::{CapacityResult, CompareResult, Limit, SweepResult};
 use rustix::process::Signal;
 
-use crate::support::{Exit, Folder, Reply, Server, SteppedClock, assert_within, ms};
+use crate::support::{Exit, Folder, Response, Server, SteppedClock, assert_within, ms};
 use crate::{plimsoll, pool, read};
 
 #[test]
 fn finished_trials_are_not_run_again() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
-        let (folder, server) = (Folder::new(), Server::http(|_| Reply::ok().after(ms(50))));
+        let (folder, server) = (Folder::new(), Server::http(|_| Response::ok().after(ms(50))));
         let (a, b) = (server.url_of("/a"), server.url_of("/b"));
         let command = format!("compare {a} {b} -c 1 -n 20 --repeats 2 --cooldown 0 --json -");
         let running = plimsoll(&folder, &command).start();
@@ -33,7 +33,7 @@ fn finished_trials_are_not_run_again() {
 
 #[test]
 fn an_interrupted_sweep_gives_its_steps_and_only_the_same_command_resumes_it() {
-    let (folder, server) = (Folder::new(), Server::http(|_| Reply::ok().after(ms(100))));
+    let (folder, server) = (Folder::new(), Server::http(|_| Response::ok().after(ms(100))));
     let command =
         format!("sweep {} -c 1,2 -n 10 --journal {} --json -", server.url(), folder.path("journal"));
     let running = plimsoll(&folder, &command).start();
@@ -47,7 +47,7 @@ fn an_interrupted_sweep_gives_its_steps_and_only_the_same_command_resumes_it() {
 
 #[test]
 fn a_study_that_begins_afresh_keeps_the_old_journal_and_names_it() {
-    let (folder, server) = (Folder::new(), Server::http(|_| Reply::ok().after(ms(100))));
+    let (folder, server) = (Folder::new(), Server::http(|_| Response::ok().after(ms(100))));
     let command = format!("sweep {} -c 1,2 -n 10", server.url());
     let running = plimsoll(&folder, &command).start();
     server.wait_for_requests(11);
@@ -92,7 +92,7 @@ fn the_trials_outlive_a_result_that_could_not_be_saved() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_study_goes_on_when_its_journal_is_full_and_resumes_from_what_was_saved() {
-    let (folder, server) = (Folder::new(), Server::http(|_| Reply::ok().after(ms(100))));
+    let (folder, server) = (Folder::new(), Server::http(|_| Response::ok().after(ms(100))));
     let journal = folder.path("journal");
     let command = format!("sweep {} -c 1,2,3,4 -n 10 --watch none --journal {journal}", server.url());
     let running = plimsoll(&folder, &command).start();

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use plimsoll_model::result::{Level, SweepResult, Trust};
 
-use crate::support::{Reply, Server, assert_within, ms};
+use crate::support::{Response, Server, assert_within, ms};
 use crate::{pool_with_patience, study};
 
 #[test]
@@ -26,7 +26,7 @@ fn frail(down_ms: u64) -> Server {
         let mut fell = fell.lock().unwrap();
         *fell = fell.or((request.connection >= 10).then(Instant::now));
         let down = fell.is_some_and(|fell: Instant| fell.elapsed() < ms(down_ms));
-        Reply::status(if down { 500 } else { 200 }).after(ms(50))
+        Response::status(if down { 500 } else { 200 }).after(ms(50))
     })
 }
 
@@ -49,7 +49,7 @@ fn it_times_a_recovery_or_says_that_there_was_none() {
 
 #[test]
 fn an_invalid_curve_exits_1() {
-    let server = Server::http(|request| Reply::status(if request.number % 20 == 0 { 200 } else { 500 }));
+    let server = Server::http(|request| Response::status(if request.number % 20 == 0 { 200 } else { 500 }));
     let (result, exit): (SweepResult, _) =
         study(&format!("sweep {} -c 1,2 -n 100 --repeats 1", server.url()));
     assert_eq!((result.verdict.trust, exit.code), (Trust::Invalid, Some(1)), "{}", exit.stderr);

@@ -26,5 +26,5 @@ pub use nginx::{LogLine, Nginx};
 pub use outcome::{Exit, Ran};
 pub use port::Port;
 pub use program::{Plimsoll, Running};
-pub use server::{Handshake, Log, OK, Peer, Reply, Request, Server};
+pub use server::{Handshake, Log, OK, Peer, Request, Response, Server};
 pub use stage::{rerun_under, staged};

@@ -1,11 +1,11 @@
 //! ab's flags, report and files.
 
-use crate::support::{Folder, Reply, Server, assert_within, ms};
+use crate::support::{Folder, Response, Server, assert_within, ms};
 use crate::{aim, figure};
 
 #[test]
 fn it_speaks_http_1_0_on_a_connection_for_each_request() {
-    let server = Server::http(|request| Reply::ok().body("x".repeat(1 + request.number % 3)));
+    let server = Server::http(|request| Response::ok().body("x".repeat(1 + request.number % 3)));
     let exit = aim(&server, "ab -n20 -c4", &[]);
     let log = server.finish();
     assert_eq!((log.request_count(), log.connection_count()), (20, 20));
@@ -16,7 +16,7 @@ fn it_speaks_http_1_0_on_a_connection_for_each_request() {
 
 #[test]
 fn the_times_reach_the_report_and_both_files() {
-    let (server, folder) = (Server::http(|_| Reply::ok().body("four").after(ms(20))), Folder::new());
+    let (server, folder) = (Server::http(|_| Response::ok().body("four").after(ms(20))), Folder::new());
     let exit = aim(&server, "ab -n10 -c2 -k", &["-g", &folder.path("g"), "-e", &folder.path("e")]);
     assert_eq!(server.finish().connection_count(), 2);
     assert_eq!(figure(&exit.stdout, "Document Length:"), "4");

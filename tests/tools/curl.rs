@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::lines;
-use crate::support::{Exit, Folder, Log, Plimsoll, Reply, Request, Server};
+use crate::support::{Exit, Folder, Log, Plimsoll, Request, Response, Server};
 
 /// One on each line. `URL` and `HOST` stand for the server.
 const TYPED: &str = r#"
@@ -65,11 +65,11 @@ curl 'URL/second' -X 'OPTIONS' --compressed"#,
     "#!/bin/bash\nset -e\ncurl URL/a \\\n  --data-binary @- <<END | cat\n{\"a\": \"$TOKEN \\$b\"}\nEND\ncurl -d @- URL/b <<'END'\n$a\nb\nEND\n",
 ];
 
-fn site(request: &Request) -> Reply {
+fn site(request: &Request) -> Response {
     match &request.target[..] {
-        "/moved" => Reply::status(302).header("location", "/here"),
-        "/login" => Reply::ok().header("set-cookie", "s=1"),
-        _ => Reply::ok(),
+        "/moved" => Response::status(302).header("location", "/here"),
+        "/login" => Response::ok().header("set-cookie", "s=1"),
+        _ => Response::ok(),
     }
 }
 

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use crate::support::{Folder, Reply, Request, Server};
+use crate::support::{Folder, Request, Response, Server};
 
-fn site(request: &Request) -> Reply {
-    let page = Reply::ok().header("content-type", "text/html");
+fn site(request: &Request) -> Response {
+    let page = Response::ok().header("content-type", "text/html");
     match &request.target[..] {
         "/page" => page.body("<html><img src=\"/i.png\"><script src=\"/s.js\"></script></html>"),
-        "/moved" => Reply::status(302).header("location", "/page"),
-        _ => Reply::ok().body("ok"),
+        "/moved" => Response::status(302).header("location", "/page"),
+        _ => Response::ok().body("ok"),
     }
 }
 

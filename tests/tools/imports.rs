@@ -3,20 +3,20 @@
 use std::time::Duration;
 
 use crate::lines;
-use crate::support::{Exit, Folder, Log, Plimsoll, Reply, Request, Server, note_skipped};
+use crate::support::{Exit, Folder, Log, Plimsoll, Request, Response, Server, note_skipped};
 
-fn site(request: &Request) -> Reply {
-    let page = Reply::ok().header("content-type", "text/html");
+fn site(request: &Request) -> Response {
+    let page = Response::ok().header("content-type", "text/html");
     match &request.target[..] {
         "/page" => {
             page.header("set-cookie", "s=1").body("<link rel=stylesheet href=/a.css><b>id7</b><b>id8</b>")
         }
         "/a.css" => {
-            Reply::ok().header("cache-control", "max-age=60").body("@import 'b.css'; a{b:url(c.png)}")
+            Response::ok().header("cache-control", "max-age=60").body("@import 'b.css'; a{b:url(c.png)}")
         }
-        "/moved" => Reply::status(302).header("location", "/page"),
-        "/bad" => Reply::status(500),
-        _ => Reply::ok(),
+        "/moved" => Response::status(302).header("location", "/page"),
+        "/bad" => Response::status(500),
+        _ => Response::ok(),
     }
 }
 

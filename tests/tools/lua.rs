@@ -1,10 +1,11 @@
 //! wrk's Lua interface.
 
-use crate::support::{Exit, Folder, Log, Reply, Server};
+use crate::support::{Exit, Folder, Log, Response, Server};
 use crate::{aim, figure, lines};
 
 fn scripted(line: &str, script: &str) -> (Exit, Log) {
-    let (server, folder) = (Server::http(|_| Reply::ok().header("x-token", "t1").body("hi")), Folder::new());
+    let (server, folder) =
+        (Server::http(|_| Response::ok().header("x-token", "t1").body("hi")), Folder::new());
     (aim(&server, line, &["-s", &folder.write("test.lua", script)]), server.finish())
 }
 
@@ -42,7 +43,7 @@ fn the_method_is_read_from_each_request() {
 }
 
 #[test]
-fn a_reply_can_shape_the_next_request() {
+fn a_response_can_shape_the_next_request() {
     let script = "function response(status, headers, body) wrk.path = '/' .. status .. headers['x-token'] .. body end\n\
                   function request() return wrk.format() end";
     assert_eq!(lines(&scripted("run -c1 -n2", script).1), ["GET /", "GET /200t1hi"]);

@@ -1,7 +1,7 @@
 //! siege's flags, settings and lists.
 
 use crate::lines;
-use crate::support::{Exit, Folder, Plimsoll, Reply, Server};
+use crate::support::{Exit, Folder, Plimsoll, Response, Server};
 
 fn siege(folder: &Folder, settings: &str, list: &str, flags: &str) -> Exit {
     let files = ["-R", &folder.write("siegerc", settings), "-f", &folder.write("urls.txt", list)];
@@ -33,7 +33,8 @@ fn a_missing_body_stops_before_any_load() {
 
 #[test]
 fn its_settings_fetch_assets_and_close_connections() {
-    let server = Server::http(|_| Reply::ok().header("content-type", "text/html").body("<img src=/i.png>"));
+    let server =
+        Server::http(|_| Response::ok().header("content-type", "text/html").body("<img src=/i.png>"));
     siege(&Folder::new(), "parser = true\nconnection = close", &server.url_of("/"), "-c2 -r1");
     let log = server.finish();
     assert_eq!(lines(&log).iter().filter(|line| *line == "GET /i.png").count(), 2);
@@ -42,7 +43,7 @@ fn its_settings_fetch_assets_and_close_connections() {
 
 #[test]
 fn a_bare_time_is_minutes_and_too_many_failures_end_it() {
-    let server = Server::http(|_| Reply::status(500));
+    let server = Server::http(|_| Response::status(500));
     let result = siege(&Folder::new(), "failures = 5", &server.url_of("/"), "-c1 -t 10 --json -").json();
     assert_eq!(result["ended_by"], "rule");
     assert!(result["setup"].to_string().contains(":600.0"), "it was to last ten minutes");

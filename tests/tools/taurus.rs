@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::EndedBy;
 
-use crate::support::{Folder, Log, Plimsoll, Ran, Reply, Server, assert_within, ms};
+use crate::support::{Folder, Log, Plimsoll, Ran, Response, Server, assert_within, ms};
 
 /// One user who sends 300 requests.
 const SCRIPT: &str = r#"<jmeterTestPlan><hashTree><TestPlan/><hashTree><ThreadGroup>
@@ -15,13 +15,13 @@ const SCRIPT: &str = r#"<jmeterTestPlan><hashTree><TestPlan/><hashTree><ThreadGr
 /// The scenario `mixed` is a transaction of a 200 and a 502, and `page` a page with a missing image.
 fn run(execution: &str, criteria: &str) -> (Ran, Log) {
     let server = Server::http(|request| {
-        let reply = match &request.target[..] {
-            "/bad" => Reply::status(502),
-            "/page" => Reply::ok().header("content-type", "text/html").body("<img src=/gone.png>"),
-            "/gone.png" => Reply::status(404),
-            _ => Reply::ok(),
+        let response = match &request.target[..] {
+            "/bad" => Response::status(502),
+            "/page" => Response::ok().header("content-type", "text/html").body("<img src=/gone.png>"),
+            "/gone.png" => Response::status(404),
+            _ => Response::ok(),
         };
-        reply.after(ms(25))
+        response.after(ms(25))
     });
     let (folder, url) = (Folder::new(), server.url());
     folder.write("own.jmx", SCRIPT.replace("PORT", &server.address.port().to_string()));

@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use crate::support::{Folder, Identity, Reply, Server, assert_within};
+use crate::support::{Folder, Identity, Response, Server, assert_within};
 use crate::{aim, figure};
 
 #[test]
 fn the_report_has_wrks_lines_and_the_verdict_is_apart() {
-    let server = Server::http(|request| Reply::status(if request.number % 2 == 0 { 200 } else { 503 }));
+    let server = Server::http(|request| Response::status(if request.number % 2 == 0 { 200 } else { 503 }));
     let exit = aim(&server, "wrk -c4 -d1s -t2 --latency", &[]);
     let log = server.finish();
     assert_eq!(log.connection_count(), 4);
@@ -15,11 +15,11 @@ fn the_report_has_wrks_lines_and_the_verdict_is_apart() {
         assert!(exit.stdout.contains(words), "{words}");
     }
     let counted = exit.stdout.lines().find(|line| line.contains(" requests in ")).unwrap();
-    let replies: u64 = figure(counted, "").parse().unwrap();
-    assert_within(log.request_count() - replies, 0..=4);
+    let responses: u64 = figure(counted, "").parse().unwrap();
+    assert_within(log.request_count() - responses, 0..=4);
     assert_within(
         figure(&exit.stdout, "Non-2xx or 3xx responses:").parse::<u64>().unwrap(),
-        replies / 2 - 4..replies,
+        responses / 2 - 4..responses,
     );
     assert!(exit.stderr.contains("mostly-errors") || exit.stderr.contains("503"));
 }

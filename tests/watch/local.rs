@@ -7,7 +7,7 @@ use std::process::Command;
 use plimsoll_model::result::{FindingId, FoundBy, Role, Trust};
 
 use crate::logging::Logging;
-use crate::support::{Folder, Plimsoll, Port, Reply, Server, assert_within, ms};
+use crate::support::{Folder, Plimsoll, Port, Response, Server, assert_within, ms};
 
 fn run(url: &str, flags: &str) -> Plimsoll {
     Plimsoll::new().args(["run", url]).flags(flags)
@@ -105,7 +105,7 @@ fn a_limit_in_the_error_log_is_the_bottleneck() {
     let server = Server::http(move |_| {
         let line = b"accept4() failed (24: Too many open files), request: \"GET /?token=s3cr3t\"\n";
         File::options().append(true).open(&path).unwrap().write_all(line).unwrap();
-        Reply::ok()
+        Response::ok()
     });
     let ran = run(&server.url(), "-c 1 -n 5 --watch none").args(["--error-log", &log]).result();
     assert_eq!(ran.result.verdict.bottleneck, Some(FindingId::ServerConnectionLimit));
@@ -115,7 +115,7 @@ fn a_limit_in_the_error_log_is_the_bottleneck() {
 
 #[test]
 fn the_trials_of_a_study_are_watched() {
-    let (server, folder) = (Server::http(|_| Reply::ok().after(ms(2))), Folder::new());
+    let (server, folder) = (Server::http(|_| Response::ok().after(ms(2))), Folder::new());
     let exit = Plimsoll::new()
         .args(["sweep", &server.url(), "--journal", &folder.path("journal")])
         .flags("-c 1,2 --trial 300ms --repeats 1 --json -")

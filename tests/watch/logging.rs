@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::support::{Folder, Reply, Server};
+use crate::support::{Folder, Response, Server};
 
 pub struct Logging {
     pub server: Server,
@@ -22,7 +22,7 @@ impl Logging {
             let (answered, logged) = statuses(count.fetch_add(1, Ordering::Relaxed));
             let line = logged.map(|status| format!("{{\"status\": {status}, \"bytes\": 2}}\n"));
             (&file).write_all(line.unwrap_or_default().as_bytes()).unwrap();
-            Reply::status(answered)
+            Response::status(answered)
         });
         Self { server, log, _folder: folder }
     }

@@ -22,7 +22,7 @@ case_worker_pool_node() {
     load '/?pool=3&sleep=15' -c 24
 }
 
-# A semaphore lets a thread that has just left it back in first, so some replies never wait.
+# A semaphore lets a thread that has just left it back in first, so some responses never wait.
 case_worker_pool_python() {
     expect_bottleneck worker-pool python3
     unpinned

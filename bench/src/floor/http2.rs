@@ -102,7 +102,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_stream_is_opened_for_each_whole_reply_however_the_bytes_are_cut() {
+    fn a_stream_is_opened_for_each_whole_response_however_the_bytes_are_cut() {
         let (mut input, mut expected) = (Vec::new(), Vec::new());
         write_frame(&mut input, SETTINGS, 0, 0, &[0; 6]);
         write_frame(&mut input, SETTINGS, ACK, 0, &[]);

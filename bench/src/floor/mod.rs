@@ -1,5 +1,5 @@
 //! The cheapest clients that we know how to write. They parse nothing and record nothing: they know how long the
-//! reply is, and count its bytes.
+//! response is, and count its bytes.
 
 mod http2;
 mod tls;
@@ -35,7 +35,7 @@ pub fn run(row: &Row, server: SocketAddrV4) -> Result<()> {
 }
 
 fn flat_out(workload: Workload, server: SocketAddrV4, request: &str) -> Result<()> {
-    let expected = workload.reply().len() * workload.depth();
+    let expected = workload.response().len() * workload.depth();
     let send = Op::Send(request.repeat(workload.depth()).leak().as_bytes());
     let connect = Op::Connect(Box::leak(Box::new(SockaddrIn::from(server))));
     let reconnects = workload.reuse == Reuse::Never;
@@ -74,7 +74,7 @@ fn flat_out(workload: Workload, server: SocketAddrV4, request: &str) -> Result<(
 fn paced(workload: Workload, server: SocketAddrV4, request: &str, per_second: u32) -> Result<()> {
     // By default the kernel may wake a sleeper 50 µs late.
     set_timerslack(1)?;
-    let mut reply = workload.reply();
+    let mut response = workload.response();
     let mut connections = Vec::new();
     for _ in 0..workload.connections {
         let mut connection = TcpStream::connect(server)?;
@@ -85,7 +85,7 @@ fn paced(workload: Workload, server: SocketAddrV4, request: &str, per_second: u3
     let mut due = ClockId::CLOCK_MONOTONIC.now()?;
     loop {
         for connection in &mut connections {
-            connection.read_exact(&mut reply)?;
+            connection.read_exact(&mut response)?;
             due = due + gap;
             clock_nanosleep(ClockId::CLOCK_MONOTONIC, ClockNanosleepFlags::TIMER_ABSTIME, &due)?;
             connection.write_all(request.as_bytes())?;

@@ -1,5 +1,5 @@
 //! The floor over TLS. It must encrypt each request, since no two records may be alike, but it decrypts nothing: it
-//! knows how long a reply's record is, and counts its bytes.
+//! knows how long a response's record is, and counts its bytes.
 
 use std::io::{Read, Write};
 use std::net::{SocketAddrV4, TcpStream};
@@ -20,7 +20,7 @@ pub fn flat_out(workload: Workload, server: SocketAddrV4, request: &str) -> Resu
     for slot in 0..workload.connections {
         let (mut socket, mut session) = (TcpStream::connect(server)?, client.begin()?);
         socket.set_nodelay(true)?;
-        // The first reply comes with the handshake and the server's tickets. The second is as all the rest will be.
+        // The first response comes with the handshake and the server's tickets. The second is as all the rest will be.
         for _ in 0..2 {
             expected = exchange(&mut socket, &mut session, request, workload.body_bytes)?;
         }
@@ -33,22 +33,22 @@ pub fn flat_out(workload: Workload, server: SocketAddrV4, request: &str) -> Resu
         let (session, received) = &mut sessions[slot as usize];
         *received += bytes.len();
         if *received >= expected {
-            ensure!(std::mem::take(received) == expected, "the replies are not all of one length");
+            ensure!(std::mem::take(received) == expected, "the responses are not all of one length");
             ring.send_copy(slot, &session.encrypt(request.as_bytes()))?;
         }
     }
 }
 
-/// Sends a request and decrypts its reply. Returns how many bytes came from the network meanwhile.
+/// Sends a request and decrypts its response. Returns how many bytes came from the network meanwhile.
 fn exchange(socket: &mut TcpStream, session: &mut Session, request: &str, body: usize) -> Result<usize> {
     let ending = format!("\r\n\r\n{}", "x".repeat(body));
-    let (mut records, mut reply, mut received) = ([0; 4_096], Vec::new(), 0);
+    let (mut records, mut response, mut received) = ([0; 4_096], Vec::new(), 0);
     socket.write_all(&session.encrypt(request.as_bytes()))?;
-    while !reply.ends_with(ending.as_bytes()) {
+    while !response.ends_with(ending.as_bytes()) {
         let length = socket.read(&mut records)?;
         ensure!(length > 0, "the server closed a connection");
         received += length;
-        session.decrypt(&records[..length], &mut reply)?;
+        session.decrypt(&records[..length], &mut response)?;
         socket.write_all(&session.encrypt(&[]))?;
     }
     Ok(received)

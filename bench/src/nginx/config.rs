@@ -15,7 +15,7 @@ const CONFIG: &str = "nginx.conf";
 pub const PID: &str = "nginx.pid";
 /// The socket on which nginx gives its counts.
 pub const STATUS: &str = "status";
-/// A line for each reply that was not a 200.
+/// A line for each response that was not a 200.
 pub const REFUSALS: &str = "refusals.log";
 /// A line for each request of a scripted workload, written within [`FLUSH`].
 pub const PATHS: &str = "paths.log";
@@ -79,12 +79,12 @@ mod tests {
         }
     }
 
-    /// The reply to a request on an open connection.
+    /// The response to a request on an open connection.
     fn ask(socket: &mut TcpStream, request: &str, headers: &str) -> String {
         socket.write_all(format!("{request} HTTP/1.1\r\nHost: a\r\n{headers}\r\n").as_bytes()).unwrap();
-        let mut reply = [0; 4096];
-        let length = socket.read(&mut reply).unwrap();
-        String::from_utf8_lossy(&reply[..length]).into()
+        let mut response = [0; 4096];
+        let length = socket.read(&mut response).unwrap();
+        String::from_utf8_lossy(&response[..length]).into()
     }
 
     #[test]
@@ -111,16 +111,16 @@ mod tests {
         let both = format!("{cookie}{token}");
         assert!(ask(&mut ours, "POST /vote", &both).ends_with("thanks"));
 
-        for reply in [
+        for response in [
             ask(&mut ours, "GET /form", ""),
             ask(&mut ours, "GET /home", ""),
             ask(&mut ours, "POST /vote", &token),
             ask(&mut ours, "POST /vote", &format!("{cookie}X-Token: for-1\r\n")),
             ask(&mut theirs, "POST /vote", &both),
         ] {
-            assert!(reply.starts_with("HTTP/1.1 403"), "{reply}");
+            assert!(response.starts_with("HTTP/1.1 403"), "{response}");
         }
-        // nginx logs after it replies, and before it reads the next request.
+        // nginx logs after it responds, and before it reads the next request.
         ask(&mut ours, "GET /login", "");
         assert_eq!(std::fs::read_to_string(folder.path().join(REFUSALS)).unwrap().lines().count(), 5);
     }

@@ -1,4 +1,4 @@
-//! The server for races: one fixed reply to every request, for as little CPU as we can manage.
+//! The server for races: one fixed response to every request, for as little CPU as we can manage.
 
 use std::net::TcpListener;
 use std::os::fd::AsFd;
@@ -12,7 +12,7 @@ use super::requests::RequestCounter;
 use crate::ring::{Event, Op, Ring};
 use crate::rows::{Reuse, Workload};
 
-/// Replies leave in small batches, so that the generator is never left waiting for a large one.
+/// Responses leave in small batches, so that the generator is never left waiting for a large one.
 const BATCH: u32 = 8;
 const BUFFERS: u16 = 256;
 const BUFFER_BYTES: u32 = 2048;
@@ -23,8 +23,8 @@ pub fn slots(workload: Workload) -> u32 {
 }
 
 pub fn serve(listener: &TcpListener, workload: Workload, counters: &Counters) -> Result<()> {
-    let reply_bytes = workload.reply().len();
-    let replies: &[u8] = workload.reply().repeat(workload.depth()).leak();
+    let response_bytes = workload.response().len();
+    let responses: &[u8] = workload.response().repeat(workload.depth()).leak();
     let closes = workload.reuse == Reuse::Never;
     let receive = if closes { Op::ReceiveOnce } else { Op::ReceiveMany };
     let accept = Op::Accept(listener.as_fd());
@@ -52,10 +52,10 @@ pub fn serve(listener: &TcpListener, workload: Workload, counters: &Counters) ->
                     counters.requests.fetch_add(requests as u64, Relaxed);
                     if closes {
                         // Closing first leaves TIME_WAIT here, where it takes none of the generator's ports.
-                        ring.queue(slot, &[Op::SendLast(replies), Op::Close])?;
+                        ring.queue(slot, &[Op::SendLast(responses), Op::Close])?;
                         continue;
                     }
-                    ring.queue(slot, &[Op::Send(&replies[..requests * reply_bytes])])?;
+                    ring.queue(slot, &[Op::Send(&responses[..requests * response_bytes])])?;
                 }
                 if !armed {
                     ring.queue(slot, &[receive])?;

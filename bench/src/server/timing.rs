@@ -29,7 +29,7 @@ pub fn serve(
     setsockopt(listener, sockopt::ReceiveTimestampns, &true)?;
     let epoll = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
     epoll.add(listener, EpollEvent::new(EpollFlags::EPOLLIN, LISTENER))?;
-    let reply = workload.reply();
+    let response = workload.response();
     let mut connections = HashMap::new();
     let mut arrivals = Vec::new();
     let mut events = [EpollEvent::empty(); 64];
@@ -49,7 +49,7 @@ pub fn serve(
                     arrivals.push(arrived);
                     counters.requests.fetch_add(1, Relaxed);
                     // This fails when the generator has gone, which the next read reports too.
-                    let _ = stream.write_all(&reply);
+                    let _ = stream.write_all(&response);
                 }
             } else if event.events().contains(EpollFlags::EPOLLHUP) {
                 return Ok(arrivals);

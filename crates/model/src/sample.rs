@@ -12,7 +12,7 @@ pub enum Sampling {
     Times,
     /// Also what a script's user asked for.
     Requests,
-    /// Also the bytes of the request and of its reply.
+    /// Also the bytes of the request and of its response.
     Transcripts,
 }
 
@@ -23,13 +23,13 @@ pub struct Sample {
     pub begun: Duration,
     /// Until it could be written, which is no time on a kept connection.
     pub connecting: Duration,
-    /// From then until the reply's first byte.
+    /// From then until the response's first byte.
     pub waiting: Duration,
     pub total: Duration,
-    /// `None` without a whole reply.
+    /// `None` without a whole response.
     pub status: Option<u16>,
     pub body_bytes: u64,
-    /// The connection outlived the reply.
+    /// The connection outlived the response.
     pub kept_alive: bool,
     pub detail: Option<Box<Detail>>,
 }
@@ -39,6 +39,6 @@ pub struct Detail {
     /// The user's number, from 1, with the method and URL that it asked for.
     pub request: Option<(u64, String, Target)>,
     pub sent: Vec<u8>,
-    pub reply_head: Vec<u8>,
-    pub reply_body: Vec<u8>,
+    pub response_head: Vec<u8>,
+    pub response_body: Vec<u8>,
 }

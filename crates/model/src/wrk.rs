@@ -8,7 +8,7 @@ use crate::result::{ErrorKind, Measurement};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Summary {
     pub micros: u64,
-    /// Whole replies, of any status.
+    /// Whole responses, of any status.
     pub requests: u64,
     pub bytes: u64,
     pub connect_errors: u64,
@@ -26,11 +26,11 @@ impl From<&Measurement> for Summary {
         use ErrorKind::{Connect, Dns, Generator, Protocol, Reset, Status, Timeout, Tls, Truncated};
         let errors = |kinds: &[ErrorKind]| kinds.iter().map(|kind| run.errors_of(*kind)).sum();
         let (times, threads) = (&run.histograms, f64::from(run.generator.threads.max(1)));
-        let replied_share = run.errors_of(Status) as f64 / run.requests.failed.max(1) as f64;
+        let responded_share = run.errors_of(Status) as f64 / run.requests.failed.max(1) as f64;
         let mut rates = BTreeMap::new();
         for second in run.series.iter().filter(|second| second.seconds > 0.5 || run.series.len() == 1) {
-            let replies = second.ok as f64 + second.failed as f64 * replied_share;
-            *rates.entry((replies / second.seconds / threads).round() as u64).or_default() += 1;
+            let responses = second.ok as f64 + second.failed as f64 * responded_share;
+            *rates.entry((responses / second.seconds / threads).round() as u64).or_default() += 1;
         }
         Self {
             micros: (run.seconds * 1e6).round() as u64,

@@ -50,7 +50,7 @@ pub fn metrics(earlier: &Totals, running: Option<&Measurement>) -> String {
     );
     page.each("errors_total", "counter", "Failed requests, by kind.", "kind", &totals.errors);
     let statuses = totals.statuses.iter().map(|(status, count)| (status.0, count));
-    page.each("replies_total", "counter", "Complete replies, by status.", "status", statuses);
+    page.each("replies_total", "counter", "Complete responses, by status.", "status", statuses);
     page.one("connections_opened_total", "counter", "Connections established.", totals.connections);
     page.one("received_bytes_total", "counter", "Bytes read from the sockets.", totals.bytes_received);
     page.latency(&totals.latency);

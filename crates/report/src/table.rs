@@ -75,7 +75,7 @@ impl Column {
 }
 
 /// p50, the latency that is required or else p99 and, if any request failed, failures.
-pub fn replies(rows: &[&Figures]) -> Vec<Column> {
+pub fn responses(rows: &[&Figures]) -> Vec<Column> {
     latency_and_failures(rows, &["p50"])
 }
 

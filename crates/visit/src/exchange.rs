@@ -28,7 +28,7 @@ pub struct Request<'a> {
     pub needs_body: bool,
 }
 
-/// As much of a reply as its step will read.
+/// As much of a response as its step will read.
 #[derive(Debug, Clone, Default)]
 pub struct Kept {
     /// Lines of `name: value`, from `headers_at` on.
@@ -46,7 +46,7 @@ impl Kept {
         Self { needs_body, ..Self::default() }
     }
 
-    /// An HTTP/1 head, which replaces that of any interim reply.
+    /// An HTTP/1 head, which replaces that of any interim response.
     pub fn keep_head(&mut self, head: &[u8]) {
         let head = head.trim_ascii_start();
         self.headers_at = memchr::memchr(b'\n', head).map_or(head.len(), |end| end + 1);
@@ -78,16 +78,16 @@ impl Kept {
     }
 }
 
-/// A complete reply.
+/// A complete response.
 #[derive(Clone, Copy)]
-pub struct Reply<'a> {
+pub struct Response<'a> {
     pub status: u16,
     /// Whether a cache on the server's side marked it as a hit, or as a miss.
     pub cache_hit: Option<bool>,
     pub kept: &'a Kept,
 }
 
-impl<'a> Reply<'a> {
+impl<'a> Response<'a> {
     pub fn headers(self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
         let (head, mut start) = (&self.kept.head[self.kept.headers_at..], 0);
         memchr::memchr_iter(b'\n', head).filter_map(move |end| {
@@ -139,7 +139,7 @@ pub(crate) fn header_text(value: &[u8]) -> Cow<'_, str> {
     str::from_utf8(value).map_or_else(|_| encoding_rs::mem::decode_latin1(value), Cow::Borrowed)
 }
 
-/// Something in a reply that was dropped or guessed, and that fails no step. It becomes a note in the result.
+/// Something in a response that was dropped or guessed, and that fails no step. It becomes a note in the result.
 #[derive(Debug)]
 pub(crate) struct Notice {
     pub text: &'static str,

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use plimsoll_model::plan::template::{Escape, Function};
 use sha2::Digest;
 
-/// Bounds what a number from a reply or a data file can make a user allocate.
+/// Bounds what a number from a response or a data file can make a user allocate.
 const LONGEST_TEXT: usize = 10_000_000;
 
 /// `None` if an argument is not of the kind that the function needs.

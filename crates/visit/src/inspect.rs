@@ -1,11 +1,11 @@
-//! A step's checks and extractions, applied to its final reply.
+//! A step's checks and extractions, applied to its final response.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use plimsoll_model::plan::Target;
 use plimsoll_model::plan::script::{
-    Check, Extraction, Fetch, Finder, Missing, Pick, Responses, Sizes, Source,
+    Check, Extraction, Fetch, Finder, Missing, Pick, Sizes, Source, WhichResponses,
 };
 use plimsoll_model::plan::template::Template;
 use plimsoll_model::result::ErrorKind;
@@ -13,7 +13,7 @@ use plimsoll_model::{Invalid, show};
 
 use crate::content::{ALL, Body, Match, Search};
 use crate::render::Scope;
-use crate::{Kept, Problem, Reply};
+use crate::{Kept, Problem, Response};
 
 pub(crate) struct Inspection {
     statuses: Vec<RangeInclusive<u16>>,
@@ -30,12 +30,12 @@ pub(crate) struct Redirect {
 }
 
 impl Redirect {
-    pub fn of(reply: Reply, target: &Target) -> Self {
-        Self { status: reply.status, kept: reply.kept.clone(), url: target.url().to_string() }
+    pub fn of(response: Response, target: &Target) -> Self {
+        Self { status: response.status, kept: response.kept.clone(), url: target.url().to_string() }
     }
 
     fn body(&self) -> Body<'_> {
-        Body::of(Reply { status: self.status, cache_hit: None, kept: &self.kept }).at(&self.url)
+        Body::of(Response { status: self.status, cache_hit: None, kept: &self.kept }).at(&self.url)
     }
 }
 
@@ -49,8 +49,8 @@ struct Chain<'c, 'a> {
 impl<'c, 'a> Chain<'c, 'a> {
     fn searched_by(self, seeker: &Seeker) -> impl Iterator<Item = &'c Body<'a>> {
         seeker.finder.responses.iter().flat_map(move |which| match which {
-            Responses::Final => [].iter().chain(Some(self.last)),
-            Responses::Redirects => {
+            WhichResponses::Final => [].iter().chain(Some(self.last)),
+            WhichResponses::Redirects => {
                 self.redirects.iter().chain(Some(self.last).filter(|_| !self.redirects.is_empty()))
             }
         })
@@ -182,14 +182,14 @@ impl Inspection {
     }
 
     pub fn searches_redirects(&self) -> bool {
-        self.seekers().any(|seeker| seeker.finder.responses.contains(&Responses::Redirects))
+        self.seekers().any(|seeker| seeker.finder.responses.contains(&WhichResponses::Redirects))
     }
 
     pub fn searches_request(&self) -> bool {
         self.seekers().any(|seeker| matches!(seeker.finder.source, Source::Request | Source::RequestHeaders))
     }
 
-    /// Whether anything depends on the reply being the full one, and not a 304.
+    /// Whether anything depends on the response being the full one, and not a 304.
     pub fn is_particular(&self) -> bool {
         !(self.statuses.is_empty() && self.tests.is_empty() && self.extractions.is_empty())
     }
@@ -206,7 +206,7 @@ impl Inspection {
             .flat_map(|(one, _)| one.also.iter().map(|(also, _)| *also).chain([one.variable]))
     }
 
-    /// Checks a reply that took this long, and gives the variables their new values. A user that `goes_on` after a
+    /// Checks a response that took this long, and gives the variables their new values. A user that `goes_on` after a
     /// failure needs them even then.
     pub fn apply<'a>(
         &self,
@@ -219,7 +219,7 @@ impl Inspection {
         let redirects: Vec<Body> = redirects.iter().map(Redirect::body).collect();
         let chain = Chain { redirects: &redirects, last: body };
         let check = |scope: &mut Scope| self.tests.iter().try_for_each(|test| test.apply(chain, took, scope));
-        let mut outcome = self.check_status(body.reply.status);
+        let mut outcome = self.check_status(body.response.status);
         if !self.extracts_first {
             outcome = outcome.and_then(|()| check(scope));
         }
@@ -231,7 +231,7 @@ impl Inspection {
         if self.extracts_first { outcome.and_then(|()| check(scope)) } else { outcome }
     }
 
-    /// There was no reply, so nothing is found.
+    /// There was no response, so nothing is found.
     pub fn give_defaults(&self, scope: &mut Scope) {
         self.extractions.iter().for_each(|(extraction, _)| _ = take(extraction, Vec::new(), scope));
     }
@@ -255,13 +255,13 @@ fn extract(extraction: &Extraction, seeker: &Seeker, chain: Chain, scope: &mut S
         // A redirect's body is seldom of the kind that is searched for.
         let may_lack = extraction.missing != Missing::Fails || !std::ptr::eq(body, chain.last);
         let more = seeker.find(body, scope, most, Some(extraction), may_lack);
-        // A user that goes on after the failure has the default, as when there was no reply.
+        // A user that goes on after the failure has the default, as when there was no response.
         found.extend(more.inspect_err(|_| _ = take(extraction, Vec::new(), scope))?);
     }
     let name = &scope.program.script.variables[extraction.variable];
     found.iter().for_each(|one| chain.last.note_if_garbled(name, &one.text));
     take(extraction, found, scope)
-        .ok_or_else(|| Problem::mismatch(format!("{name} cannot be extracted: the reply has no {seeker}")))
+        .ok_or_else(|| Problem::mismatch(format!("{name} cannot be extracted: the response has no {seeker}")))
 }
 
 /// Gives the variables what was found. `None` if that is nothing, and something was needed.
@@ -328,7 +328,7 @@ impl Test {
             Self::Finds { seeker, wanted }
                 if seeker.find(body, scope, 1, None, false)?.is_empty() == *wanted =>
             {
-                format!("the reply has {} {seeker}", if *wanted { "no" } else { "the unwanted" })
+                format!("the response has {} {seeker}", if *wanted { "no" } else { "the unwanted" })
             }
             Self::Value { seeker, text, whole } => {
                 let wanted = scope.text(text)?;
@@ -339,7 +339,7 @@ impl Test {
                     return Ok(());
                 }
                 format!(
-                    "the reply has no {seeker} that {} {:?}",
+                    "the response has no {seeker} that {} {:?}",
                     if *whole { "is" } else { "contains" },
                     text.to_string()
                 )
@@ -348,8 +348,8 @@ impl Test {
                 format!("it took longer than {}", show::seconds(limit.as_secs_f64()))
             }
             Self::Bytes { sizes, of_head, of_body } => {
-                let head = body.reply.kept.bytes().0.len() as u64;
-                let content = body.reply.length();
+                let head = body.response.kept.bytes().0.len() as u64;
+                let content = body.response.length();
                 let (what, size) = match (of_head, of_body) {
                     (true, true) => ("response", head + content),
                     (true, false) => ("head", head),

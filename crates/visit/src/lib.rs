@@ -1,7 +1,7 @@
 //! What a script's users do, as a state machine with no sockets and no clock.
 //!
 //! A script is compiled to a [`Program`]. Each thread has its [`Visits`], which the engine asks for each user's
-//! [`Next`] move and tells of each reply. [`browser`] keeps what a browser would, and [`content`] reads bodies.
+//! [`Next`] move and tells of each response. [`browser`] keeps what a browser would, and [`content`] reads bodies.
 
 mod browser;
 mod content;
@@ -21,7 +21,7 @@ mod witness;
 
 pub use content::LARGEST_BODY;
 pub use counters::{Counters, Hand, Marks};
-pub use exchange::{Kept, Problem, Reply, Request};
+pub use exchange::{Kept, Problem, Request, Response};
 pub use figures::Figures;
 pub use program::Program;
 pub use sessions::Sessions;

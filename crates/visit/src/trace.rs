@@ -11,7 +11,7 @@ use plimsoll_model::show;
 use regex::Regex;
 
 use crate::content::Body;
-use crate::{Reply, Request};
+use crate::{Request, Response};
 
 /// Of a body or a value, in characters.
 const MOST_SHOWN: usize = 600;
@@ -96,14 +96,14 @@ pub(crate) fn request(request: &Request) -> Vec<String> {
 }
 
 /// An asset gets one line, for its request too: a page may have hundreds.
-pub(crate) fn reply(request: &Request, reply: Reply) -> Vec<String> {
+pub(crate) fn response(request: &Request, response: Response) -> Vec<String> {
     if request.is_asset {
         let url = secrets::mask_server_url(request.target.url().as_str());
-        return vec![format!("  asset {} {url}", reply.status)];
+        return vec![format!("  asset {} {url}", response.status)];
     }
-    let mut lines = vec![format!("  < {}", reply.status)];
+    let mut lines = vec![format!("  < {}", response.status)];
     let lossy = String::from_utf8_lossy;
-    for (name, value) in reply.headers().map(|(name, value)| (lossy(name), lossy(value))) {
+    for (name, value) in response.headers().map(|(name, value)| (lossy(name), lossy(value))) {
         let shown = match name.to_ascii_lowercase().as_str() {
             "set-cookie" => {
                 let (pair, attributes) = value.split_at(value.find(';').unwrap_or(value.len()));
@@ -114,7 +114,7 @@ pub(crate) fn reply(request: &Request, reply: Reply) -> Vec<String> {
         };
         lines.push(format!("  < {name}: {shown}"));
     }
-    match Body::of(reply).text() {
+    match Body::of(response).text() {
         Ok("") => {}
         Ok(text) => lines.push(format!("  < {}", excerpt(text))),
         Err(problem) => lines.push(format!("  < ({})", problem.words)),

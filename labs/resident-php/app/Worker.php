@@ -5,7 +5,7 @@ declare(strict_types=1);
 /**
  * One process of a prefork server: an event loop that calls blocking handlers.
  *
- * It knows just enough HTTP to be measured: requests have no body, and replies fit the socket's buffer.
+ * It knows just enough HTTP to be measured: requests have no body, and responses fit the socket's buffer.
  */
 final class Worker
 {
@@ -100,9 +100,9 @@ final class Worker
         $route = $this->routes[explode(' ', $head, 3)[1] ?? ''] ?? null;
         [$status, $body] = $route === null ? ['404 Not Found', 'no such route'] : ['200 OK', $route()];
         $keep = str_contains($head, " HTTP/1.1\r\n") && stripos($head, "\r\nConnection: close") === false;
-        $reply = "HTTP/1.1 $status\r\nContent-Type: text/plain\r\nContent-Length: " . strlen($body)
+        $response = "HTTP/1.1 $status\r\nContent-Type: text/plain\r\nContent-Length: " . strlen($body)
             . ($keep ? '' : "\r\nConnection: close") . "\r\n\r\n$body";
-        return @fwrite($this->clients[$id], $reply) === strlen($reply) && $keep;
+        return @fwrite($this->clients[$id], $response) === strlen($response) && $keep;
     }
 
     private function close(int $id): void

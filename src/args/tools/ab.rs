@@ -104,7 +104,7 @@ pub struct AbArgs {
     #[arg(short = 'e', value_name = "FILE")]
     pub percentages: Option<PathBuf>,
 
-    /// From 2 up, print each reply
+    /// From 2 up, print each response
     #[arg(short = 'v', value_name = "LEVEL", default_value = "0")]
     pub verbosity: u32,
 

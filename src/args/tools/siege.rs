@@ -75,7 +75,7 @@ pub struct SiegeArgs {
     #[arg(long)]
     no_follow: bool,
 
-    /// Send one request, and print its headers and the reply's
+    /// Send one request, and print its headers and the response's
     #[arg(short, long)]
     get: bool,
 

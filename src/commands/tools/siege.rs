@@ -17,7 +17,7 @@ use crate::output::{Form, Output};
 
 pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
     if args.debug {
-        let remedy = "use -g to see one request's headers and its reply's, or -v for a line on each";
+        let remedy = "use -g to see one request's headers and its response's, or -v for a line on each";
         return Err(Invalid::new("it traces siege's own workings, which are not here", remedy).at("-D"));
     }
     let config = args.config()?;

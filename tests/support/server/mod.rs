@@ -19,7 +19,7 @@ use tokio_rustls::rustls::ServerConfig;
 use super::{Port, wait_until};
 use log::Recorder;
 pub use log::{Handshake, Log, Request};
-pub use proper::Reply;
+pub use proper::Response;
 pub use scripted::{OK, Peer};
 
 pub struct Server {
@@ -33,10 +33,10 @@ pub struct Server {
 impl Server {
     /// Answers everything with a 200 and the body `ok`.
     pub fn ok() -> Self {
-        Self::http(|_| Reply::ok())
+        Self::http(|_| Response::ok())
     }
 
-    pub fn http(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+    pub fn http(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
         Self::on(Port::new()).http(handler)
     }
 
@@ -89,10 +89,10 @@ pub struct Builder {
 
 impl Builder {
     pub fn ok(self) -> Server {
-        self.http(|_| Reply::ok())
+        self.http(|_| Response::ok())
     }
 
-    pub fn http(self, handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Server {
+    pub fn http(self, handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Server {
         let tls = self.tls.clone();
         self.start(move |stream, recorder| proper::serve(stream, tls.clone(), &recorder, &handler))
     }

@@ -17,14 +17,14 @@ use tokio_rustls::rustls::ServerConfig;
 
 use super::log::{Recorder, Request};
 
-pub struct Reply {
+pub struct Response {
     status: u16,
     headers: Vec<(&'static str, String)>,
     body: Bytes,
     delay: Duration,
 }
 
-impl Reply {
+impl Response {
     pub fn ok() -> Self {
         Self::status(200)
     }
@@ -60,7 +60,7 @@ pub fn serve(
     stream: TcpStream,
     tls: Option<Arc<ServerConfig>>,
     recorder: &Recorder,
-    handler: &impl Fn(&Request) -> Reply,
+    handler: &impl Fn(&Request) -> Response,
 ) {
     stream.set_nonblocking(true).unwrap();
     RUNTIME.block_on(async {
@@ -76,19 +76,20 @@ pub fn serve(
 async fn speak_http(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     recorder: &Recorder,
-    handler: &impl Fn(&Request) -> Reply,
+    handler: &impl Fn(&Request) -> Response,
 ) {
     let service = service_fn(|incoming: hyper::Request<Incoming>| {
         let request = recorder.head(head_of(&incoming));
-        let reply = handler(&request);
+        let response = handler(&request);
         async move {
             recorder.body(&request, incoming.into_body().collect().await?.to_bytes().into());
-            if !reply.delay.is_zero() {
-                tokio::time::sleep(reply.delay).await;
+            if !response.delay.is_zero() {
+                tokio::time::sleep(response.delay).await;
             }
-            let response = Response::builder().status(reply.status);
-            let response = reply.headers.into_iter().fold(response, |r, (name, value)| r.header(name, value));
-            Ok::<_, hyper::Error>(response.body(Full::new(reply.body)).unwrap())
+            let response = Response::builder().status(response.status);
+            let response =
+                response.headers.into_iter().fold(response, |r, (name, value)| r.header(name, value));
+            Ok::<_, hyper::Error>(response.body(Full::new(response.body)).unwrap())
         }
     });
     // A client that leaves in mid-request is an error to hyper, and ordinary at the end of a run.

@@ -9,7 +9,7 @@ use tokio_rustls::rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use super::log::{Recorder, Request};
 
-/// A whole, ordinary reply.
+/// A whole, ordinary response.
 pub const OK: &str = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
 
 trait Stream: Read + Write {}
@@ -91,8 +91,8 @@ impl Peer {
     }
 
     /// Answers every request alike until the client leaves.
-    pub fn answer_all(&mut self, reply: impl AsRef<[u8]>) {
-        while self.request().is_some() && self.send(&reply) {}
+    pub fn answer_all(&mut self, response: impl AsRef<[u8]>) {
+        while self.request().is_some() && self.send(&response) {}
     }
 
     /// Reads and drops all that comes until the client leaves.

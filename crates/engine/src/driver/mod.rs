@@ -55,7 +55,7 @@ pub(crate) trait Driver<'p> {
     fn connect(&mut self, owner: u32, route: Route) -> io::Result<SocketId>;
 
     /// One at a time for each socket, ending in [`EventKind::Sent`]. If the server has gone there is no such
-    /// event: the receiving side tells of it, after any reply that came first.
+    /// event: the receiving side tells of it, after any response that came first.
     fn send(&mut self, socket: SocketId, bytes: Cow<'p, [u8]>);
 
     /// Sends at most [`BRIEF`] bytes on a socket whose earlier requests were as brief, and have all been answered.
@@ -82,5 +82,5 @@ fn peer_has_gone(error: &io::Error) -> bool {
 
 /// A brief send did not fit.
 fn not_reading() -> io::Error {
-    io::Error::other("the server replies without reading the requests")
+    io::Error::other("the server responds without reading the requests")
 }

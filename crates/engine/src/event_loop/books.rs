@@ -5,14 +5,14 @@ use std::time::Duration;
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::sample::{Detail, Sample, Sampling};
 use plimsoll_proto::http1::{self, Cache, Head};
-use plimsoll_visit::{Kept, Problem, Reply, Visits};
+use plimsoll_visit::{Kept, Problem, Response, Visits};
 
 use super::exchange::{Exchange, Purpose};
 use crate::clock::Nanos;
 use crate::lua::Hooks;
 use crate::record::{Recorder, Report};
 
-/// Neighbouring replies that are alike. A pipeline's come in one read, and are entered at one go.
+/// Neighbouring responses that are alike. A pipeline's come in one read, and are entered at one go.
 #[derive(Clone, Copy)]
 pub(super) struct Run {
     pub head: Head,
@@ -20,10 +20,10 @@ pub(super) struct Run {
     pub body_bytes: u64,
 }
 
-impl From<http1::Reply> for Run {
+impl From<http1::Response> for Run {
     #[inline]
-    fn from(reply: http1::Reply) -> Self {
-        Self { head: reply.head, count: 1, body_bytes: reply.body_bytes }
+    fn from(response: http1::Response) -> Self {
+        Self { head: response.head, count: 1, body_bytes: response.body_bytes }
     }
 }
 
@@ -38,17 +38,17 @@ pub(super) struct Books<'p> {
 
 impl Books<'_> {
     #[inline]
-    pub fn enter_replies(&mut self, exchange: &mut Exchange, run: &Run, now: Nanos) {
+    pub fn enter_responses(&mut self, exchange: &mut Exchange, run: &Run, now: Nanos) {
         if self.sampling != Sampling::Off {
             self.sample(exchange, Some(run), now);
         }
         let (Run { head, count, body_bytes }, times) = (*run, &exchange.times);
-        self.recorder.note_replies(head.status, count, body_bytes, times, now);
+        self.recorder.note_responses(head.status, count, body_bytes, times, now);
         match (&exchange.purpose, &mut self.visits) {
             (Purpose::Visit(visit), Some(visits)) => {
                 let cache_hit = (head.cache != Cache::Unmarked).then_some(head.cache == Cache::Hit);
-                let reply = Reply { status: head.status, cache_hit, kept: &visit.kept };
-                match visits.replied(exchange.user, visit.ticket, reply, now) {
+                let response = Response { status: head.status, cache_hit, kept: &visit.kept };
+                match visits.responded(exchange.user, visit.ticket, response, now) {
                     Ok(()) => self.recorder.succeed(head, count, times, now),
                     Err(Problem { kind, words, .. }) => self.recorder.fail(kind, count, times, now, || words),
                 }
@@ -64,13 +64,13 @@ impl Books<'_> {
         exchange.times.first_byte = None;
     }
 
-    /// Shows a Lua script the reply that has just ended, and makes room for the next of its batch.
+    /// Shows a Lua script the response that has just ended, and makes room for the next of its batch.
     #[inline]
     pub fn pass_on(&mut self, exchange: &mut Exchange, status: u16) {
         if let (Purpose::Raw(raw), Some(hooks)) = (&mut exchange.purpose, &mut self.hooks)
             && let Some(kept) = &mut raw.kept
         {
-            hooks.response(Reply {
+            hooks.response(Response {
                 status,
                 cache_hit: None,
                 kept: &std::mem::replace(kept, Kept::new(true)),
@@ -107,8 +107,8 @@ impl Books<'_> {
             Some((head, body)) => Detail {
                 request,
                 sent: exchange.message().bytes(),
-                reply_head: head.to_vec(),
-                reply_body: body.to_vec(),
+                response_head: head.to_vec(),
+                response_body: body.to_vec(),
             },
             None => Detail { request, ..Detail::default() },
         }

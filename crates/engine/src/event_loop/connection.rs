@@ -1,6 +1,6 @@
 //! One connection to one origin, whichever protocol it carries.
 
-use plimsoll_proto::http1::ReplyReader;
+use plimsoll_proto::http1::ResponseReader;
 use plimsoll_proto::tls;
 
 use super::exchange::Exchange;
@@ -30,7 +30,7 @@ pub(super) struct Connection<'p> {
     /// The index of its address at the router.
     pub address: u16,
     pub tls: Option<Box<tls::Session>>,
-    /// This socket has carried a whole reply.
+    /// This socket has carried a whole response.
     pub answered: bool,
     /// When the last of those ended.
     pub answered_at: Nanos,
@@ -42,12 +42,12 @@ pub(super) struct Connection<'p> {
     pub last_begun: Nanos,
     /// Bytes given to the driver and not yet reported sent.
     pub sending: u32,
-    /// This socket has carried a long request, of which some may be unread even after the reply.
+    /// This socket has carried a long request, of which some may be unread even after the response.
     pub may_be_full: bool,
 
-    /// What an HTTP/1 connection is busy with. That can outlast the replies, when they come before the upload has ended.
+    /// What an HTTP/1 connection is busy with. That can outlast the responses, when they come before the upload has ended.
     pub exchange: Option<Exchange<'p>>,
-    pub reader: ReplyReader,
+    pub reader: ResponseReader,
     /// Bytes of the exchange not yet given to the driver.
     pub unsent: u64,
 
@@ -74,7 +74,7 @@ impl<'p> Connection<'p> {
             sending: 0,
             may_be_full: false,
             exchange: None,
-            reader: ReplyReader::default(),
+            reader: ResponseReader::default(),
             unsent: 0,
             streams: None,
         }
@@ -102,7 +102,7 @@ impl<'p> Connection<'p> {
             && now.saturating_sub(written) <= 2 * self.round_trip + 2 * MILLISECOND + idle / 100
     }
 
-    /// Notes how long it has waited, if the server has never sent it a byte of a reply.
+    /// Notes how long it has waited, if the server has never sent it a byte of a response.
     pub fn record_if_unanswered(&self, recorder: &mut Recorder, now: Nanos) {
         if !self.answered
             && self.exchanges().all(|exchange| exchange.times.first_byte.is_none())

@@ -12,7 +12,7 @@ use crate::record::Times;
 /// One user's request, or a pipeline's batch of them.
 pub(super) struct Exchange<'p> {
     pub user: u32,
-    /// Requests whose replies have not ended.
+    /// Requests whose responses have not ended.
     pub awaiting: u32,
     pub any_failed: bool,
     /// How many times an HTTP/2 server has turned it away unprocessed.
@@ -29,10 +29,10 @@ pub(super) enum Purpose<'p> {
     Raw(Box<RawRequest>),
 }
 
-/// Bytes from a Lua script, or a fixed request whose reply is to be shown.
+/// Bytes from a Lua script, or a fixed request whose response is to be shown.
 pub(super) struct RawRequest {
     pub message: Rc<Message>,
-    /// Of the reply that is being read, if anyone wants it.
+    /// Of the response that is being read, if anyone wants it.
     pub kept: Option<Kept>,
 }
 

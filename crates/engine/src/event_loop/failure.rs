@@ -1,4 +1,4 @@
-//! Why a request got no reply, as a kind to count and as words to show.
+//! Why a request got no response, as a kind to count and as words to show.
 
 use std::io;
 use std::net::SocketAddr;
@@ -34,7 +34,7 @@ pub(super) struct Moment {
     pub address: Option<SocketAddr>,
     pub stage: Stage,
     pub writing: bool,
-    pub reply_began: bool,
+    pub response_began: bool,
     /// The bytes of the body so far, where that is known.
     pub body: Option<u64>,
 }
@@ -58,7 +58,7 @@ impl Failure<'_> {
             Self::Tls(_) => ErrorKind::Tls,
             Self::Protocol(_) => ErrorKind::Protocol,
             Self::Closed if moment.stage == Stage::Handshaking => ErrorKind::Tls,
-            Self::Closed if moment.reply_began => ErrorKind::Truncated,
+            Self::Closed if moment.response_began => ErrorKind::Truncated,
             Self::Truncated(_) => ErrorKind::Truncated,
             Self::Closed | Self::Broken(_) | Self::Reset(_) => ErrorKind::Reset,
             Self::Timeout(_) => ErrorKind::Timeout,
@@ -70,13 +70,13 @@ impl Failure<'_> {
         let address = moment.address.map_or("the server".to_owned(), |address| address.to_string());
         // Some servers, such as Windows', give no alert when they have nothing in common with a client.
         let hint = if moment.stage == Stage::Handshaking { NO_COMMON_TLS } else { "" };
-        let moment = match (moment.stage, moment.reply_began, moment.body) {
+        let moment = match (moment.stage, moment.response_began, moment.body) {
             (Stage::Closed | Stage::Connecting, ..) => format!("while connecting to {address}"),
             (Stage::Handshaking, ..) => "during the TLS handshake".to_owned(),
             (_, false, _) if moment.writing => "while the request was being sent".to_owned(),
-            (_, false, _) => "before the reply began".to_owned(),
-            (_, _, None) => "in the middle of the reply".to_owned(),
-            (_, _, Some(bytes)) => format!("after {} of the reply's body", show::counted(bytes, "byte")),
+            (_, false, _) => "before the response began".to_owned(),
+            (_, _, None) => "in the middle of the response".to_owned(),
+            (_, _, Some(bytes)) => format!("after {} of the response's body", show::counted(bytes, "byte")),
         };
         match self {
             Self::NoAddress(words) => (*words).to_owned(),

@@ -1,8 +1,8 @@
-//! HTTP/1 on a connection: one exchange at a time, its replies, and what follows when the connection is lost.
+//! HTTP/1 on a connection: one exchange at a time, its responses, and what follows when the connection is lost.
 
 use std::borrow::Cow;
 
-use plimsoll_proto::http1::{HeadReader, ReplyError};
+use plimsoll_proto::http1::{HeadReader, ResponseError};
 
 use super::EventLoop;
 use super::books::{Books, Run};
@@ -17,20 +17,20 @@ pub(super) enum Progress {
     Waiting,
     /// No request is waiting any more, and the connection can be kept.
     Answered,
-    /// A reply has ended and no other can follow it.
+    /// A response has ended and no other can follow it.
     Closing,
     /// Bytes came that no request asked for.
     Stray,
-    Malformed(ReplyError),
+    Malformed(ResponseError),
 }
 
 /// Some servers end a body with a line break that its length leaves out.
-fn after_the_last_reply(input: &[u8]) -> Progress {
+fn after_the_last_response(input: &[u8]) -> Progress {
     if input.iter().all(|byte| b"\r\n".contains(byte)) { Progress::Answered } else { Progress::Stray }
 }
 
 impl<'p> Connection<'p> {
-    /// Reads and enters the replies in `input`, which arrived at `now`.
+    /// Reads and enters the responses in `input`, which arrived at `now`.
     #[inline]
     pub fn read(
         &mut self,
@@ -39,12 +39,12 @@ impl<'p> Connection<'p> {
         books: &mut Books,
         now: Nanos,
     ) -> Progress {
-        let Some(exchange) = &mut self.exchange else { return after_the_last_reply(input) };
+        let Some(exchange) = &mut self.exchange else { return after_the_last_response(input) };
         let mut run: Option<Run> = None;
         let mut left = exchange.awaiting;
         let (progress, next_has_begun) = loop {
             if left == 0 {
-                break (after_the_last_reply(input), false);
+                break (after_the_last_response(input), false);
             }
             if input.is_empty() {
                 break (Progress::Waiting, false);
@@ -55,32 +55,32 @@ impl<'p> Connection<'p> {
                 Purpose::Visit(visit) => self.reader.read(&mut input, is_head, heads, &mut **visit),
                 Purpose::Raw(raw) => self.reader.read(&mut input, is_head, heads, &mut **raw),
             };
-            let reply = match read {
-                Ok(Some(reply)) => reply,
+            let response = match read {
+                Ok(Some(response)) => response,
                 Ok(None) => break (Progress::Waiting, self.reader.has_begun()),
                 Err(error) => break (Progress::Malformed(error), true),
             };
             left -= 1;
             (self.answered, self.answered_at) = (true, now);
-            books.pass_on(exchange, reply.head.status);
+            books.pass_on(exchange, response.head.status);
             match &mut run {
-                // Only the first reply can have begun in an earlier read, and so differ in its times.
-                Some(run) if run.head == reply.head && exchange.times.first_byte.is_none() => {
+                // Only the first response can have begun in an earlier read, and so differ in its times.
+                Some(run) if run.head == response.head && exchange.times.first_byte.is_none() => {
                     run.count += 1;
-                    run.body_bytes += reply.body_bytes;
+                    run.body_bytes += response.body_bytes;
                 }
                 _ => {
-                    if let Some(ended) = run.replace(reply.into()) {
-                        books.enter_replies(exchange, &ended, now);
+                    if let Some(ended) = run.replace(response.into()) {
+                        books.enter_responses(exchange, &ended, now);
                     }
                 }
             }
-            if reply.head.closes || !keep_alive {
+            if response.head.closes || !keep_alive {
                 break (Progress::Closing, false);
             }
         };
         if let Some(run) = run {
-            books.enter_replies(exchange, &run, now);
+            books.enter_responses(exchange, &run, now);
         }
         if next_has_begun {
             exchange.times.first_byte.get_or_insert(now);
@@ -90,9 +90,9 @@ impl<'p> Connection<'p> {
 
     /// The server has closed in good order, which ends a body that has no length.
     pub fn read_close(&mut self, books: &mut Books, now: Nanos) {
-        if let Some((reply, exchange)) = self.reader.read_close().zip(self.exchange.as_mut()) {
-            books.pass_on(exchange, reply.head.status);
-            books.enter_replies(exchange, &reply.into(), now);
+        if let Some((response, exchange)) = self.reader.read_close().zip(self.exchange.as_mut()) {
+            books.pass_on(exchange, response.head.status);
+            books.enter_responses(exchange, &response.into(), now);
             (self.answered, self.answered_at) = (true, now);
         }
     }
@@ -188,8 +188,8 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         }
     }
 
-    /// A server may close a kept connection at any moment between replies, so a request that met such a close is
-    /// sent again if that is safe. The new connection has carried no reply, so this happens only once.
+    /// A server may close a kept connection at any moment between responses, so a request that met such a close is
+    /// sent again if that is safe. The new connection has carried no response, so this happens only once.
     pub(super) fn lose_http1(&mut self, index: usize, failure: &Failure, announced: bool, now: Nanos) {
         let connection = &self.connections[index];
         let exchange = connection.exchange.as_ref();
@@ -200,7 +200,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         let again = again.map(|exchange| (exchange.times, exchange.awaiting));
         self.note_closed_by_server(index);
         let Some((times, count)) = again else { return self.fail(index, failure, now) };
-        // A reply whose body ends with the connection announces the close too.
+        // A response whose body ends with the connection announces the close too.
         let connection = &self.connections[index];
         let is_explained =
             announced || connection.answered_at == now || connection.met_idle_close(times.written, now);
@@ -218,7 +218,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         let mut pause = 0;
         if let Some(exchange) = connection.exchange.as_mut().filter(|exchange| exchange.awaiting > 0) {
             let moment =
-                Moment { address, stage, writing, reply_began: exchange.times.first_byte.is_some(), body };
+                Moment { address, stage, writing, response_began: exchange.times.first_byte.is_some(), body };
             pause = failure.enter(&moment, exchange, &mut self.books, now);
         }
         self.close(index);

@@ -126,8 +126,8 @@ impl<'p> Streams<'p> {
                     }
                     continue;
                 }
-                (Event::End(reply), _) => {
-                    books.enter_replies(exchange, &reply.into(), now);
+                (Event::End(response), _) => {
+                    books.enter_responses(exchange, &response.into(), now);
                     endings.answered.push(self.open.remove(tag as usize).0.user);
                     continue;
                 }
@@ -287,9 +287,15 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     pub(super) fn fail_http2(&mut self, index: usize, failure: &Failure, now: Nanos) {
         if let Some(streams) = self.connections[index].streams.take() {
             let Streams { protocol, mut open, waiting, .. } = *streams;
-            for (tag, reply) in protocol.unfinished() {
+            for (tag, response) in protocol.unfinished() {
                 if let Some((exchange, _)) = open.try_remove(tag as usize) {
-                    self.fail_stream(index, exchange, failure, reply.map(|reply| reply.body_bytes), now);
+                    self.fail_stream(
+                        index,
+                        exchange,
+                        failure,
+                        response.map(|response| response.body_bytes),
+                        now,
+                    );
                 }
             }
             for exchange in open.drain().map(|(exchange, _)| exchange).chain(waiting) {
@@ -340,8 +346,13 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         now: Nanos,
     ) {
         let (address, stage) = (self.address_of(index), self.connections[index].stage);
-        let moment =
-            Moment { address, stage, writing: false, reply_began: exchange.times.first_byte.is_some(), body };
+        let moment = Moment {
+            address,
+            stage,
+            writing: false,
+            response_began: exchange.times.first_byte.is_some(),
+            body,
+        };
         let pause = failure.enter(&moment, &mut exchange, &mut self.books, now);
         self.end_exchange(exchange.user, false, pause);
     }

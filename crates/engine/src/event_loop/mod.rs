@@ -307,7 +307,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             warmup: std::mem::take(&mut self.books.recorder.warmup),
             once: std::mem::take(&mut self.books.recorder.once),
             figures: self.books.visits.as_mut().map(|visits| visits.finish(at)),
-            last_reply: self.books.recorder.last_reply.unwrap_or(0),
+            last_response: self.books.recorder.last_response.unwrap_or(0),
             unanswered_since: self.books.recorder.unanswered_since,
             stalled: self.stalled,
             longest_stall: self.longest_stall,

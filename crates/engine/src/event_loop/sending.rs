@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::net::SocketAddr;
 
-use plimsoll_proto::http1::ReplyReader;
+use plimsoll_proto::http1::ResponseReader;
 
 use super::EventLoop;
 use super::connection::{Connection, Stage};
@@ -214,7 +214,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         self.established -= u64::from(matches!(connection.stage, Stage::Handshaking | Stage::Ready));
         connection.stage = Stage::Closed;
         connection.tls = None;
-        connection.reader = ReplyReader::default();
+        connection.reader = ResponseReader::default();
         (connection.answered, connection.may_be_full) = (false, false);
         (connection.unsent, connection.sending) = (0, 0);
         connection.socket.take()

@@ -14,7 +14,7 @@ use crate::driver::Driver;
 use crate::program::Work;
 use crate::record::Times;
 
-/// Bounds on one turn of the loop, so that replies and timers are seen to in between.
+/// Bounds on one turn of the loop, so that responses and timers are seen to in between.
 const CONNECTS_A_TURN: u32 = 64;
 const ARRIVALS_A_TURN: u32 = 256;
 
@@ -158,7 +158,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             (Work::Fixed(message), ..) => Purpose::Fixed(message),
             (.., Some(hooks)) => {
                 let Some(message) = hooks.request(crowd.room(now)) else { return self.park(user) };
-                let (count, kept) = (message.count(), hooks.wants_replies().then(|| Kept::new(true)));
+                let (count, kept) = (message.count(), hooks.wants_responses().then(|| Kept::new(true)));
                 crowd.pass_arrivals(count - 1);
                 crowd.note_begun(rank, count, now);
                 // The time that the script took is ours, unless that would carry the request out of the warm-up.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use plimsoll_model::Invalid;
 use plimsoll_model::result::Generator;
-use plimsoll_visit::{LARGEST_BODY, Reply};
+use plimsoll_visit::{LARGEST_BODY, Response};
 
 use super::Thread;
 use crate::clock::Nanos;
@@ -50,7 +50,7 @@ impl Hooks {
     }
 
     #[inline]
-    pub fn wants_replies(&self) -> bool {
+    pub fn wants_responses(&self) -> bool {
         self.has_response
     }
 
@@ -85,16 +85,16 @@ impl Hooks {
         delay
     }
 
-    pub fn response(&mut self, reply: Reply) {
+    pub fn response(&mut self, response: Response) {
         let state = &self.thread.state;
         let tell = |body: &[u8]| {
             let (lua, headers) = (&state.lua, state.lua.create_table()?);
-            for (name, value) in reply.headers() {
+            for (name, value) in response.headers() {
                 headers.raw_set(lua.create_string(name)?, lua.create_string(value)?)?;
             }
-            state.response.call::<()>((reply.status, headers, lua.create_string(body)?))
+            state.response.call::<()>((response.status, headers, lua.create_string(body)?))
         };
-        let outcome = match reply.raw_body() {
+        let outcome = match response.raw_body() {
             Some(body) => tell(body).map_err(|error| state.explain(&error)),
             None => {
                 let cause = format!(

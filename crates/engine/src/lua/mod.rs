@@ -1,5 +1,5 @@
 //! wrk's Lua interface. One state runs `setup` and `done`, and each thread has another, whose [`hooks`] make its
-//! requests and hear its replies.
+//! requests and hear its responses.
 
 mod hooks;
 mod json;

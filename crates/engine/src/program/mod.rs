@@ -55,7 +55,7 @@ pub(crate) struct Program {
 }
 
 pub(crate) enum Work {
-    /// One request that never changes, and of whose reply only the head matters. It skips all that scripts need.
+    /// One request that never changes, and of whose response only the head matters. It skips all that scripts need.
     Fixed(Message),
     Visits(Box<plimsoll_visit::Program>),
     /// Each thread is given a state of its own.
@@ -250,7 +250,7 @@ fn check_transport(plan: &Plan) -> Result<(), Invalid> {
         }
         () if pipelined && http2 => ("HTTP/2 has streams in place of a pipeline", "use --streams"),
         () if pipelined && plan.script().is_some() => (
-            "a pipeline repeats one fixed request, without waiting for replies",
+            "a pipeline repeats one fixed request, without waiting for responses",
             "drop --pipeline, or use a plain URL with no templates, cookies, redirects or assets",
         ),
         () if http2 && !transport.keep_alive => {

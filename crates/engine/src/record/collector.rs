@@ -283,7 +283,7 @@ impl Collector {
             },
             connections: total.connections,
             bytes: total.bytes,
-            replies: total.replies,
+            responses: total.responses,
             histograms,
             ..run
         }

@@ -20,7 +20,7 @@ pub(super) struct Ends {
     warmup: Tally,
     once: Tally,
     figures: Figures,
-    last_reply: Nanos,
+    last_response: Nanos,
     unanswered_since: Option<Nanos>,
     most_stalled: Nanos,
     longest_stall: Nanos,
@@ -45,7 +45,7 @@ impl Ends {
         self.warmup.merge(&ending.warmup);
         self.once.merge(&ending.once);
         ending.figures.into_iter().for_each(|figures| self.figures.merge(figures));
-        self.last_reply = self.last_reply.max(ending.last_reply);
+        self.last_response = self.last_response.max(ending.last_response);
         self.unanswered_since = self.unanswered_since.into_iter().chain(ending.unanswered_since).min();
         self.most_stalled = self.most_stalled.max(ending.stalled);
         self.longest_stall = self.longest_stall.max(ending.longest_stall);
@@ -61,7 +61,7 @@ impl Ends {
         run.generator.longest_stall_ms = Some(self.longest_stall).filter(|stall| *stall > 0).map(millis);
         run.setup.lua.iter_mut().for_each(|lua| lua.think_seconds = seconds(self.longest_delay));
         run.waiting.silent_ms =
-            self.unanswered_since.map(|since| millis(end.saturating_sub(since.max(self.last_reply))));
+            self.unanswered_since.map(|since| millis(end.saturating_sub(since.max(self.last_response))));
         run.negotiated = self.negotiated;
         run.warmup = (warmup_ends > 0).then(|| apart(self.warmup, warmup_ends.min(end)));
         run.once = Some(apart(self.once, end)).filter(|once| once.requests.sent > 0);

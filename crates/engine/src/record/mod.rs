@@ -26,7 +26,7 @@ use crate::host::CpuUse;
 pub enum Report {
     /// Its first connection has been made.
     Connected,
-    /// Its first reply has come.
+    /// Its first response has come.
     Answered,
     /// Its first error of this kind.
     Error(ErrorKind, String),
@@ -100,8 +100,8 @@ pub struct Ending {
     pub warmup: Tally,
     pub once: Tally,
     pub figures: Option<plimsoll_visit::Figures>,
-    pub last_reply: Nanos,
-    /// Since when requests have been out with no reply to any.
+    pub last_response: Nanos,
+    /// Since when requests have been out with no response to any.
     pub unanswered_since: Option<Nanos>,
     pub stalled: Nanos,
     pub longest_stall: Nanos,

@@ -18,7 +18,7 @@ pub(crate) struct Times {
     pub due: Nanos,
     pub begun: Nanos,
     pub written: Nanos,
-    /// Of the reply that is being read.
+    /// Of the response that is being read.
     pub first_byte: Option<Nanos>,
     /// It belongs to `once` steps.
     pub once: bool,
@@ -35,7 +35,7 @@ pub(crate) struct Recorder {
     /// The requests of `once` steps. Their connections and traffic are counted with the rest.
     pub once: Tally,
     pub in_flight: u64,
-    pub last_reply: Option<Nanos>,
+    pub last_response: Option<Nanos>,
     pub unanswered_since: Option<Nanos>,
     pub gaps: Gaps,
     /// The kinds of error already put into words, and whether that was for the warm-up or for `once` steps.
@@ -52,7 +52,7 @@ impl Recorder {
             measured: Tally::default(),
             once: Tally::default(),
             in_flight: 0,
-            last_reply: None,
+            last_response: None,
             unanswered_since: None,
             gaps: Gaps::default(),
             described: Vec::new(),
@@ -99,10 +99,10 @@ impl Recorder {
         self.unanswered_since.get_or_insert(times.begun);
     }
 
-    /// `count` complete replies with the same status, and `body_bytes` among them. They have yet to succeed or fail.
+    /// `count` complete responses with the same status, and `body_bytes` among them. They have yet to succeed or fail.
     #[inline]
-    pub fn note_replies(&mut self, status: u16, count: u32, body_bytes: u64, times: &Times, now: Nanos) {
-        if self.last_reply.replace(now).is_none() {
+    pub fn note_responses(&mut self, status: u16, count: u32, body_bytes: u64, times: &Times, now: Nanos) {
+        if self.last_response.replace(now).is_none() {
             self.report(Report::Answered);
         }
         self.end_gap(times, now);
@@ -120,15 +120,15 @@ impl Recorder {
         match head.cache {
             Cache::Unmarked => {}
             Cache::Hit => {
-                tally.replies.cache_hits += count;
+                tally.responses.cache_hits += count;
                 tally.histograms.cache_hit.record(now - times.due, count);
             }
             Cache::Miss => {
-                tally.replies.cache_misses += count;
+                tally.responses.cache_misses += count;
                 tally.histograms.cache_miss.record(now - times.due, count);
             }
         }
-        tally.replies.encoded += count * u64::from(head.encoded);
+        tally.responses.encoded += count * u64::from(head.encoded);
         tally.histograms.first_byte.record(first_byte - times.written, count);
         tally.histograms.transfer.record(now - first_byte, count);
         self.record_latency(count, times, now);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use plimsoll_model::result::{Bytes, Connections, ErrorKind, Histograms, Replies, Requests, Status};
+use plimsoll_model::result::{Bytes, Connections, ErrorKind, Histograms, Requests, Responses, Status};
 use serde::{Deserialize, Serialize};
 
 use crate::clock::{Nanos, seconds};
@@ -16,7 +16,7 @@ pub struct Tally {
     pub error_examples: BTreeMap<ErrorKind, String>,
     pub connections: Connections,
     pub bytes: Bytes,
-    pub replies: Replies,
+    pub responses: Responses,
     /// Unfinished requests whose connection was not ready.
     pub connecting: u64,
     pub waited_for_connection: u64,
@@ -72,7 +72,7 @@ impl Tally {
         }
         self.connections += other.connections;
         self.bytes += other.bytes;
-        self.replies += other.replies;
+        self.responses += other.responses;
         self.connecting += other.connecting;
         self.waited_for_connection += other.waited_for_connection;
         self.late_ok += other.late_ok;

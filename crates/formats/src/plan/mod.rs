@@ -11,7 +11,7 @@ mod headers;
 mod load;
 mod names;
 mod origins;
-mod reply;
+mod response;
 mod scenarios;
 mod steps;
 mod template;

@@ -87,7 +87,7 @@ pub(crate) fn read(
 struct Recording<'a> {
     name: &'a str,
     remarks: &'a mut Remarks,
-    /// The names of the cookies that replies have set so far. Each user will be given its own.
+    /// The names of the cookies that responses have set so far. Each user will be given its own.
     set_cookies: HashSet<String>,
     /// When the last request so far ended.
     ended: Option<f64>,

@@ -1,7 +1,7 @@
 //! What each class of element is.
 
 use super::properties::Properties;
-use super::replies::{assertion, extractor, json_extractors};
+use super::responses::{assertion, extractor, json_extractors};
 use super::{config, http};
 use crate::jmeter::tree::{Action, Controller, Group, Kind, Pace, Paced, Role, Shape, Timer};
 

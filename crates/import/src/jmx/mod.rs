@@ -8,7 +8,7 @@ mod config;
 mod elements;
 mod http;
 mod properties;
-mod replies;
+mod responses;
 pub(crate) mod xml;
 
 use plimsoll_model::Invalid;

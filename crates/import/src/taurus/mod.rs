@@ -8,8 +8,8 @@ mod config;
 mod criteria;
 mod execution;
 mod keys;
-mod replies;
 mod request;
+mod responses;
 mod scenario;
 mod script;
 #[cfg(test)]

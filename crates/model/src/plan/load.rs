@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// Who decides when an iteration begins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LoadModel {
-    /// Each user begins again as soon as it has its reply. A stage's level is a number of users.
+    /// Each user begins again as soon as it has its response. A stage's level is a number of users.
     Closed,
     /// A schedule does, whatever the server's pace. A stage's level is iterations a second.
     Open { arrivals: Arrivals, most_connections: u32 },

@@ -36,7 +36,7 @@ pub struct Plan {
 /// What a user does in one iteration.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Work {
-    /// The same bytes every time, with nothing kept of the reply.
+    /// The same bytes every time, with nothing kept of the response.
     Request(Request),
     Script(Script),
     Lua(LuaScript),

@@ -12,7 +12,7 @@ use crate::Invalid;
 pub struct Transport {
     pub version: HttpVersion,
     pub keep_alive: bool,
-    /// How many requests a connection sends together before it waits for their replies.
+    /// How many requests a connection sends together before it waits for their responses.
     pub pipeline: u32,
     /// How many requests an HTTP/2 connection carries at once. By default one, or all of a page's assets.
     pub streams: Option<u32>,

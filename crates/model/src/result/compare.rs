@@ -193,8 +193,9 @@ pub enum DifferenceId {
     /// Full TLS handshakes for each request.
     Handshakes,
     /// The mean size of a body, in bytes.
-    ReplySize,
-    /// The share of replies that were compressed.
+    #[serde(rename = "reply-size")]
+    ResponseSize,
+    /// The share of responses that were compressed.
     Encoding,
     CacheHits,
     Failures,

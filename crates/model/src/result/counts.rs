@@ -61,9 +61,9 @@ impl TryFrom<String> for Status {
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum ErrorKind {
-    /// A complete reply with a status of 400 or more that was not expected.
+    /// A complete response with a status of 400 or more that was not expected.
     Status,
-    /// No complete reply within the timeout.
+    /// No complete response within the timeout.
     Timeout,
     /// The host's name has no address.
     Dns,
@@ -71,13 +71,13 @@ pub enum ErrorKind {
     Connect,
     /// The TLS handshake or a TLS record failed.
     Tls,
-    /// The connection was reset, or closed before the reply began.
+    /// The connection was reset, or closed before the response began.
     Reset,
-    /// The connection was closed in the middle of the reply.
+    /// The connection was closed in the middle of the response.
     Truncated,
-    /// The reply was not HTTP, or its length was uncertain.
+    /// The response was not HTTP, or its length was uncertain.
     Protocol,
-    /// A reply did not meet a step's checks or lacked what was to be extracted, or a request could not be made
+    /// A response did not meet a step's checks or lacked what was to be extracted, or a request could not be made
     /// from its template.
     Check,
     /// Redirects did not end, or one led nowhere.
@@ -90,9 +90,9 @@ pub enum ErrorKind {
 pub struct Connections {
     /// TCP connections established.
     pub opened: u64,
-    /// Those that the server ended, or said that it would end, after a reply, though asked to keep them.
+    /// Those that the server ended, or said that it would end, after a response, though asked to keep them.
     pub closed_by_server: u64,
-    /// Those given up because the server sent bytes that belonged to no reply.
+    /// Those given up because the server sent bytes that belonged to no response.
     pub stray_bytes: u64,
     /// Those closed while their user was thinking, because descriptors were running out.
     #[serde(default)]
@@ -105,7 +105,7 @@ pub struct Connections {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, AddAssign, Serialize, Deserialize, JsonSchema)]
 pub struct Bytes {
-    /// Bodies of complete replies, after de-chunking and before decompression.
+    /// Bodies of complete responses, after de-chunking and before decompression.
     pub body: u64,
     /// All that was read from the sockets: heads, bodies and TLS records.
     pub received: u64,
@@ -113,14 +113,14 @@ pub struct Bytes {
     pub sent: u64,
 }
 
-/// What the heads of successful replies said.
+/// What the heads of successful responses said.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, AddAssign, Serialize, Deserialize, JsonSchema)]
-pub struct Replies {
-    /// Replies that a cache marked as served from its store.
+pub struct Responses {
+    /// Responses that a cache marked as served from its store.
     pub cache_hits: u64,
-    /// Replies that a cache marked as fetched from the origin.
+    /// Responses that a cache marked as fetched from the origin.
     pub cache_misses: u64,
-    /// Replies with a Content-Encoding.
+    /// Responses with a Content-Encoding.
     pub encoded: u64,
 }
 
@@ -129,9 +129,9 @@ pub struct Replies {
 pub struct Negotiated {
     /// Connections established, by the server's address.
     pub addresses: BTreeMap<String, u64>,
-    /// The HTTP version of the first reply.
+    /// The HTTP version of the first response.
     pub http: Option<String>,
-    /// The first reply's Server header.
+    /// The first response's Server header.
     pub server: Option<String>,
     /// The first Content-Encoding seen.
     pub content_encoding: Option<String>,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Bytes, CacheTimes, Connections, ErrorKind, Generator, Negotiated, Part, PartKind, Replies, Requests,
+    Bytes, CacheTimes, Connections, ErrorKind, Generator, Negotiated, Part, PartKind, Requests, Responses,
     Setup, Skipped, Status,
 };
 use crate::Histogram;
@@ -24,7 +24,7 @@ pub struct Measurement {
     /// The measured time.
     pub seconds: f64,
     pub requests: Requests,
-    /// Complete replies by status.
+    /// Complete responses by status.
     #[schemars(with = "BTreeMap<String, u64>")]
     pub statuses: BTreeMap<Status, u64>,
     /// Failed requests by kind. They add up to `requests.failed`.
@@ -45,7 +45,8 @@ pub struct Measurement {
     pub silences: super::Silences,
     pub connections: Connections,
     pub bytes: Bytes,
-    pub replies: Replies,
+    #[serde(rename = "replies")]
+    pub responses: Responses,
     pub negotiated: Negotiated,
     /// With workers, it is of all their threads.
     pub generator: Generator,
@@ -79,7 +80,7 @@ pub struct Measurement {
     /// Where redirects and assets led that load was not allowed to follow.
     #[serde(default)]
     pub skipped: Vec<Skipped>,
-    /// Null when no cache marked a reply.
+    /// Null when no cache marked a response.
     #[serde(default)]
     pub cache_ms: Option<CacheTimes>,
     /// Null without a crash test.
@@ -173,14 +174,14 @@ impl Measurement {
         self.monitored.iter().find(stopped).map(|record| &record.requirement[..])
     }
 
-    /// For how long the server had been silent at the end, if that is far longer than any of its replies took.
+    /// For how long the server had been silent at the end, if that is far longer than any of its responses took.
     pub fn hung_for_ms(&self) -> Option<f64> {
         const SHORTEST_HANG_MS: f64 = 500.0;
-        let slowest_reply = self.phases_ms.first_byte.max? + self.phases_ms.transfer.max?;
-        self.waiting.silent_ms.filter(|silent| *silent >= SHORTEST_HANG_MS.max(2.0 * slowest_reply))
+        let slowest_response = self.phases_ms.first_byte.max? + self.phases_ms.transfer.max?;
+        self.waiting.silent_ms.filter(|silent| *silent >= SHORTEST_HANG_MS.max(2.0 * slowest_response))
     }
 
-    /// The count of complete replies whose status is in `range`.
+    /// The count of complete responses whose status is in `range`.
     pub fn statuses_in(&self, range: std::ops::RangeInclusive<u16>) -> u64 {
         self.statuses.iter().filter(|(status, _)| range.contains(&status.0)).map(|(_, count)| count).sum()
     }
@@ -248,20 +249,20 @@ pub struct Phases {
     pub connect: Distribution,
     /// The TLS handshake, for each connection.
     pub tls: Distribution,
-    /// From the request's first byte out to the reply's first byte in, for each success.
+    /// From the request's first byte out to the response's first byte in, for each success.
     pub first_byte: Distribution,
-    /// From the reply's first byte to its last, for each success.
+    /// From the response's first byte to its last, for each success.
     pub transfer: Distribution,
 }
 
-/// Requests that had no reply when the run ended.
+/// Requests that had no response when the run ended.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Waiting {
     /// The longest that an unfinished or unsent request had waited.
     pub oldest_ms: Option<f64>,
     /// Unfinished requests whose connection was not ready yet, so that the server cannot have seen them.
     pub connecting: u64,
-    /// For how long, up to the end, requests had been out and no reply at all had come.
+    /// For how long, up to the end, requests had been out and no response at all had come.
     pub silent_ms: Option<f64>,
 }
 
@@ -324,7 +325,7 @@ pub struct Histograms {
     pub lag: Histogram,
     /// How long each unfinished and unsent request had waited when the run ended, the warm-up's included.
     pub waiting: Histogram,
-    /// How long each connection that never got a byte of a reply had waited, at its timeout or the run's end.
+    /// How long each connection that never got a byte of a response had waited, at its timeout or the run's end.
     pub unanswered: Histogram,
     /// The latency of successes that a cache marked as hits.
     #[serde(default)]

@@ -37,7 +37,7 @@ pub use compare::{
     Basis, CompareResult, Comparison, Cooldown, Difference, DifferenceId, Failure, Measured, Outcome, Ratio,
     Variant, VariantJudgement, VariantRun,
 };
-pub use counts::{Bytes, Connections, ErrorKind, Negotiated, Replies, Requests, Status, TlsSession};
+pub use counts::{Bytes, Connections, ErrorKind, Negotiated, Requests, Responses, Status, TlsSession};
 pub use crash::Crash;
 pub use fleet::{Fleet, Worker};
 pub use generator::Generator;

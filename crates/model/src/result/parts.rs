@@ -54,15 +54,15 @@ pub struct Part {
     pub latency_ms: Distribution,
     /// Lower bounds, by figure of `latency_ms`, where the waits of unfinished times raise it.
     pub latency_at_least_ms: BTreeMap<String, f64>,
-    /// Replies that a cache on the server's side marked as served from its store.
+    /// Responses that a cache on the server's side marked as served from its store.
     pub cache_hits: u64,
-    /// Replies that such a cache marked as fetched from the origin.
+    /// Responses that such a cache marked as fetched from the origin.
     pub cache_misses: u64,
     /// Assets that the user's own cache still held, so that no request was sent.
     pub assets_cached: u64,
-    /// Replies of 304 to a user that asked whether its copy was still good.
+    /// Responses of 304 to a user that asked whether its copy was still good.
     pub not_modified: u64,
-    /// What users dropped or guessed in its replies, warm-up included. Only requests and pages have any.
+    /// What users dropped or guessed in its responses, warm-up included. Only requests and pages have any.
     #[serde(default)]
     pub notes: Vec<Note>,
     pub latency: Histogram,

@@ -104,7 +104,7 @@ impl ScenarioSetup {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Model {
-    /// A number of users, each waiting for its reply.
+    /// A number of users, each waiting for its response.
     #[default]
     Closed,
     /// A rate, whatever the server's pace.

@@ -138,11 +138,11 @@ pub struct Figures {
     pub connections_per_request: Option<f64>,
     /// Full TLS handshakes for each request.
     pub handshakes_per_request: Option<f64>,
-    /// The mean size of a reply's body, before decompression.
+    /// The mean size of a response's body, before decompression.
     pub body_bytes: Option<f64>,
     /// The share of successes that had a Content-Encoding.
     pub encoded_share: Option<f64>,
-    /// The share of successes that a cache marked as hits; null when no reply was marked either way.
+    /// The share of successes that a cache marked as hits; null when no response was marked either way.
     pub cache_hit_share: Option<f64>,
     /// The share of a core that the generator's busiest thread used.
     pub generator_cpu: Option<f64>,

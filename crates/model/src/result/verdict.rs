@@ -105,7 +105,7 @@ pub enum FindingId {
     MostlyErrors,
     /// What was measured is a redirect.
     OnlyRedirects,
-    /// Nearly every reply was a cache hit.
+    /// Nearly every response was a cache hit.
     CacheOnly,
     /// Users ignored or guessed something in the responses, such as a cookie or a charset. Steps' `notes` count each.
     IgnoredOrGuessed,

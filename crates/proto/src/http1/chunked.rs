@@ -1,6 +1,6 @@
 //! The chunked transfer coding. It keeps no bytes, so extensions and trailers of any length cost no memory.
 
-use super::{Keep, ReplyError};
+use super::{Keep, ResponseError};
 
 /// The place reached in a chunked body.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -24,7 +24,7 @@ impl Chunked {
         input: &mut &[u8],
         body: &mut u64,
         keep: &mut impl Keep,
-    ) -> Result<bool, ReplyError> {
+    ) -> Result<bool, ResponseError> {
         use Chunked::{Data, DataEnd, Extension, Size, SizeEnd, SizeStart, Trailer, TrailerStart};
         while let Some((&byte, rest)) = input.split_first() {
             if let Data(left) = *self {
@@ -39,7 +39,9 @@ impl Chunked {
             let digit = char::from(byte).to_digit(16).map(u64::from);
             *self = match (*self, byte, digit) {
                 (SizeStart, _, Some(digit)) => Size(digit),
-                (Size(size), _, Some(digit)) => Size(size.checked_mul(16).ok_or(ReplyError::Chunk)? + digit),
+                (Size(size), _, Some(digit)) => {
+                    Size(size.checked_mul(16).ok_or(ResponseError::Chunk)? + digit)
+                }
                 (Size(0) | SizeEnd(0) | Extension(0), b'\n', _) => TrailerStart,
                 (Size(size) | SizeEnd(size) | Extension(size), b'\n', _) => Data(size),
                 (Size(size) | SizeEnd(size), b' ' | b'\t' | b'\r', _) => SizeEnd(size),
@@ -49,7 +51,7 @@ impl Chunked {
                 (TrailerStart, b'\n', _) => return Ok(true),
                 (Trailer, b'\n', _) => TrailerStart,
                 (TrailerStart | Trailer, ..) => Trailer,
-                _ => return Err(ReplyError::Chunk),
+                _ => return Err(ResponseError::Chunk),
             };
         }
         Ok(false)

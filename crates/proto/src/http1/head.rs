@@ -1,10 +1,10 @@
-//! What a reply's status line and headers say.
+//! What a response's status line and headers say.
 
 use std::mem::MaybeUninit;
 
-use httparse::{Header, ParserConfig, Response, Status};
+use httparse::{Header, ParserConfig, Status};
 
-use super::ReplyError;
+use super::ResponseError;
 
 /// All that the engine needs from a head.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub struct Head {
     pub cache: Cache,
 }
 
-/// What a cache on the way said of a reply. Where several spoke, the greatest counts: one hit spares the origin.
+/// What a cache on the way said of a response. Where several spoke, the greatest counts: one hit spares the origin.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cache {
     #[default]
@@ -33,7 +33,7 @@ pub(crate) enum Framing {
     Chunked,
     #[default]
     UntilClose,
-    /// An error, unless the reply is of a kind that has no body.
+    /// An error, unless the response is of a kind that has no body.
     BadLength,
 }
 
@@ -73,12 +73,12 @@ impl HeadReader {
 
     /// Reads the head at the start of `bytes`, if it is all there.
     #[inline]
-    pub(super) fn read(&mut self, bytes: &[u8]) -> Result<Option<Parsed>, ReplyError> {
+    pub(super) fn read(&mut self, bytes: &[u8]) -> Result<Option<Parsed>, ResponseError> {
         if !self.last_bytes.is_empty() && bytes.starts_with(&self.last_bytes) {
             return Ok(Some(self.last));
         }
         match self.parse(bytes, &mut [const { MaybeUninit::uninit() }; 64]) {
-            Err(ReplyError::Head(httparse::Error::TooManyHeaders)) => {
+            Err(ResponseError::Head(httparse::Error::TooManyHeaders)) => {
                 let lines = memchr::memchr_iter(b'\n', bytes).count();
                 self.parse(bytes, &mut vec![MaybeUninit::uninit(); lines])
             }
@@ -90,8 +90,8 @@ impl HeadReader {
         &mut self,
         bytes: &'b [u8],
         room: &mut [MaybeUninit<Header<'b>>],
-    ) -> Result<Option<Parsed>, ReplyError> {
-        let mut response = Response::new(&mut []);
+    ) -> Result<Option<Parsed>, ResponseError> {
+        let mut response = httparse::Response::new(&mut []);
         let outcome = ParserConfig::default()
             .allow_spaces_after_header_name_in_responses(true)
             .allow_multiple_spaces_in_response_status_delimiters(true)
@@ -103,15 +103,15 @@ impl HeadReader {
             Ok(Status::Partial) => return Ok(None),
             Err(httparse::Error::Version | httparse::Error::NewLine) if response.version.is_none() => {
                 return Err(match bytes {
-                    [0x15, 3, ..] => ReplyError::Tls,
-                    [0, 0, _, 4 | 7, 0, ..] => ReplyError::Http2,
-                    _ => ReplyError::NotHttp(bytes[..bytes.len().min(24)].escape_ascii().to_string()),
+                    [0x15, 3, ..] => ResponseError::Tls,
+                    [0, 0, _, 4 | 7, 0, ..] => ResponseError::Http2,
+                    _ => ResponseError::NotHttp(bytes[..bytes.len().min(24)].escape_ascii().to_string()),
                 });
             }
-            Err(error) => return Err(ReplyError::Head(error)),
+            Err(error) => return Err(ResponseError::Head(error)),
         };
         let status =
-            response.code.filter(|code| *code >= 100).ok_or(ReplyError::Head(httparse::Error::Status))?;
+            response.code.filter(|code| *code >= 100).ok_or(ResponseError::Head(httparse::Error::Status))?;
         let http_1_0 = response.version == Some(0);
         self.labels.version.get_or_insert(if http_1_0 { "HTTP/1.0" } else { "HTTP/1.1" });
         let (head, framing) = interpret(status, http_1_0, response.headers.iter().copied(), &mut self.labels);
@@ -122,7 +122,7 @@ impl HeadReader {
     }
 }
 
-/// What the headers of a reply mean, in any version of HTTP.
+/// What the headers of a response mean, in any version of HTTP.
 pub(crate) fn interpret<'h>(
     status: u16,
     http_1_0: bool,

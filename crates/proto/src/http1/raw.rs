@@ -1,5 +1,5 @@
 //! Requests that come as bytes. They are sent as they are, so no more is read than where each ends and what its
-//! reply will be like.
+//! response will be like.
 
 use memchr::memchr;
 

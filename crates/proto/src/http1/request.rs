@@ -32,7 +32,7 @@ pub enum RequestError {
 }
 
 impl<Value: AsRef<[u8]>> Request<'_, Value> {
-    /// Whether the connection is meant to outlive the reply.
+    /// Whether the connection is meant to outlive the response.
     pub fn keeps_alive(&self) -> bool {
         let says_close = |value: &[u8]| {
             value.split(|byte| *byte == b',').any(|token| token.trim_ascii().eq_ignore_ascii_case(b"close"))

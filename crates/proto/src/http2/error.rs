@@ -11,13 +11,13 @@ pub enum ConnectionError {
     Http1,
     #[error("the server answered in TLS; use https://")]
     Tls,
-    #[error("the reply is not HTTP/2: it begins \"{0}\"; if the server speaks HTTP/1, leave out --http2")]
+    #[error("the response is not HTTP/2: it begins \"{0}\"; if the server speaks HTTP/1, leave out --http2")]
     NotHttp2(String),
     #[error("the server broke the rules of HTTP/2: it sent {0}")]
     Violation(&'static str),
-    #[error("the reply's compressed headers cannot be decoded")]
+    #[error("the response's compressed headers cannot be decoded")]
     Compression,
-    #[error("the reply's head is longer than {} KiB", LARGEST_HEAD / 1024)]
+    #[error("the response's head is longer than {} KiB", LARGEST_HEAD / 1024)]
     HeadTooLong,
     #[error("the server keeps sending frames that need an answer, and does not read the answers")]
     Flood,
@@ -26,20 +26,20 @@ pub enum ConnectionError {
     Dismissed { code: Code, detail: String },
 }
 
-/// Why one reply is not valid. The other streams are unharmed.
+/// Why one response is not valid. The other streams are unharmed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum StreamError {
-    #[error("the reply has no valid status")]
+    #[error("the response has no valid status")]
     Status,
-    #[error("the reply has a header with a character that is not allowed")]
+    #[error("the response has a header with a character that is not allowed")]
     Header,
-    #[error("the reply's Content-Length is not one number")]
+    #[error("the response's Content-Length is not one number")]
     Length,
-    #[error("the reply ended before its Content-Length was reached")]
+    #[error("the response ended before its Content-Length was reached")]
     Short,
-    #[error("the reply's body is longer than its head allows")]
+    #[error("the response's body is longer than its head allows")]
     Long,
-    #[error("the reply's head, body and trailers are out of order")]
+    #[error("the response's head, body and trailers are out of order")]
     Order,
     #[error("the server gave the request an impossible flow-control window")]
     Window,

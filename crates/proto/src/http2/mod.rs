@@ -7,8 +7,8 @@ mod connection;
 mod error;
 mod frame;
 mod hpack;
-mod reply;
 mod request;
+mod response;
 
 pub use connection::{Connection, Event, StreamId};
 pub use error::{Code, ConnectionError, StreamError};

@@ -10,7 +10,7 @@ const CONNECTION_SPECIFIC: [&str; 6] =
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RequestHead {
     pub(super) block: Vec<u8>,
-    /// The reply to a HEAD has no body, whatever its headers say.
+    /// The response to a HEAD has no body, whatever its headers say.
     pub(super) is_head: bool,
 }
 

@@ -67,7 +67,7 @@ impl Session {
         while !records.is_empty() {
             self.0.read_tls(&mut records).map_err(|error| Error::General(error.to_string()))?;
             let state = self.0.process_new_packets();
-            // What came before a bad record is good, and may be a whole reply.
+            // What came before a bad record is good, and may be a whole response.
             let mut reader = self.0.reader();
             while let Ok(chunk @ [_, ..]) = reader.fill_buf() {
                 let length = chunk.len();

@@ -110,7 +110,7 @@ impl Client {
                             }
                         }
                         Event::Data(bytes) => answer.body.extend_from_slice(bytes),
-                        Event::End(reply) => assert_eq!(reply.body_bytes, answer.body.len() as u64),
+                        Event::End(response) => assert_eq!(response.body_bytes, answer.body.len() as u64),
                         Event::Refused => {
                             self.refusals += 1;
                             waiting.push_back(at);
@@ -150,7 +150,7 @@ struct Link {
 }
 
 impl Link {
-    /// A failed write is left for the next read to find: the server's last replies may still be waiting there.
+    /// A failed write is left for the next read to find: the server's last responses may still be waiting there.
     fn send(&mut self, bytes: &[u8]) {
         _ = match &mut self.session {
             Some(session) => self.socket.write_all(&session.encrypt(bytes)),

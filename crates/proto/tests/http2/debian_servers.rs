@@ -94,7 +94,7 @@ impl Drop for Server {
     }
 }
 
-/// Small, large, missing and bodiless replies at once, with a head that needs CONTINUATION among the requests.
+/// Small, large, missing and bodiless responses at once, with a head that needs CONTINUATION among the requests.
 fn serves_files(mut client: Client, server: &str) {
     let long = "x".repeat(7_000);
     let headers = &[("x-a", long.as_str()), ("x-b", &long), ("x-c", &long)];
@@ -154,7 +154,7 @@ fn nginx_serves_each_request_once_across_its_goaways() {
     assert!(answers.iter().all(|answer| answer.body == b"ok"));
     assert_eq!(client.connections, 20);
     assert!(client.refusals > 0);
-    // One process serves and logs in turn, so a later reply shows that the earlier lines are written.
+    // One process serves and logs in turn, so a later response shows that the earlier lines are written.
     client.fetch(&[get("/last")], 1).unwrap();
     let log = fs::read_to_string(server.folder.path().join("access.log")).unwrap();
     assert!(paths.iter().all(|path| log.matches(&format!("GET {path} ")).count() == 1));

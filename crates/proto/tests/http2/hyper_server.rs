@@ -110,7 +110,7 @@ fn streams_beyond_the_servers_limit_are_refused_only_until_it_is_known() {
 }
 
 #[test]
-fn no_reply_is_lost_to_a_graceful_shutdown() {
+fn no_response_is_lost_to_a_graceful_shutdown() {
     let (_server, address) = echo_server(|_| {});
     let requests: Vec<_> = (0..500).map(|n| get(if n % 100 == 10 { "/goaway" } else { "/" })).collect();
     let mut client = Client::new(address);

@@ -7,7 +7,7 @@ use plimsoll_model::result::{ErrorKind, Measurement};
 use plimsoll_model::sample::Sample;
 use plimsoll_model::{Histogram, secrets, show};
 
-use super::{masked_head, masked_reply, per, shown};
+use super::{masked_head, masked_response, per, shown};
 
 const PHASES: [&str; 4] = ["Connect:", "Processing:", "Waiting:", "Total:"];
 
@@ -131,9 +131,13 @@ pub fn transcript(sample: &Sample, is_first: bool) -> String {
     };
     format!(
         "{request}LOG: header received:\n{}{}{}\n{outcome}\n",
-        masked_reply(&detail.reply_head),
-        masked_reply(&detail.reply_body[..detail.reply_body.len().min(8_192)]),
-        if detail.reply_body.len() > 8_192 { "\n[only the first 8 KiB of the body are shown]" } else { "" }
+        masked_response(&detail.response_head),
+        masked_response(&detail.response_body[..detail.response_body.len().min(8_192)]),
+        if detail.response_body.len() > 8_192 {
+            "\n[only the first 8 KiB of the body are shown]"
+        } else {
+            ""
+        }
     )
 }
 

@@ -29,7 +29,7 @@ fn masked_head(sent: &str) -> String {
 }
 
 /// A part of a response, without the cookies that it sets and the credentials that it gives or repeats.
-fn masked_reply(bytes: &[u8]) -> String {
+fn masked_response(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(bytes);
     let line = |line: &str| match line.split_once(": ") {
         Some((name, cookie)) if name.eq_ignore_ascii_case("set-cookie") => {

@@ -4,7 +4,7 @@ use plimsoll_model::result::Measurement;
 use plimsoll_model::sample::Sample;
 use plimsoll_model::secrets::mask_url;
 
-use super::{masked_head, masked_reply, per, shown};
+use super::{masked_head, masked_response, per, shown};
 
 const MEGABYTE: f64 = 1_048_576.0;
 pub const LOG_HEADER: &str = "      Date & Time,  Trans,  Elap Time,  Data Trans,  Resp Time,  Trans Rate,  Throughput,  Concurrent,    OKAY,   Failed\n";
@@ -147,5 +147,8 @@ impl Verbose {
 pub fn transcript(sample: &Sample, body: bool) -> String {
     let Some(detail) = &sample.detail else { return String::new() };
     let head = masked_head(&shown(&detail.sent));
-    format!("{head}\n\n{}\n", masked_reply(if body { &detail.reply_body } else { &detail.reply_head }))
+    format!(
+        "{head}\n\n{}\n",
+        masked_response(if body { &detail.response_body } else { &detail.response_head })
+    )
 }

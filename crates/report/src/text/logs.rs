@@ -43,7 +43,7 @@ fn place(host: &str, path: &str) -> String {
     if host == "local" { path.to_owned() } else { format!("{path} on {host}") }
 }
 
-/// Who counted, the replies by status, and their bytes.
+/// Who counted, the responses by status, and their bytes.
 type Count = (String, BTreeMap<Status, u64>, Option<u64>);
 
 fn counts(page: &mut Page, run: &Measurement) {
@@ -58,7 +58,7 @@ fn counts(page: &mut Page, run: &Measurement) {
         page,
         [
             Column::words("Counted by", &rows, |(name, ..)| Some(name.clone())),
-            Column::figures("Replies", &rows, |(_, each, _)| Some(show::count(each.values().sum()))),
+            Column::figures("Responses", &rows, |(_, each, _)| Some(show::count(each.values().sum()))),
             Column::figures("Bytes", &rows, |(.., bytes)| bytes.map(|bytes| show::bytes(bytes as f64))),
             Column::words("Statuses", &rows, statuses),
         ],

@@ -204,7 +204,7 @@ fn connections(page: &mut Page, run: &Measurement) {
         if_any(in_warmup, "more in the warm-up"),
         if_any(connections.closed_by_server, "closed by the server"),
         if_any(connections.closed_for_room, "closed in think time for want of descriptors"),
-        if_any(connections.stray_bytes, "dropped for bytes after a reply's end"),
+        if_any(connections.stray_bytes, "dropped for bytes after a response's end"),
     ];
     page.row("Connections", &join(counts, ", "));
     if let Some(limit) = negotiated.stream_limit {
@@ -221,18 +221,18 @@ fn connections(page: &mut Page, run: &Measurement) {
         let agreed = join([Some(tls.version.clone()), Some(tls.cipher.clone()), tls.key_group.clone()], ", ");
         page.row("TLS", &format!("{agreed}; handshakes: {handshakes}"));
     }
-    let replies: u64 = run.statuses.values().sum();
-    if replies > 0 && run.seconds > 0.0 {
+    let responses: u64 = run.statuses.values().sum();
+    if responses > 0 && run.seconds > 0.0 {
         let parts = [
             negotiated.http.clone().map(|http| {
                 negotiated.server.as_ref().map_or(http.clone(), |server| format!("{http} from {server}"))
             }),
-            Some(format!("bodies of {}", show::bytes(run.bytes.body as f64 / replies as f64))),
+            Some(format!("bodies of {}", show::bytes(run.bytes.body as f64 / responses as f64))),
             negotiated.content_encoding.clone(),
             Some(format!("{}/s in", show::bytes(run.bytes.received as f64 / run.seconds))),
             Some(format!("{}/s out", show::bytes(run.bytes.sent as f64 / run.seconds))),
         ];
-        page.row("Replies", &join(parts, ", "));
+        page.row("Responses", &join(parts, ", "));
     }
 }
 

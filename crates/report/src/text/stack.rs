@@ -181,8 +181,8 @@ fn network(run: &Measurement, host: &Host) -> String {
     let link = links().find(|link| link.utilisation(host.seconds).is_some()).or(links().next());
     let logged = run.logs.access.iter().filter_map(|log| log.bytes).max();
     let expected = match run.bytes.received + run.bytes.sent {
-        0 => logged.map(|bytes| format!(", for {} of logged replies", flow(bytes, run.seconds))),
-        bytes => Some(format!(", for {} of requests and replies", flow(bytes, run.seconds))),
+        0 => logged.map(|bytes| format!(", for {} of logged responses", flow(bytes, run.seconds))),
+        bytes => Some(format!(", for {} of requests and responses", flow(bytes, run.seconds))),
     };
     let carried = link.map(|link| carried(link, host.seconds) + &expected.unwrap_or_default());
     let tcp = host.tcp.unwrap_or_default();

@@ -5,7 +5,7 @@ use plimsoll_model::show;
 
 use super::page::{BAD, PLAIN, Page, STRONG, WARNING};
 use super::{table, verdict};
-use crate::table::{Column, replies};
+use crate::table::{Column, responses};
 use crate::words::sweep::{collapse, failures, recovery, spread};
 use crate::words::{self, join};
 
@@ -45,7 +45,7 @@ fn steps(page: &mut Page, sweep: &Sweep) {
         Column::figures("Range", steps, |step| spread(step).map(words::range)),
     ];
     page.gap();
-    table::table(page, throughput.into_iter().chain(replies(&rows)).chain([Column::words("", steps, bar)]));
+    table::table(page, throughput.into_iter().chain(responses(&rows)).chain([Column::words("", steps, bar)]));
     table::tiers(page, loads(), &rows);
 }
 

@@ -222,5 +222,5 @@ fn trials(trials: &[TrialRecord]) -> Option<Block> {
     let last = Column::words("Outcome", trials, |trial| outcome(trial).or(Some("held".to_owned())))
         .toned(trials, |trial| if trial.breaches.is_empty() { Tone::Plain } else { Tone::Bad });
     let figures: Vec<&Figures> = trials.iter().map(|trial| &trial.figures).collect();
-    Block::table(first.into_iter().chain(table::replies(&figures)).chain([last]))
+    Block::table(first.into_iter().chain(table::responses(&figures)).chain([last]))
 }

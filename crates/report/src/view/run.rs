@@ -210,11 +210,11 @@ fn counts(run: &Measurement) -> Option<Block> {
         if_any(connections.tls_full, "with a full TLS handshake"),
         if_any(connections.tls_resumed, "with a resumed one"),
     ];
-    let replies: f64 = run.statuses.values().map(|count| *count as f64).sum();
-    let traffic = (replies > 0.0 && run.seconds > 0.0).then(|| {
+    let responses: f64 = run.statuses.values().map(|count| *count as f64).sum();
+    let traffic = (responses > 0.0 && run.seconds > 0.0).then(|| {
         let [received, sent] =
             [run.bytes.received, run.bytes.sent].map(|bytes| show::bytes(bytes as f64 / run.seconds));
-        format!("{received}/s in, {sent}/s out, bodies of {}", show::bytes(run.bytes.body as f64 / replies))
+        format!("{received}/s in, {sent}/s out, bodies of {}", show::bytes(run.bytes.body as f64 / responses))
     });
     let own = [
         generator
@@ -232,7 +232,7 @@ fn counts(run: &Measurement) -> Option<Block> {
             "Longest wait",
             run.waiting
                 .oldest_ms
-                .map(|ms| format!("{}, of those with no reply at the end", show::millis(ms))),
+                .map(|ms| format!("{}, of those with no response at the end", show::millis(ms))),
         ),
         ("Statuses", Some(join(statuses, ", "))),
         ("Connections", Some(join(opened, ", "))),

@@ -151,7 +151,7 @@ fn steps(sweep: &Sweep) -> Option<Block> {
         Some(join(names, ", ")).filter(|names| !names.is_empty())
     });
     let figures: Vec<&Figures> = steps.iter().map(|step| &step.figures).collect();
-    Block::table(first.into_iter().chain(table::replies(&figures)).chain([landmarks]))
+    Block::table(first.into_iter().chain(table::responses(&figures)).chain([landmarks]))
 }
 
 fn overload(overload: &Overload) -> Section {
@@ -203,7 +203,7 @@ fn recovery(overload: &Overload) -> Option<Block> {
         },
         stops: points.iter().map(stop).collect(),
         panels: vec![
-            Panel::new("Replies a second", Unit::PerSecond, 110.0, rates),
+            Panel::new("Responses a second", Unit::PerSecond, 110.0, rates),
             Panel::new("Median latency", Unit::Millis, 90.0, [latency]),
         ],
         marks: marks.into_iter().flatten().collect(),

@@ -175,7 +175,7 @@ fn waiting(run: &Measurement, spells: &[Spell]) -> Option<Panel> {
     let most = values.iter().flatten().copied().reduce(f64::max)?;
     let changes = most >= 2.0 * least + 20.0 || !run.setup.load.stages.is_empty();
     let series = Series::new("Requests waiting", Ink::Reference, Shape::Area, values);
-    changes.then(|| Panel::new("Requests waiting for a reply", Unit::Count, 70.0, [series]))
+    changes.then(|| Panel::new("Requests waiting for a response", Unit::Count, 70.0, [series]))
 }
 
 fn cpu(run: &Measurement, spells: &[Spell]) -> Panel {

@@ -36,7 +36,7 @@ fn meaning(id: FindingId, subject: Option<&str>) -> String {
         FindingId::SharedCpu => "the generator and the server fought for cores",
         FindingId::NoisyHost => "other work took part of the machine",
         FindingId::MostlyErrors => "most requests failed",
-        FindingId::OnlyRedirects => "the replies were redirects",
+        FindingId::OnlyRedirects => "the responses were redirects",
         FindingId::CacheOnly => "a cache answered nearly every request",
         FindingId::IgnoredOrGuessed => "users ignored or guessed something in the responses",
         FindingId::StarvedConnections => "some connections were never served",

@@ -79,7 +79,7 @@ pub fn cache_only<'a>(variants: impl Iterator<Item = (&'a str, &'a Verdict)>) ->
     let verb = if names.len() == 1 { "tests" } else { "test" };
     (!names.is_empty()).then(|| {
         format!(
-            "{} {verb} only the cache: nearly every reply was a hit, so the origin was hardly tested.",
+            "{} {verb} only the cache: nearly every response was a hit, so the origin was hardly tested.",
             names.join("; ")
         )
     })

@@ -149,7 +149,7 @@ fn a_latency_requirement_can_come_before_the_throughput_ends() {
 }
 
 #[test]
-fn slow_and_varied_replies_are_not_taken_for_a_growing_queue() {
+fn slow_and_varied_responses_are_not_taken_for_a_growing_queue() {
     let mut server = Server::new(200, 150.0).with(|server| server.varied = true);
     let result = find(&mut server, &["p99<5s"]);
     assert!(result.capacity.per_second.unwrap() > 0.8 * server.capacity(), "{}", course(&result));

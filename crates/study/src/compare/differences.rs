@@ -16,7 +16,7 @@ struct Scale {
 
 const CPU: Scale = Scale { id: DifferenceId::Cpu, times: 1.15, gap: 3.0, show: |us| show::millis(us / 1e3) };
 const MEMORY: Scale = Scale { id: DifferenceId::Memory, times: 1.5, gap: 10e6, show: show::bytes };
-const SIZE: Scale = Scale { id: DifferenceId::ReplySize, times: 1.1, gap: 50.0, show: show::bytes };
+const SIZE: Scale = Scale { id: DifferenceId::ResponseSize, times: 1.1, gap: 50.0, show: show::bytes };
 
 const fn count(id: DifferenceId) -> Scale {
     Scale { id, times: 2.0, gap: 0.1, show: |count| show::number((count * 100.0).round() / 100.0) }
@@ -57,14 +57,14 @@ pub(super) fn between(variant: &Variant, baseline: &Variant) -> Vec<Difference> 
         .iter()
         .find_map(|side| side.typical.as_ref()?.measurement.negotiated.content_encoding.clone());
     let compressed =
-        format!("replies compressed{}", encoding.map_or(String::new(), |name| format!(" with {name}")));
+        format!("responses compressed{}", encoding.map_or(String::new(), |name| format!(" with {name}")));
     let overall: [(Scale, &str, Figure<'_>); 6] = [
         (share(DifferenceId::Failures, 0.01), "failures", &|f| f.failed_share),
         (count(DifferenceId::Handshakes), "full TLS handshakes a request", &|f| f.handshakes_per_request),
         (count(DifferenceId::Connections), "new connections a request", &|f| f.connections_per_request),
         (share(DifferenceId::CacheHits, 0.1), "cache hits", &|f| f.cache_hit_share.or(Some(0.0))),
         (share(DifferenceId::Encoding, 0.1), &compressed, &|f| f.encoded_share),
-        (SIZE, "reply size", &|f| f.body_bytes),
+        (SIZE, "response size", &|f| f.body_bytes),
     ];
     let mut found: Vec<_> =
         overall.iter().filter_map(|(scale, what, figure)| differ(scale, what, None, figure)).collect();

@@ -15,7 +15,7 @@ use plimsoll_model::result::{Finding, FindingId, Fleet, Measurement, Tool, Trust
 use plimsoll_model::show;
 
 use rules::{
-    access_log, connections, cpu, generator, host, limits, logins, replies, resources, samples, stalls,
+    access_log, connections, cpu, generator, host, limits, logins, resources, responses, samples, stalls,
     waiting, workers,
 };
 
@@ -78,24 +78,24 @@ const TRUST_RULES: &[Rule] = &[
     |run| workers::lost(&run.fleet),
     workers::one_fails,
     host::process_died,
-    replies::mostly_errors,
-    replies::only_redirects,
+    responses::mostly_errors,
+    responses::only_redirects,
     logins::failed,
     logins::under_load,
-    replies::server_hung,
+    responses::server_hung,
     stalls::server_stalls,
     samples::starved_connections,
     host::noisy_host,
     host::shared_cpu,
     generator::load_not_delivered,
     generator::short_of_room,
-    replies::keepalive_refused,
-    replies::requests_dropped,
+    responses::keepalive_refused,
+    responses::requests_dropped,
     access_log::mismatch,
     samples::not_steady,
     host::watch_lost,
-    replies::cache_only,
-    replies::ignored_or_guessed,
+    responses::cache_only,
+    responses::ignored_or_guessed,
 ];
 
 /// What a crash test brings about on purpose.
@@ -190,7 +190,7 @@ fn bottlenecks(run: &Measurement) -> Vec<Alarm> {
     }
     let overflow = limits::accept_queue_throughout(run);
     // What limits an error page, or a server that died, says nothing about the one that was meant.
-    if replies::mostly_errors(run).is_some() || host::process_died(run).is_some() {
+    if responses::mostly_errors(run).is_some() || host::process_died(run).is_some() {
         return Vec::from_iter(overflow);
     }
     found = fired(FULL_RESOURCES, run);

@@ -98,5 +98,5 @@ fn with_hang(run: &Measurement, outcomes: Outcomes, unanswered: u64, bound: Boun
     let all =
         Outcomes { failed: outcomes.failed + unanswered, ended: outcomes.ended + unanswered, ..outcomes };
     let (value, words) = measure(all, bound).filter(|(value, _)| !bound.holds(*value))?;
-    Some((value, format!("{words}, with those that got no reply in the last {}", show::millis(silent_ms))))
+    Some((value, format!("{words}, with those that got no response in the last {}", show::millis(silent_ms))))
 }

@@ -32,7 +32,7 @@ pub(super) fn figure(
     // Users who wait send nothing more, so a hang adds too few samples to move a percentile.
     let hang = run.hung_for_ms().filter(|_| part.is_none_or(|part| part.unfinished > 0));
     if let Some(ms) = hang.filter(|ms| !bound.holds(*ms)) {
-        return Some((ms, format!("no reply came in the last {}", show::millis(ms))));
+        return Some((ms, format!("no response came in the last {}", show::millis(ms))));
     }
     let count = histograms.latency.count();
     if matches!(statistic, Statistic::Percentile(percent @ ..100.0) if count < samples_needed(percent)) {

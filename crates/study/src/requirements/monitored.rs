@@ -20,7 +20,7 @@ pub(super) fn outcome(
     // As at the end of any run, those who wait for a server that hangs are too few to move a percentile.
     let hang = run.hung_for_ms().filter(|_| matches!(bound.metric, Metric::Latency(_)) && bound.is_upper());
     if let Some(ms) = hang.filter(|ms| timing.grace == 0 && !bound.holds(*ms)) {
-        return Some(Outcome::of(false, ms, format!("no reply came in the last {}", show::millis(ms))));
+        return Some(Outcome::of(false, ms, format!("no response came in the last {}", show::millis(ms))));
     }
     let Some(worst) = record.worst else {
         let first_window = timing.after + if window.partial { 1 } else { window.seconds };

@@ -26,7 +26,7 @@ pub struct Settings {
     pub steps: Steps,
     pub repeats: u32,
     pub trial_seconds: f64,
-    /// Whether a trial is lengthened where replies are too slow for it.
+    /// Whether a trial is lengthened where responses are too slow for it.
     pub stretch: bool,
     pub overload: Option<OverloadSettings>,
 }

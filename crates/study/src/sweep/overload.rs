@@ -85,7 +85,7 @@ fn seconds(run: &Measurement, began: f64, before: Option<&Step>) -> impl Iterato
 fn is_healthy(second: &Second, before: &Step) -> bool {
     // The seconds are of single requests.
     let usual_ms = before.figures.request_latency_ms.unwrap_or(before.figures.latency_ms).p50.unwrap_or(0.0);
-    // Each trial begins with nothing under way, so its first replies come one latency in.
+    // Each trial begins with nothing under way, so its first responses come one latency in.
     let answering = second.seconds - (usual_ms / 1e3 - second.at).max(0.0);
     let usual_rate = throughput(before) * before.figures.requests_per_iteration.unwrap_or(1.0);
     second.ok as f64 >= (0.6 * usual_rate * answering).floor()

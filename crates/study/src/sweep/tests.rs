@@ -141,7 +141,7 @@ fn a_server_that_stays_down_never_recovered() {
 }
 
 #[test]
-fn trials_too_short_for_the_replies_are_stretched_unless_their_length_was_given() {
+fn trials_too_short_for_the_responses_are_stretched_unless_their_length_was_given() {
     let found =
         |stretch| sweep(&mut Server::new(4, 1_500.0), &Settings { stretch, ..users(&[1, 2, 4, 8, 16]) }).0;
     assert_eq!(found(false).sweep.peak, None);

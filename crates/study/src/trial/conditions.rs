@@ -101,7 +101,7 @@ pub(crate) fn breaches(result: &RunResult, requirements: &[Requirement]) -> Vec<
 /// In a steady state the requests under way at any moment number rate × mean latency (Little's law). When the
 /// load exceeds the throughput by a share `e`, waits rise evenly from 0 to `e × T`, so that the end of the run
 /// finds `rate × e × T / 2` more than that, and the median wait is `e × T / 2`. Both must show it: a hiccup at the
-/// end moves only the first, and slow or varied replies only the second. A backlog too long for a hiccup is enough
+/// end moves only the first, and slow or varied responses only the second. A backlog too long for a hiccup is enough
 /// by itself, since a server that falls behind late in the run leaves the median alone.
 fn queue_growing(run: &Measurement) -> Option<Breach> {
     let rate = run.setup.load.rate?;

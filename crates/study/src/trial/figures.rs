@@ -8,7 +8,7 @@ use crate::statistics;
 pub(crate) fn of(result: &RunResult) -> Figures {
     let run = &result.measurement;
     let per = |count: u64, all: u64| (all > 0).then(|| count as f64 / all as f64);
-    let (requests, replies, steps) = (&run.requests, &run.replies, run.whole_steps());
+    let (requests, responses, steps) = (&run.requests, &run.responses, run.whole_steps());
     // Failures are cheap, and many of them would make a tier look thrifty.
     let mostly_served = requests.failed_share().is_some_and(|share| share < 0.25);
     let (latency, at_least) = match &steps {
@@ -32,9 +32,9 @@ pub(crate) fn of(result: &RunResult) -> Figures {
         connections_per_request: per(run.connections.opened, requests.sent),
         handshakes_per_request: per(run.connections.tls_full, requests.sent),
         body_bytes: per(run.bytes.body, run.statuses.values().sum()),
-        encoded_share: per(replies.encoded, requests.ok),
-        cache_hit_share: per(replies.cache_hits, requests.ok)
-            .filter(|_| replies.cache_hits + replies.cache_misses > 0),
+        encoded_share: per(responses.encoded, requests.ok),
+        cache_hit_share: per(responses.cache_hits, requests.ok)
+            .filter(|_| responses.cache_hits + responses.cache_misses > 0),
         generator_cpu: run.generator.busiest_thread_cpu,
         load_average: server.and_then(|(host, _)| host.cpu.load).map(|load| load.last),
         tiers: tiers

@@ -8,10 +8,10 @@ use std::time::SystemTime;
 use plimsoll_model::plan::Target;
 
 use super::set_cookie::{self, Cookie, name_and_value};
-use crate::Reply;
+use crate::Response;
 use crate::exchange::Notice;
 
-/// Chromium's limits. Without them a server that names a new cookie in each reply would fill memory.
+/// Chromium's limits. Without them a server that names a new cookie in each response would fill memory.
 const MOST_FOR_A_SITE: usize = 180;
 const LEFT_AFTER_EVICTION: usize = 150;
 /// Of a name and its value, in browsers and curl.
@@ -101,9 +101,9 @@ impl Jar {
     }
 
     /// Returns what there is to say about cookies that were not simply kept.
-    pub fn store(&mut self, reply: Reply, from: &Address) -> Vec<Notice> {
+    pub fn store(&mut self, response: Response, from: &Address) -> Vec<Notice> {
         let mut notices = Vec::new();
-        for line in reply.values("set-cookie").filter(|line| !line.is_empty()) {
+        for line in response.values("set-cookie").filter(|line| !line.is_empty()) {
             match set_cookie::parse(line, from) {
                 Ok(cookie) => self.insert(cookie, from, &mut notices),
                 Err(why) => {
@@ -197,7 +197,7 @@ mod tests {
     fn set(jar: &mut Jar, url: &str, cookie: &str) -> String {
         let (kept, target) = (kept(&format!("Set-Cookie: {cookie}"), b""), url.parse().unwrap());
         let notices =
-            jar.store(Reply { status: 200, cache_hit: None, kept: &kept }, &Address::of(&target, None));
+            jar.store(Response { status: 200, cache_hit: None, kept: &kept }, &Address::of(&target, None));
         notices.iter().map(|notice| format!("{} ({})", notice.text, notice.example)).collect()
     }
 

@@ -46,11 +46,11 @@ pub(crate) struct AssetFinder {
 
 impl AssetFinder {
     pub fn find(&mut self, reading: Reading, at: &Target, body: &Body) -> Result<Arc<[Asset]>, Problem> {
-        if reading == Reading::Nothing || (reading == Reading::Html && !body.reply.may_be("html")) {
+        if reading == Reading::Nothing || (reading == Reading::Html && !body.response.may_be("html")) {
             return Ok(Arc::default());
         }
-        let labels = ["content-type", "content-encoding"].map(|name| body.reply.values(name).last());
-        let key = self.hasher.hash_one((reading, at, labels, body.reply.raw_body()));
+        let labels = ["content-type", "content-encoding"].map(|name| body.response.values(name).last());
+        let key = self.hasher.hash_one((reading, at, labels, body.response.raw_body()));
         if let Some(assets) = self.known.get(&key) {
             return Ok(assets.clone());
         }

@@ -1,4 +1,4 @@
-//! A reply's body as text: decompressed, and decoded from its charset, at most once.
+//! A response's body as text: decompressed, and decoded from its charset, at most once.
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
@@ -8,10 +8,10 @@ use encoding_rs::{Encoding, UTF_8};
 use super::json::{self, Parsed};
 use super::{charset, coding, html};
 use crate::exchange::Notice;
-use crate::{Problem, Reply};
+use crate::{Problem, Response};
 
 pub(crate) struct Body<'a> {
-    pub reply: Reply<'a>,
+    pub response: Response<'a>,
     /// Where it came from.
     pub url: &'a str,
     /// The request that it answers, if that is searched.
@@ -36,9 +36,9 @@ struct Text<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub fn of(reply: Reply<'a>) -> Self {
+    pub fn of(response: Response<'a>) -> Self {
         Self {
-            reply,
+            response,
             url: "",
             request: None,
             text: OnceCell::new(),
@@ -51,10 +51,10 @@ impl<'a> Body<'a> {
         Self { url, ..self }
     }
 
-    /// The same reply, with this in place of its body.
+    /// The same response, with this in place of its body.
     pub fn replaced(&self, text: String) -> Self {
         let text = Text { text: text.into(), encoding: UTF_8, is_malformed: false };
-        Self { text: OnceCell::from(Ok(text)), ..Self::of(self.reply) }
+        Self { text: OnceCell::from(Ok(text)), ..Self::of(self.response) }
     }
 
     pub fn text(&self) -> Result<&str, Problem> {
@@ -62,8 +62,8 @@ impl<'a> Body<'a> {
     }
 
     fn decode(&self) -> Result<Text<'a>, Problem> {
-        let (bytes, of_coding) = coding::decompress(self.reply)?;
-        let (encoding, of_charset) = charset::of(&bytes, self.reply);
+        let (bytes, of_coding) = coding::decompress(self.response)?;
+        let (encoding, of_charset) = charset::of(&bytes, self.response);
         self.notices.borrow_mut().extend(of_coding.into_iter().chain(of_charset));
         let (text, is_malformed) = match bytes {
             Cow::Borrowed(bytes) => encoding.decode_with_bom_removal(bytes),
@@ -83,7 +83,7 @@ impl<'a> Body<'a> {
     /// Its `<base>`, if it is HTML whose text has been read.
     pub fn base(&self) -> Result<Option<String>, Problem> {
         match self.text.get() {
-            Some(Ok(Text { text, .. })) if self.reply.may_be("html") => html::base(text),
+            Some(Ok(Text { text, .. })) if self.response.may_be("html") => html::base(text),
             _ => Ok(None),
         }
     }

@@ -7,7 +7,7 @@ use lol_html::element;
 use regex::bytes::Regex;
 
 use super::html;
-use crate::Reply;
+use crate::Response;
 use crate::exchange::Notice;
 
 /// A `<meta>` counts anywhere in the head, and outside it only this near the start.
@@ -33,12 +33,12 @@ fn label<'a>(pattern: &Regex, text: &'a [u8]) -> Option<&'a [u8]> {
 }
 
 /// The encoding, and a note if it had to be guessed.
-pub(super) fn of(bytes: &[u8], reply: Reply) -> (&'static Encoding, Option<Notice>) {
+pub(super) fn of(bytes: &[u8], response: Response) -> (&'static Encoding, Option<Notice>) {
     if let Some((encoding, _)) = Encoding::for_bom(bytes) {
         return (encoding, None);
     }
     let stated = |value| Encoding::for_label_no_replacement(PARAMETER.with(|pattern| label(pattern, value))?);
-    if let Some(encoding) = reply.values("content-type").filter_map(stated).last() {
+    if let Some(encoding) = response.values("content-type").filter_map(stated).last() {
         return (encoding, None);
     }
     // ISO-2022-JP is made of ASCII and escapes.
@@ -46,13 +46,17 @@ pub(super) fn of(bytes: &[u8], reply: Reply) -> (&'static Encoding, Option<Notic
         return (UTF_8, None);
     }
     let declared = || inner_encoding(DECLARATION.with(|pattern| label(pattern, bytes))?);
-    let own =
-        if reply.may_be("html") && !reply.is("xml") { in_meta(bytes).or_else(declared) } else { declared() };
+    let own = if response.may_be("html") && !response.is("xml") {
+        in_meta(bytes).or_else(declared)
+    } else {
+        declared()
+    };
     if let Some(encoding) = own {
         return (encoding, None);
     }
     let valid = Encoding::utf8_valid_up_to(bytes);
-    if valid == bytes.len() || !(reply.may_be("text/") || reply.is("javascript")) || reply.is("xml") {
+    if valid == bytes.len() || !(response.may_be("text/") || response.is("javascript")) || response.is("xml")
+    {
         return (UTF_8, None);
     }
     let (mut detector, sample) = (EncodingDetector::new(), &bytes[valid.saturating_sub(SAMPLE / 4)..]);
@@ -101,7 +105,9 @@ mod tests {
     /// Of a body that begins so, and ends with a byte that is not UTF-8.
     fn name(content_type: &str, start: &[u8]) -> &'static str {
         let kept = kept(&format!("Content-Type: {content_type}"), b"");
-        of(&[start, b"<p>caf\xe9</p>"].concat(), Reply { status: 200, cache_hit: None, kept: &kept }).0.name()
+        of(&[start, b"<p>caf\xe9</p>"].concat(), Response { status: 200, cache_hit: None, kept: &kept })
+            .0
+            .name()
     }
 
     #[test]

@@ -8,7 +8,7 @@ use flate2::bufread::{DeflateDecoder, GzDecoder};
 use ruzstd::decoding::StreamingDecoder;
 
 use crate::exchange::Notice;
-use crate::{Problem, Reply};
+use crate::{Problem, Response};
 
 /// The largest body that a step can read, before decompression and after it.
 pub const LARGEST_BODY: usize = 32 * 1024 * 1024;
@@ -44,14 +44,14 @@ fn too_large() -> Problem {
 }
 
 /// The plain body, and a note if one of its labels was passed over.
-pub(super) fn decompress(reply: Reply<'_>) -> Result<(Cow<'_, [u8]>, Option<Notice>), Problem> {
-    let raw = reply.raw_body().ok_or_else(too_large)?;
-    // A 204, a 304 or the reply to a HEAD names the coding of a body that it does not carry.
+pub(super) fn decompress(response: Response<'_>) -> Result<(Cow<'_, [u8]>, Option<Notice>), Problem> {
+    let raw = response.raw_body().ok_or_else(too_large)?;
+    // A 204, a 304 or the response to a HEAD names the coding of a body that it does not carry.
     if raw.is_empty() {
         return Ok((raw.into(), None));
     }
     let (mut codings, mut unknown) = (Vec::new(), None);
-    let lists = reply.values("content-encoding").chain(reply.values("transfer-encoding"));
+    let lists = response.values("content-encoding").chain(response.values("transfer-encoding"));
     for label in lists.flat_map(|list| list.split(|byte| *byte == b',')).map(<[u8]>::trim_ascii) {
         match &label.to_ascii_lowercase()[..] {
             b"" | b"identity" | b"chunked" => {}
@@ -173,7 +173,7 @@ mod tests {
 
     fn text(coding: &str, body: &[u8]) -> Result<String, String> {
         let kept = kept(&format!("Content-Encoding: {coding}"), body);
-        let plain = decompress(Reply { status: 200, cache_hit: None, kept: &kept });
+        let plain = decompress(Response { status: 200, cache_hit: None, kept: &kept });
         plain.map(|(plain, _)| String::from_utf8_lossy(&plain).into_owned()).map_err(|problem| problem.words)
     }
 

@@ -1,4 +1,4 @@
-//! Finds text in a reply, for an extraction or a check.
+//! Finds text in a response, for an extraction or a check.
 
 use std::borrow::Cow;
 
@@ -135,7 +135,7 @@ impl Search {
         let (texts, mut found, mut quota) = (self.texts(body, ALL)?, Vec::new(), Quota::default());
         for groups in texts.iter().flat_map(|text| pattern.regex_for(text.len()).captures_iter(&text[..])) {
             let groups = groups
-                .map_err(|_| Problem::check("a regular expression takes too many steps on this reply"))?;
+                .map_err(|_| Problem::check("a regular expression takes too many steps on this response"))?;
             let put = |form: &str| {
                 let mut text = String::new();
                 groups.expand(form, &mut text);
@@ -172,14 +172,14 @@ impl Search {
                 owned(json::values((parsed, body.text()?), path, style, self.skips_null, most)?)
             }
             How::Header(name) => {
-                body.reply.values(name).take(most).map(|value| header(name, value)).collect()
+                body.response.values(name).take(most).map(|value| header(name, value)).collect()
             }
             How::Headers => vec![header_lines(body).into()],
-            How::Head => vec![format!("{}\n{}", body.reply.status_line(), header_lines(body)).into()],
+            How::Head => vec![format!("{}\n{}", body.response.status_line(), header_lines(body)).into()],
             How::Reason => {
-                vec![body.reply.status_line().splitn(3, ' ').nth(2).unwrap_or("").to_owned().into()]
+                vec![body.response.status_line().splitn(3, ' ').nth(2).unwrap_or("").to_owned().into()]
             }
-            How::Status => vec![body.reply.status.to_string().into()],
+            How::Status => vec![body.response.status.to_string().into()],
             How::Url => vec![body.url.into()],
             How::Request => body.request.iter().map(|sent| sent.text[..].into()).collect(),
             How::RequestHeaders => body.request.iter().map(|sent| sent.headers[..].into()).collect(),
@@ -192,7 +192,7 @@ fn header_lines(body: &Body) -> String {
         let name = header_text(name);
         format!("{name}: {}\n", header(&name, value))
     };
-    body.reply.headers().map(line).collect()
+    body.response.headers().map(line).collect()
 }
 
 /// A link is spelt so that a request for it has the same bytes.
@@ -231,12 +231,12 @@ mod tests {
     use plimsoll_model::plan::template::Template;
 
     use super::*;
-    use crate::Reply;
+    use crate::Response;
     use crate::exchange::kept;
 
     fn search(finder: Finder, head: &str, body: &str, most: usize) -> Result<Vec<String>, String> {
         let kept = kept(head, body.as_bytes());
-        let body = Body::of(Reply { status: 200, cache_hit: None, kept: &kept });
+        let body = Body::of(Response { status: 200, cache_hit: None, kept: &kept });
         let patterns: Vec<_> = finder.patterns().map(Template::to_string).collect();
         let found = Search::compile(&finder, &patterns, false).unwrap().find(&body, most, None, &[]);
         Ok(found.map_err(|problem| problem.words)?.into_iter().map(|found| found.text).collect())

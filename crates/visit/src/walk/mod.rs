@@ -1,5 +1,5 @@
 //! Users walking through a program. [`steps`] follows the operations. For one that sends, [`filling`] makes its request,
-//! [`fetching`] queues it with all that it leads to, and [`reading`] takes in the replies. A user's `once` steps are
+//! [`fetching`] queues it with all that it leads to, and [`reading`] takes in the responses. A user's `once` steps are
 //! its [`login`].
 
 mod fetching;
@@ -21,7 +21,7 @@ pub(crate) use session::Session;
 use spans::Spans;
 
 use crate::content::assets::AssetFinder;
-use crate::{Figures, Nanos, Problem, Program, Reply, Request, trace};
+use crate::{Figures, Nanos, Problem, Program, Request, Response, trace};
 
 /// Names one of a user's requests until it has ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -180,18 +180,24 @@ impl<'p> Visits<'p> {
         self.users[user as usize].request(&self.shared, ticket)
     }
 
-    /// Returns what makes the reply a failure, if anything does.
-    pub fn replied(&mut self, user: u32, ticket: Ticket, reply: Reply, now: Nanos) -> Result<(), Problem> {
+    /// Returns what makes the response a failure, if anything does.
+    pub fn responded(
+        &mut self,
+        user: u32,
+        ticket: Ticket,
+        response: Response,
+        now: Nanos,
+    ) -> Result<(), Problem> {
         if self.shared.trace.is_some() {
-            let lines = trace::reply(&self.request(user, ticket), reply);
+            let lines = trace::response(&self.request(user, ticket), response);
             self.shared.tell(|| lines);
         }
         let visitor = &mut self.users[user as usize];
-        let outcome = visitor.on_reply(&mut self.shared, ticket, reply, now);
-        outcome.inspect_err(|problem| visitor.note_if_busy(problem, Some(reply.status)))
+        let outcome = visitor.on_response(&mut self.shared, ticket, response, now);
+        outcome.inspect_err(|problem| visitor.note_if_busy(problem, Some(response.status)))
     }
 
-    /// The request has ended without a reply.
+    /// The request has ended without a response.
     pub fn failed(&mut self, user: u32, ticket: Ticket, problem: Problem) {
         self.users[user as usize].note_if_busy(&problem, None);
         self.users[user as usize].on_failure(&mut self.shared, ticket, problem);

@@ -1,4 +1,4 @@
-//! What a reply does to a user: its cookies and cache, the step's checks, and the requests that it leads to.
+//! What a response does to a user: its cookies and cache, the step's checks, and the requests that it leads to.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::content::assets::{Asset, MOST_ASSETS, Reading};
 use crate::content::{Body, link};
 use crate::exchange::Notice;
 use crate::inspect::{Redirect, refuse_error_status};
-use crate::{Nanos, Problem, Reply, trace};
+use crate::{Nanos, Problem, Response, trace};
 
 /// As browsers do.
 const MOST_REDIRECTS: u8 = 20;
@@ -59,30 +59,30 @@ impl Visitor {
         if main { self.fail_step(shared, problem) } else { self.note_problem(shared, problem) }
     }
 
-    pub(super) fn on_reply(
+    pub(super) fn on_response(
         &mut self,
         shared: &mut Shared,
         ticket: Ticket,
-        reply: Reply,
+        response: Response,
         now: Nanos,
     ) -> Result<(), Problem> {
         let Some(mut fetching) = self.fetching.take() else { return Ok(()) };
         let resource = fetching.under_way.remove(ticket.0 as usize);
         if self.habits(shared).cookies
             && resource.given.cookies
-            && reply.values("set-cookie").next().is_some()
+            && response.values("set-cookie").next().is_some()
         {
-            shared.note(&fetching, self.session.jar.store(reply, &resource.address()));
+            shared.note(&fetching, self.session.jar.store(response, &resource.address()));
         }
         if resource.given.cache_rules == Rules::Browser {
-            self.session.cache.invalidate(&resource.method, &resource.target, reply);
+            self.session.cache.invalidate(&resource.method, &resource.target, response);
         }
         self.spans.count(&mut shared.figures.parts, |part| {
-            part.cache_hits += u64::from(reply.cache_hit == Some(true));
-            part.cache_misses += u64::from(reply.cache_hit == Some(false));
-            part.not_modified += u64::from(reply.status == 304);
+            part.cache_hits += u64::from(response.cache_hit == Some(true));
+            part.cache_misses += u64::from(response.cache_hit == Some(false));
+            part.not_modified += u64::from(response.status == 304);
         });
-        let outcome = self.read(shared, &mut fetching, &resource, reply, now).map_err(|mut problem| {
+        let outcome = self.read(shared, &mut fetching, &resource, response, now).map_err(|mut problem| {
             if !resource.main {
                 let path: String =
                     secrets::mask_server_url(resource.target.path_and_query()).chars().take(200).collect();
@@ -92,17 +92,17 @@ impl Visitor {
         });
         let is_redirected = fetching.queue.front().is_some_and(|next| next.main);
         if resource.main && !is_redirected {
-            self.spans.note_status(reply.status);
-            self.testify(shared, &fetching, reply.status, outcome.as_ref().err());
+            self.spans.note_status(response.status);
+            self.testify(shared, &fetching, response.status, outcome.as_ref().err());
         }
         self.fetching = Some(fetching);
         outcome.inspect_err(|problem| self.fail_request(shared, problem, resource.main))
     }
 
-    /// Tells the witness, if there is one, of a step's final reply.
+    /// Tells the witness, if there is one, of a step's final response.
     fn testify(&self, shared: &Shared, fetching: &Fetching, status: u16, problem: Option<&Problem>) {
         let Some(witness) = &shared.program.witness else { return };
-        witness.replied(&self.session.rows, status, problem);
+        witness.responded(&self.session.rows, status, problem);
         let (remember, initial) =
             (&shared.fetch_operation(fetching).fetch.remember, &shared.program.script.initial);
         if problem.is_none() && !remember.is_empty() {
@@ -116,34 +116,35 @@ impl Visitor {
         shared: &mut Shared,
         fetching: &mut Fetching,
         resource: &Resource,
-        reply: Reply,
+        response: Response,
         now: Nanos,
     ) -> Result<(), Problem> {
         let (operation, habits) = (shared.fetch_operation(fetching), self.habits(shared));
         let (fetch, inspection) = (&operation.fetch, &operation.inspection);
         let follows = match resource.main {
-            true => fetch.follow && !inspection.waits_for(reply.status),
+            true => fetch.follow && !inspection.waits_for(response.status),
             false => fetch.follow || fetch.listed.is_none(),
         };
-        if follows && let Some(next) = redirect(shared, resource, reply, fetch.follow_with_get)? {
+        if follows && let Some(next) = redirect(shared, resource, response, fetch.follow_with_get)? {
             if resource.main && inspection.searches_redirects() {
-                fetching.redirects.push(Redirect::of(reply, &resource.target));
+                fetching.redirects.push(Redirect::of(response, &resource.target));
             }
             if !resource.main && resource.is_cached(habits.cache, fetch.page) {
                 let content = Content::Redirect(Box::new((next.origin, next.target.clone())));
-                shared.note(fetching, self.session.cache.store(&resource.for_cache(), reply, content, now));
+                shared
+                    .note(fetching, self.session.cache.store(&resource.for_cache(), response, content, now));
             }
             return self.follow(shared, fetching, resource, next, now);
         }
         let redirects = std::mem::take(&mut fetching.redirects);
-        let mut body = Body::of(reply).at(resource.target.url().as_str());
+        let mut body = Body::of(response).at(resource.target.url().as_str());
         body.request = (resource.main && inspection.searches_request()).then(|| Box::new(resource.as_sent()));
         let outcome = self.read_final(shared, fetching, resource, &body, &redirects, now);
         shared.note(fetching, body.into_notices());
         outcome
     }
 
-    /// Takes in a reply that leads to no other in its place.
+    /// Takes in a response that leads to no other in its place.
     fn read_final<'a>(
         &mut self,
         shared: &mut Shared,
@@ -153,7 +154,8 @@ impl Visitor {
         redirects: &'a [Redirect],
         now: Nanos,
     ) -> Result<(), Problem> {
-        let (reply, operation, habits) = (body.reply, shared.fetch_operation(fetching), self.habits(shared));
+        let (response, operation, habits) =
+            (body.response, shared.fetch_operation(fetching), self.habits(shared));
         let (fetch, inspection) = (&operation.fetch, &operation.inspection);
         let mut outcome = Ok(());
         if resource.main {
@@ -164,7 +166,7 @@ impl Visitor {
             if inspection.variables().next().is_some() {
                 outcome = outcome.and(self.prepare_for_links(&resource.target, body));
             }
-            if outcome.is_err() && (!goes_on || reply.status >= 400) {
+            if outcome.is_err() && (!goes_on || response.status >= 400) {
                 return outcome;
             }
             let names = &shared.program.script.variables;
@@ -172,17 +174,17 @@ impl Visitor {
                 |index: usize| trace::value(&names[index], &self.session.get(index).unwrap_or_default());
             shared.tell(|| inspection.variables().map(line).collect());
         } else {
-            refuse_error_status(reply.status)?;
+            refuse_error_status(response.status)?;
         }
-        let assets = match reply.status {
+        let assets = match response.status {
             304 if resource.revalidates() => {
-                self.session.cache.renew(&resource.for_cache(), reply, now).unwrap_or_default()
+                self.session.cache.renew(&resource.for_cache(), response, now).unwrap_or_default()
             }
             _ => shared.assets.find(resource.reading, &resource.target, body)?,
         };
-        if matches!(reply.status, 200 | 203 | 204) && resource.is_cached(habits.cache, fetch.page) {
+        if matches!(response.status, 200 | 203 | 204) && resource.is_cached(habits.cache, fetch.page) {
             let content = Content::Assets(assets.clone());
-            shared.note(fetching, self.session.cache.store(&resource.for_cache(), reply, content, now));
+            shared.note(fetching, self.session.cache.store(&resource.for_cache(), response, content, now));
         }
         if !fetch.page {
             return outcome;
@@ -199,7 +201,7 @@ impl Visitor {
     /// What was extracted from a page may be a link, which is read as that page would have it.
     fn prepare_for_links(&mut self, page: &Target, body: &Body) -> Result<(), Problem> {
         if let Some(encoding) = body.encoding() {
-            self.session.link_encoding = body.reply.may_be("html").then_some(encoding);
+            self.session.link_encoding = body.response.may_be("html").then_some(encoding);
         }
         if let Some(base) = body.base()?.and_then(|base| page.join(&base)) {
             self.session.location = Some(base);
@@ -290,15 +292,15 @@ impl Visitor {
     }
 }
 
-/// The request that a redirect calls for. `None` if the reply is no redirect, or leads where load may not go.
+/// The request that a redirect calls for. `None` if the response is no redirect, or leads where load may not go.
 fn redirect(
     shared: &mut Shared,
     from: &Resource,
-    reply: Reply,
+    response: Response,
     with_get: bool,
 ) -> Result<Option<Resource>, Problem> {
     let problem = |words: String| Problem::new(ErrorKind::Redirect, words);
-    let keeps_method = match reply.status {
+    let keeps_method = match response.status {
         307 if with_get && !["GET", "HEAD"].contains(&&from.method[..]) => return Ok(None),
         301..=303 | 307 | 308 if with_get => from.method == "HEAD",
         301 | 302 => from.method != "POST",
@@ -306,7 +308,7 @@ fn redirect(
         307 | 308 => true,
         _ => return Ok(None),
     };
-    let Some(location) = reply.values("location").next() else { return Ok(None) };
+    let Some(location) = response.values("location").next() else { return Ok(None) };
     let target = from.target.join(&link::of_header(location));
     let target = target.ok_or_else(|| {
         problem("a redirect leads to something that is not an http or https URL".to_owned())

@@ -36,8 +36,8 @@ const POLL: Duration = Duration::from_millis(100);
 /// What the generator knows of its own requests. The default suits a generator that is not ours.
 #[derive(Debug, Clone, Default)]
 pub struct Expected {
-    /// Complete replies, those of the warm-up and of `once` steps included.
-    pub replies: Option<u64>,
+    /// Complete responses, those of the warm-up and of `once` steps included.
+    pub responses: Option<u64>,
     /// How the User-Agent headers that were sent begin.
     pub agents: Vec<String>,
 }
@@ -50,7 +50,7 @@ impl From<&Measurement> for Expected {
             .filter(|(name, value)| name.eq_ignore_ascii_case("user-agent") && !value.is_empty())
             .filter_map(|(_, value)| value.split("${").next().map(str::to_owned));
         Self {
-            replies: Some(measurement.whole().statuses.values().sum()),
+            responses: Some(measurement.whole().statuses.values().sum()),
             agents: given.chain(["plimsoll".to_owned()]).collect(),
         }
     }
@@ -166,7 +166,7 @@ impl LogWatch {
                 (follower, AccessTally::new(parser, *marked, now, &expected.agents))
             })
             .collect();
-        read_until_whole(&mut access, expected.replies);
+        read_until_whole(&mut access, expected.responses);
         let errors = self.errors.iter_mut().map(|follower| {
             let mut tally = ErrorTally::default();
             follower.catch_up(&mut |line| tally.add(line));
@@ -211,7 +211,7 @@ fn find(machines: &[Machine], path: &str) -> Result<Vec<Follower>, Invalid> {
 }
 
 /// Servers log a request after answering it, and some hold lines back, so a log that is short gets time.
-fn read_until_whole(logs: &mut [(&mut Follower, AccessTally)], replies: Option<u64>) {
+fn read_until_whole(logs: &mut [(&mut Follower, AccessTally)], responses: Option<u64>) {
     let (mut logged, mut began, mut grew) = (0, None, Instant::now());
     loop {
         for (follower, tally) in logs.iter_mut() {
@@ -221,7 +221,7 @@ fn read_until_whole(logs: &mut [(&mut Follower, AccessTally)], replies: Option<u
         if total > logged {
             (logged, grew) = (total, Instant::now());
         }
-        let whole = replies.is_some_and(|replies| logged >= replies);
+        let whole = responses.is_some_and(|responses| logged >= responses);
         let lost = logs.iter().all(|(follower, _)| follower.gap.is_some());
         let waited = began.get_or_insert_with(Instant::now).elapsed();
         if whole || lost || grew.elapsed() > PATIENCE || waited > LONGEST_WAIT {

@@ -52,10 +52,10 @@ impl Server {
         fs::write(self.path(""), "").unwrap();
     }
 
-    fn logged(&self, machine: Machine, replies: u64, run: impl Fn(&Self)) -> AccessLog {
+    fn logged(&self, machine: Machine, responses: u64, run: impl Fn(&Self)) -> AccessLog {
         let mut watch = LogWatch::open(&[machine], &[self.path("")], &[]).unwrap();
         run(self);
-        let expected = Expected { replies: Some(replies), agents: vec!["plimsoll".to_owned()] };
+        let expected = Expected { responses: Some(responses), agents: vec!["plimsoll".to_owned()] };
         watch.finish(&expected).access.remove(0)
     }
 }
@@ -232,7 +232,7 @@ fn a_clock_that_is_set_during_the_run_loses_no_line() {
         (marked.ours, marked.servers) = (marked.ours - step, marked.servers - step);
         server.append("", &server.line(now() - step, 200, "plimsoll/1"));
         server.serve("", 2);
-        let log = watch.finish(&Expected { replies: Some(3), ..Expected::default() }).access.remove(0);
+        let log = watch.finish(&Expected { responses: Some(3), ..Expected::default() }).access.remove(0);
         assert_eq!((log.requests, log.earlier_lines, log.per_second.len()), (3, 0, 0));
     }
 }

@@ -76,7 +76,7 @@ impl Shell {
         if let Some(reason) = &self.lost {
             return Err(io::Error::new(io::ErrorKind::BrokenPipe, reason.clone()));
         }
-        // A failing `output` must not leave half a reply in the pipe, so it is only noted.
+        // A failing `output` must not leave half a response in the pipe, so it is only noted.
         let mut delivered = Ok(());
         let request = format!("{line}; printf '%s%03d' {} $?\n", self.marker);
         let mut cost = COST_OF_A_SCRIPT;

@@ -47,14 +47,14 @@ impl Netlink {
         })
     }
 
-    /// Gives the payload of each message of the reply to `each`, until it breaks off.
+    /// Gives the payload of each message of the response to `each`, until it breaks off.
     pub fn dump(
         &mut self,
         kind: u16,
         body: &[u8],
         mut each: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> io::Result<()> {
-        // The socket is kept only after a whole reply: closing it is the one way to cut a dump short.
+        // The socket is kept only after a whole response: closing it is the one way to cut a dump short.
         let socket = self.socket.take().map_or_else(|| self.connect(), Ok)?;
         let length = (HEADER + body.len()) as u32;
         let request =

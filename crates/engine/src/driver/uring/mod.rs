@@ -1,4 +1,4 @@
-//! The io_uring driver: one system call submits a whole turn's sends and collects its replies.
+//! The io_uring driver: one system call submits a whole turn's sends and collects its responses.
 
 mod ring;
 #[cfg(test)]

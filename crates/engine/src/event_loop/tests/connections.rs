@@ -4,7 +4,7 @@ use super::*;
 use crate::program::Address;
 
 /// Answers a connection's first request, and meets its second with `ending`.
-fn one_reply_then(ending: Action) -> impl FnMut(Arrival) -> Actions {
+fn one_response_then(ending: Action) -> impl FnMut(Arrival) -> Actions {
     move |request| vec![(request.at + MS, if request.on_connection == 0 { OK } else { ending.clone() })]
 }
 
@@ -16,7 +16,7 @@ fn two_addresses(program: &mut Program) {
 #[test]
 fn an_unannounced_close_costs_a_retry_and_no_failure() {
     for ending in [Action::Close, Action::Reset] {
-        let run = Scene::new(counted(10, users(1, 0)), one_reply_then(ending)).run();
+        let run = Scene::new(counted(10, users(1, 0)), one_response_then(ending)).run();
         assert_eq!(
             (run.requests.sent, run.requests.ok, run.requests.retried, run.connections.opened),
             (10, 10, 9, 10)
@@ -38,13 +38,13 @@ fn a_request_that_the_server_worked_on_and_dropped_is_counted_and_keeps_its_firs
 
 #[test]
 fn a_request_that_meets_the_close_of_an_idle_connection_is_not_dropped() {
-    let run = Scene::new(rate(2.0, 5), one_reply_then(Action::Close)).run();
+    let run = Scene::new(rate(2.0, 5), one_response_then(Action::Close)).run();
     assert_eq!((run.requests.retried, run.requests.dropped), (9, 0));
 }
 
 #[test]
 fn a_post_that_may_have_arrived_is_never_repeated() {
-    let mut scene = Scene::new(counted(10, users(1, 0)), one_reply_then(Action::Close));
+    let mut scene = Scene::new(counted(10, users(1, 0)), one_response_then(Action::Close));
     scene.post();
     let run = scene.run();
     assert_eq!(
@@ -87,7 +87,7 @@ fn the_rest_of_a_pipeline_moves_to_a_new_connection_when_the_server_announces_a_
 }
 
 #[test]
-fn a_reply_that_has_begun_is_not_retried() {
+fn a_response_that_has_begun_is_not_retried() {
     for (ending, kind) in [(Action::Close, ErrorKind::Truncated), (Action::Reset, ErrorKind::Reset)] {
         let run = Scene::new(counted(2, users(1, 0)), move |request| match request.number {
             0 => vec![(MS, OK)],
@@ -98,12 +98,12 @@ fn a_reply_that_has_begun_is_not_retried() {
         })
         .run();
         assert_eq!((run.errors_of(kind), run.requests.retried), (1, 0));
-        assert!(run.error_examples[&kind].ends_with("after 3 bytes of the reply's body"));
+        assert!(run.error_examples[&kind].ends_with("after 3 bytes of the response's body"));
     }
 }
 
 #[test]
-fn bytes_beyond_a_reply_are_never_taken_for_the_next() {
+fn bytes_beyond_a_response_are_never_taken_for_the_next() {
     let twice = Action::Write("HTTP/1.1 204 OK\r\n\r\nHTTP/1.1 500 No\r\nContent-Length: 0\r\n\r\n");
     let run =
         Scene::new(counted(3, users(1, 0)), move |request| vec![(request.at + MS, twice.clone())]).run();

@@ -18,7 +18,7 @@ fn a_freeze_shows_in_the_latency_of_all_that_was_due_during_it() {
 }
 
 #[test]
-fn late_replies_are_timeouts_and_stay_in_the_latency() {
+fn late_responses_are_timeouts_and_stay_in_the_latency() {
     let mut scene = Scene::new(counted(1_000, users(5, 0)), |request| {
         vec![(request.at + if request.number % 10 == 0 { 900 * MS } else { MS }, OK)]
     });
@@ -56,7 +56,7 @@ fn requests_in_flight_at_the_end_are_unfinished() {
 }
 
 #[test]
-fn each_reply_of_a_pipeline_is_timed_from_the_send() {
+fn each_response_of_a_pipeline_is_timed_from_the_send() {
     let mut scene = Scene::new(counted(4, users(1, 0)), |request| vec![((request.number + 1) * 20 * MS, OK)]);
     scene.plan.transport.pipeline = 4;
     let latency = scene.run().latency_ms;
@@ -66,7 +66,7 @@ fn each_reply_of_a_pipeline_is_timed_from_the_send() {
 }
 
 #[test]
-fn replies_that_share_a_read_are_each_counted_with_their_own_times() {
+fn responses_that_share_a_read_are_each_counted_with_their_own_times() {
     let mut scene = Scene::new(counted(4, users(1, 0)), |request| match request.number {
         0 => vec![(10 * MS, Action::Write("HTTP/1.1 204 "))],
         1 => vec![(
@@ -103,7 +103,7 @@ fn a_count_is_exact_across_threads_pipelines_and_a_warmup() {
 }
 
 #[test]
-fn slow_replies_do_not_lower_the_rate_after_a_warmup() {
+fn slow_responses_do_not_lower_the_rate_after_a_warmup() {
     let run = Scene::new(Load { warmup: Duration::from_secs(2), ..rate(50.0, 3) }, ok_after(990 * MS)).run();
     assert_eq!(run.requests.ok_per_second, Some(50.0));
     assert_eq!(Vec::from_iter(run.series.iter().map(|second| second.ok)), [50, 50, 50]);

@@ -91,8 +91,8 @@ fn logins_that_a_rate_limit_refuses_are_repeated_and_fail_nothing() {
 
 #[test]
 fn a_server_that_never_lets_anyone_in_does_not_hold_the_load_up() {
-    for (reply, delay) in [(BUSY, MS), (FORBIDDEN, 200 * MS), (OK, 60_000 * MS)] {
-        let serve = move |request: Arrival| vec![(request.at + delay, reply.clone())];
+    for (response, delay) in [(BUSY, MS), (FORBIDDEN, 200 * MS), (OK, 60_000 * MS)] {
+        let serve = move |request: Arrival| vec![(request.at + delay, response.clone())];
         let run = scene(&plan("{users: 500, duration: 1s}"), serve).run();
         let logins = run.logins.unwrap();
         assert!(logins.before == 0 && logins.before_seconds <= 10.1 && run.requests.sent == 0, "{logins:?}");

@@ -40,7 +40,7 @@ fn a_scenario_begins_when_the_last_of_those_that_it_follows_has_ended() {
 
 #[test]
 fn on_error_decides_how_much_a_failure_ends() {
-    // Of two users, the first fails at its first step. The other's replies come later.
+    // Of two users, the first fails at its first step. The other's responses come later.
     for (rule, expected) in
         [("continue", [4, 4]), ("stop-iteration", [4, 3]), ("stop-user", [3, 2]), ("stop-test", [2, 0])]
     {

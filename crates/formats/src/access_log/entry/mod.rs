@@ -44,7 +44,7 @@ pub struct Entry<'a> {
     pub is_cut: bool,
     /// 0 for a request that got no response.
     pub status: u16,
-    /// The reply's size. Some formats count its head too.
+    /// The response's size. Some formats count its head too.
     pub bytes: Option<u64>,
     pub agent: Option<Cow<'a, str>>,
 }
@@ -85,7 +85,7 @@ fn is_method(word: &str) -> bool {
         && word.bytes().all(|b| b.is_ascii_alphabetic() || b == b'-')
 }
 
-/// Three digits. Servers log `000` and the like for a request that got no reply.
+/// Three digits. Servers log `000` and the like for a request that got no response.
 fn parse_status(text: &str) -> Option<u16> {
     (text.len() == 3 && text.bytes().all(|b| b.is_ascii_digit())).then(|| text.parse().ok())?
 }

@@ -1,7 +1,7 @@
 //! A step as it is written.
 
 use indexmap::IndexMap;
-use plimsoll_model::plan::script::{JsonStyle, Responses, Stop, Turns};
+use plimsoll_model::plan::script::{JsonStyle, Stop, Turns, WhichResponses};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
@@ -79,7 +79,7 @@ pub(in crate::plan) struct Step {
     #[schemars(with = "Option<Scalar>")]
     pub timeout: Option<Box<Text>>,
     pub expect: Option<Box<Expect>>,
-    /// Variables to take from the reply, by name.
+    /// Variables to take from the response, by name.
     #[schemars(with = "Option<IndexMap<String, Extract>>")]
     pub extract: Option<IndexMap<String, Spanned<Extract>>>,
     /// For a crash test: a success is an acknowledged write, and these variables are kept to read it back by.
@@ -150,7 +150,7 @@ pub(in crate::plan) struct Assets {
     pub headers: Option<Texts>,
 }
 
-/// What the final reply must be like.
+/// What the final response must be like.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(in crate::plan) struct Expect {
@@ -215,7 +215,7 @@ pub(in crate::plan) struct Extract {
     /// Its first group is taken, or else its whole match. It searches the body, or what the other key finds.
     pub regex: Option<String>,
     pub header: Option<String>,
-    /// Take the reply's status.
+    /// Take the response's status.
     #[serde(default)]
     pub status: bool,
     /// Take all of its headers, as lines.
@@ -228,7 +228,7 @@ pub(in crate::plan) struct Extract {
     #[serde(default)]
     pub reason: bool,
     /// The responses that are searched, in this order. A check must pass for each. Default: `[final]`.
-    pub responses: Option<Vec<Responses>>,
+    pub responses: Option<Vec<WhichResponses>>,
     /// For `json`: how the values that are found become text.
     #[serde(default)]
     pub style: Vec<JsonStyle>,

@@ -1,4 +1,4 @@
-//! A step that sends a request, and what it wants from the reply.
+//! A step that sends a request, and what it wants from the response.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -53,7 +53,7 @@ pub struct Listed {
     pub headers: Vec<(String, Template)>,
 }
 
-/// A way to find text in a reply.
+/// A way to find text in a response.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finder {
     pub source: Source,
@@ -62,14 +62,14 @@ pub struct Finder {
     /// What stands in for the body.
     pub within: Option<Template>,
     /// The responses that are searched, in this order.
-    pub responses: Vec<Responses>,
+    pub responses: Vec<WhichResponses>,
     pub json_style: Vec<JsonStyle>,
 }
 
 /// Some of a step's responses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Responses {
+pub enum WhichResponses {
     Final,
     /// Each one of a step that was redirected, from the first to the final one.
     Redirects,
@@ -154,7 +154,7 @@ pub enum Check {
     Equals(Finder, Template),
     /// Something that is found has this in it.
     Holds(Finder, Template),
-    /// The final reply has ended this long after the step began, at the latest.
+    /// The final response has ended this long after the step began, at the latest.
     Within(Duration),
     /// The size of the body, as it came.
     Bytes(Sizes),
@@ -230,7 +230,13 @@ impl Fetch {
 
 impl From<Source> for Finder {
     fn from(source: Source) -> Self {
-        Self { source, regex: None, within: None, responses: vec![Responses::Final], json_style: Vec::new() }
+        Self {
+            source,
+            regex: None,
+            within: None,
+            responses: vec![WhichResponses::Final],
+            json_style: Vec::new(),
+        }
     }
 }
 

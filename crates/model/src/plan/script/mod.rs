@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use crash::Crash;
 pub use fetch::{
-    Check, Extraction, Fetch, Finder, JsonStyle, Listed, Missing, Pick, Responses, Sizes, Source,
+    Check, Extraction, Fetch, Finder, JsonStyle, Listed, Missing, Pick, Sizes, Source, WhichResponses,
 };
 pub use habits::{AssetRules, Belonging, CacheRules, Caching, CssAssets, Habits, OnError, Visitors};
 use schemars::JsonSchema;

@@ -23,7 +23,7 @@ const BAD_WINDOW: ConnectionError = Violation("an impossible flow-control window
 
 pub(super) fn preface() -> Vec<u8> {
     let settings = [
-        // This is the default. But on hearing any size nginx stops adding each reply's fields to the table,
+        // This is the default. But on hearing any size nginx stops adding each response's fields to the table,
         // which it never refers to, and only then can a repeated head be recognised without decoding it.
         (HEADER_TABLE_SIZE, TABLE_BYTES as u32),
         (ENABLE_PUSH, 0),
@@ -143,7 +143,7 @@ impl State {
     fn cut_short(&mut self, id: u32, code: Code) {
         if let Some(stream) = self.streams.get(&id) {
             // A server that has begun to answer has acted on the request, whatever it says now.
-            let is_refusal = code == Code::REFUSED_STREAM && stream.reply.is_none();
+            let is_refusal = code == Code::REFUSED_STREAM && stream.response.is_none();
             self.ended.push_back((id, if is_refusal { Event::Refused } else { Event::Reset(code) }));
         }
     }

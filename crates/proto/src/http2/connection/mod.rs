@@ -12,9 +12,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::frame::{self, FrameReader, LARGEST_31_BITS};
-use super::reply::BlockReader;
+use super::response::BlockReader;
 use super::{Code, ConnectionError, RequestHead, StreamError};
-use crate::http1::{Head, Labels, Reply};
+use crate::http1::{Head, Labels, Response};
 
 /// Every window's size until a frame says otherwise.
 const DEFAULT_WINDOW: u32 = 65_535;
@@ -33,7 +33,7 @@ pub enum Event<'input> {
     /// The final head. Until the next read, [`Connection::headers`] has its headers.
     Head(Head),
     Data(&'input [u8]),
-    End(Reply),
+    End(Response),
     /// The server gave up on the request, which it may have acted on.
     Reset(Code),
     /// The server has not acted on the request, so it is safe to send again, whatever its method.
@@ -93,7 +93,7 @@ struct Stream {
     is_head: bool,
     upload: Option<Upload>,
     /// From the final head on.
-    reply: Option<Reply>,
+    response: Option<Response>,
     /// The size that the body must have.
     length: Option<u64>,
     /// Bytes received since the stream's window was last topped up.
@@ -215,11 +215,11 @@ impl Connection {
         self.state.blocks.headers()
     }
 
-    /// The tags of the requests that have not had their last event, oldest first, each with its reply so far.
-    pub fn unfinished(&self) -> Vec<(u32, Option<Reply>)> {
+    /// The tags of the requests that have not had their last event, oldest first, each with its response so far.
+    pub fn unfinished(&self) -> Vec<(u32, Option<Response>)> {
         let mut streams: Vec<_> = self.state.streams.iter().collect();
         streams.sort_unstable_by_key(|(id, _)| **id);
-        streams.iter().map(|(_, stream)| (stream.tag, stream.reply)).collect()
+        streams.iter().map(|(_, stream)| (stream.tag, stream.response)).collect()
     }
 
     /// The error that the server gave when it said that it would close, if it gave one.

@@ -1,11 +1,11 @@
-//! The frames that make up replies.
+//! The frames that make up responses.
 
 use super::{Event, RECEIVE_WINDOW, State, Stream};
-use crate::http1::{Framing, LARGEST_HEAD, Labels, Reply};
+use crate::http1::{Framing, LARGEST_HEAD, Labels, Response};
 use crate::http2::frame::{
     self, CONTINUATION, END_HEADERS, END_STREAM, HEADERS, Header, Piece, WINDOW_UPDATE,
 };
-use crate::http2::reply::Meaning;
+use crate::http2::response::Meaning;
 use crate::http2::{Code, ConnectionError, StreamError};
 
 type Outcome<'input> = Result<Option<(u32, Event<'input>)>, ConnectionError>;
@@ -127,7 +127,7 @@ impl Stream {
         meaning: Meaning,
         ends_stream: bool,
     ) -> Result<Option<Event<'static>>, StreamError> {
-        if self.reply.is_some() {
+        if self.response.is_some() {
             return if ends_stream { Ok(None) } else { Err(StreamError::Order) };
         }
         let (head, framing) = meaning?;
@@ -140,15 +140,15 @@ impl Stream {
             (_, Framing::BadLength) => return Err(StreamError::Length),
             (_, Framing::Chunked | Framing::UntilClose) => None,
         };
-        self.reply = Some(Reply { head, body_bytes: 0 });
+        self.response = Some(Response { head, body_bytes: 0 });
         Ok(Some(Event::Head(head)))
     }
 
     #[inline]
     fn take_data(&mut self, bytes: &[u8]) -> Result<(), StreamError> {
-        let reply = self.reply.as_mut().ok_or(StreamError::Order)?;
-        reply.body_bytes += bytes.len() as u64;
-        if self.length.is_some_and(|length| reply.body_bytes > length) {
+        let response = self.response.as_mut().ok_or(StreamError::Order)?;
+        response.body_bytes += bytes.len() as u64;
+        if self.length.is_some_and(|length| response.body_bytes > length) {
             Err(StreamError::Long)
         } else {
             Ok(())
@@ -157,12 +157,12 @@ impl Stream {
 
     #[inline]
     fn outcome(&self) -> Event<'static> {
-        match self.reply {
+        match self.response {
             None => Event::Malformed(StreamError::Status),
-            Some(reply) if self.length.is_some_and(|length| reply.body_bytes < length) => {
+            Some(response) if self.length.is_some_and(|length| response.body_bytes < length) => {
                 Event::Malformed(StreamError::Short)
             }
-            Some(reply) => Event::End(reply),
+            Some(response) => Event::End(response),
         }
     }
 }

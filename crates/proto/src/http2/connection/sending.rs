@@ -33,7 +33,7 @@ impl State {
         }
         self.streams.insert(
             id,
-            Stream { tag, is_head: head.is_head, upload, reply: None, length: None, received: 0 },
+            Stream { tag, is_head: head.is_head, upload, response: None, length: None, received: 0 },
         );
         id
     }

@@ -17,8 +17,8 @@ type Difference = (String, &'static str);
 /// The generator's counts, with the warm-up and `once` steps.
 struct Ours {
     statuses: BTreeMap<Status, u64>,
-    replies: u64,
-    /// Requests that the server may have logged though no whole reply came.
+    responses: u64,
+    /// Requests that the server may have logged though no whole response came.
     unanswered: u64,
     body_bytes: u64,
     received_bytes: u64,
@@ -27,15 +27,15 @@ struct Ours {
 impl Ours {
     fn of(run: &Measurement) -> Self {
         let Warmup { statuses, requests, bytes, .. } = run.whole();
-        let (replies, attempts) = (statuses.values().sum(), requests.sent + requests.retried);
+        let (responses, attempts) = (statuses.values().sum(), requests.sent + requests.retried);
         let never_arrived: u64 = [ErrorKind::Dns, ErrorKind::Connect, ErrorKind::Generator]
             .map(|kind| run.errors_of(kind))
             .iter()
             .sum();
         Self {
             statuses,
-            replies,
-            unanswered: attempts.saturating_sub(replies + never_arrived),
+            responses,
+            unanswered: attempts.saturating_sub(responses + never_arrived),
             body_bytes: bytes.body,
             received_bytes: bytes.received,
         }
@@ -90,20 +90,20 @@ fn unread(log: &AccessLog) -> Option<Difference> {
 
 fn count(run: &Measurement, ours: &Ours, log: &AccessLog) -> Option<Difference> {
     let evidence = format!(
-        "The server logged {} for the {} that plimsoll got replies to.",
+        "The server logged {} for the {} that plimsoll got responses to.",
         show::counted(log.requests, "request"),
-        show::count(ours.replies)
+        show::count(ours.responses)
     );
     // A format without the User-Agent cannot tell a health check from the load.
-    if log.requests > ours.replies + ours.unanswered + (ours.replies / 100).max(5) {
+    if log.requests > ours.responses + ours.unanswered + (ours.responses / 100).max(5) {
         return Some((
             evidence,
             "Look for other clients, a proxy that retries, or requests that are logged twice.",
         ));
     }
-    let missing = ours.replies.saturating_sub(log.requests);
-    let lost_in_copy = log.rotation == Some(Rotation::CopyTruncate) && share(missing, ours.replies) <= 0.1;
-    if share(missing, ours.replies) <= 0.005 || lost_in_copy || is_still_buffered(run, ours, log) {
+    let missing = ours.responses.saturating_sub(log.requests);
+    let lost_in_copy = log.rotation == Some(Rotation::CopyTruncate) && share(missing, ours.responses) <= 0.1;
+    if share(missing, ours.responses) <= 0.005 || lost_in_copy || is_still_buffered(run, ours, log) {
         return None;
     }
     let advice = "See whether a cache or another server answers too, and whether this log leaves requests out or holds them in a buffer (add flush=1s in nginx).";
@@ -112,14 +112,14 @@ fn count(run: &Measurement, ours: &Ours, log: &AccessLog) -> Option<Difference> 
 
 /// Lines held in a buffer are the run's last. A log that leaves requests out is short from the start.
 fn is_still_buffered(run: &Measurement, ours: &Ours, log: &AccessLog) -> bool {
-    let missing = (ours.replies - log.requests) as f64;
+    let missing = (ours.responses - log.requests) as f64;
     if log.line_bytes.is_none_or(|line| missing * line > BUFFERED_BYTES) {
         return false;
     }
     if is_whole_buffers(log, missing) {
         return true;
     }
-    let missing_share = missing / ours.replies as f64;
+    let missing_share = missing / ours.responses as f64;
     let Some(first_second) = log.first_second.filter(|_| missing_share > 0.03) else {
         return missing_share <= 0.03;
     };
@@ -127,10 +127,10 @@ fn is_still_buffered(run: &Measurement, ours: &Ours, log: &AccessLog) -> bool {
     log.per_second.iter().zip(1..).any(|(requests, index)| {
         logged += requests;
         let at = first_second + f64::from(index) - run.started_at;
-        let replied = replies_until(run, ours, at);
+        let responded = responses_until(run, ours, at);
         // Either the log kept up until a second's end, or it stops within its first second and so before the run did.
-        let kept_up =
-            replied >= 0.15 * log.requests as f64 && logged as f64 >= replied * (1.0 - missing_share / 3.0);
+        let kept_up = responded >= 0.15 * log.requests as f64
+            && logged as f64 >= responded * (1.0 - missing_share / 3.0);
         kept_up || (logged == log.requests && at < run.seconds - 1.0)
     })
 }
@@ -148,10 +148,10 @@ fn is_whole_buffers(log: &AccessLog, missing_lines: f64) -> bool {
     })
 }
 
-/// How many replies had come by `at` seconds into the measured time.
-fn replies_until(run: &Measurement, ours: &Ours, at: f64) -> f64 {
+/// How many responses had come by `at` seconds into the measured time.
+fn responses_until(run: &Measurement, ours: &Ours, at: f64) -> f64 {
     let part = |start: f64, length: f64| ((at - start) / length.max(1e-9)).clamp(0.0, 1.0);
-    let in_warmup = ours.replies - run.statuses.values().sum::<u64>();
+    let in_warmup = ours.responses - run.statuses.values().sum::<u64>();
     let warmup_seconds = run.setup.load.warmup_seconds;
     let measured =
         run.series.iter().map(|second| (second.ok + second.failed) as f64 * part(second.at, second.seconds));
@@ -160,7 +160,7 @@ fn replies_until(run: &Measurement, ours: &Ours, at: f64) -> f64 {
 
 /// A status that one side has more of than the lines that are missing or extra can account for.
 fn statuses(ours: &Ours, log: &AccessLog) -> Option<Difference> {
-    let slack = ours.unanswered + ours.replies.abs_diff(log.requests) + ours.replies / 200;
+    let slack = ours.unanswered + ours.responses.abs_diff(log.requests) + ours.responses / 200;
     let of = |statuses: &BTreeMap<Status, u64>, status| statuses.get(status).copied().unwrap_or(0);
     let counts =
         ours.statuses.keys().map(|status| (status, of(&ours.statuses, status), of(&log.statuses, status)));
@@ -171,21 +171,22 @@ fn statuses(ours: &Ours, log: &AccessLog) -> Option<Difference> {
             "plimsoll got status {} for {got} requests, and the server logged it for {logged}.",
             status.0
         );
-        (evidence, "Something between the two changes the replies: look at any proxy or cache.")
+        (evidence, "Something between the two changes the responses: look at any proxy or cache.")
     })
 }
 
 /// A logged size lies between the body alone and all that was received, depending on the format.
 fn sizes(ours: &Ours, log: &AccessLog) -> Option<Difference> {
-    let logged = log.bytes.filter(|_| ours.replies > 0 && log.requests > 0)? as f64;
-    let (body, received) = (share(ours.body_bytes, ours.replies), share(ours.received_bytes, ours.replies));
+    let logged = log.bytes.filter(|_| ours.responses > 0 && log.requests > 0)? as f64;
+    let (body, received) =
+        (share(ours.body_bytes, ours.responses), share(ours.received_bytes, ours.responses));
     let surely_whole = log.requests.saturating_sub(ours.unanswered) as f64;
     (logged < 0.9 * body * surely_whole || logged > 1.1 * received * log.requests as f64).then(|| {
         let (body, logged) = (show::bytes(body), show::bytes(logged / log.requests as f64));
         let evidence = format!("plimsoll got bodies of {body} on average, and the server logged {logged}.");
         (
             evidence,
-            "Something between the two compresses or rewrites the replies: look at any proxy or cache.",
+            "Something between the two compresses or rewrites the responses: look at any proxy or cache.",
         )
     })
 }

@@ -159,7 +159,7 @@ fn left_unsent(run: &Measurement) -> Option<Alarm> {
         show::percent(share),
         show::count(unsent)
     );
-    // A generator with no time to read its replies also finds every connection busy.
+    // A generator with no time to read its responses also finds every connection busy.
     if run.generator.waited_for_connection < unsent || cpu_before_the_servers(run).is_some() {
         return Some(behind(
             format!("{never_sent}: plimsoll fell behind."),

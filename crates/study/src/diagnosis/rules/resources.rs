@@ -6,7 +6,7 @@ use plimsoll_model::show;
 use crate::diagnosis::Alarm;
 use crate::diagnosis::signs::{self, cores, load, queue, range, total_ms};
 
-const LESS_TRAFFIC: &str = "Compress or shrink the replies, or test over a faster link.";
+const LESS_TRAFFIC: &str = "Compress or shrink the responses, or test over a faster link.";
 
 pub fn bandwidth(run: &Measurement) -> Option<Alarm> {
     full_link(run).or_else(|| level_bytes(run))
@@ -25,19 +25,19 @@ fn full_link(run: &Measurement) -> Option<Alarm> {
         let evidence = format!(
             "The link {name} carried {used} of the {} that it allows{}.",
             megabits(limit),
-            reply_size(run)
+            response_size(run)
         );
         Some(Alarm::noted(FindingId::Bandwidth, evidence, LESS_TRAFFIC).about(name))
     })
 }
 
-/// From the client's side: replies spend their time arriving, slow each other down, and add up to a level flow.
+/// From the client's side: responses spend their time arriving, slow each other down, and add up to a level flow.
 fn level_bytes(run: &Measurement) -> Option<Alarm> {
     let transfer = &run.phases_ms.transfer;
     let of_time = total_ms(&run.histograms.transfer) / total_ms(&run.histograms.service);
-    // A reply of a few packets that ends late was held back by its server, not by the link.
+    // A response of a few packets that ends late was held back by its server, not by the link.
     let is_large = run.bytes.received / load::ended(run).max(1) >= 16_000;
-    // A server that paces each connection by itself takes the same time over every reply.
+    // A server that paces each connection by itself takes the same time over every response.
     let is_contended =
         transfer.mean? >= (1.5 * transfer.min?).max(5.0) && transfer.stdev? >= 0.1 * transfer.mean?;
     let seconds = load::whole_seconds(run).into_iter().skip(1).collect::<Vec<_>>();
@@ -46,10 +46,10 @@ fn level_bytes(run: &Measurement) -> Option<Alarm> {
     let has_cpu = cores::server_has_room(run) != Some(false) && cores::generator_thread(run)?.wanted() < 0.8;
     (of_time >= 0.4 && is_large && is_contended && is_level && has_cpu && queue::is_pressed(run)).then(|| {
         let evidence = format!(
-            "Replies spent {} of their time arriving, at a level {} in all{}.",
+            "Responses spent {} of their time arriving, at a level {} in all{}.",
             show::percent(of_time.min(1.0)),
             megabits(most * 8.0),
-            reply_size(run),
+            response_size(run),
         );
         Alarm::noted(FindingId::Bandwidth, evidence, LESS_TRAFFIC).about("network")
     })
@@ -59,10 +59,10 @@ fn megabits(bits_per_second: f64) -> String {
     format!("{} Mbit/s", show::number(bits_per_second / 1e6))
 }
 
-fn reply_size(run: &Measurement) -> String {
+fn response_size(run: &Measurement) -> String {
     match (run.bytes.received, load::ended(run)) {
         (0, _) | (_, 0) => String::new(),
-        (bytes, replies) => format!(", at {} a reply", show::bytes(bytes as f64 / replies as f64)),
+        (bytes, responses) => format!(", at {} a response", show::bytes(bytes as f64 / responses as f64)),
     }
 }
 

@@ -41,7 +41,7 @@ fn unanswered_connections(run: &Measurement) -> Option<Alarm> {
     Some(Alarm::doubt(FindingId::StarvedConnections, evidence, advice))
 }
 
-/// Under a load that does not change, the start and the end of the run differ, or replies stop for a while.
+/// Under a load that does not change, the start and the end of the run differ, or responses stop for a while.
 pub fn not_steady(run: &Measurement) -> Option<Alarm> {
     // Users who think begin together, and an open model has not reached its last steps until the first have thought.
     let think = run.setup.think_seconds();
@@ -69,23 +69,23 @@ pub fn not_steady(run: &Measurement) -> Option<Alarm> {
     pause(run, &seconds).or_else(|| drift(run, &seconds))
 }
 
-fn replies(second: &Second) -> f64 {
+fn responses(second: &Second) -> f64 {
     (second.ok + second.failed) as f64 / second.seconds
 }
 
 fn pause(run: &Measurement, seconds: &[&Second]) -> Option<Alarm> {
-    // Slow replies come in waves, with nothing between them.
+    // Slow responses come in waves, with nothing between them.
     if run.service_ms.min? > 250.0 || run.setup.think_seconds() > 0.5 {
         return None;
     }
     seconds.iter().enumerate().skip(1).find_map(|(index, quiet)| {
-        let before = replies(seconds[index - 1]);
-        let resumes = || seconds[index..].iter().any(|later| replies(later) >= before / 2.0);
-        (before >= 30.0 && replies(quiet) < before / 10.0 && resumes()).then(|| {
+        let before = responses(seconds[index - 1]);
+        let resumes = || seconds[index..].iter().any(|later| responses(later) >= before / 2.0);
+        (before >= 30.0 && responses(quiet) < before / 10.0 && resumes()).then(|| {
             let evidence = format!(
-                "Replies fell from {} a second to {} at {} into the run, and then came back.",
+                "Responses fell from {} a second to {} at {} into the run, and then came back.",
                 show::number(before),
-                show::number(replies(quiet)),
+                show::number(responses(quiet)),
                 show::seconds(quiet.at),
             );
             let advice =
@@ -118,7 +118,7 @@ fn drift(run: &Measurement, seconds: &[&Second]) -> Option<Alarm> {
     } else {
         // Users move in step, so a second may hold one more round of them than the next.
         let a_round = load::users(run).max(10) as f64;
-        let (early, late) = change(&|second| Some(replies(second)), factor, 1.5 * a_round / third as f64)?;
+        let (early, late) = change(&|second| Some(responses(second)), factor, 1.5 * a_round / third as f64)?;
         (
             format!("The rate went from {} to {} a second", show::number(early), show::number(late)),
             late < early,

@@ -1,4 +1,4 @@
-//! Rules for when nothing is full, and requests either wait their turn or only wait for their own replies.
+//! Rules for when nothing is full, and requests either wait their turn or only wait for their own responses.
 
 use plimsoll_model::result::{ComplaintKind, FindingId, Measurement, Role};
 use plimsoll_model::show;
@@ -155,7 +155,7 @@ pub fn too_little_load(run: &Measurement) -> Option<Alarm> {
     }
     (users == 1 || is_unqueued || mostly_think).then(|| {
         let evidence = format!(
-            "Nothing was seen to be full or to queue: {} at {} a reply made {} requests a second.",
+            "Nothing was seen to be full or to queue: {} at {} a response made {} requests a second.",
             show::counted(users, "user"),
             show::millis(mean),
             show::number(run.requests.ok_per_second.unwrap_or_default()),
@@ -168,11 +168,11 @@ pub fn too_little_load(run: &Measurement) -> Option<Alarm> {
     })
 }
 
-/// A small reply written in two pieces waits between them for the client's acknowledgement, delayed by 40 ms.
+/// A small response written in two pieces waits between them for the client's acknowledgement, delayed by 40 ms.
 fn delayed_ack_hint(run: &Measurement) -> &'static str {
     let is_small = run.bytes.received / load::ended(run).max(1) < 16_000;
     if is_small && run.phases_ms.transfer.p50.is_some_and(|ms| (39.0..46.0).contains(&ms)) {
-        " Each reply pauses for 40 ms midway, as it does when the server does not set TCP_NODELAY."
+        " Each response pauses for 40 ms midway, as it does when the server does not set TCP_NODELAY."
     } else {
         ""
     }

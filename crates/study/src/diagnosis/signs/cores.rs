@@ -200,7 +200,7 @@ pub fn is_jostled(run: &Measurement, tier: &TierUse) -> bool {
 }
 
 /// Whether requests get in each other's way. Threads that share a lock are served in no order, so that some
-/// replies stay quick and there may be no standing queue.
+/// responses stay quick and there may be no standing queue.
 fn is_crowded(run: &Measurement) -> bool {
     let times = queue::alone_ms(run).zip(run.service_ms.mean);
     let is_slowed = times.is_some_and(|(alone, mean)| mean >= (2.0 * alone).max(alone + 1.0));

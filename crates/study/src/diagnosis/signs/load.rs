@@ -44,7 +44,7 @@ pub fn request_ms(run: &Measurement) -> f64 {
     total_ms(&histograms.service) + total_ms(&histograms.failure) + total_ms(&histograms.waiting)
 }
 
-/// Whether the users spent less than half of their time waiting for replies.
+/// Whether the users spent less than half of their time waiting for responses.
 pub fn mostly_think(run: &Measurement) -> bool {
     request_ms(run) / 1e3 / run.seconds < 0.5 * users(run) as f64
 }

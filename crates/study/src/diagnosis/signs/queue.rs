@@ -8,7 +8,7 @@ use super::{load, mean, range, share, steps};
 /// Shorter waits are the noise of scheduling.
 const LEAST_WAIT_MS: f64 = 2.0;
 
-/// A queue that never empties. The first requests of a run meet none, so they show what a reply takes alone.
+/// A queue that never empties. The first requests of a run meet none, so they show what a response takes alone.
 #[derive(Debug, Clone, Copy)]
 pub struct Standing {
     pub alone_ms: f64,
@@ -18,7 +18,7 @@ pub struct Standing {
 impl Standing {
     pub fn in_words(self) -> String {
         let (alone, typical) = (show::millis(self.alone_ms), show::millis(self.typical_ms));
-        format!("a reply that takes {alone} on its own took {typical} under this load")
+        format!("a response that takes {alone} on its own took {typical} under this load")
     }
 }
 
@@ -31,8 +31,8 @@ pub fn alone_ms(run: &Measurement) -> Option<f64> {
     run.phases_ms.first_byte.min.map(|min| min.min(warmup.unwrap_or(min)))
 }
 
-/// Slow replies are not enough: a server whose work varies still answers some requests quickly, while a queue
-/// delays every one. First bytes are compared, since the rest of a reply can be late for other reasons.
+/// Slow responses are not enough: a server whose work varies still answers some requests quickly, while a queue
+/// delays every one. First bytes are compared, since the rest of a response can be late for other reasons.
 pub fn standing(run: &Measurement) -> Option<Standing> {
     // Pipelined requests queue behind each other by design, and a lone user has nobody to wait for.
     if run.setup.pipeline > 1 || load::users(run) < 2 {
@@ -62,7 +62,7 @@ pub fn standing(run: &Measurement) -> Option<Standing> {
     stands.then_some(queue)
 }
 
-/// Whether even the quickest replies at the top of the load were far slower than one alone.
+/// Whether even the quickest responses at the top of the load were far slower than one alone.
 fn floor_is_raised(run: &Measurement, top: &[&Second], queue: Standing) -> bool {
     let transfer = run.phases_ms.transfer.p50.unwrap_or(0.0);
     let floor = mean(top.iter().filter_map(|second| second.min_ms));
@@ -77,14 +77,14 @@ fn floor_is_raised(run: &Measurement, top: &[&Second], queue: Standing) -> bool 
     floor - transfer - queue.alone_ms >= LEAST_WAIT_MS.max(needed * (median - transfer))
 }
 
-/// An unfair lock lets some requests straight in, so the floor stays low. The replies then fall into two groups
+/// An unfair lock lets some requests straight in, so the floor stays low. The responses then fall into two groups
 /// with little between them: a few that took as long as one alone, and the many that waited.
 fn a_few_jump_the_queue(run: &Measurement, queue: Standing) -> bool {
     let first_byte = &run.histograms.first_byte;
     let not_quick = first_byte.count_above(1.3 * queue.alone_ms + 0.2);
     let slow = first_byte.count_above(0.75 * queue.typical_ms);
     let (quick, between) = (first_byte.count() - not_quick, not_quick.saturating_sub(slow));
-    // Quick replies that could not keep one worker busy are another kind of request, such as cache hits.
+    // Quick responses that could not keep one worker busy are another kind of request, such as cache hits.
     workers_needed(run, queue) >= 0.7
         && queue.typical_ms >= 1.8 * queue.alone_ms
         && share(slow, first_byte.count()) >= 0.65
@@ -155,7 +155,7 @@ pub fn is_pressed(run: &Measurement) -> bool {
         || at_listener(run).is_some()
 }
 
-/// Connections that waited without an answer far longer than replies took, and that wait.
+/// Connections that waited without an answer far longer than responses took, and that wait.
 pub fn starved(run: &Measurement) -> Option<(u64, f64)> {
     let histograms = &run.histograms;
     let long = |usual_ms: f64| (4.0 * usual_ms).max(500.0);

@@ -27,9 +27,9 @@ fn counts_must_agree() {
 
 #[test]
 fn the_warm_up_and_requests_given_up_are_in_the_log_too() {
-    assert_edge(LogMismatch, 1_000, 0, |run, replies| {
-        let mut warmup = Warmup { statuses: [(Status(200), replies)].into(), ..Warmup::default() };
-        warmup.requests.sent = replies;
+    assert_edge(LogMismatch, 1_000, 0, |run, responses| {
+        let mut warmup = Warmup { statuses: [(Status(200), responses)].into(), ..Warmup::default() };
+        warmup.requests.sent = responses;
         run.warmup = Some(warmup);
         log(run, [1_100; 10]);
     });

@@ -80,7 +80,7 @@ fn threads_that_add_up_to_one_core_are_single_core_when_they_slow_each_other() {
     assert_leads(SingleCore, 9.0, 1.0, |run, alone| {
         unpinned(run, 1.0);
         run.server().cpu.busiest_thread.as_mut().unwrap().cpu = 0.1;
-        run.replies_take(alone, 10.0);
+        run.responses_take(alone, 10.0);
     });
 }
 
@@ -94,9 +94,9 @@ fn throttling_is_cpu_quota() {
 
 #[test]
 fn a_standing_queue_with_idle_cpu_is_a_worker_pool() {
-    assert_leads(WorkerPool, 7.0, 6.0, |run, alone| run.replies_take(alone, 10.0));
+    assert_leads(WorkerPool, 7.0, 6.0, |run, alone| run.responses_take(alone, 10.0));
     assert_leads(WorkerPool, 0.82, 0.7, |run, used| {
-        run.replies_take(1.0, 10.0);
+        run.responses_take(1.0, 10.0);
         run.server_uses(used);
     });
 }
@@ -111,18 +111,18 @@ fn a_complaint_about_workers_is_believed_unless_the_queues_were_seen_empty() {
 
 #[test]
 fn a_queue_that_a_few_jump_is_still_a_queue() {
-    let replies = |run: &mut Example, samples: &[(u64, f64)]| {
+    let responses = |run: &mut Example, samples: &[(u64, f64)]| {
         run.histograms.first_byte = times(samples);
         run.phases_ms.first_byte = run.histograms.first_byte.distribution();
         run.series.iter_mut().for_each(|second| second.min_ms = Some(samples[0].1));
     };
     assert_leads(WorkerPool, 2_000, 100, |run, between| {
-        replies(run, &[(1_000, 2.0), (between, 5.0), (7_000, 10.0)])
+        responses(run, &[(1_000, 2.0), (between, 5.0), (7_000, 10.0)])
     });
-    assert_leads(WorkerPool, 0.3, 2.0, |run, quick_ms| replies(run, &[(1_000, quick_ms), (9_000, 10.0)]));
+    assert_leads(WorkerPool, 0.3, 2.0, |run, quick_ms| responses(run, &[(1_000, quick_ms), (9_000, 10.0)]));
     assert_leads(WorkerPool, 0, 30, |run, growth| {
         run.open();
-        replies(run, &[(1_000, 2.0), (9_000, 200.0)]);
+        responses(run, &[(1_000, 2.0), (9_000, 200.0)]);
         for second in &mut run.series {
             second.in_flight += growth * second.at as u64;
             second.p50_ms = Some(20.0 + 40.0 * second.at);
@@ -132,9 +132,9 @@ fn a_queue_that_a_few_jump_is_still_a_queue() {
 
 #[test]
 fn a_level_rate_too_low_for_one_worker_is_a_limiter_that_delays() {
-    assert_leads(RateLimited, 0.5, 0.3, |run, alone| run.replies_take(alone, 10.0));
+    assert_leads(RateLimited, 0.5, 0.3, |run, alone| run.responses_take(alone, 10.0));
     assert_leads(RateLimited, 1_020, 1_002, |run, best_second| {
-        run.replies_take(0.3, 10.0);
+        run.responses_take(0.3, 10.0);
         run.series[4].ok = best_second;
     });
 }
@@ -169,21 +169,21 @@ fn another_tools_slow_start_does_not_hide_a_full_server() {
 #[test]
 fn work_that_varies_or_grows_is_no_queue() {
     assert_leads(WorkerPool, 2.0, 8.0, |run, floor| {
-        run.replies_take(1.0, 10.0);
+        run.responses_take(1.0, 10.0);
         run.histograms.first_byte = times(&[(1, 1.0), (1_000, floor), (9_000, 10.0)]);
         run.series.iter_mut().for_each(|second| second.min_ms = Some(floor));
     });
     assert_leads(WorkerPool, 3_000, 1_100, |run, at_first| {
-        run.replies_take(3.0, 10.0);
+        run.responses_take(3.0, 10.0);
         run.series[0].ok = at_first;
     });
 }
 
 #[test]
-fn a_short_run_shows_a_queue_when_only_the_first_replies_were_quick() {
+fn a_short_run_shows_a_queue_when_only_the_first_responses_were_quick() {
     assert_leads(WorkerPool, 50, 5, |run, quick| {
         run.series.truncate(1);
-        run.replies_take(1.0, 10.0);
+        run.responses_take(1.0, 10.0);
         run.histograms.first_byte = times(&[(quick, 1.0), (1_000, 10.0)]);
     });
 }
@@ -192,7 +192,7 @@ fn a_short_run_shows_a_queue_when_only_the_first_replies_were_quick() {
 fn an_open_model_queues_only_if_requests_pile_up() {
     assert_leads(WorkerPool, 0, 30, |run, growth| {
         run.open();
-        run.replies_take(1.0, 10.0);
+        run.responses_take(1.0, 10.0);
         run.series.iter_mut().for_each(|second| second.in_flight += growth * second.at as u64);
     });
 }
@@ -215,16 +215,16 @@ fn the_deepest_listen_queue_names_the_pool() {
 fn a_queue_in_an_unseen_server_is_not_given_a_cause() {
     let run = Example::with(|run| {
         run.stack = None;
-        run.replies_take(1.0, 10.0);
+        run.responses_take(1.0, 10.0);
     });
     assert_eq!((diagnose(&run).bottleneck, run.ids()), (None, vec![ServerSaturated]));
     assert_eq!(Example::with(|run| run.stack = None).ids(), [TooLittleLoad]);
 }
 
 #[test]
-fn too_little_load_needs_replies_as_quick_as_one_alone() {
+fn too_little_load_needs_responses_as_quick_as_one_alone() {
     assert_leads(TooLittleLoad, 4.0, 6.0, |run, quickest| {
-        run.replies_take(quickest, 10.0);
+        run.responses_take(quickest, 10.0);
         run.series.iter_mut().for_each(|second| second.min_ms = Some(quickest));
     });
     assert_leads(TooLittleLoad, 200, 50, |run, count| run.refuse(500, count));

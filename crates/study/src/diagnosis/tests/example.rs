@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use plimsoll_model::Histogram;
 use plimsoll_model::result::*;
 
-/// 10 users for 10 s at 10 ms a reply, against nginx on core 0, from a generator on core 1.
+/// 10 users for 10 s at 10 ms a response, against nginx on core 0, from a generator on core 1.
 pub struct Example(Measurement);
 
 impl Deref for Example {
@@ -51,7 +51,7 @@ impl Example {
             ..Second::default()
         };
         run.series = (0..10).map(|at| Second { at: f64::from(at), ..second.clone() }).collect();
-        run.replies_take(10.0, 10.0);
+        run.responses_take(10.0, 10.0);
         run.phases_ms.transfer = times(&[(1, 0.0)]).distribution();
 
         let mut host =
@@ -98,8 +98,8 @@ impl Example {
         self.0 = Measurement { seconds: 10.0, stack: self.stack.take(), ..Measurement::default() };
     }
 
-    /// The very first reply takes `first_ms`, and every other `rest_ms`.
-    pub fn replies_take(&mut self, first_ms: f64, rest_ms: f64) {
+    /// The very first response takes `first_ms`, and every other `rest_ms`.
+    pub fn responses_take(&mut self, first_ms: f64, rest_ms: f64) {
         let histogram = times(&[(1, first_ms), (self.requests.ok - 1, rest_ms)]);
         let figures = histogram.distribution();
         (self.latency_ms, self.service_ms, self.phases_ms.first_byte) = (figures, figures, figures);

@@ -25,7 +25,7 @@ fn thinks(run: &mut Example, think_seconds: f64) {
 #[test]
 fn a_slow_step_is_a_queue_only_if_it_was_once_quick() {
     assert_leads(WorkerPool, 9.0, 2.0, |run, first_ms| {
-        run.replies_take(1.0, 10.0);
+        run.responses_take(1.0, 10.0);
         run.steps = vec![step(&[(100, 1.0)]), step(&[(2, first_ms), (9_898, 10.0)])];
     });
 }
@@ -33,7 +33,7 @@ fn a_slow_step_is_a_queue_only_if_it_was_once_quick() {
 #[test]
 fn a_wait_that_every_step_has_is_a_queue() {
     assert_leads(WorkerPool, 2.0, 30.0, |run, other_ms| {
-        run.replies_take(1.0, 35.0);
+        run.responses_take(1.0, 35.0);
         run.steps = vec![step(&[(400, 1.0), (600, other_ms)]), step(&[(400, 10.0), (600, 40.0)])];
     });
 }
@@ -50,7 +50,7 @@ fn users_who_think_in_step_are_not_unsteady() {
 fn streams_count_as_users() {
     assert_leads(WorkerPool, None, Some(10), |run, streams| {
         (run.setup.load.connections, run.setup.streams) = (1, streams);
-        run.replies_take(1.0, 10.0);
+        run.responses_take(1.0, 10.0);
     });
 }
 

@@ -83,12 +83,12 @@ fn redirects_but_not_revalidations_are_doubted() {
 
 #[test]
 fn cache_hits_are_only_noted() {
-    assert_edge(CacheOnly, 9_400, 9_600, |run, hits| run.replies.cache_hits = hits);
+    assert_edge(CacheOnly, 9_400, 9_600, |run, hits| run.responses.cache_hits = hits);
     assert_edge(CacheOnly, 0.5, 0.01, |run, origin| {
-        run.replies.cache_hits = 9_900;
+        run.responses.cache_hits = 9_900;
         run.add_back_end("php-fpm", origin);
     });
-    assert_eq!(trust_after(|run| run.replies.cache_hits = 10_000), Trust::Good);
+    assert_eq!(trust_after(|run| run.responses.cache_hits = 10_000), Trust::Good);
 }
 
 #[test]

@@ -3,22 +3,22 @@
 use std::time::Duration;
 
 use super::{CacheRequest, Held, date, directive, items};
-use crate::Reply;
+use crate::Response;
 
 const YEAR: Duration = Duration::from_secs(365 * 86_400);
 
 /// How long a response is fresh, whatever its age. `None` if it is not kept.
-pub(super) fn lifetime(reply: Reply, uses_expiry: bool) -> Option<Duration> {
-    let has = |header| reply.values(header).next().is_some();
-    let says = |name| directive(reply.values("cache-control"), name);
+pub(super) fn lifetime(response: Response, uses_expiry: bool) -> Option<Duration> {
+    let has = |header| response.values(header).next().is_some();
+    let says = |name| directive(response.values("cache-control"), name);
     if !["etag", "last-modified", "expires", "cache-control"].into_iter().any(has)
-        || reply.values("vary").any(|names| names == b"*")
+        || response.values("vary").any(|names| names == b"*")
         || (uses_expiry && says("no-store").is_some())
     {
         return None;
     }
     let expires = has("expires").then(|| {
-        date(reply, "expires")
+        date(response, "expires")
             .and_then(|time| time.elapsed().err())
             .map_or(Duration::ZERO, |it| it.duration())
     });
@@ -26,7 +26,7 @@ pub(super) fn lifetime(reply: Reply, uses_expiry: bool) -> Option<Duration> {
         return Some(expires.unwrap_or_default());
     }
     let max_age = says("max-age").map(|seconds| date::seconds(seconds).unwrap_or_default());
-    let since_change = date(reply, "date").zip(date(reply, "last-modified"));
+    let since_change = date(response, "date").zip(date(response, "last-modified"));
     let guess = since_change.map(|(sent, changed)| sent.duration_since(changed).unwrap_or_default() / 10);
     Some(max_age.or(expires).or(guess).unwrap_or(YEAR))
 }

@@ -14,7 +14,7 @@ use super::date;
 use crate::content::assets::{Asset, MOST_ASSETS, Reading};
 use crate::content::link;
 use crate::exchange::Notice;
-use crate::{Nanos, Reply};
+use crate::{Nanos, Response};
 
 const MOST_COPIES: usize = 2 * MOST_ASSETS;
 /// Each validator, and the header that asks whether it still holds.
@@ -46,7 +46,7 @@ pub(crate) struct CacheRequest<'a> {
     pub rules: Rules,
 }
 
-/// What a reply led to.
+/// What a response led to.
 #[derive(Clone)]
 pub(crate) enum Content {
     Assets(Arc<[Asset]>),
@@ -162,31 +162,35 @@ impl Cache {
         is_fresh.then_some(&held.content)
     }
 
-    /// Takes note of the reply to a GET.
+    /// Takes note of the response to a GET.
     pub fn store(
         &mut self,
         request: &CacheRequest,
-        reply: Reply,
+        response: Response,
         content: Content,
         now: Nanos,
     ) -> Option<Notice> {
-        let vary = reply.values("vary").collect::<Vec<_>>().join(&b',');
+        let vary = response.values("vary").collect::<Vec<_>>().join(&b',');
         let (lifetime, age, content) = match (request.rules, content) {
             (Rules::Browser, content) => {
-                let is_forbidden = says(reply, "no-store") || request.directive("no-store").is_some();
-                let lifetime = stated_lifetime(reply).or_else(|| guessed_lifetime(reply)).unwrap_or_default();
-                ((!is_forbidden).then_some(lifetime), age(reply), content)
+                let is_forbidden = says(response, "no-store") || request.directive("no-store").is_some();
+                let lifetime =
+                    stated_lifetime(response).or_else(|| guessed_lifetime(response)).unwrap_or_default();
+                ((!is_forbidden).then_some(lifetime), age(response), content)
             }
             // JMeter keeps no redirect, and replaces only a copy that has a Vary.
             (_, Content::Redirect(_)) => return None,
             _ if vary.is_empty() && self.has(request.target) => return None,
             // Nor does it know the assets of a copy.
-            (Rules::Jmeter { uses_expiry }, _) => {
-                (Some(jmeter::lifetime(reply, uses_expiry)?), Duration::ZERO, Content::Assets(Arc::default()))
-            }
+            (Rules::Jmeter { uses_expiry }, _) => (
+                Some(jmeter::lifetime(response, uses_expiry)?),
+                Duration::ZERO,
+                Content::Assets(Arc::default()),
+            ),
         };
         self.remove(request.target, |held| request.selects(held));
-        let conditions = if matches!(content, Content::Assets(_)) { conditions(reply) } else { Vec::new() };
+        let conditions =
+            if matches!(content, Content::Assets(_)) { conditions(response) } else { Vec::new() };
         let lifetime = lifetime.filter(|lifetime| !(conditions.is_empty() && lifetime.is_zero()))?;
         let notice = (self.count >= MOST_COPIES).then(|| self.evict());
         let (variant, reading) = (request.variant(&vary), request.reading);
@@ -198,36 +202,37 @@ impl Cache {
     }
 
     /// Takes note of a 304 that answers the cache's own question, and returns the assets of the copy that it confirms.
-    pub fn renew(&mut self, request: &CacheRequest, reply: Reply, now: Nanos) -> Option<Arc<[Asset]>> {
+    pub fn renew(&mut self, request: &CacheRequest, response: Response, now: Nanos) -> Option<Arc<[Asset]>> {
         if request.rules != Rules::Browser {
             // To JMeter it is a response like any other.
-            self.store(request, reply, Content::Assets(Arc::default()), now);
+            self.store(request, response, Content::Assets(Arc::default()), now);
             return None;
         }
         let held =
             self.copies.get_mut(&key(request.target))?.iter_mut().rfind(|held| request.selects(held))?;
         let Content::Assets(assets) = held.content.clone() else { return None };
         if !items(&held.vary).any(|name| name == b"*") {
-            held.lifetime = stated_lifetime(reply).unwrap_or(held.lifetime);
+            held.lifetime = stated_lifetime(response).unwrap_or(held.lifetime);
         }
-        (held.received, held.age) = (now, age(reply));
-        for (name, value) in conditions(reply) {
+        (held.received, held.age) = (now, age(response));
+        for (name, value) in conditions(response) {
             held.conditions.retain(|(known, _)| *known != name);
             held.conditions.push((name, value));
         }
-        if says(reply, "no-store") {
+        if says(response, "no-store") {
             self.remove(request.target, |held| request.selects(held));
         }
         Some(assets)
     }
 
-    /// A request that may have changed things spoils the copies of its URL, and of those that its reply points to.
-    pub fn invalidate(&mut self, method: &str, target: &Target, reply: Reply) {
-        if self.is_empty() || reply.status >= 400 || ["GET", "HEAD", "OPTIONS", "TRACE"].contains(&method) {
+    /// A request that may have changed things spoils the copies of its URL, and of those that its response points to.
+    pub fn invalidate(&mut self, method: &str, target: &Target, response: Response) {
+        if self.is_empty() || response.status >= 400 || ["GET", "HEAD", "OPTIONS", "TRACE"].contains(&method)
+        {
             return;
         }
         self.remove(target, |_| true);
-        let links = reply.values("location").chain(reply.values("content-location"));
+        let links = response.values("location").chain(response.values("content-location"));
         let others = links.filter_map(|value| target.join(&link::of_header(value)));
         others
             .filter(|other| other.shares_origin_with(target.url()))
@@ -274,51 +279,51 @@ fn directive<'a>(lines: impl Iterator<Item = &'a [u8]>, wanted: &str) -> Option<
 }
 
 /// With a value, `no-cache` is only about the headers that it names.
-fn says(reply: Reply, wanted: &str) -> bool {
-    directive(reply.values("cache-control"), wanted).is_some_and(<[u8]>::is_empty)
+fn says(response: Response, wanted: &str) -> bool {
+    directive(response.values("cache-control"), wanted).is_some_and(<[u8]>::is_empty)
 }
 
-fn date(reply: Reply, header: &str) -> Option<SystemTime> {
-    date::parse(reply.values(header).next()?)
+fn date(response: Response, header: &str) -> Option<SystemTime> {
+    date::parse(response.values(header).next()?)
 }
 
-fn conditions(reply: Reply) -> Vec<(&'static str, Vec<u8>)> {
+fn conditions(response: Response) -> Vec<(&'static str, Vec<u8>)> {
     let is_fit = |value: &&[u8]| !value.is_empty() && !value.iter().any(u8::is_ascii_control);
-    let condition = |(validator, name)| Some((name, reply.values(validator).find(is_fit)?.to_vec()));
+    let condition = |(validator, name)| Some((name, response.values(validator).find(is_fit)?.to_vec()));
     VALIDATORS.into_iter().filter_map(condition).collect()
 }
 
-fn age(reply: Reply) -> Duration {
-    let stated = reply.values("age").flat_map(items).next().and_then(date::seconds);
+fn age(response: Response) -> Duration {
+    let stated = response.values("age").flat_map(items).next().and_then(date::seconds);
     // Date is rounded down to a second, so only whole seconds since then are sure to have passed.
-    let apparent = date(reply, "date").and_then(|sent| sent.elapsed().ok()).map(|time| time.as_secs());
+    let apparent = date(response, "date").and_then(|sent| sent.elapsed().ok()).map(|time| time.as_secs());
     stated.max(apparent.map(Duration::from_secs)).unwrap_or_default()
 }
 
-fn stated_lifetime(reply: Reply) -> Option<Duration> {
-    if says(reply, "no-cache")
-        || directive(reply.values("pragma"), "no-cache").is_some()
-        || reply.values("vary").flat_map(items).any(|name| name == b"*")
+fn stated_lifetime(response: Response) -> Option<Duration> {
+    if says(response, "no-cache")
+        || directive(response.values("pragma"), "no-cache").is_some()
+        || response.values("vary").flat_map(items).any(|name| name == b"*")
     {
         return Some(Duration::ZERO);
     }
-    if let Some(seconds) = directive(reply.values("cache-control"), "max-age") {
+    if let Some(seconds) = directive(response.values("cache-control"), "max-age") {
         return Some(date::seconds(seconds).unwrap_or_default());
     }
-    reply.values("expires").next()?;
-    let sent = date(reply, "date").unwrap_or_else(SystemTime::now);
-    Some(date(reply, "expires").and_then(|expires| expires.duration_since(sent).ok()).unwrap_or_default())
+    response.values("expires").next()?;
+    let sent = date(response, "date").unwrap_or_else(SystemTime::now);
+    Some(date(response, "expires").and_then(|expires| expires.duration_since(sent).ok()).unwrap_or_default())
 }
 
 /// Browsers keep a permanent redirect for good, and a body for a tenth of the time since its last change.
-fn guessed_lifetime(reply: Reply) -> Option<Duration> {
-    match reply.status {
-        _ if says(reply, "must-revalidate") => None,
+fn guessed_lifetime(response: Response) -> Option<Duration> {
+    match response.status {
+        _ if says(response, "must-revalidate") => None,
         301 | 308 => Some(Duration::MAX),
         300.. => None,
         _ => {
-            let sent = date(reply, "date").unwrap_or_else(SystemTime::now);
-            Some(sent.duration_since(date(reply, "last-modified")?).ok()? / 10)
+            let sent = date(response, "date").unwrap_or_else(SystemTime::now);
+            Some(sent.duration_since(date(response, "last-modified")?).ok()? / 10)
         }
     }
 }

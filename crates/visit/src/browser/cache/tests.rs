@@ -2,7 +2,7 @@ use super::*;
 use crate::exchange::kept;
 
 const SECOND: Nanos = 1_000_000_000;
-/// Ahead of the clock, so that a reply of this date has no age.
+/// Ahead of the clock, so that a response of this date has no age.
 const DATE: &str = "Date: Thu, 02 Jan 2200 00:00:00 GMT";
 
 fn asking<T>(path: &str, headers: &str, ask: impl FnOnce(&CacheRequest) -> T) -> T {
@@ -12,20 +12,22 @@ fn asking<T>(path: &str, headers: &str, ask: impl FnOnce(&CacheRequest) -> T) ->
     ask(&CacheRequest { target: &target, headers, reading: Reading::Nothing, rules: Rules::Browser })
 }
 
-fn replying<T>(status: u16, head: &str, take: impl FnOnce(Reply) -> T) -> T {
-    take(Reply { status, cache_hit: None, kept: &kept(head, b"") })
+fn responding<T>(status: u16, head: &str, take: impl FnOnce(Response) -> T) -> T {
+    take(Response { status, cache_hit: None, kept: &kept(head, b"") })
 }
 
 fn store(cache: &mut Cache, path: &str, headers: &str, head: &str, now: Nanos) -> Option<Notice> {
     let content = Content::Assets(Arc::default());
-    asking(path, headers, |request| replying(200, head, |reply| cache.store(request, reply, content, now)))
+    asking(path, headers, |request| {
+        responding(200, head, |response| cache.store(request, response, content, now))
+    })
 }
 
 fn is_fresh(cache: &Cache, path: &str, headers: &str, second: u64) -> bool {
     asking(path, headers, |request| cache.fresh(request, second * SECOND).is_some())
 }
 
-/// For how many seconds a reply is fresh, and how many headers revalidate it.
+/// For how many seconds a response is fresh, and how many headers revalidate it.
 fn held(head: &str) -> Option<(u64, usize)> {
     let mut cache = Cache::default();
     store(&mut cache, "/", "", &format!("{head}\r\n{DATE}"), 0);
@@ -104,7 +106,9 @@ fn a_write_that_succeeds_spoils_its_url_and_those_that_it_names() {
     ] {
         let mut cache = Cache::default();
         paths.iter().for_each(|path| _ = store(&mut cache, path, "", "Cache-Control: max-age=60", 0));
-        replying(status, head, |reply| cache.invalidate(method, &"http://a.test/a".parse().unwrap(), reply));
+        responding(status, head, |response| {
+            cache.invalidate(method, &"http://a.test/a".parse().unwrap(), response)
+        });
         assert_eq!(paths.map(|path| is_fresh(&cache, path, "", 1)), expected, "{method}");
     }
 }
@@ -114,8 +118,8 @@ fn a_304_brings_the_copy_up_to_date() {
     let mut cache = Cache::default();
     store(&mut cache, "/", "", "Cache-Control: max-age=5\r\nETag: \"1\"", 0);
     asking("/", "", |request| {
-        replying(304, "Cache-Control: max-age=60\r\nETag: \"2\"", |reply| {
-            cache.renew(request, reply, 10 * SECOND)
+        responding(304, "Cache-Control: max-age=60\r\nETag: \"2\"", |response| {
+            cache.renew(request, response, 10 * SECOND)
         });
         assert_eq!(cache.get(request).unwrap().conditions, [("If-None-Match", b"\"2\"".to_vec())]);
     });

@@ -1,4 +1,4 @@
-//! Seeded tests over many replies, framings and splits.
+//! Seeded tests over many responses, framings and splits.
 
 use fastrand::Rng;
 
@@ -26,8 +26,8 @@ fn any_framing_of_head(random: &mut Rng, id: u32, flags: u8, fields: &[(&str, &s
     bytes
 }
 
-/// Good replies to all the streams, interleaved, and the body of each.
-fn any_replies(random: &mut Rng) -> (Vec<u8>, [Vec<u8>; 4]) {
+/// Good responses to all the streams, interleaved, and the body of each.
+fn any_responses(random: &mut Rng) -> (Vec<u8>, [Vec<u8>; 4]) {
     let bodies = STREAMS.map(|_| (0..random.usize(..300)).map(|_| random.u8(..)).collect::<Vec<_>>());
     let mut queues = Vec::new();
     for (id, body) in STREAMS.into_iter().zip(&bodies) {
@@ -63,10 +63,10 @@ fn any_split<'b>(random: &mut Rng, mut bytes: &'b [u8]) -> Vec<&'b [u8]> {
 }
 
 #[test]
-fn replies_read_the_same_however_they_are_framed_and_split() {
+fn responses_read_the_same_however_they_are_framed_and_split() {
     for seed in 0..500 {
         let random = &mut Rng::with_seed(seed);
-        let (bytes, bodies) = any_replies(random);
+        let (bytes, bodies) = any_responses(random);
         let mut connection = Connection::with_requests(STREAMS.len());
         let seen = connection.feed_pieces(any_split(random, &bytes)).unwrap();
         for (id, body) in STREAMS.into_iter().zip(bodies) {
@@ -86,10 +86,10 @@ fn replies_read_the_same_however_they_are_framed_and_split() {
 }
 
 #[test]
-fn damaged_replies_end_the_same_however_they_are_split_and_lose_no_request() {
+fn damaged_responses_end_the_same_however_they_are_split_and_lose_no_request() {
     for seed in 0..3_000 {
         let random = &mut Rng::with_seed(seed);
-        let (mut bytes, _) = any_replies(random);
+        let (mut bytes, _) = any_responses(random);
         for _ in 0..random.usize(1..12) {
             let at = random.usize(..bytes.len());
             bytes[at] = if random.bool() { random.u8(..10) } else { random.u8(..) };

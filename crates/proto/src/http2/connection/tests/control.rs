@@ -28,7 +28,7 @@ fn a_goaway_with_an_error_is_kept_as_harmless_text() {
 }
 
 #[test]
-fn only_a_stream_with_no_reply_counts_as_refused() {
+fn only_a_stream_with_no_response_counts_as_refused() {
     let script = [word(RST_STREAM, 1, 7), headers(3, 0, OK), word(RST_STREAM, 3, 7), word(RST_STREAM, 5, 2)];
     let reset = |id, code| (id, Seen::Other(Event::Reset(code)));
     assert_eq!(

@@ -2,7 +2,7 @@
 
 mod any_input;
 mod control;
-mod replies;
+mod responses;
 
 use super::*;
 use crate::http1::Request;
@@ -81,7 +81,7 @@ impl Connection {
                     }
                     (Event::Data(bytes), _) => Seen::Data(bytes.to_vec()),
                     (Event::Head(head), _) => Seen::Head(head.status),
-                    (Event::End(reply), _) => Seen::End(reply.body_bytes),
+                    (Event::End(response), _) => Seen::End(response.body_bytes),
                     (Event::Reset(code), _) => Seen::Other(Event::Reset(code)),
                     (Event::Refused, _) => Seen::Other(Event::Refused),
                     (Event::Malformed(error), _) => Seen::Other(Event::Malformed(error)),

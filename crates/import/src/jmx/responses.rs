@@ -1,4 +1,4 @@
-//! The elements that read a reply: extractors and assertions.
+//! The elements that read a response: extractors and assertions.
 
 use super::elements::Warn;
 use super::properties::Properties;

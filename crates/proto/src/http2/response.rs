@@ -1,4 +1,4 @@
-//! What a reply's header block says.
+//! What a response's header block says.
 
 use httparse::Header;
 

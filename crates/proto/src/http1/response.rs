@@ -1,8 +1,8 @@
-//! Finds where each reply on a connection ends, however the network has split it.
+//! Finds where each response on a connection ends, however the network has split it.
 
 use std::mem;
 
-use super::ReplyError;
+use super::ResponseError;
 use super::chunked::Chunked;
 use super::head::{Framing, Head, HeadReader, Parsed};
 
@@ -12,26 +12,26 @@ pub const LARGEST_HEAD: usize = 256 * 1024;
 /// when its end has come, so that a trickle cannot cost quadratic time.
 const SHORT_HEAD: usize = 256;
 
-/// A complete reply.
+/// A complete response.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Reply {
+pub struct Response {
     pub head: Head,
     /// After de-chunking.
     pub body_bytes: u64,
 }
 
-/// Is shown a reply as it goes by. `()` keeps nothing, and costs nothing.
+/// Is shown a response as it goes by. `()` keeps nothing, and costs nothing.
 pub trait Keep {
-    /// A whole head, from its status line on. That of an interim reply is followed by another.
+    /// A whole head, from its status line on. That of an interim response is followed by another.
     fn head(&mut self, _head: &[u8]) {}
     fn body(&mut self, _piece: &[u8]) {}
 }
 
 impl Keep for () {}
 
-/// The state of one connection's replies. It counts a body and keeps none of it.
+/// The state of one connection's responses. It counts a body and keeps none of it.
 #[derive(Debug, Default)]
-pub struct ReplyReader {
+pub struct ResponseReader {
     place: Place,
     head: Head,
     body_bytes: u64,
@@ -48,9 +48,9 @@ enum Place {
     UntilClose,
 }
 
-impl ReplyReader {
-    /// Consumes bytes from the front of `input`, up to the end of the next final reply.
-    /// `answers_head` says that the request was a HEAD, whose reply has no body whatever its headers say.
+impl ResponseReader {
+    /// Consumes bytes from the front of `input`, up to the end of the next final response.
+    /// `answers_head` says that the request was a HEAD, whose response has no body whatever its headers say.
     #[inline]
     pub fn read(
         &mut self,
@@ -58,7 +58,7 @@ impl ReplyReader {
         answers_head: bool,
         heads: &mut HeadReader,
         keep: &mut impl Keep,
-    ) -> Result<Option<Reply>, ReplyError> {
+    ) -> Result<Option<Response>, ResponseError> {
         while self.place == Place::Head {
             let Some(Parsed { head, framing, .. }) = self.read_head(input, heads)? else { return Ok(None) };
             keep.head(heads.last_bytes());
@@ -70,7 +70,7 @@ impl ReplyReader {
                 (_, Framing::Length(length)) => Place::Sized(length),
                 (_, Framing::Chunked) => Place::Chunked(Chunked::default()),
                 (_, Framing::UntilClose) => Place::UntilClose,
-                (_, Framing::BadLength) => return Err(ReplyError::Length),
+                (_, Framing::BadLength) => return Err(ResponseError::Length),
             };
         }
         let ended = match &mut self.place {
@@ -89,33 +89,37 @@ impl ReplyReader {
                 false
             }
         };
-        Ok(ended.then(|| self.take_reply()))
+        Ok(ended.then(|| self.take_response()))
     }
 
-    /// The server has closed the connection in good order. Returns the reply that this completes, if any.
-    pub fn read_close(&mut self) -> Option<Reply> {
+    /// The server has closed the connection in good order. Returns the response that this completes, if any.
+    pub fn read_close(&mut self) -> Option<Response> {
         self.head.closes = true;
-        (self.place == Place::UntilClose).then(|| self.take_reply())
+        (self.place == Place::UntilClose).then(|| self.take_response())
     }
 
-    /// Whether some of a final reply has come, leaving aside blank lines and interim replies.
+    /// Whether some of a final response has come, leaving aside blank lines and interim responses.
     pub fn has_begun(&self) -> bool {
         self.place != Place::Head || !self.partial_head.trim_ascii_start().is_empty()
     }
 
-    /// How much of the body has come, if a reply's head has been read and its body has not ended.
+    /// How much of the body has come, if a response's head has been read and its body has not ended.
     pub fn body_so_far(&self) -> Option<u64> {
         (self.place != Place::Head).then_some(self.body_bytes)
     }
 
     #[inline]
-    fn take_reply(&mut self) -> Reply {
+    fn take_response(&mut self) -> Response {
         self.place = Place::Head;
-        Reply { head: self.head, body_bytes: self.body_bytes }
+        Response { head: self.head, body_bytes: self.body_bytes }
     }
 
     #[inline]
-    fn read_head(&mut self, input: &mut &[u8], heads: &mut HeadReader) -> Result<Option<Parsed>, ReplyError> {
+    fn read_head(
+        &mut self,
+        input: &mut &[u8],
+        heads: &mut HeadReader,
+    ) -> Result<Option<Parsed>, ResponseError> {
         if input.is_empty() {
             return Ok(None);
         }
@@ -133,7 +137,7 @@ impl ReplyReader {
         &mut self,
         input: &mut &[u8],
         heads: &mut HeadReader,
-    ) -> Result<Option<Parsed>, ReplyError> {
+    ) -> Result<Option<Parsed>, ResponseError> {
         let held = self.partial_head.len();
         self.partial_head.extend_from_slice(&input[..input.len().min(LARGEST_HEAD - held)]);
         let fresh = &self.partial_head[held.saturating_sub(2)..];
@@ -141,7 +145,7 @@ impl ReplyReader {
         // Blank lines before a head look like its end, and must not be parsed over and over.
         let begun = || self.partial_head.iter().take(SHORT_HEAD).any(|byte| !b"\r\n".contains(byte));
         if held >= SHORT_HEAD && !begun() {
-            return Err(ReplyError::NotHttp("\\r\\n\\r\\n".to_owned()));
+            return Err(ResponseError::NotHttp("\\r\\n\\r\\n".to_owned()));
         }
         if (held < SHORT_HEAD || may_end)
             && let Some(parsed) = heads.read(&self.partial_head)?
@@ -151,7 +155,7 @@ impl ReplyReader {
             return Ok(Some(parsed));
         }
         *input = &[];
-        if self.partial_head.len() == LARGEST_HEAD { Err(ReplyError::HeadTooLong) } else { Ok(None) }
+        if self.partial_head.len() == LARGEST_HEAD { Err(ResponseError::HeadTooLong) } else { Ok(None) }
     }
 }
 
@@ -161,17 +165,24 @@ mod tests {
 
     use super::*;
 
-    /// Each reply's status, body size and whether it closes, for `bytes` arriving in `piece`s and then a close.
-    fn read_all(bytes: &[u8], piece: usize, answers_head: bool) -> Result<Vec<(u16, u64, bool)>, ReplyError> {
-        let (mut reader, mut heads, mut replies) =
-            (ReplyReader::default(), HeadReader::default(), Vec::new());
+    /// Each response's status, body size and whether it closes, for `bytes` arriving in `piece`s and then a close.
+    fn read_all(
+        bytes: &[u8],
+        piece: usize,
+        answers_head: bool,
+    ) -> Result<Vec<(u16, u64, bool)>, ResponseError> {
+        let (mut reader, mut heads, mut responses) =
+            (ResponseReader::default(), HeadReader::default(), Vec::new());
         for mut input in bytes.chunks(piece) {
             while !input.is_empty() {
-                replies.extend(reader.read(&mut input, answers_head, &mut heads, &mut ())?);
+                responses.extend(reader.read(&mut input, answers_head, &mut heads, &mut ())?);
             }
         }
-        replies.extend(reader.read_close());
-        Ok(replies.iter().map(|reply| (reply.head.status, reply.body_bytes, reply.head.closes)).collect())
+        responses.extend(reader.read_close());
+        Ok(responses
+            .iter()
+            .map(|response| (response.head.status, response.body_bytes, response.head.closes))
+            .collect())
     }
 
     const GOOD: &[(&str, (u16, u64, bool))] = &[
@@ -201,7 +212,7 @@ mod tests {
     ];
 
     #[test]
-    fn a_reply_and_the_next_read_the_same_in_pieces_of_any_size() {
+    fn a_response_and_the_next_read_the_same_in_pieces_of_any_size() {
         for ((first, first_expected), (second, second_expected)) in
             GOOD.iter().flat_map(|a| GOOD.iter().map(move |b| (a, b)))
         {
@@ -227,7 +238,7 @@ mod tests {
     }
 
     #[test]
-    fn the_reply_to_a_head_has_no_body() {
+    fn the_response_to_a_head_has_no_body() {
         assert_eq!(
             read_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n", 5, true),
             Ok(vec![(200, 0, false)])
@@ -239,18 +250,22 @@ mod tests {
         let error =
             |rest: &str| read_all(format!("HTTP/1.1 200 OK\r\n{rest}").as_bytes(), 7, false).unwrap_err();
         for length in ["1\r\nContent-Length: 2", "-1", "+1", "", "99999999999999999999"] {
-            assert_eq!(error(&format!("Content-Length: {length}\r\n\r\n")), ReplyError::Length, "{length}");
+            assert_eq!(
+                error(&format!("Content-Length: {length}\r\n\r\n")),
+                ResponseError::Length,
+                "{length}"
+            );
         }
         for chunks in ["x\r\n", "\r\n", "1 1\r\n", "1\r\nab\r\n", "11111111111111111\r\n"] {
             assert_eq!(
                 error(&format!("Transfer-Encoding: chunked\r\n\r\n{chunks}")),
-                ReplyError::Chunk,
+                ResponseError::Chunk,
                 "{chunks}"
             );
         }
         assert_eq!(
             read_all(b"220 mail\x1b", 99, false),
-            Err(ReplyError::NotHttp("220 mail\\x1b".to_owned()))
+            Err(ResponseError::NotHttp("220 mail\\x1b".to_owned()))
         );
     }
 
@@ -259,14 +274,14 @@ mod tests {
         let head = |lines| format!("HTTP/1.1 204 OK\r\n{}\r\n", "Set-Cookie: a=b\r\n".repeat(lines));
         for piece in [1_000, 1_000_000] {
             assert_eq!(read_all(head(10_000).as_bytes(), piece, false), Ok(vec![(204, 0, false)]));
-            assert_eq!(read_all(head(20_000).as_bytes(), piece, false), Err(ReplyError::HeadTooLong));
+            assert_eq!(read_all(head(20_000).as_bytes(), piece, false), Err(ResponseError::HeadTooLong));
         }
         assert!(read_all(&[b'\n'; 1_000], 1, false).is_err());
     }
 
     proptest! {
         #[test]
-        fn damaged_replies_read_the_same_wherever_they_are_split(
+        fn damaged_responses_read_the_same_wherever_they_are_split(
             picks in prop::collection::vec(0..GOOD.len(), 1..4),
             damage in prop::collection::vec(any::<(usize, u8)>(), 0..4),
             piece in 1..40usize,

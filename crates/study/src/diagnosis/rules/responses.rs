@@ -100,12 +100,12 @@ pub fn requests_dropped(run: &Measurement) -> Option<Alarm> {
 pub fn server_hung(run: &Measurement) -> Option<Alarm> {
     let is_silent = run.whole().statuses.is_empty() && run.requests.failed == 0;
     if let Some(ms) = run.waiting.oldest_ms.filter(|ms| is_silent && *ms >= 500.0) {
-        let evidence = format!("No reply came at all, in waits of up to {}.", show::millis(ms));
+        let evidence = format!("No response came at all, in waits of up to {}.", show::millis(ms));
         let advice =
             "See whether the server answers one request by hand; if it is only slow, run for longer.";
         return Some(Alarm::new(FindingId::ServerHung, Trust::Invalid, evidence, advice));
     }
-    let evidence = format!("No reply came in the last {} of the run.", show::millis(run.hung_for_ms()?));
+    let evidence = format!("No response came in the last {} of the run.", show::millis(run.hung_for_ms()?));
     let advice = "See whether the server crashed or is stuck; the percentiles describe the time before that.";
     Some(Alarm::new(FindingId::ServerHung, Trust::Doubtful, evidence, advice))
 }
@@ -115,20 +115,20 @@ pub fn only_redirects(run: &Measurement) -> Option<Alarm> {
     let share = share(redirects, run.statuses.values().sum());
     (share >= 0.9).then(|| {
         let to = run.negotiated.redirect.as_deref().map(|to| format!(", the first to {}", secrets::mask_url(to)));
-        let evidence = format!("{} of the replies were redirects{}.", show::percent(share), to.unwrap_or_default());
+        let evidence = format!("{} of the responses were redirects{}.", show::percent(share), to.unwrap_or_default());
         let advice = "Test the address that they lead to; if that is a login page, send the cookie or token that it wants.";
         Alarm::doubt(FindingId::OnlyRedirects, evidence, advice)
     })
 }
 
 pub fn cache_only(run: &Measurement) -> Option<Alarm> {
-    let hits = share(run.replies.cache_hits, run.requests.ok);
+    let hits = share(run.responses.cache_hits, run.requests.ok);
     // A few misses can be all that an origin can bear.
     let origin_worked =
         cores::tier_uses(run).iter().any(|tier| tier.tier.role == Role::BackEnd && tier.used >= 0.25);
     (hits >= 0.95 && !origin_worked).then(|| {
         let evidence = format!(
-            "{} of the replies were cache hits, so the origin was hardly tested.",
+            "{} of the responses were cache hits, so the origin was hardly tested.",
             show::percent(hits)
         );
         let advice = "If real visitors miss the cache, send what they send: cookies, other URLs, writes.";
@@ -143,7 +143,7 @@ pub fn ignored_or_guessed(run: &Measurement) -> Option<Alarm> {
 }
 
 pub fn keepalive_refused(run: &Measurement) -> Option<Alarm> {
-    let (closed, replies) = (run.connections.closed_by_server, run.statuses.values().sum());
+    let (closed, responses) = (run.connections.closed_by_server, run.statuses.values().sum());
     // Many servers close after an error, whatever their setting.
     let after_successes = closed.saturating_sub(run.errors_of(ErrorKind::Status));
     // A server that is out of connections closes idle ones to make room.
@@ -154,8 +154,8 @@ pub fn keepalive_refused(run: &Measurement) -> Option<Alarm> {
         && share(after_successes, run.requests.ok) >= 0.8)
         .then(|| {
             let evidence = format!(
-                "Keep-alive was asked for, and the server closed the connection after {} of its replies.",
-                show::percent(share(closed, replies).min(1.0)),
+                "Keep-alive was asked for, and the server closed the connection after {} of its responses.",
+                show::percent(share(closed, responses).min(1.0)),
             );
             let setting = match signs::server_name(run) {
                 "nginx" => " (keepalive_timeout)",

@@ -47,13 +47,13 @@ fn the_same_block_can_mean_something_else_once_the_table_has_moved() {
 fn a_length_means_nothing_where_there_is_no_body() {
     let mut connection = Connection::with_requests(1);
     connection.request(Request { method: "HEAD", ..GET });
-    let reply = |id, status| headers(id, END_STREAM, &[(":status", status), ("content-length", "70")]);
-    let seen = connection.feed(&[reply(1, "304"), reply(3, "200")].concat()).unwrap();
+    let response = |id, status| headers(id, END_STREAM, &[(":status", status), ("content-length", "70")]);
+    let seen = connection.feed(&[response(1, "304"), response(3, "200")].concat()).unwrap();
     assert_eq!(seen, [(1, Seen::Head(304)), (1, Seen::End(0)), (3, Seen::Head(200)), (3, Seen::End(0))]);
 }
 
 #[test]
-fn a_malformed_reply_fails_alone() {
+fn a_malformed_response_fails_alone() {
     let sized = |length| headers(1, 0, &[(":status", "200"), ("content-length", length)]);
     for (script, error) in [
         (vec![sized("3"), frame(DATA, END_STREAM, 1, b"ab")], StreamError::Short),
@@ -106,7 +106,7 @@ fn a_cancelled_stream_is_silent_but_its_head_still_fills_the_table() {
     ];
     assert_eq!(connection.feed(&script.concat()).unwrap(), [(3, Seen::Head(418))]);
     let head = Head { status: 418, ..Head::default() };
-    assert_eq!(connection.unfinished(), [(3, Some(Reply { head, body_bytes: 0 }))]);
+    assert_eq!(connection.unfinished(), [(3, Some(Response { head, body_bytes: 0 }))]);
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn a_stream_can_be_cancelled_between_the_events_of_one_frame() {
 }
 
 #[test]
-fn an_early_reply_ends_the_upload() {
+fn an_early_response_ends_the_upload() {
     let mut connection = Connection::with_requests(0);
     connection.request(Request { method: "POST", body: Some(&[0; 100_000]), ..GET });
     connection.written();

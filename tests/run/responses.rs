@@ -1,4 +1,4 @@
-//! Every way that a reply can be framed, however the network delivers it.
+//! Every way that a response can be framed, however the network delivers it.
 
 use std::time::Duration;
 
@@ -6,10 +6,10 @@ use plimsoll_model::result::{ErrorKind, Status};
 
 use crate::support::{Backend, Identity, Port, Ran, Server, on_each_backend};
 
-/// A reply that must be read whole.
+/// A response that must be read whole.
 #[derive(Clone, Copy)]
 struct Sound {
-    reply: &'static str,
+    response: &'static str,
     method: &'static str,
     status: u16,
     body_bytes: u64,
@@ -17,16 +17,16 @@ struct Sound {
     closes: bool,
 }
 
-const fn kept(status: u16, body_bytes: u64, reply: &'static str) -> Sound {
-    Sound { reply, method: "GET", status, body_bytes, closes: false }
+const fn kept(status: u16, body_bytes: u64, response: &'static str) -> Sound {
+    Sound { response, method: "GET", status, body_bytes, closes: false }
 }
 
-const fn closing(status: u16, body_bytes: u64, reply: &'static str) -> Sound {
-    Sound { closes: true, ..kept(status, body_bytes, reply) }
+const fn closing(status: u16, body_bytes: u64, response: &'static str) -> Sound {
+    Sound { closes: true, ..kept(status, body_bytes, response) }
 }
 
-const fn to_head(reply: &'static str) -> Sound {
-    Sound { method: "HEAD", ..kept(200, 0, reply) }
+const fn to_head(response: &'static str) -> Sound {
+    Sound { method: "HEAD", ..kept(200, 0, response) }
 }
 
 #[rustfmt::skip]
@@ -46,7 +46,7 @@ const SOUND: &[Sound] = &[
     to_head("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"),
     kept(204, 0, "HTTP/1.1 204 No Content\r\nContent-Encoding: gzip\r\n\r\n"),
     kept(304, 0, "HTTP/1.1 304 Not Modified\r\nContent-Length: 512\r\n\r\n"),
-    // After interim replies.
+    // After interim responses.
     kept(202, 4, "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 202 Accepted\r\nContent-Length: 4\r\n\r\nkeel"),
     kept(204, 0, "HTTP/1.1 103 Early Hints\r\nLink: </k.js>\r\n\r\nHTTP/1.1 102 Processing\r\n\r\nHTTP/1.1 204 No Content\r\n\r\n"),
     // The connection's fate.
@@ -64,7 +64,7 @@ const SOUND: &[Sound] = &[
     kept(200, 4, "HTTP/1.1 200 OK\r\nX-Folded: a\r\n b\r\nX-Spaced : c\r\nContent-Length: 4\r\n\r\nkeel"),
 ];
 
-/// Replies that must cost one error each. The connection is closed after them.
+/// Responses that must cost one error each. The connection is closed after them.
 #[rustfmt::skip]
 const BROKEN: &[(ErrorKind, &str)] = &[
     (ErrorKind::Reset, ""),
@@ -87,10 +87,10 @@ enum Delivery {
     OverTls,
 }
 
-/// More than one, so that a reply which is read wrongly spoils the next.
+/// More than one, so that a response which is read wrongly spoils the next.
 const REQUESTS: u64 = 3;
 
-fn serve(io: Backend, delivery: Delivery, reply: &'static str, closes: bool, flags: &str) -> Ran {
+fn serve(io: Backend, delivery: Delivery, response: &'static str, closes: bool, flags: &str) -> Ran {
     let builder = match delivery {
         Delivery::OverTls => Server::tls(Identity::self_signed("a.test").server()),
         _ => Server::on(Port::new()),
@@ -98,16 +98,16 @@ fn serve(io: Backend, delivery: Delivery, reply: &'static str, closes: bool, fla
     let server = builder.scripted(move |peer| {
         while peer.request().is_some() {
             match delivery {
-                Delivery::ByteByByte => peer.send_in_pieces(reply, 1, Duration::from_micros(50)),
-                _ => peer.send(reply),
+                Delivery::ByteByByte => peer.send_in_pieces(response, 1, Duration::from_micros(50)),
+                _ => peer.send(response),
             };
             if closes {
                 return peer.close_gently();
             }
         }
     });
-    // The reply rides along in the URL's fragment, which is never sent, to name the case when it fails.
-    let url = format!("{}#{reply:?}", server.url());
+    // The response rides along in the URL's fragment, which is never sent, to name the case when it fails.
+    let url = format!("{}#{response:?}", server.url());
     let insecure = (delivery == Delivery::OverTls).then_some("-k");
     let ran = io.run(&url, &format!("-c 1 -n {REQUESTS} {flags}")).args(insecure).result();
     assert_eq!(server.finish().request_count(), REQUESTS);
@@ -115,7 +115,7 @@ fn serve(io: Backend, delivery: Delivery, reply: &'static str, closes: bool, fla
 }
 
 fn check_sound(io: Backend, delivery: Delivery, case: &Sound, flags: &str) {
-    let ran = serve(io, delivery, case.reply, case.closes, &format!("-m {} {flags}", case.method));
+    let ran = serve(io, delivery, case.response, case.closes, &format!("-m {} {flags}", case.method));
     if case.status < 400 {
         ran.assert_all_ok(REQUESTS);
     } else {
@@ -126,27 +126,27 @@ fn check_sound(io: Backend, delivery: Delivery, case: &Sound, flags: &str) {
     assert_eq!(ran.connections.opened, if case.closes { REQUESTS } else { 1 });
     assert_eq!(ran.requests.retried, 0);
     if delivery != Delivery::OverTls {
-        assert_eq!(ran.bytes.received, case.reply.len() as u64 * REQUESTS);
+        assert_eq!(ran.bytes.received, case.response.len() as u64 * REQUESTS);
     }
 }
 
 #[test]
-fn sound_replies_are_read_whole() {
+fn sound_responses_are_read_whole() {
     on_each_backend(|io| SOUND.iter().for_each(|case| check_sound(io, Delivery::Whole, case, "")));
 }
 
 #[test]
-fn sound_replies_are_read_a_byte_at_a_time() {
+fn sound_responses_are_read_a_byte_at_a_time() {
     on_each_backend(|io| SOUND.iter().for_each(|case| check_sound(io, Delivery::ByteByByte, case, "")));
 }
 
 #[test]
-fn sound_replies_are_read_over_tls() {
+fn sound_responses_are_read_over_tls() {
     on_each_backend(|io| SOUND.iter().for_each(|case| check_sound(io, Delivery::OverTls, case, "")));
 }
 
 #[test]
-fn sound_replies_are_told_apart_in_a_pipeline() {
+fn sound_responses_are_told_apart_in_a_pipeline() {
     on_each_backend(|io| {
         for case in SOUND.iter().filter(|case| !case.closes) {
             check_sound(io, Delivery::Whole, case, "--pipeline 3");
@@ -155,14 +155,14 @@ fn sound_replies_are_told_apart_in_a_pipeline() {
 }
 
 #[test]
-fn broken_replies_cost_one_named_error_each() {
+fn broken_responses_cost_one_named_error_each() {
     on_each_backend(|io| {
         for delivery in [Delivery::Whole, Delivery::ByteByByte, Delivery::OverTls] {
-            for &(kind, reply) in BROKEN {
-                let ran = serve(io, delivery, reply, true, "");
+            for &(kind, response) in BROKEN {
+                let ran = serve(io, delivery, response, true, "");
                 ran.assert_all_failed(kind);
                 assert_eq!((ran.requests.failed, ran.bytes.body), (REQUESTS, 0));
-                assert!(ran.statuses.is_empty(), "only complete replies have a status");
+                assert!(ran.statuses.is_empty(), "only complete responses have a status");
             }
         }
     });
@@ -171,8 +171,8 @@ fn broken_replies_cost_one_named_error_each() {
 #[test]
 fn a_head_with_many_large_headers_is_read() {
     let cookies = format!("Set-Cookie: a={}\r\n", "x".repeat(200)).repeat(200);
-    let reply: &str = format!("HTTP/1.1 200 OK\r\n{cookies}Content-Length: 4\r\n\r\nkeel").leak();
-    on_each_backend(|io| check_sound(io, Delivery::Whole, &kept(200, 4, reply), ""));
+    let response: &str = format!("HTTP/1.1 200 OK\r\n{cookies}Content-Length: 4\r\n\r\nkeel").leak();
+    on_each_backend(|io| check_sound(io, Delivery::Whole, &kept(200, 4, response), ""));
 }
 
 #[test]
@@ -181,14 +181,14 @@ fn bodies_far_larger_than_any_buffer_are_counted_exactly() {
     let sized = format!("HTTP/1.1 200 OK\r\nContent-Length: 9999900\r\n\r\n{}", "x".repeat(9_999_900));
     let chunked =
         format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{}0\r\n\r\n", chunk.repeat(100));
-    for reply in [sized, chunked] {
-        let reply: std::sync::Arc<str> = reply.into();
+    for response in [sized, chunked] {
+        let response: std::sync::Arc<str> = response.into();
         on_each_backend(|io| {
-            let served = reply.clone();
+            let served = response.clone();
             let server = Server::scripted(move |peer| peer.answer_all(&*served));
             let ran = io.run(&server.url(), "-c 4 -n 8").result();
             ran.assert_all_ok(8);
-            assert_eq!((ran.bytes.body, ran.bytes.received), (8 * 9_999_900, 8 * reply.len() as u64));
+            assert_eq!((ran.bytes.body, ran.bytes.received), (8 * 9_999_900, 8 * response.len() as u64));
         });
     }
 }

@@ -1,9 +1,9 @@
-//! What a step wants from its reply: checks and extractions.
+//! What a step wants from its response: checks and extractions.
 
 use std::ops::RangeInclusive;
 
 use plimsoll_model::plan::script::{
-    Check, Extraction, Fetch, Finder, Missing, Pick, Responses, Sizes, Source,
+    Check, Extraction, Fetch, Finder, Missing, Pick, Sizes, Source, WhichResponses,
 };
 use plimsoll_model::plan::template::Template;
 use plimsoll_model::{Invalid, units};
@@ -129,7 +129,7 @@ impl Reader<'_> {
         let mut sources = of_body.into_iter().chain(of_head).flatten();
         match (sources.next().or(regex.as_ref().map(|_| Source::Body)), sources.next()) {
             (Some(source), None) if !is_stray => {
-                let responses = responses.clone().unwrap_or(vec![Responses::Final]);
+                let responses = responses.clone().unwrap_or(vec![WhichResponses::Final]);
                 Ok(Finder {
                     source,
                     regex: read(regex)?,
