@@ -3,14 +3,14 @@
 use std::net::SocketAddr;
 use std::sync::Once;
 
-use plimsoll_engine::{Both, Divided, Epilogue, Observer, Options, Outline, Prepared, Sessions};
-use plimsoll_fleet::{Controller, Mission};
+use plimsoll_engine::{Both, Divided, DoneHook, Observer, Options, Outline, Prepared, Sessions};
+use plimsoll_fleet::{Controller, DistributedRun};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::requirement::{Requirement, Totals};
 use plimsoll_model::result::{Fleet, Measurement, RunResult};
-use plimsoll_study::Monitor;
-use plimsoll_watch::{Generator, Lookout, Shift};
+use plimsoll_study::RequirementMonitor;
+use plimsoll_watch::{Generator, Monitor, MonitoringPeriod};
 
 use crate::{console, output};
 
@@ -29,8 +29,8 @@ impl Settings {
         Self { controller, ..self }
     }
 
-    fn monitor(&self, plan: &Plan) -> Monitor {
-        Monitor::new(&self.requirements, plan.script().is_some())
+    fn monitor(&self, plan: &Plan) -> RequirementMonitor {
+        RequirementMonitor::new(&self.requirements, plan.script().is_some())
     }
 
     /// The workers over all runs so far.
@@ -42,7 +42,7 @@ impl Settings {
 /// What sends one run's load.
 pub enum Sender {
     Here(Box<Prepared>),
-    Workers(Box<Mission>),
+    Workers(Box<DistributedRun>),
 }
 
 impl Sender {
@@ -136,9 +136,9 @@ fn check(requirement: &Requirement, plan: &Plan, outline: Outline) -> Result<(),
 /// A run that can no longer be refused, and has sent nothing yet.
 pub struct Ready<'a> {
     sender: Sender,
-    lookout: Lookout,
-    monitor: Monitor,
-    epilogue: Option<Epilogue>,
+    lookout: Monitor,
+    monitor: RequirementMonitor,
+    epilogue: Option<DoneHook>,
     /// Time passes before the measured time: logins, a warm-up, or the workers' notice of the start.
     has_lead_in: bool,
     settings: &'a Settings,
@@ -153,12 +153,12 @@ pub fn prepare<'a>(plan: &Plan, settings: &'a Settings) -> Result<Ready<'a>, Inv
 pub fn prepare_trial<'a>(
     plan: &Plan,
     settings: &'a Settings,
-    kept: Option<Lookout>,
+    kept: Option<Monitor>,
     sessions: Option<Sessions>,
 ) -> Result<Ready<'a>, Invalid> {
     let sender = Sender::with_sessions(plan, settings, sessions)?;
     let lookout =
-        kept.map_or_else(|| Lookout::new(&settings.watch, &sender.addresses(), Generator::Own), Ok)?;
+        kept.map_or_else(|| Monitor::new(&settings.watch, &sender.addresses(), Generator::Own), Ok)?;
     let has_lead_in =
         !plan.load.warmup.is_zero() || sender.outline().logs_in_first() || settings.controller.is_some();
     Ok(Ready {
@@ -172,13 +172,13 @@ pub fn prepare_trial<'a>(
 }
 
 /// Calls a Lua script's `done`, and returns whether that went well.
-pub fn end_script(epilogue: Option<Epilogue>, run: &Measurement) -> bool {
+pub fn end_script(epilogue: Option<DoneHook>, run: &Measurement) -> bool {
     epilogue.is_none_or(|epilogue| epilogue.run(run).inspect_err(console::error).is_ok())
 }
 
 impl Ready<'_> {
     /// For a caller that needs to know how a Lua script's `done` went, or has something to print before it.
-    pub fn take_epilogue(&mut self) -> Option<Epilogue> {
+    pub fn take_epilogue(&mut self) -> Option<DoneHook> {
         self.epilogue.take()
     }
 
@@ -186,7 +186,7 @@ impl Ready<'_> {
         self.sender.addresses()
     }
 
-    pub fn into_lookout(self) -> Lookout {
+    pub fn into_lookout(self) -> Monitor {
         self.lookout
     }
 
@@ -196,14 +196,14 @@ impl Ready<'_> {
     }
 
     /// For a trial of a study, which no requirement stops.
-    pub fn measure_and_keep(self, observer: &mut dyn Observer) -> (RunResult, Lookout) {
+    pub fn measure_and_keep(self, observer: &mut dyn Observer) -> (RunResult, Monitor) {
         let requirements = &self.settings.requirements;
         let (measurement, lookout) = Self { monitor: self.monitor.of_a_trial(), ..self }.send(observer);
         (judge(measurement, requirements), lookout)
     }
 
     /// For a caller that has more to add before the run is judged.
-    pub fn send(mut self, observer: &mut dyn Observer) -> (Measurement, Lookout) {
+    pub fn send(mut self, observer: &mut dyn Observer) -> (Measurement, Monitor) {
         observer.requirements(&self.settings.requirements);
         let shift = self.lookout.begin();
         let mut watched = Watched { shift: &shift, has_lead_in: self.has_lead_in };
@@ -227,7 +227,7 @@ pub fn judge(measurement: Measurement, requirements: &[Requirement]) -> RunResul
 
 /// Judges the requirements second by second, and stops the run when one of them says so.
 struct Monitoring {
-    monitor: Monitor,
+    monitor: RequirementMonitor,
     running: bool,
 }
 
@@ -247,7 +247,7 @@ impl Observer for Monitoring {
 
 /// Keeps the watching to the measured time.
 struct Watched<'a> {
-    shift: &'a Shift<'a>,
+    shift: &'a MonitoringPeriod<'a>,
     has_lead_in: bool,
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
-use plimsoll_fleet::{Controller, MOST_WORKERS, Place, Surroundings};
+use plimsoll_fleet::{Controller, MOST_WORKERS, Surroundings, WorkerHost};
 use plimsoll_model::{Invalid, show};
 
 use crate::console::{self, Console};
@@ -17,7 +17,7 @@ pub struct FleetArgs {
     /// Divide the load among workers: ssh://[user@]host[:port], kubernetes://NAMESPACE?workers=N&image=IMAGE, or local;
     /// repeatable
     #[arg(long, value_name = "WHERE")]
-    pub on: Vec<Place>,
+    pub on: Vec<WorkerHost>,
 
     /// Give the workers a file that the Lua script opens or requires; repeatable
     #[arg(long, value_name = "FILE", requires = "on")]
@@ -27,7 +27,7 @@ pub struct FleetArgs {
 impl FleetArgs {
     /// `None` if this process is to send the load. Nothing is launched yet.
     pub fn controller(&self) -> Result<Option<Controller>, Invalid> {
-        if self.on.iter().map(Place::workers).sum::<u32>() > MOST_WORKERS {
+        if self.on.iter().map(WorkerHost::workers).sum::<u32>() > MOST_WORKERS {
             let remedy = format!("the limit is {}", show::count(MOST_WORKERS.into()));
             return Err(Invalid::new("there are too many workers", remedy).at("--on"));
         }

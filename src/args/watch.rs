@@ -2,7 +2,7 @@
 
 use clap::{ArgGroup, Args};
 use plimsoll_formats::access_log::Format;
-use plimsoll_watch::{Options, Wanted};
+use plimsoll_watch::{Options, WatchTarget};
 
 use super::logs::{FORMAT_HELP, LOG_OPTIONS};
 
@@ -12,7 +12,7 @@ pub struct WatchArgs {
     /// Also watch pid:N, a process by name, or ssh://[user@]host[:port]; repeatable. A local target is found
     /// without it; none turns that off
     #[arg(long, value_name = "WHAT")]
-    watch: Vec<Wanted>,
+    watch: Vec<WatchTarget>,
 
     /// Set the server's own counts beside ours; repeatable. It is looked for on the machines watched over SSH,
     /// then here

@@ -9,7 +9,7 @@ use clap::Args;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Target;
 use plimsoll_model::requirement::{Condition, Metric, Requirement};
-use plimsoll_watch::Wanted;
+use plimsoll_watch::WatchTarget;
 
 use super::OutputArgs;
 use super::watch::WatchArgs;
@@ -83,7 +83,7 @@ impl WatchCommandArgs {
     /// None when it is not known, and processes or machines are named instead.
     pub fn target(&self) -> Result<Option<Destination>, Invalid> {
         let wanted = self.watch.options().wanted;
-        if wanted.contains(&Wanted::Nothing) {
+        if wanted.contains(&WatchTarget::Nothing) {
             return Err(Invalid::new("--watch none leaves this command nothing to do", "leave it out"));
         }
         if let Some(target) = &self.target {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use plimsoll_engine::{Problem, Witness};
+use plimsoll_engine::{Problem, StepObserver};
 use plimsoll_model::plan::{RowOrder, Table};
 use plimsoll_model::result::{Crash, Measurement};
 
@@ -64,7 +64,7 @@ impl Ledger {
     }
 }
 
-impl Witness for Ledger {
+impl StepObserver for Ledger {
     fn responded(&self, _rows: &[usize], _status: u16, problem: Option<&Problem>) {
         if let (None, Some([all, _])) = (problem, &mut self.entries().outages) {
             all.note_success(Instant::now());

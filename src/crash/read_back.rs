@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use plimsoll_engine::{Counters, Observer, Options, Prepared, Problem, Witness};
+use plimsoll_engine::{Counters, Observer, Options, Prepared, Problem, StepObserver};
 use plimsoll_model::plan::{Load, Plan, Table, Work};
 use plimsoll_model::result::{Crash, ErrorKind};
 use plimsoll_model::{Invalid, show};
@@ -29,7 +29,11 @@ pub(super) fn check(test: &CrashTest) -> Result<(), Invalid> {
     prepare(test, blank, None).map(drop)
 }
 
-fn prepare(test: &CrashTest, writes: Table, witness: Option<Arc<dyn Witness>>) -> Result<Prepared, Invalid> {
+fn prepare(
+    test: &CrashTest,
+    writes: Table,
+    witness: Option<Arc<dyn StepObserver>>,
+) -> Result<Prepared, Invalid> {
     let count = writes.rows() as u64;
     let users = test.plan.whole_load().most_users().min(MOST_USERS).min(count as u32).max(1);
     let plan = Plan {
@@ -152,7 +156,7 @@ impl Pass {
     }
 }
 
-impl Witness for Pass {
+impl StepObserver for Pass {
     fn responded(&self, rows: &[usize], status: u16, problem: Option<&Problem>) {
         let fate = match problem {
             // These say "not now", and nothing about the write.

@@ -14,7 +14,7 @@ use plimsoll_report::text;
 use plimsoll_study::compare::{Bench, Turn};
 use plimsoll_study::cooldown::Norms;
 use plimsoll_study::{Halt, Order, Trial, drain_seconds};
-use plimsoll_watch::{Generator, Lookout, Wanted};
+use plimsoll_watch::{Generator, Monitor, WatchTarget};
 
 use super::journal::{self, Journal, Slot};
 use super::users::Users;
@@ -62,7 +62,7 @@ pub struct Runner<'a> {
     /// The server of this turn. It is started by the first trial that the journal cannot answer.
     server: Option<Server<'a>>,
     /// It watches one server from trial to trial.
-    lookout: Option<Lookout>,
+    lookout: Option<Monitor>,
     /// In the order of stopping.
     services: Vec<(&'a str, Server<'a>)>,
     /// When the server is taken to have finished the requests of the last trial.
@@ -201,9 +201,9 @@ impl<'a> Runner<'a> {
             return Ok(None);
         }
         let mut lookout = self.prepare(&subject.plan)?.into_lookout();
-        if subject.settings.watch.wanted.contains(&Wanted::Nothing) {
+        if subject.settings.watch.wanted.contains(&WatchTarget::Nothing) {
             // The server is not to be watched, but this machine can still be waited for.
-            let alone = Lookout::new(&plimsoll_watch::Options::default(), &[], Generator::Own);
+            let alone = Monitor::new(&plimsoll_watch::Options::default(), &[], Generator::Own);
             lookout = alone.map_err(|invalid| Halt::failed(invalid.to_string()))?;
         }
         let look = || self.deadline.check().map(|()| lookout.rest(cooldown::LOOK));

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use plimsoll_model::result::{ComplaintKind, FindingId, Role, Tier, UnseenKind};
+use plimsoll_model::result::{BlindSpotKind, FindingId, LogErrorKind, Role, Tier};
 
 use crate::support::{Plimsoll, Ran, assert_within, staged, wait_until};
 
@@ -84,7 +84,7 @@ fn a_link_that_drops_is_a_finding_and_the_result_is_kept() {
 fn the_error_log_of_a_back_end_that_is_found_under_load_is_read() {
     staged("start_php 2 'pm = ondemand'", |_| {
         let ran = load("127.0.0.1", "/work.php?sleep=50", "-c 8 -d 3").result();
-        assert!(ran.logs.complaint(ComplaintKind::Workers).unwrap().quote.contains("max_children"));
+        assert!(ran.logs.complaint(LogErrorKind::Workers).unwrap().quote.contains("max_children"));
     });
 }
 
@@ -100,7 +100,7 @@ fn an_ordinary_user_is_told_what_could_not_be_seen() {
         let ran = load("127.0.0.1", "/small", "-r 200 -n 100").after_shell(&as_stranger).result();
         ran.assert_all_ok(100);
         let unseen = &ran.stack.as_ref().unwrap().unseen[0];
-        assert!(unseen.kind == UnseenKind::Server && ran.exit.stderr.contains("Not seen"), "{unseen:?}");
+        assert!(unseen.kind == BlindSpotKind::Server && ran.exit.stderr.contains("Not seen"), "{unseen:?}");
 
         let named =
             load("127.0.0.1", "/small", "-r 200 -n 100 --watch nginx").after_shell(&as_stranger).result();

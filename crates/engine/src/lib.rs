@@ -23,11 +23,11 @@ use std::sync::atomic::AtomicBool;
 pub use clock::{Clock, monotonic_time};
 pub use event_loop::LoginProgress;
 pub use host::cores;
-pub use lua::{Epilogue, Globals};
+pub use lua::{DoneHook, Globals};
 pub use observer::{Both, Observer};
 use plimsoll_model::sample::Sampling;
-pub use plimsoll_visit::{Counters, Marks, Problem, Sessions, Witness};
-pub use portion::Portion;
+pub use plimsoll_scenario::{Counters, Marks, Problem, Sessions, StepObserver};
+pub use portion::Shard;
 pub use record::{Ending, Interval, Relay, Report};
 pub use run::{Crew, Cue, Divided, Machine, Outline, Prepared, Threads};
 use serde::{Deserialize, Serialize};
@@ -48,7 +48,7 @@ pub struct Options {
     /// Is told, line by line, all that a script's users do. They then skip their think time.
     pub trace: Option<fn(&str)>,
     /// Is told how each of a script's steps ends.
-    pub witness: Option<Arc<dyn Witness>>,
+    pub witness: Option<Arc<dyn StepObserver>>,
     /// The names of the steps, groups and scenarios that [`Observer::totals`] is told of.
     pub monitored_parts: Vec<String>,
     /// What [`Observer::samples`] is told.

@@ -1,6 +1,6 @@
 //! Which of a run's threads are in this process.
 
-use plimsoll_visit::Hand;
+use plimsoll_scenario::CounterShard;
 use serde::{Deserialize, Serialize};
 
 use crate::pace::Share;
@@ -8,13 +8,13 @@ use crate::pace::Share;
 /// Threads are numbered for the whole run, and all else is dealt by their numbers. So a run that is divided among
 /// workers sends just what it would from one process with as many threads.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Portion {
+pub struct Shard {
     pub(crate) threads: u32,
     /// In rising order.
     pub(crate) own: Vec<u32>,
 }
 
-impl Portion {
+impl Shard {
     pub(crate) fn whole(threads: u32) -> Self {
         Self { threads, own: (0..threads).collect() }
     }
@@ -45,12 +45,12 @@ impl Portion {
     }
 
     /// Which of a load's lanes are here.
-    pub(crate) fn hand(&self, lanes: u32) -> Hand {
+    pub(crate) fn hand(&self, lanes: u32) -> CounterShard {
         let shares = self.own.iter().filter_map(|thread| Share::of_load(*thread, self.threads, lanes));
         let lanes_of = |share: Share| (0..share.own_lanes()).map(move |index| share.nth(index));
         let mut own: Vec<u64> = shares.flat_map(lanes_of).collect();
         own.sort_unstable();
-        Hand { own, period: lanes.into() }
+        CounterShard { own, period: lanes.into() }
     }
 }
 
@@ -59,7 +59,7 @@ mod tests {
     use super::*;
 
     fn owned(wanted: &[u32], most: u32) -> Vec<Vec<u32>> {
-        Portion::dealt(wanted, most).into_iter().map(|portion| portion.own).collect()
+        Shard::dealt(wanted, most).into_iter().map(|portion| portion.own).collect()
     }
 
     #[test]
@@ -71,7 +71,7 @@ mod tests {
     #[test]
     fn every_lane_is_in_exactly_one_hand() {
         for lanes in [1, 4, 6, 1_000] {
-            let portions = Portion::dealt(&[3, 1, 2], 100);
+            let portions = Shard::dealt(&[3, 1, 2], 100);
             let mut all: Vec<u64> = portions.iter().flat_map(|portion| portion.hand(lanes).own).collect();
             all.sort_unstable();
             assert_eq!(all, Vec::from_iter(0..u64::from(lanes)));

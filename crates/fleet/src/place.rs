@@ -11,14 +11,14 @@ use crate::launch::Cluster;
 pub const MOST_WORKERS: u32 = 1_000;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Place {
+pub enum WorkerHost {
     /// A child process.
     Local,
     Ssh(SshAddress),
     Kubernetes(Box<Cluster>),
 }
 
-impl Place {
+impl WorkerHost {
     pub fn workers(&self) -> u32 {
         match self {
             Self::Local | Self::Ssh(_) => 1,
@@ -27,7 +27,7 @@ impl Place {
     }
 }
 
-impl FromStr for Place {
+impl FromStr for WorkerHost {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {

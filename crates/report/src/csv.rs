@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use plimsoll_model::result::{
-    AnyResult, CompareResult, Distribution, Figures, HostMoment, Level, Measurement, Part, Rates, Requests,
-    SavedResult, Step, TrialRecord, Variant, VariantRun,
+    AnyResult, CompareResult, Distribution, HostMoment, Level, Measurement, Part, Rates, Requests,
+    SavedResult, Step, TrialMetrics, TrialRecord, Variant, VariantRun,
 };
 use plimsoll_model::show::printable;
 
@@ -109,7 +109,7 @@ impl<'a, R> Sheet<'a, R> {
     }
 
     /// Comes last in a sheet, since the columns of the tiers vary.
-    fn figures(&mut self, of: impl Fn(&R) -> &Figures) {
+    fn figures(&mut self, of: impl Fn(&R) -> &TrialMetrics) {
         self.number("ok_per_second", |row| of(row).ok_per_second);
         self.number("failed_share", |row| of(row).failed_share);
         for (index, name) in ["p50_ms", "p90_ms", "p95_ms", "p99_ms"].into_iter().enumerate() {
@@ -117,7 +117,7 @@ impl<'a, R> Sheet<'a, R> {
         }
         self.text("latency_is_lower_bound", |row| of(row).latency_is_lower_bound.to_string());
         self.number("generator_cpu_cores", |row| of(row).generator_cpu);
-        for name in Figures::tier_names(self.rows.iter().map(&of)) {
+        for name in TrialMetrics::tier_names(self.rows.iter().map(&of)) {
             let tier = |row: &R| of(row).tier(name).cloned();
             self.number(&format!("{name}_cpu_cores"), |row| tier(row)?.cpu_cores);
             self.number(&format!("{name}_cpu_us_per_request"), |row| tier(row)?.cpu_us_per_request);

@@ -1,6 +1,6 @@
 //! Columns of figures, which the text and the pages each set in their own way.
 
-use plimsoll_model::result::{Figures, Trust};
+use plimsoll_model::result::{TrialMetrics, Trust};
 use plimsoll_model::show;
 
 use crate::words;
@@ -75,20 +75,20 @@ impl Column {
 }
 
 /// p50, the latency that is required or else p99 and, if any request failed, failures.
-pub fn responses(rows: &[&Figures]) -> Vec<Column> {
+pub fn responses(rows: &[&TrialMetrics]) -> Vec<Column> {
     latency_and_failures(rows, &["p50"])
 }
 
 /// The same with p95 and p99, and then the load average under the heading given.
-pub fn of_variants(rows: &[&Figures], load_average: &str) -> Vec<Column> {
+pub fn of_variants(rows: &[&TrialMetrics], load_average: &str) -> Vec<Column> {
     let mut columns = latency_and_failures(rows, &["p50", "p95", "p99"]);
     columns.push(Column::figures(load_average, rows, |figures| figures.load_average.map(show::number)));
     columns
 }
 
-fn latency_and_failures(rows: &[&Figures], usual: &[&str]) -> Vec<Column> {
+fn latency_and_failures(rows: &[&TrialMetrics], usual: &[&str]) -> Vec<Column> {
     let latency = |name: String| Column::figures(&name, rows, |figures| words::shown_latency(figures, &name));
-    let failed = |figures: &&Figures| figures.failed_share.is_some_and(|share| share > 0.0);
+    let failed = |figures: &&TrialMetrics| figures.failed_share.is_some_and(|share| share > 0.0);
     let any_failed = rows.iter().any(failed);
     let failures = Column::figures("Failed", rows, |figures| {
         figures.failed_share.filter(|_| any_failed).map(show::percent)

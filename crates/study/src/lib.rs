@@ -14,5 +14,5 @@ mod trial;
 pub mod users;
 
 pub use diagnosis::{diagnose, diagnose_for, diagnose_tool, heed_fleet};
-pub use requirements::{Monitor, judge};
+pub use requirements::{RequirementMonitor, judge};
 pub use trial::{Halt, Order, Trial, drain_seconds};

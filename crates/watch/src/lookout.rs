@@ -11,12 +11,12 @@ use plimsoll_model::result::{Logs, Measurement, Rest, Stack};
 use crate::logs::{Expected, LogWatch, count_from_logs};
 use crate::machine::SshAddress;
 use crate::watcher::{Watcher, Watching, divide_among};
-use crate::{Generator, Machine, Wanted};
+use crate::{Generator, Machine, WatchTarget};
 
 /// What the user asked to have watched. With nothing named, a local target is still found.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    pub wanted: Vec<Wanted>,
+    pub wanted: Vec<WatchTarget>,
     pub access_logs: Vec<String>,
     pub log_format: Option<Format>,
     pub error_logs: Vec<String>,
@@ -50,16 +50,16 @@ impl Logins {
 impl Options {
     /// This machine, then each that is named. None when watching is turned off.
     fn machines(&self) -> Result<Vec<Machine>, Invalid> {
-        if self.wanted.contains(&Wanted::Nothing) {
+        if self.wanted.contains(&WatchTarget::Nothing) {
             let cause = "`none` turns watching off, but something to watch is named too";
-            return match self.wanted.iter().all(|each| *each == Wanted::Nothing) {
+            return match self.wanted.iter().all(|each| *each == WatchTarget::Nothing) {
                 true => Ok(Vec::new()),
                 false => Err(Invalid::new(cause, "give one or the other")),
             };
         }
         let mut machines = vec![Machine::local()];
         for each in &self.wanted {
-            if let Wanted::Ssh(address) = each
+            if let WatchTarget::Ssh(address) = each
                 && machines.iter().all(|machine| machine.name() != address.to_string())
             {
                 machines.push(self.logins.reach(address)?);
@@ -70,18 +70,18 @@ impl Options {
 }
 
 /// Has found all that was asked for, and waits for the load.
-pub struct Lookout {
+pub struct Monitor {
     watcher: Option<Watcher>,
     logs: LogWatch,
 }
 
-/// A [`Lookout`] while the load runs.
-pub struct Shift<'a> {
+/// A [`Monitor`] while the load runs.
+pub struct MonitoringPeriod<'a> {
     watching: Option<Watching<'a>>,
     logs: &'a mut LogWatch,
 }
 
-impl Lookout {
+impl Monitor {
     /// Finds what listens at `targets` and all that is named, or says what is missing. It sends the target nothing.
     pub fn new(options: &Options, targets: &[SocketAddr], generator: Generator) -> Result<Self, Invalid> {
         let machines = options.machines().map_err(|invalid| invalid.at("--watch"))?;
@@ -99,16 +99,16 @@ impl Lookout {
     }
 
     /// Takes the first readings. Start the load at once.
-    pub fn begin(&mut self) -> Shift<'_> {
+    pub fn begin(&mut self) -> MonitoringPeriod<'_> {
         for log in self.watcher.iter().flat_map(Watcher::found_logs) {
             self.logs.add_found(&log);
         }
         self.logs.mark();
-        Shift { watching: self.watcher.as_mut().map(Watcher::begin), logs: &mut self.logs }
+        MonitoringPeriod { watching: self.watcher.as_mut().map(Watcher::begin), logs: &mut self.logs }
     }
 }
 
-impl Shift<'_> {
+impl MonitoringPeriod<'_> {
     /// Forgets the stack's figures so far, because the warm-up is over. It does not wait.
     pub fn restart(&self) {
         self.watching.iter().for_each(Watching::restart);

@@ -9,7 +9,7 @@ use plimsoll_model::result::{Host, Lost};
 
 use crate::recording::Recording;
 use crate::recording::host::Hardware;
-use crate::schedule::{Chore, Schedule};
+use crate::schedule::{SamplingTask, Schedule};
 use crate::topology::Topology;
 use crate::topology::back_ends::Search;
 
@@ -119,19 +119,19 @@ impl Post {
             let age = load_began.elapsed();
             let mut is_free = false;
             let outcome = match chore {
-                Chore::Pulse => recording
+                SamplingTask::Pulse => recording
                     .pulse(topology, false)
                     .map(|()| latest.set(Some(recording.host(topology, None)))),
-                Chore::Queues => recording.read_queues(topology),
-                Chore::States => recording.read_states(topology),
-                Chore::Counters => recording.read_counters(topology),
-                Chore::Descriptors => recording.read_descriptors(topology),
-                Chore::Memory => recording.read_memory(topology),
-                Chore::Look => search.look(topology, age.as_secs_f64(), by_command).map(|look| {
+                SamplingTask::Queues => recording.read_queues(topology),
+                SamplingTask::States => recording.read_states(topology),
+                SamplingTask::Counters => recording.read_counters(topology),
+                SamplingTask::Descriptors => recording.read_descriptors(topology),
+                SamplingTask::Memory => recording.read_memory(topology),
+                SamplingTask::Look => search.look(topology, age.as_secs_f64(), by_command).map(|look| {
                     is_free = look.has_lead;
                     recording.note_look(look);
                 }),
-                Chore::Glance => search.glance(topology).map(|any_left| {
+                SamplingTask::Glance => search.glance(topology).map(|any_left| {
                     if !any_left || age > GLANCING {
                         schedule.drop(chore);
                     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Chore {
+pub enum SamplingTask {
     /// The machine, and the CPU time of the tiers' processes.
     Pulse,
     Queues,
@@ -20,7 +20,7 @@ pub enum Chore {
 }
 
 struct Terms {
-    chore: Chore,
+    chore: SamplingTask,
     first_ms: u64,
     /// The gap between readings doubles from `first_ms` up to this.
     every_ms: u64,
@@ -31,14 +31,14 @@ struct Terms {
 
 /// The gaps are uneven, so that no reading keeps step with a timer of the server's or with a cgroup's period.
 const TERMS: [Terms; 8] = [
-    Terms { chore: Chore::Pulse, first_ms: 1000, every_ms: 1000, share: 0.004, advance_ms: 8 },
-    Terms { chore: Chore::Queues, first_ms: 67, every_ms: 173, share: 0.0015, advance_ms: 2 },
-    Terms { chore: Chore::States, first_ms: 131, every_ms: 331, share: 0.001, advance_ms: 1 },
-    Terms { chore: Chore::Counters, first_ms: 1010, every_ms: 1010, share: 0.001, advance_ms: 1 },
-    Terms { chore: Chore::Descriptors, first_ms: 470, every_ms: 970, share: 0.0005, advance_ms: 1 },
-    Terms { chore: Chore::Memory, first_ms: 710, every_ms: 1930, share: 0.0007, advance_ms: 0 },
-    Terms { chore: Chore::Look, first_ms: 45, every_ms: 1030, share: 0.0015, advance_ms: 10 },
-    Terms { chore: Chore::Glance, first_ms: 7, every_ms: 7, share: 0.001, advance_ms: 4 },
+    Terms { chore: SamplingTask::Pulse, first_ms: 1000, every_ms: 1000, share: 0.004, advance_ms: 8 },
+    Terms { chore: SamplingTask::Queues, first_ms: 67, every_ms: 173, share: 0.0015, advance_ms: 2 },
+    Terms { chore: SamplingTask::States, first_ms: 131, every_ms: 331, share: 0.001, advance_ms: 1 },
+    Terms { chore: SamplingTask::Counters, first_ms: 1010, every_ms: 1010, share: 0.001, advance_ms: 1 },
+    Terms { chore: SamplingTask::Descriptors, first_ms: 470, every_ms: 970, share: 0.0005, advance_ms: 1 },
+    Terms { chore: SamplingTask::Memory, first_ms: 710, every_ms: 1930, share: 0.0007, advance_ms: 0 },
+    Terms { chore: SamplingTask::Look, first_ms: 45, every_ms: 1030, share: 0.0015, advance_ms: 10 },
+    Terms { chore: SamplingTask::Glance, first_ms: 7, every_ms: 7, share: 0.001, advance_ms: 4 },
 ];
 
 struct Account {
@@ -63,17 +63,17 @@ impl Schedule {
         };
         // Over SSH each reading starts a program. Glances would be of no use, and the rest need more to begin with.
         let accounts =
-            TERMS.iter().filter(|terms| local || terms.chore != Chore::Glance).map(account).collect();
+            TERMS.iter().filter(|terms| local || terms.chore != SamplingTask::Glance).map(account).collect();
         Self { accounts, credit: if local { 1 } else { 3 } }
     }
 
-    pub fn next(&self) -> (Chore, Duration) {
+    pub fn next(&self) -> (SamplingTask, Duration) {
         let first = self.accounts.iter().min_by_key(|account| account.due);
-        first.map_or((Chore::Pulse, Duration::MAX), |account| (account.terms.chore, account.due))
+        first.map_or((SamplingTask::Pulse, Duration::MAX), |account| (account.terms.chore, account.due))
     }
 
     /// Readings that were missed, as while the process was stopped, are not made up for.
-    pub fn done(&mut self, chore: Chore, began: Duration, cost: Duration) {
+    pub fn done(&mut self, chore: SamplingTask, began: Duration, cost: Duration) {
         for account in self.accounts.iter_mut().filter(|account| account.terms.chore == chore) {
             account.spent += cost;
             let advance = Duration::from_millis(account.terms.advance_ms) * self.credit;
@@ -83,7 +83,7 @@ impl Schedule {
         }
     }
 
-    pub fn drop(&mut self, chore: Chore) {
+    pub fn drop(&mut self, chore: SamplingTask) {
         self.accounts.retain(|account| account.terms.chore != chore);
     }
 
@@ -100,7 +100,7 @@ mod tests {
     use super::*;
 
     /// The chores done in a stretch of virtual time, if each costs the same.
-    fn run(schedule: &mut Schedule, from: Duration, until: Duration, cost: Duration) -> Vec<Chore> {
+    fn run(schedule: &mut Schedule, from: Duration, until: Duration, cost: Duration) -> Vec<SamplingTask> {
         let (mut now, mut done) = (from, Vec::new());
         while let (chore, due) = schedule.next()
             && due.max(now) < until
@@ -113,7 +113,7 @@ mod tests {
         done
     }
 
-    fn times(done: &[Chore], chore: Chore) -> usize {
+    fn times(done: &[SamplingTask], chore: SamplingTask) -> usize {
         done.iter().filter(|each| **each == chore).count()
     }
 
@@ -135,7 +135,7 @@ mod tests {
             Duration::from_millis(10_500),
             Duration::from_micros(10),
         );
-        assert_eq!([Chore::Pulse, Chore::Queues].map(|chore| times(&done, chore)), [10, 62]);
+        assert_eq!([SamplingTask::Pulse, SamplingTask::Queues].map(|chore| times(&done, chore)), [10, 62]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use plimsoll_model::result::{Host, Role, Unseen, UnseenKind};
+use plimsoll_model::result::{BlindSpot, BlindSpotKind, Host, Role};
 use plimsoll_model::show::printable;
 
 use crate::topology::{MOST_PROGRAMS, Topology};
@@ -10,18 +10,18 @@ use crate::topology::{MOST_PROGRAMS, Topology};
 const AS_ROOT: &str = "run as root or as the server's user";
 
 /// What is hidden on one machine.
-pub fn on(topology: &Topology, host: &Host) -> Vec<Unseen> {
+pub fn on(topology: &Topology, host: &Host) -> Vec<BlindSpot> {
     let as_root =
         if topology.machine.is_local() { AS_ROOT } else { "log in as root or as the server's user" };
     let mut all = Vec::new();
     let mut add = |kind, reason: String, remedy: String| {
-        all.push(Unseen { kind, host: Some(host.name.clone()), reason: printable(&reason), remedy });
+        all.push(BlindSpot { kind, host: Some(host.name.clone()), reason: printable(&reason), remedy });
     };
     let name_it = format!("{as_root}, or name it with --watch NAME");
     for place in &topology.ownerless {
         let (kind, what) = match Some(place) == topology.target.as_ref() {
-            true => (UnseenKind::Server, "the server"),
-            false => (UnseenKind::BackEnd, "the back end"),
+            true => (BlindSpotKind::Server, "the server"),
+            false => (BlindSpotKind::BackEnd, "the back end"),
         };
         let (why, remedy) = match topology.machine.is_local() && rustix::process::geteuid().is_root() {
             true => ("has ended, or is outside this container", "name it with --watch NAME".to_owned()),
@@ -34,7 +34,7 @@ pub fn on(topology: &Topology, host: &Host) -> Vec<Unseen> {
     {
         let reason = format!("no process was seen to listen on port {}", target.port());
         add(
-            UnseenKind::Server,
+            BlindSpotKind::Server,
             reason,
             "if the port is forwarded, name the server with --watch NAME".to_owned(),
         );
@@ -44,13 +44,13 @@ pub fn on(topology: &Topology, host: &Host) -> Vec<Unseen> {
             "the open files of {} may not be read, which hides its back ends, logs and memory",
             program.name
         );
-        add(UnseenKind::Descriptors, reason, as_root.to_owned());
+        add(BlindSpotKind::Descriptors, reason, as_root.to_owned());
     }
     if topology.programs.len() >= MOST_PROGRAMS {
         let reason = format!(
             "{MOST_PROGRAMS} programs are watched here, which is the limit, so others may be missing"
         );
-        add(UnseenKind::BackEnd, reason, "name fewer with --watch".to_owned());
+        add(BlindSpotKind::BackEnd, reason, "name fewer with --watch".to_owned());
     }
     if host.tiers.iter().flat_map(|tier| &tier.listeners).any(|listener| listener.limit.is_none()) {
         let remedy = if topology.machine.is_local() {
@@ -59,7 +59,7 @@ pub fn on(topology: &Topology, host: &Host) -> Vec<Unseen> {
             "install iproute2 there; for a container, log in as root"
         };
         add(
-            UnseenKind::Queues,
+            BlindSpotKind::Queues,
             "the limits of listen queues, and connections over Unix sockets, cannot be read".to_owned(),
             remedy.to_owned(),
         );
@@ -78,7 +78,7 @@ pub fn hides_work(topology: &Topology) -> bool {
 }
 
 /// The target, when no watched machine has it.
-pub fn distant_server(targets: &[SocketAddr]) -> Unseen {
+pub fn distant_server(targets: &[SocketAddr]) -> BlindSpot {
     let (reason, remedy) = match targets.first() {
         Some(target) => (
             format!("the server at {target} was not found on a watched machine"),
@@ -86,11 +86,11 @@ pub fn distant_server(targets: &[SocketAddr]) -> Unseen {
         ),
         None => ("the target's address is not known".to_owned(), "name the server with --watch"),
     };
-    Unseen { kind: UnseenKind::Server, host: None, reason, remedy: remedy.to_owned() }
+    BlindSpot { kind: BlindSpotKind::Server, host: None, reason, remedy: remedy.to_owned() }
 }
 
 /// Matches the addresses that tiers talk to with the tiers of other machines, and reports those left over.
-pub fn distant_back_ends(hosts: &mut [Host], topologies: &[&Topology]) -> Vec<Unseen> {
+pub fn distant_back_ends(hosts: &mut [Host], topologies: &[&Topology]) -> Vec<BlindSpot> {
     let calls = hosts.iter().flat_map(|host| host.tiers.iter().map(move |tier| (host, tier)));
     let calls: Vec<(String, String, SocketAddr)> = calls
         .flat_map(|(host, tier)| {
@@ -110,8 +110,8 @@ pub fn distant_back_ends(hosts: &mut [Host], topologies: &[&Topology]) -> Vec<Un
         match tiers.find(|tier| tier.listeners.iter().any(|listener| listener.address.ends_with(&port))) {
             Some(tier) if tier.role == Role::Other => tier.role = Role::BackEnd,
             Some(_) => {}
-            None => all.push(Unseen {
-                kind: UnseenKind::BackEnd,
+            None => all.push(BlindSpot {
+                kind: BlindSpotKind::BackEnd,
                 host: Some(host_name),
                 reason: printable(&format!("{client} talks to {address}, which is not watched")),
                 remedy: "add --watch ssh://HOST for that machine".to_owned(),

@@ -7,7 +7,7 @@ use plimsoll_model::Invalid;
 use crate::machine::SshAddress;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Wanted {
+pub enum WatchTarget {
     /// Watching is off.
     Nothing,
     Pid(u32),
@@ -15,7 +15,7 @@ pub enum Wanted {
     Ssh(SshAddress),
 }
 
-impl FromStr for Wanted {
+impl FromStr for WatchTarget {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
@@ -47,17 +47,17 @@ mod tests {
 
     #[test]
     fn reads_each_form() {
-        assert_eq!("none".parse(), Ok(Wanted::Nothing));
-        assert_eq!("pid:12".parse(), Ok(Wanted::Pid(12)));
-        assert_eq!("php-fpm8.2".parse(), Ok(Wanted::Name("php-fpm8.2".to_owned())));
-        assert!(matches!("ssh://web1".parse(), Ok(Wanted::Ssh(_))));
+        assert_eq!("none".parse(), Ok(WatchTarget::Nothing));
+        assert_eq!("pid:12".parse(), Ok(WatchTarget::Pid(12)));
+        assert_eq!("php-fpm8.2".parse(), Ok(WatchTarget::Name("php-fpm8.2".to_owned())));
+        assert!(matches!("ssh://web1".parse(), Ok(WatchTarget::Ssh(_))));
     }
 
     #[test]
     fn refuses_near_misses() {
         for text in ["", " ", "pid:", "pid:0", "pid:-1", "pid:x", "pid:99999999999", "http://a", "ssh://"] {
-            assert!(text.parse::<Wanted>().is_err(), "{text}");
+            assert!(text.parse::<WatchTarget>().is_err(), "{text}");
         }
-        assert_eq!("4711".parse::<Wanted>().unwrap_err().remedy, "write pid:4711");
+        assert_eq!("4711".parse::<WatchTarget>().unwrap_err().remedy, "write pid:4711");
     }
 }

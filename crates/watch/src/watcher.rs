@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use plimsoll_model::Invalid;
-use plimsoll_model::result::{AcceptedBasis, FoundBy, Host, Rest, Stack, Unseen, UnseenKind};
+use plimsoll_model::result::{AcceptedBasis, BlindSpot, BlindSpotKind, FoundBy, Host, Rest, Stack};
 
 use crate::logs::FoundLog;
 use crate::machine::thread_cpu_time;
@@ -16,7 +16,7 @@ use crate::procfs::process::{Stat, program_name};
 use crate::recording::rounded;
 use crate::sampler::{Latest, Order, Post, Sampled};
 use crate::topology::{Program, Topology};
-use crate::{Machine, Wanted, net, unseen};
+use crate::{Machine, WatchTarget, net, unseen};
 
 /// What sends the load.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl Watcher {
     pub fn new(
         machines: Vec<Machine>,
         targets: &[SocketAddr],
-        wanted: &[Wanted],
+        wanted: &[WatchTarget],
         generator: Generator,
     ) -> Result<Self, Invalid> {
         let targets: Vec<SocketAddr> =
@@ -74,7 +74,7 @@ impl Watcher {
             }
         }
         // A process that was named may have led into the target's namespace, or be its hidden server.
-        if wanted.iter().any(|each| !matches!(each, Wanted::Ssh(_))) {
+        if wanted.iter().any(|each| !matches!(each, WatchTarget::Ssh(_))) {
             find_target(&mut posts).map_err(failed)?;
         }
         Ok(Self {
@@ -174,8 +174,8 @@ impl Watching<'_> {
             if let Some(reason) = no_proc.or(sampled.failure.map(|error| error.to_string())) {
                 let remedy = "watching needs Linux, and a few spare descriptors".to_owned();
                 let reason = format!("the machine could not be read: {reason}");
-                stack.unseen.push(Unseen {
-                    kind: UnseenKind::Host,
+                stack.unseen.push(BlindSpot {
+                    kind: BlindSpotKind::Host,
                     host: Some(host.name.clone()),
                     reason,
                     remedy,
@@ -268,16 +268,16 @@ fn find_target(posts: &mut [Post]) -> io::Result<()> {
 }
 
 /// Says whether what is wanted was found. A name counts on every machine; a pid on the last that has it.
-fn adopt(posts: &mut [Post], wanted: &Wanted) -> io::Result<bool> {
+fn adopt(posts: &mut [Post], wanted: &WatchTarget) -> io::Result<bool> {
     let mut found_on = Vec::new();
     for post in posts.iter_mut().rev() {
         let found = match wanted {
-            Wanted::Nothing | Wanted::Ssh(_) => return Ok(true),
+            WatchTarget::Nothing | WatchTarget::Ssh(_) => return Ok(true),
             _ if found_on.contains(&post.boot_id) => false,
-            Wanted::Pid(pid) => {
+            WatchTarget::Pid(pid) => {
                 found_on.is_empty() && post.topology.adopt_matching(|stat| stat.pid == *pid)?
             }
-            Wanted::Name(name) => post.topology.adopt_matching(|stat| is_named(stat, name))?,
+            WatchTarget::Name(name) => post.topology.adopt_matching(|stat| is_named(stat, name))?,
         };
         if found {
             found_on.push(post.boot_id.clone());
@@ -293,18 +293,18 @@ fn is_named(stat: &Stat, name: &str) -> bool {
     cut_short || [&*stat.name, program_name(&stat.name), unnumbered].contains(&name)
 }
 
-fn not_found(wanted: &Wanted, over_ssh: bool) -> Invalid {
+fn not_found(wanted: &WatchTarget, over_ssh: bool) -> Invalid {
     let place = if over_ssh { "on any watched machine" } else { "on this machine" };
     match wanted {
-        Wanted::Pid(pid) => Invalid::new(
+        WatchTarget::Pid(pid) => Invalid::new(
             format!("no process has the id {pid} {place}"),
             "look it up with `pgrep`, or give its name",
         ),
-        Wanted::Name(name) => Invalid::new(
+        WatchTarget::Name(name) => Invalid::new(
             format!("no process is named {name:?} {place}"),
             "give the name that `ps -e` shows, or pid:N, or ssh://HOST for a machine",
         ),
-        Wanted::Nothing | Wanted::Ssh(_) => {
+        WatchTarget::Nothing | WatchTarget::Ssh(_) => {
             Invalid::new("nothing was found to watch", "name a process with --watch")
         }
     }

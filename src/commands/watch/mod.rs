@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime};
 use plimsoll_model::Invalid;
 use plimsoll_model::result::{Measurement, WatchResult};
 use plimsoll_report::text;
-use plimsoll_watch::{Generator, Lookout};
+use plimsoll_watch::{Generator, Monitor};
 
 use super::Outcome;
 use crate::args::WatchCommandArgs;
@@ -17,7 +17,7 @@ pub fn watch(args: &WatchCommandArgs) -> Result<Outcome, Invalid> {
     let (target, requirements) = (args.target()?, args.requirements()?);
     let outputs = args.output.outputs()?;
     let addresses = target.as_ref().map(|target| target.addresses()).transpose()?.unwrap_or_default();
-    let mut lookout = Lookout::new(&args.watch.options(), &addresses, Generator::Command)?;
+    let mut lookout = Monitor::new(&args.watch.options(), &addresses, Generator::Command)?;
     outputs.spare_inputs()?;
     let interrupt = interrupt::flag();
 

@@ -5,7 +5,6 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use http_body_util::{BodyExt, Full};
-use hyper::Response;
 use hyper::body::{Bytes, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -86,10 +85,10 @@ async fn speak_http(
             if !response.delay.is_zero() {
                 tokio::time::sleep(response.delay).await;
             }
-            let response = Response::builder().status(response.status);
-            let response =
-                response.headers.into_iter().fold(response, |r, (name, value)| r.header(name, value));
-            Ok::<_, hyper::Error>(response.body(Full::new(response.body)).unwrap())
+            let builder = hyper::Response::builder().status(response.status);
+            let builder =
+                response.headers.into_iter().fold(builder, |r, (name, value)| r.header(name, value));
+            Ok::<_, hyper::Error>(builder.body(Full::new(response.body)).unwrap())
         }
     });
     // A client that leaves in mid-request is an error to hyper, and ordinary at the end of a run.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::sample::{Detail, Sample, Sampling};
 use plimsoll_proto::http1::{self, Cache, Head};
-use plimsoll_visit::{Kept, Problem, Response, Visits};
+use plimsoll_scenario::{CapturedResponse, Problem, Response, VirtualUsers};
 
 use super::exchange::{Exchange, Purpose};
 use crate::clock::Nanos;
@@ -30,7 +30,7 @@ impl From<http1::Response> for Run {
 /// All who must hear how a request ended: the thread's figures, a script's user, and a Lua script.
 pub(super) struct Books<'p> {
     pub recorder: Recorder,
-    pub visits: Option<Box<Visits<'p>>>,
+    pub visits: Option<Box<VirtualUsers<'p>>>,
     pub hooks: Option<Box<Hooks>>,
     pub sampling: Sampling,
     pub samples: Vec<Sample>,
@@ -73,7 +73,7 @@ impl Books<'_> {
             hooks.response(Response {
                 status,
                 cache_hit: None,
-                kept: &std::mem::replace(kept, Kept::new(true)),
+                kept: &std::mem::replace(kept, CapturedResponse::new(true)),
             });
         }
     }
@@ -103,7 +103,7 @@ impl Books<'_> {
             (Purpose::Raw(raw), _) => (None, raw.kept.as_ref()),
             _ => (None, None),
         };
-        match kept.filter(|_| self.sampling == Sampling::Transcripts).map(Kept::bytes) {
+        match kept.filter(|_| self.sampling == Sampling::Transcripts).map(CapturedResponse::bytes) {
             Some((head, body)) => Detail {
                 request,
                 sent: exchange.message().bytes(),

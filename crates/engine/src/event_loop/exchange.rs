@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use plimsoll_proto::http1;
-use plimsoll_visit::{Kept, Ticket};
+use plimsoll_scenario::{CapturedResponse, Ticket};
 
 use crate::clock::Nanos;
 use crate::program::Message;
@@ -33,7 +33,7 @@ pub(super) enum Purpose<'p> {
 pub(super) struct RawRequest {
     pub message: Rc<Message>,
     /// Of the response that is being read, if anyone wants it.
-    pub kept: Option<Kept>,
+    pub kept: Option<CapturedResponse>,
 }
 
 impl http1::Keep for RawRequest {
@@ -49,7 +49,7 @@ impl http1::Keep for RawRequest {
 pub(super) struct VisitRequest {
     pub message: Message,
     pub ticket: Ticket,
-    pub kept: Kept,
+    pub kept: CapturedResponse,
 }
 
 impl http1::Keep for VisitRequest {

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use plimsoll_visit::{Login, LoginEnd};
+use plimsoll_scenario::{Login, LoginEnd};
 
 use super::crowd::Crowd;
 use super::users::{State, User};

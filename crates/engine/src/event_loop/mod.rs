@@ -37,7 +37,7 @@ use plimsoll_model::plan::LoadModel;
 use plimsoll_model::result::EndedBy;
 use plimsoll_proto::http1::HeadReader;
 use plimsoll_proto::tls;
-use plimsoll_visit::Visits;
+use plimsoll_scenario::VirtualUsers;
 use router::Router;
 use timers::{Timer, Timers};
 use users::User;
@@ -122,7 +122,9 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         let open_model = program.loads.iter().any(|one| one.load.model != LoadModel::Closed);
         let visits = match &program.work {
             Work::Fixed(_) | Work::Lua(_) => None,
-            Work::Visits(visits) => Some(Box::new(Visits::new(visits, warmup_ends, program.trace.is_some()))),
+            Work::Visits(visits) => {
+                Some(Box::new(VirtualUsers::new(visits, warmup_ends, program.trace.is_some())))
+            }
         };
         Self {
             driver,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use plimsoll_model::sample::Sampling;
-use plimsoll_visit::Kept;
+use plimsoll_scenario::CapturedResponse;
 
 use super::EventLoop;
 use super::crowd::Start;
@@ -153,12 +153,13 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             }
             (Work::Fixed(message), ..) if self.books.sampling == Sampling::Transcripts => {
                 let copy = Rc::new(message.clone());
-                Purpose::Raw(Box::new(RawRequest { message: copy, kept: Some(Kept::new(true)) }))
+                Purpose::Raw(Box::new(RawRequest { message: copy, kept: Some(CapturedResponse::new(true)) }))
             }
             (Work::Fixed(message), ..) => Purpose::Fixed(message),
             (.., Some(hooks)) => {
                 let Some(message) = hooks.request(crowd.room(now)) else { return self.park(user) };
-                let (count, kept) = (message.count(), hooks.wants_responses().then(|| Kept::new(true)));
+                let (count, kept) =
+                    (message.count(), hooks.wants_responses().then(|| CapturedResponse::new(true)));
                 crowd.pass_arrivals(count - 1);
                 crowd.note_begun(rank, count, now);
                 // The time that the script took is ours, unless that would carry the request out of the warm-up.

@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::sample::Sampling;
-use plimsoll_visit::{Kept, Next, Problem, Ticket};
+use plimsoll_scenario::{CapturedResponse, Next, Problem, Ticket};
 
 use super::EventLoop;
 use super::exchange::{Exchange, Purpose, VisitRequest};
@@ -62,7 +62,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         let Some(visits) = &mut self.books.visits else { return };
         let request = visits.request(user, ticket);
         let needs_body = request.needs_body || self.program.sampling == Sampling::Transcripts;
-        let (due, once, kept) = (request.due.unwrap_or(now), request.once, Kept::new(needs_body));
+        let (due, once, kept) = (request.due.unwrap_or(now), request.once, CapturedResponse::new(needs_body));
         match self.program.wording.of_visit(&request) {
             Ok(message) => {
                 let purpose = Purpose::Visit(Box::new(VisitRequest { message, ticket, kept }));

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use plimsoll_model::Invalid;
 use plimsoll_model::result::Generator;
-use plimsoll_visit::{LARGEST_BODY, Response};
+use plimsoll_scenario::{LARGEST_BODY, Response};
 
 use super::Thread;
 use crate::clock::Nanos;

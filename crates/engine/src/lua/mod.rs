@@ -19,7 +19,7 @@ use plimsoll_model::result::Measurement;
 use plimsoll_model::wrk::Summary;
 use state::State;
 
-use crate::Portion;
+use crate::Shard;
 use crate::program::{Program, Work};
 
 /// All of one run's states, set up and initialised.
@@ -42,7 +42,7 @@ pub(crate) struct Thread {
 
 impl Scripts {
     /// `None` if the program has no Lua script.
-    pub fn start(program: &Program, portion: &Portion, spare_stdout: bool) -> Result<Option<Self>, Invalid> {
+    pub fn start(program: &Program, portion: &Shard, spare_stdout: bool) -> Result<Option<Self>, Invalid> {
         let Work::Lua(script) = &program.work else { return Ok(None) };
         let addresses: Vec<SocketAddr> = program.named_addresses().collect();
         let load = || State::load(script, &addresses, program.wording.keep_alive, spare_stdout);
@@ -107,15 +107,15 @@ impl Scripts {
         self.main.flush();
     }
 
-    pub fn epilogue(&self) -> Epilogue {
-        Epilogue(self.clone())
+    pub fn epilogue(&self) -> DoneHook {
+        DoneHook(self.clone())
     }
 }
 
 /// A script's `done`. It keeps the threads' states, which `done` may read.
-pub struct Epilogue(Scripts);
+pub struct DoneHook(Scripts);
 
-impl Epilogue {
+impl DoneHook {
     pub fn run(self, run: &Measurement) -> Result<(), Invalid> {
         let (main, summary) = (&self.0.main, Summary::from(run));
         let table = objects::summary(&main.lua, &summary).map_err(|error| main.explain(&error))?;

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use plimsoll_model::plan::script::Scenario;
 use plimsoll_model::plan::{Load, LoadModel};
-use plimsoll_visit::Login;
+use plimsoll_scenario::Login;
 
 use super::{Program, ScenarioLoad, Work};
-use crate::Portion;
+use crate::Shard;
 use crate::pace::Share;
 
 /// Users whom a ramp brings in later than this log in when they come, or their sessions might have expired.
@@ -54,7 +54,7 @@ impl PlannedLogin {
 
 impl Program {
     /// The logins of this process's users, the most needed first.
-    pub fn plan_logins(&self, portion: &Portion) -> Vec<PlannedLogin> {
+    pub fn plan_logins(&self, portion: &Shard) -> Vec<PlannedLogin> {
         let (mut planned, mut users_before) = (Vec::new(), 0);
         for one in &self.loads {
             let lanes = one.load.most_users();

@@ -16,12 +16,12 @@ pub(crate) use origin::{Address, Origin, resolve};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{self, HttpVersion, Load, LoadModel, LuaScript, Plan};
 use plimsoll_model::sample::Sampling;
-use plimsoll_visit::Figures;
+use plimsoll_scenario::Figures;
 
 use crate::clock::{Nanos, nanos};
 use crate::driver::{BRIEF, Tuning};
 use crate::host::is_crowded;
-use crate::{Options, Portion};
+use crate::{Options, Shard};
 
 /// Well short of the 14,116 even ports in Linux's usual range.
 const MANY_CONNECTIONS: u64 = 10_000;
@@ -57,7 +57,7 @@ pub(crate) struct Program {
 pub(crate) enum Work {
     /// One request that never changes, and of whose response only the head matters. It skips all that scripts need.
     Fixed(Message),
-    Visits(Box<plimsoll_visit::Program>),
+    Visits(Box<plimsoll_scenario::Program>),
     /// Each thread is given a state of its own.
     Lua(Box<LuaScript>),
 }
@@ -120,7 +120,8 @@ impl Program {
             plan::Work::Lua(script) => (Work::Lua(Box::new(script.clone())), true),
             plan::Work::Script(script) => {
                 let sessions = options.sessions.clone().unwrap_or_default();
-                let mut visits = plimsoll_visit::Program::compile(plan, script, &options.counters, sessions)?;
+                let mut visits =
+                    plimsoll_scenario::Program::compile(plan, script, &options.counters, sessions)?;
                 visits.witness = options.witness.clone();
                 visits.monitored_parts.clone_from(&options.monitored_parts);
                 (Work::Visits(Box::new(visits)), script.fetches().iter().any(|fetch| fetch.body.is_some()))
@@ -148,7 +149,7 @@ impl Program {
     }
 
     /// Leaves to other processes the users, rows and counts that are theirs.
-    pub fn keep_to(&mut self, portion: &Portion) {
+    pub fn keep_to(&mut self, portion: &Shard) {
         if portion.is_whole() {
             return;
         }

@@ -1,7 +1,7 @@
 //! Adds up what threads tell only at their end.
 
 use plimsoll_model::result::{EndedBy, Measurement, Negotiated, Warmup};
-use plimsoll_visit::Figures;
+use plimsoll_scenario::Figures;
 
 use super::{Ending, LoggedIn, Tally, negotiated};
 use crate::clock::{Nanos, seconds};

@@ -59,7 +59,7 @@ impl Report {
 #[derive(Serialize, Deserialize)]
 pub struct LoggedIn {
     pub once: Tally,
-    pub figures: plimsoll_visit::Figures,
+    pub figures: plimsoll_scenario::Figures,
 }
 
 /// One thread's figures for one second of the measured time, or for the part of one that ends it.
@@ -99,7 +99,7 @@ pub struct Ending {
     pub last: Interval,
     pub warmup: Tally,
     pub once: Tally,
-    pub figures: Option<plimsoll_visit::Figures>,
+    pub figures: Option<plimsoll_scenario::Figures>,
     pub last_response: Nanos,
     /// Since when requests have been out with no response to any.
     pub unanswered_since: Option<Nanos>,

@@ -11,7 +11,7 @@ use super::{Crew, Outline, supervisor};
 use crate::lua::{Globals, Scripts};
 use crate::program::Program;
 use crate::record::Collector;
-use crate::{Clock, Observer, Options, Portion};
+use crate::{Clock, Observer, Options, Shard};
 
 /// What one worker has to run on.
 #[derive(Debug, Clone, Copy)]
@@ -26,7 +26,7 @@ pub struct Divided {
     /// It has no thread of its own, and is there to call `done`.
     scripts: Option<Scripts>,
     /// One for each worker.
-    portions: Vec<Portion>,
+    portions: Vec<Shard>,
     setup: Setup,
     threads: Option<u32>,
     spare_stdout: bool,
@@ -59,9 +59,9 @@ impl Divided {
                 || program.default_threads(machine.cores, machine.is_local && target_is_here, workers);
             self.threads.unwrap_or_else(usual).max(1)
         };
-        self.portions = Portion::dealt(&Vec::from_iter(machines.iter().map(wanted)), program.most_lanes());
+        self.portions = Shard::dealt(&Vec::from_iter(machines.iter().map(wanted)), program.most_lanes());
         let nothing =
-            Portion { threads: self.portions.first().map_or(0, |first| first.threads), own: Vec::new() };
+            Shard { threads: self.portions.first().map_or(0, |first| first.threads), own: Vec::new() };
         self.scripts = Scripts::start(program, &nothing, self.spare_stdout)?;
         Ok(())
     }
@@ -70,7 +70,7 @@ impl Divided {
         self.interrupt.load(Ordering::Relaxed)
     }
 
-    pub fn portions(&self) -> &[Portion] {
+    pub fn portions(&self) -> &[Shard] {
         &self.portions
     }
 

@@ -23,12 +23,12 @@ use crate::backend::{Backend, Backends};
 use crate::lua::{self, Globals};
 use crate::program::Program;
 use crate::record::Collector;
-use crate::{Clock, Observer, Options, Portion, host};
+use crate::{Clock, Observer, Options, Shard, host};
 
 /// A plan that is ready to run. All that can be refused has been, and nothing has been sent.
 pub struct Prepared {
     program: Program,
-    portion: Portion,
+    portion: Shard,
     backends: Vec<Backend>,
     scripts: Option<lua::Scripts>,
     /// The measurement, with the set-up filled in.
@@ -41,16 +41,16 @@ impl Prepared {
         let program = Program::compile(plan, options)?;
         let threads =
             options.threads.unwrap_or_else(|| program.default_threads(host::cores(), program.is_local(), 1));
-        let portion = Portion::whole(threads.clamp(1, program.most_lanes()));
+        let portion = Shard::whole(threads.clamp(1, program.most_lanes()));
         Self::of(program, plan, options, portion)
     }
 
     /// One worker's part of a [`Divided`] run.
-    pub fn of_portion(plan: &Plan, options: &Options, portion: Portion) -> Result<Self, Invalid> {
+    pub fn of_portion(plan: &Plan, options: &Options, portion: Shard) -> Result<Self, Invalid> {
         Self::of(Program::compile(plan, options)?, plan, options, portion)
     }
 
-    fn of(mut program: Program, plan: &Plan, options: &Options, portion: Portion) -> Result<Self, Invalid> {
+    fn of(mut program: Program, plan: &Plan, options: &Options, portion: Shard) -> Result<Self, Invalid> {
         program.keep_to(&portion);
         let threads = portion.own.len() as u32;
         // Twice over, for sockets that wait for the server's close.

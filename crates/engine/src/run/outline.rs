@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use plimsoll_model::plan::LoadModel;
 
-use crate::lua::{Epilogue, Scripts};
+use crate::lua::{DoneHook, Scripts};
 use crate::program::{Program, Work};
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ impl<'a> Outline<'a> {
     }
 
     /// A Lua script's `done`, to be called after the run.
-    pub fn epilogue(self) -> Option<Epilogue> {
+    pub fn epilogue(self) -> Option<DoneHook> {
         self.scripts.map(Scripts::epilogue)
     }
 

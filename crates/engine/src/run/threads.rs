@@ -16,7 +16,7 @@ use crate::host::{self, CpuMeter};
 use crate::pace::Share;
 use crate::program::{Program, Work};
 use crate::record::Report;
-use crate::{Clock, LoginProgress, Portion};
+use crate::{Clock, LoginProgress, Shard};
 
 /// The moments at which all threads move together.
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl Drop for Release<'_> {
 
 pub struct Threads<'a, 'scope> {
     program: &'a Program,
-    portion: &'a Portion,
+    portion: &'a Shard,
     /// Of the whole process.
     socket_budget: SocketBudget,
     signals: &'a Signals,

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use plimsoll_engine::{Crew, Cue, Portion, Report};
+use plimsoll_engine::{Crew, Cue, Report, Shard};
 use plimsoll_model::result::Worker;
 
-use super::staff::Staff;
+use super::staff::WorkerPool;
 use crate::wire::{News, Order, frame};
 
 /// A worker that answers pings, but has sent no figures for this long, is stuck.
 const STUCK: Duration = Duration::from_secs(10);
 
 pub(super) struct Workers<'a> {
-    staff: &'a mut Staff,
+    staff: &'a mut WorkerPool,
     /// By their numbers, those that have not ended.
     running: BTreeMap<usize, Progress>,
     reports: VecDeque<Report>,
@@ -40,8 +40,8 @@ impl Progress {
 
 impl<'a> Workers<'a> {
     /// Figures begin to come after the `lead_in`.
-    pub fn new(staff: &'a mut Staff, portions: &[Portion], lead_in: Duration) -> Self {
-        let progress = |portion: &Portion| Progress {
+    pub fn new(staff: &'a mut WorkerPool, portions: &[Shard], lead_in: Duration) -> Self {
+        let progress = |portion: &Shard| Progress {
             counting: portion.own().iter().map(|thread| (*thread as usize, 0)).collect(),
             last_figures: Instant::now() + lead_in,
         };

@@ -15,7 +15,7 @@ use plimsoll_model::result::{Fleet, Generator, Measurement, Worker};
 
 use super::Controller;
 use super::crew::Workers;
-use super::staff::{Member, Staff};
+use super::staff::{Member, WorkerPool};
 use crate::wire::{BEAT, News, Order, Task};
 
 /// How long before the start the workers are told of it, beyond two round trips.
@@ -26,7 +26,7 @@ const NOTICE_EACH: Duration = Duration::from_millis(2);
 const HANGING_UP: Duration = Duration::from_secs(10);
 
 /// The workers have their portions and wait for the start. Dropping it calls the run off.
-pub struct Mission {
+pub struct DistributedRun {
     controller: Controller,
     divided: Divided,
     /// The workers that have a portion and have not yet said that they are done with it.
@@ -40,7 +40,7 @@ pub struct Mission {
     has_run: bool,
 }
 
-impl Mission {
+impl DistributedRun {
     pub(super) fn prepare(
         controller: Controller,
         mut divided: Divided,
@@ -153,7 +153,7 @@ impl Mission {
     }
 
     /// Returns when every worker's users have logged in, or that has been called off.
-    fn log_in(&self, staff: &mut Staff, observer: &mut dyn Observer) {
+    fn log_in(&self, staff: &mut WorkerPool, observer: &mut dyn Observer) {
         self.engaged.iter().for_each(|worker| staff.members[*worker].link.order(&Order::LogIn));
         let (mut awaited, mut is_called_off) = (self.engaged.clone(), false);
         let mut progress = vec![LoginProgress::default(); staff.members.len()];
@@ -180,7 +180,7 @@ impl Mission {
     }
 
     /// All the workers as one generator, and each by itself.
-    fn blank(&self, staff: &Staff) -> (Generator, Fleet) {
+    fn blank(&self, staff: &WorkerPool) -> (Generator, Fleet) {
         let all = || self.generators.iter().flatten();
         let ios: BTreeSet<&str> = all().map(|generator| generator.io.as_str()).collect();
         let whole = Generator {
@@ -200,7 +200,7 @@ impl Mission {
     }
 }
 
-impl Drop for Mission {
+impl Drop for DistributedRun {
     /// Takes back what the next run, and a script's `done`, must know.
     fn drop(&mut self) {
         let (mut staff, deadline) = (self.controller.staff(), Instant::now() + HANGING_UP);

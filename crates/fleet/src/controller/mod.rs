@@ -12,14 +12,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub use mission::Mission;
+pub use mission::DistributedRun;
 use plimsoll_engine::{Divided, Options};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::result::Fleet;
-use staff::Staff;
+use staff::WorkerPool;
 
-use crate::Place;
+use crate::WorkerHost;
 
 /// What the command gives its workers, and how they reach the user.
 pub struct Surroundings {
@@ -38,9 +38,9 @@ pub struct Surroundings {
 pub struct Controller(Rc<Inner>);
 
 struct Inner {
-    places: Vec<Place>,
+    places: Vec<WorkerHost>,
     surroundings: Surroundings,
-    staff: RefCell<Option<Staff>>,
+    staff: RefCell<Option<WorkerPool>>,
     totals: RefCell<Fleet>,
 }
 
@@ -51,18 +51,23 @@ impl std::fmt::Debug for Controller {
 }
 
 impl Controller {
-    pub fn new(places: Vec<Place>, surroundings: Surroundings) -> Self {
+    pub fn new(places: Vec<WorkerHost>, surroundings: Surroundings) -> Self {
         Self(Rc::new(Inner { places, surroundings, staff: RefCell::default(), totals: RefCell::default() }))
     }
 
     /// Has every worker ready for its portion of a run. One mission must be dropped before the next is made.
-    pub fn prepare(&self, divided: Divided, plan: &Plan, options: &Options) -> Result<Mission, Invalid> {
+    pub fn prepare(
+        &self,
+        divided: Divided,
+        plan: &Plan,
+        options: &Options,
+    ) -> Result<DistributedRun, Invalid> {
         if self.0.staff.borrow().is_none() {
-            let staff =
-                Staff::launch(&self.0.places, &self.0.surroundings).map_err(|invalid| invalid.at("--on"))?;
+            let staff = WorkerPool::launch(&self.0.places, &self.0.surroundings)
+                .map_err(|invalid| invalid.at("--on"))?;
             self.0.staff.replace(Some(staff));
         }
-        Mission::prepare(self.clone(), divided, plan, options)
+        DistributedRun::prepare(self.clone(), divided, plan, options)
     }
 
     /// The workers over all runs so far.
@@ -76,7 +81,7 @@ impl Controller {
         totals
     }
 
-    fn staff(&self) -> RefMut<'_, Staff> {
+    fn staff(&self) -> RefMut<'_, WorkerPool> {
         RefMut::map(self.0.staff.borrow_mut(), |staff| {
             staff.as_mut().expect("a mission comes after the launch")
         })

@@ -10,7 +10,7 @@ use plimsoll_model::{Invalid, show};
 
 use super::Surroundings;
 use super::link::{Event, Link};
-use crate::Place;
+use crate::WorkerHost;
 use crate::launch::{self, Job, Post};
 use crate::wire::{Hello, News, Order, frame};
 
@@ -34,7 +34,7 @@ impl Member {
     }
 }
 
-pub(super) struct Staff {
+pub(super) struct WorkerPool {
     pub members: Vec<Member>,
     events: Receiver<(usize, Event)>,
     /// Those that the workers have learnt.
@@ -43,8 +43,8 @@ pub(super) struct Staff {
     _jobs: Vec<Job>,
 }
 
-impl Staff {
-    pub fn launch(places: &[Place], surroundings: &Surroundings) -> Result<Self, Invalid> {
+impl WorkerPool {
+    pub fn launch(places: &[WorkerHost], surroundings: &Surroundings) -> Result<Self, Invalid> {
         let (sender, events) = mpsc::channel();
         let open = |number, greeted| Link::open(number, greeted, sender.clone());
         let (launched, jobs) = launch::all(places, surroundings, &open)?;
@@ -139,7 +139,7 @@ impl Staff {
     }
 }
 
-impl Drop for Staff {
+impl Drop for WorkerPool {
     fn drop(&mut self) {
         // With nobody to tell, the links' threads make no enquiries after their workers.
         self.events = mpsc::channel().1;

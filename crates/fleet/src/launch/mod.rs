@@ -19,7 +19,7 @@ pub(crate) use process::{Greeted, Output, Process};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::wire::greeting::{BUILD, Greeting};
-use crate::{Place, Surroundings};
+use crate::{Surroundings, WorkerHost};
 
 /// Where one worker is.
 #[derive(Clone, Default)]
@@ -44,7 +44,7 @@ struct Launch<'a> {
     note: fn(&str),
     halt: Halt,
     failure: Mutex<Option<Invalid>>,
-    places: Vec<(&'a Place, Mutex<()>)>,
+    places: Vec<(&'a WorkerHost, Mutex<()>)>,
     /// Takes over the worker of this number, which must be heard from often while the others are launched.
     adopt: &'a (dyn Fn(usize, Post, Greeted) -> io::Result<()> + Sync),
 }
@@ -72,8 +72,10 @@ impl Launch<'_> {
 
     /// Keeps the other launches to this address waiting.
     fn turn_at(&self, address: &SshAddress) -> Option<MutexGuard<'_, ()>> {
-        let (_, turn) =
-            self.places.iter().find(|(place, _)| matches!(place, Place::Ssh(known) if known == address))?;
+        let (_, turn) = self
+            .places
+            .iter()
+            .find(|(place, _)| matches!(place, WorkerHost::Ssh(known) if known == address))?;
         turn.lock().ok()
     }
 
@@ -98,11 +100,11 @@ type Launched<L> = (Vec<(Post, L)>, Vec<Job>);
 
 /// Launches the places side by side. `open` makes a link of each worker, which has its number in the result.
 pub(crate) fn all<L: Send>(
-    places: &[Place],
+    places: &[WorkerHost],
     surroundings: &Surroundings,
     open: &(dyn Fn(usize, Greeted) -> io::Result<L> + Sync),
 ) -> Result<Launched<L>, Invalid> {
-    allow_descriptors(places.iter().map(Place::workers).sum());
+    allow_descriptors(places.iter().map(WorkerHost::workers).sum());
     let links = Mutex::new(Vec::new());
     let adopt = |number, post, greeted| {
         let link = open(number, greeted)?;
@@ -128,20 +130,22 @@ pub(crate) fn all<L: Send>(
     }
 }
 
-fn start(places: &[Place], index: usize, launch: &Launch) -> Result<Option<Job>, Invalid> {
+fn start(places: &[WorkerHost], index: usize, launch: &Launch) -> Result<Option<Job>, Invalid> {
     let place = &places[index];
-    let number = places[..index].iter().map(Place::workers).sum::<u32>() as usize;
-    let twins = |among: &[Place]| among.iter().filter(|other| *other == place).count() as u32;
+    let number = places[..index].iter().map(WorkerHost::workers).sum::<u32>() as usize;
+    let twins = |among: &[WorkerHost]| among.iter().filter(|other| *other == place).count() as u32;
     let post = |name: String| Post {
         name: if twins(places) > 1 { format!("{name} ({})", twins(&places[..=index])) } else { name },
-        is_local: *place == Place::Local,
+        is_local: *place == WorkerHost::Local,
         neighbours: twins(places) - 1,
         ..Post::default()
     };
     match place {
-        Place::Local => local(number, post("local".to_owned()), launch).map(|()| None),
-        Place::Ssh(address) => ssh::start(address, number, post(address.to_string()), launch).map(|()| None),
-        Place::Kubernetes(cluster) => kubernetes::start(cluster, number, launch).map(Some),
+        WorkerHost::Local => local(number, post("local".to_owned()), launch).map(|()| None),
+        WorkerHost::Ssh(address) => {
+            ssh::start(address, number, post(address.to_string()), launch).map(|()| None)
+        }
+        WorkerHost::Kubernetes(cluster) => kubernetes::start(cluster, number, launch).map(Some),
     }
 }
 

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 pub use listening::{BEAT, Listening};
-use plimsoll_engine::{Cue, Globals, Io, LoginProgress, Marks, Portion, monotonic_time};
+use plimsoll_engine::{Cue, Globals, Io, LoginProgress, Marks, Shard, monotonic_time};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{Load, Plan};
 use plimsoll_model::result::Generator;
@@ -41,7 +41,7 @@ pub struct Task {
     pub plan: usize,
     pub load: Load,
     pub io: Io,
-    pub portion: Portion,
+    pub portion: Shard,
     pub marks: Marks,
     pub monitored_parts: Vec<String>,
     /// The id of the sessions that a study keeps from run to run.

@@ -1,7 +1,7 @@
 //! The hidden `worker` command. One thread listens, one speaks, and one does as it is told, so that neither a blocked
 //! stream nor a busy run can keep the load going once the controller has gone.
 
-mod duty;
+mod job;
 
 use std::fs::File;
 use std::io::{self, BufReader, IsTerminal as _, Write as _};
@@ -12,7 +12,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use duty::Duty;
+use job::Job;
 use plimsoll_model::Invalid;
 
 use crate::wire::{BEAT, Clocks, Hello, Listening, News, Order, frame, greeting};
@@ -54,7 +54,7 @@ fn work(interrupt: Arc<AtomicBool>) -> io::Result<()> {
             .stack_size(STACK)
             .spawn(move || drop(ended.send(outcome())))
     };
-    let duty = Duty::new(inbox, outbox.clone(), interrupt, deserted.clone());
+    let duty = Job::new(inbox, outbox.clone(), interrupt, deserted.clone());
     // The folder of brought files waits in here, and so is removed even if the duty never ends.
     let (keeper, _kept) = mpsc::channel();
     spawn("duty", Box::new(move || duty.serve(&keeper)))?;

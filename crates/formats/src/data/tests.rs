@@ -135,7 +135,7 @@ fn rows_above_the_header_that_may_be_data_are_noted() {
     assert!(
         notes(b"eve,e\nuser,f\ngus,g\n", &USES_BOTH).starts_with("t.csv:2: this row is taken for the header")
     );
-    assert_eq!(notes(b"Staff\nuser,note\ngus,g\n", &USES_BOTH), "");
+    assert_eq!(notes(b"WorkerPool\nuser,note\ngus,g\n", &USES_BOTH), "");
 }
 
 proptest! {

@@ -229,9 +229,9 @@ impl<'a> Reader<'a> {
         visitors: Option<Visitors>,
     ) -> Result<Script, Invalid> {
         let overrides = self.context.overrides;
-        for habits in scenarios.iter_mut().map(|scenario| &mut scenario.habits) {
-            habits.cookies = overrides.cookies.unwrap_or(habits.cookies);
-            overrides.visitors.iter().for_each(|visitors| habits.forgets = visitors.forgets());
+        for user_options in scenarios.iter_mut().map(|scenario| &mut scenario.user_options) {
+            user_options.cookies = overrides.cookies.unwrap_or(user_options.cookies);
+            overrides.visitors.iter().for_each(|visitors| user_options.forgets = visitors.forgets());
         }
         Ok(Script {
             name,

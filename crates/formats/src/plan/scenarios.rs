@@ -2,7 +2,7 @@
 
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Load;
-use plimsoll_model::plan::script::{Belonging, Crash, Habits, OnError, Scenario, fetches_in};
+use plimsoll_model::plan::script::{Belonging, Crash, OnError, Scenario, UserOptions, fetches_in};
 
 use super::Reader;
 use super::file::{self, Browser, File};
@@ -16,8 +16,9 @@ impl Reader<'_> {
     ) -> Result<(Vec<Scenario>, Option<Crash>), Invalid> {
         let File { headers, auth, scenarios, once, steps, visitors, cookies, browser, on_error, .. } = file;
         let forgets = visitors.unwrap_or_default().forgets();
-        let mut habits = Habits { cookies: cookies.unwrap_or(true), forgets, ..Habits::default() };
-        adopt(&mut habits, &browser, on_error);
+        let mut user_options =
+            UserOptions { cookies: cookies.unwrap_or(true), forgets, ..UserOptions::default() };
+        adopt(&mut user_options, &browser, on_error);
         let written: Vec<_> = match (scenarios.is_empty(), steps.is_empty() && once.is_empty()) {
             (false, true) => {
                 scenarios.into_iter().map(|(name, one)| (name, self.place(&one), one.value)).collect()
@@ -45,16 +46,19 @@ impl Reader<'_> {
         let mut scenarios = Vec::new();
         for (name, place, scenario) in &written {
             self.prefix = if written.len() > 1 { format!("{name}/") } else { String::new() };
-            let mut read = Scenario { habits: habits.clone(), ..self.scenario(name, place, scenario, load)? };
-            adopt(&mut read.habits, &scenario.browser, scenario.on_error);
-            if read.habits.forgets.contains(&Belonging::Variables) && !read.once.is_empty() {
+            let mut read = Scenario {
+                user_options: user_options.clone(),
+                ..self.scenario(name, place, scenario, load)?
+            };
+            adopt(&mut read.user_options, &scenario.browser, scenario.on_error);
+            if read.user_options.forgets.contains(&Belonging::Variables) && !read.once.is_empty() {
                 let cause = "users who forget their variables would lose what their once steps gave them";
                 return Err(Invalid::new(cause, "move those steps to the top of `steps`").at(place));
             }
             read.after = self.waits_for(&read, scenario, &scenarios)?;
             scenarios.push(read);
         }
-        let crash = self.crash(file.crash.as_ref(), &scenarios, habits)?;
+        let crash = self.crash(file.crash.as_ref(), &scenarios, user_options)?;
         self.drop_inherited(0)?;
         share_out(&mut scenarios, load).map_err(|invalid| invalid.at(self.name))?;
         Ok((scenarios, crash))
@@ -119,8 +123,8 @@ impl Reader<'_> {
     }
 }
 
-fn adopt(habits: &mut Habits, browser: &Browser, on_error: Option<OnError>) {
-    let Habits { cookies, cache, cache_rules, forgets, assets, .. } = habits;
+fn adopt(user_options: &mut UserOptions, browser: &Browser, on_error: Option<OnError>) {
+    let UserOptions { cookies, cache, cache_rules, forgets, assets, .. } = user_options;
     *cookies = browser.cookies.unwrap_or(*cookies);
     *cache = browser.cache.unwrap_or(*cache);
     *cache_rules = browser.cache_rules.unwrap_or(*cache_rules);
@@ -129,7 +133,7 @@ fn adopt(habits: &mut Habits, browser: &Browser, on_error: Option<OnError>) {
     assets.only = browser.only_assets.clone().or(assets.only.take());
     assets.except = browser.skip_assets.clone().or(assets.except.take());
     assets.of_css = browser.css_assets.unwrap_or(assets.of_css);
-    habits.on_error = on_error.unwrap_or(habits.on_error);
+    user_options.on_error = on_error.unwrap_or(user_options.on_error);
 }
 
 /// Gives each scenario with a load of its own the weight that would keep the mix, should one load replace them all.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plimsoll_model::Invalid;
-use plimsoll_model::plan::script::{Fetch, Habits, Scenario, Step};
+use plimsoll_model::plan::script::{Fetch, Scenario, Step, UserOptions};
 use plimsoll_model::plan::template::{Escape, Part, Template, Value};
 use plimsoll_model::plan::{Method, RowOrder, Script, Table, Target};
 
@@ -86,8 +86,8 @@ pub fn of_replay<'a>(
 }
 
 fn only(name: &str, fetch: Fetch, cookies: bool) -> Vec<Scenario> {
-    let habits = Habits { cookies, ..Habits::default() };
-    vec![Scenario { habits, ..Scenario::alone(name, vec![Step::Fetch(fetch.into())]) }]
+    let user_options = UserOptions { cookies, ..UserOptions::default() };
+    vec![Scenario { user_options, ..Scenario::alone(name, vec![Step::Fetch(fetch.into())]) }]
 }
 
 fn of_part(part: Part, written: &str) -> Template {

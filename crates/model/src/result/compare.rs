@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Capacity, Figures, Judgement, Kind, Level, RunResult, Sweep, TrialRecord, Verdict};
+use super::{Capacity, Judgement, Kind, Level, RunResult, Sweep, TrialMetrics, TrialRecord, Verdict};
 
 /// The result of `plimsoll compare`. A figure that was not measured is null.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -55,7 +55,7 @@ pub struct Variant {
     pub low: Option<f64>,
     pub high: Option<f64>,
     /// The median of its runs.
-    pub figures: Figures,
+    pub figures: TrialMetrics,
     pub verdict: Verdict,
     /// Why it was not measured to the end.
     pub failure: Option<Failure>,
@@ -96,7 +96,7 @@ pub struct VariantRun {
     /// Counted from 1. Runs of the same round were taken one after another.
     pub round: u32,
     pub per_second: f64,
-    pub figures: Figures,
+    pub figures: TrialMetrics,
     /// The search's answer, when the capacity was measured.
     pub capacity: Option<Capacity>,
     /// The curve, when a sweep was measured.

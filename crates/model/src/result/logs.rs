@@ -17,7 +17,7 @@ pub struct Logs {
 
 impl Logs {
     /// The first complaint of this kind in any error log.
-    pub fn complaint(&self, kind: ComplaintKind) -> Option<&Complaint> {
+    pub fn complaint(&self, kind: LogErrorKind) -> Option<&LogError> {
         self.errors.iter().flat_map(|log| &log.complaints).find(|complaint| complaint.kind == kind)
     }
 }
@@ -95,15 +95,15 @@ pub struct ErrorLog {
     /// All lines written, understood or not.
     pub lines: u64,
     /// One for each kind that was seen.
-    pub complaints: Vec<Complaint>,
+    pub complaints: Vec<LogError>,
     /// Why part of the log could not be read.
     pub gap: Option<String>,
 }
 
 /// Lines in which a server says that something ran out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Complaint {
-    pub kind: ComplaintKind,
+pub struct LogError {
+    pub kind: LogErrorKind,
     /// The server whose wording it is: `nginx`, `apache` or `php-fpm`. Null for the system's own error texts.
     pub server: Option<String>,
     pub lines: u64,
@@ -114,7 +114,7 @@ pub struct Complaint {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum ComplaintKind {
+pub enum LogErrorKind {
     /// The server has no free connection slot.
     Connections,
     /// A configured limit on one client's connections applies.

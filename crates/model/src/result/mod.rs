@@ -43,7 +43,7 @@ pub use fleet::{Fleet, Worker};
 pub use generator::Generator;
 pub use intervals::LatencyInterval;
 pub use logins::Logins;
-pub use logs::{AccessLog, Complaint, ComplaintKind, ErrorLog, LogFormat, Logs, Rotation};
+pub use logs::{AccessLog, ErrorLog, LogError, LogErrorKind, LogFormat, Logs, Rotation};
 pub use measurement::{Distribution, EndedBy, Histograms, Measurement, Phases, Second, Waiting, Warmup};
 pub use parts::{CacheTimes, Note, Part, PartKind, Skipped};
 pub use saved::{Machine, Provenance, SavedResult};
@@ -51,7 +51,7 @@ pub use setup::{
     LoadSetup, LoadUnit, LuaSetup, Model, RequestSetup, ScenarioSetup, ScriptSetup, Setup, StageSetup,
 };
 pub use silences::{Silence, Silences};
-pub use stack::{Gauge, Stack, Unseen, UnseenKind};
+pub use stack::{BlindSpot, BlindSpotKind, Gauge, Stack};
 pub use stack_host::{
     Core, Disk, Host, HostCpu, HostMemory, HostMoment, Link, Lost, OtherProcess, Pressure, Rest, Shaper, Tcp,
 };
@@ -66,7 +66,7 @@ pub use traffic::{
     WrittenPlan,
 };
 pub use trial::{
-    Breach, BreachKind, Figures, Level, Percentiles, Purpose, RequiredLatency, TierCost, TrialRecord,
+    Breach, BreachKind, Level, Percentiles, Purpose, RequiredLatency, TierCost, TrialMetrics, TrialRecord,
 };
 pub use verdict::{Finding, FindingId, Judgement, Trust, Verdict};
 pub use watch::{LoggedRequests, Tool, WatchResult};

@@ -220,7 +220,7 @@ impl From<&Script> for ScriptSetup {
             weight: scenario.load.is_none().then_some(scenario.weight),
             load: scenario.load.as_ref().map(LoadSetup::from),
             think_seconds: scenario.think_time().as_secs_f64(),
-            goes_on: scenario.habits.on_error == OnError::Continue,
+            goes_on: scenario.user_options.on_error == OnError::Continue,
         });
         let units = script.scenarios.iter().map(|scenario| unit_of(&scenario.steps));
         Self {

@@ -14,7 +14,7 @@ pub struct Stack {
     /// The generator's machine, then each one reached over SSH.
     pub hosts: Vec<Host>,
     /// What could not be seen.
-    pub unseen: Vec<Unseen>,
+    pub unseen: Vec<BlindSpot>,
     /// The CPU time that watching took on the generator's machine.
     pub watching_cpu_seconds: Option<f64>,
 }
@@ -43,8 +43,8 @@ impl Stack {
 
 /// Something that watching could not see, so that no finding can rest on it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Unseen {
-    pub kind: UnseenKind,
+pub struct BlindSpot {
+    pub kind: BlindSpotKind,
     /// The name of the machine, unless it is about none.
     pub host: Option<String>,
     /// What is missing and why, in words.
@@ -55,7 +55,7 @@ pub struct Unseen {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum UnseenKind {
+pub enum BlindSpotKind {
     /// The process that answers on the target's port.
     Server,
     /// A service that a tier talks to, on another machine or under another user.

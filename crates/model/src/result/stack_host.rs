@@ -55,7 +55,7 @@ pub struct Lost {
     pub reason: String,
 }
 
-/// Where a machine's CPU went. Figures named `…_cores` are in cores: 1.0 is one core, full all the time.
+/// Where a machine's CPU went. Metrics named `…_cores` are in cores: 1.0 is one core, full all the time.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct HostCpu {

@@ -1,6 +1,6 @@
 //! A run's steps taken together.
 //!
-//! A user waits for a step: a request with its redirects, or a page with its assets. Figures over single requests
+//! A user waits for a step: a request with its redirects, or a page with its assets. Metrics over single requests
 //! hide a slow or failed step among the quick and successful requests that come with it.
 
 use super::{Measurement, Part, PartKind};

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Figures, Judgement, Kind, Level, RunResult, Setup, TrialRecord, Verdict};
+use super::{Judgement, Kind, Level, RunResult, Setup, TrialMetrics, TrialRecord, Verdict};
 
 /// The result of `plimsoll sweep`. A figure that was not measured is null.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -75,7 +75,7 @@ pub struct Step {
     pub load: Level,
     pub repeats: u32,
     /// The median of the repeats.
-    pub figures: Figures,
+    pub figures: TrialMetrics,
     pub least_per_second: Option<f64>,
     pub most_per_second: Option<f64>,
 }
@@ -116,7 +116,7 @@ pub struct Overload {
     pub load: Level,
     pub seconds: f64,
     /// The figures under the overload.
-    pub figures: Figures,
+    pub figures: TrialMetrics,
     /// The load dropped back to.
     pub back_to: Level,
     /// Null when the sweep was cut short before that was known.

@@ -83,7 +83,7 @@ pub struct TrialRecord {
     /// When it began, in seconds since 1970-01-01 UTC.
     pub started_at: f64,
     pub seconds: f64,
-    pub figures: Figures,
+    pub figures: TrialMetrics,
     /// Failed requests by kind.
     pub errors: BTreeMap<ErrorKind, u64>,
     /// Each condition that it did not meet. Empty when it passed.
@@ -117,7 +117,7 @@ pub enum BreachKind {
 
 /// The figures by which runs are set side by side. For several runs, each is the median.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Figures {
+pub struct TrialMetrics {
     /// In the unit of the load: for a plan or a page, iterations.
     pub ok_per_second: Option<f64>,
     /// Null for a single fixed request.
@@ -152,7 +152,7 @@ pub struct Figures {
     pub tiers: Vec<TierCost>,
 }
 
-impl Figures {
+impl TrialMetrics {
     pub fn required(&self, name: &str) -> Option<&RequiredLatency> {
         self.required_latency.iter().find(|required| required.name == name)
     }

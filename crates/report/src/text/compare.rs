@@ -1,7 +1,8 @@
 //! Variants side by side.
 
 use plimsoll_model::result::{
-    Basis, CompareResult, Comparison, Figures, FindingId, Measured, Outcome, Ratio, Trust, Variant, Verdict,
+    Basis, CompareResult, Comparison, FindingId, Measured, Outcome, Ratio, TrialMetrics, Trust, Variant,
+    Verdict,
 };
 use plimsoll_model::show;
 
@@ -66,7 +67,7 @@ fn variants(page: &mut Page, variants: &[Variant]) {
     ];
     let bottlenecks =
         Column::words("Bottleneck", variants, |v| v.verdict.bottleneck.map(|id| id.to_string()));
-    let rows: Vec<&Figures> = variants.iter().map(|variant| &variant.figures).collect();
+    let rows: Vec<&TrialMetrics> = variants.iter().map(|variant| &variant.figures).collect();
     page.gap();
     table::table(page, first.into_iter().chain(of_variants(&rows, "Load avg")).chain([bottlenecks]));
     table::tiers(page, names(), &rows);

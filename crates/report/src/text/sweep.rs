@@ -1,6 +1,6 @@
 //! The curve of a sweep, and its landmarks.
 
-use plimsoll_model::result::{Figures, Step, Sweep, SweepResult};
+use plimsoll_model::result::{Step, Sweep, SweepResult, TrialMetrics};
 use plimsoll_model::show;
 
 use super::page::{BAD, PLAIN, Page, STRONG, WARNING};
@@ -38,7 +38,7 @@ fn steps(page: &mut Page, sweep: &Sweep) {
             (BAR_WIDTH * step.figures.ok_per_second? / sweep.peak_per_second?).round().min(BAR_WIDTH);
         Some("█".repeat(length as usize) + if sweep.knee == Some(step.load) { " knee" } else { "" })
     };
-    let rows: Vec<&Figures> = steps.iter().map(|step| &step.figures).collect();
+    let rows: Vec<&TrialMetrics> = steps.iter().map(|step| &step.figures).collect();
     let throughput = [
         loads(),
         Column::figures("Ok/s", &rows, |figures| figures.ok_per_second.map(show::number)),

@@ -1,6 +1,6 @@
 //! Tables in columns of characters.
 
-use plimsoll_model::result::Figures;
+use plimsoll_model::result::TrialMetrics;
 use plimsoll_model::show;
 
 use super::page::{PLAIN, Page, STRONG};
@@ -30,7 +30,7 @@ fn lines(column: &Column) -> Vec<String> {
 }
 
 /// A table of what each tier used, if the server was watched. `labels` names the rows.
-pub(super) fn tiers(page: &mut Page, labels: Column, rows: &[&Figures]) {
+pub(super) fn tiers(page: &mut Page, labels: Column, rows: &[&TrialMetrics]) {
     let of_tier = |name: &str| {
         let Table { mut columns } = Table::of([
             Column::figures("CPU", rows, |row| row.tier(name)?.cpu_cores.map(show::percent)),
@@ -45,7 +45,7 @@ pub(super) fn tiers(page: &mut Page, labels: Column, rows: &[&Figures]) {
         columns
     };
     let columns: Vec<Column> =
-        Figures::tier_names(rows.iter().copied()).into_iter().flat_map(of_tier).collect();
+        TrialMetrics::tier_names(rows.iter().copied()).into_iter().flat_map(of_tier).collect();
     if !columns.is_empty() {
         page.gap();
         table(page, [labels].into_iter().chain(columns));
@@ -66,8 +66,10 @@ mod tests {
             memory_bytes: Some(1e6),
             ..TierCost::default()
         };
-        let figures =
-            Figures { tiers: vec![tier("nginx", Some(0.5)), tier("php", None)], ..Figures::default() };
+        let figures = TrialMetrics {
+            tiers: vec![tier("nginx", Some(0.5)), tier("php", None)],
+            ..TrialMetrics::default()
+        };
         let mut page = Page::default();
         tiers(&mut page, Column::words("Users", &["1"], |users| Some((*users).to_owned())), &[&figures]);
         let text = page.finish();

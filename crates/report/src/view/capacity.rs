@@ -1,6 +1,8 @@
 //! A capacity search.
 
-use plimsoll_model::result::{CapacityResult, Figures, Limit, Provenance, RunResult, TrialRecord, Trust};
+use plimsoll_model::result::{
+    CapacityResult, Limit, Provenance, RunResult, TrialMetrics, TrialRecord, Trust,
+};
 use plimsoll_model::show;
 
 use super::curve::{self, Point};
@@ -221,6 +223,6 @@ fn trials(trials: &[TrialRecord]) -> Option<Block> {
     ];
     let last = Column::words("Outcome", trials, |trial| outcome(trial).or(Some("held".to_owned())))
         .toned(trials, |trial| if trial.breaches.is_empty() { Tone::Plain } else { Tone::Bad });
-    let figures: Vec<&Figures> = trials.iter().map(|trial| &trial.figures).collect();
+    let figures: Vec<&TrialMetrics> = trials.iter().map(|trial| &trial.figures).collect();
     Block::table(first.into_iter().chain(table::responses(&figures)).chain([last]))
 }

@@ -1,6 +1,6 @@
 //! Throughput, latency, failures and CPU against load.
 
-use plimsoll_model::result::{Figures, Level};
+use plimsoll_model::result::{Level, TrialMetrics};
 
 use super::Block;
 use crate::chart::{Axis, Chart, Ink, Mark, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
@@ -10,7 +10,7 @@ pub(super) const TITLE: &str = "Throughput and latency against load";
 
 pub(super) struct Point<'a> {
     pub load: Level,
-    pub figures: &'a Figures,
+    pub figures: &'a TrialMetrics,
     /// The least and the most throughput of its repeats.
     pub range: Option<(f64, f64)>,
 }
@@ -44,7 +44,7 @@ pub(super) fn chart(
     limits: Vec<Mark>,
 ) -> Option<Block> {
     points.get(1)?;
-    let line = |name: &str, ink, figure: &dyn Fn(&Figures) -> Option<f64>| {
+    let line = |name: &str, ink, figure: &dyn Fn(&TrialMetrics) -> Option<f64>| {
         Series::new(name, ink, Shape::Joined, points.iter().map(|point| figure(point.figures)))
     };
     let ranges = points.iter().map(|point| point.range).collect();
@@ -61,7 +61,7 @@ pub(super) fn chart(
     });
     let any_failed = points.iter().any(|point| point.figures.failed_share.is_some_and(|share| share > 0.0));
     let failed = line("Failed", Ink::Failure, &|figures| figures.failed_share.filter(|_| any_failed));
-    let tiers = Figures::tier_names(points.iter().map(|point| point.figures));
+    let tiers = TrialMetrics::tier_names(points.iter().map(|point| point.figures));
     let cpu = tiers
         .iter()
         .enumerate()

@@ -1,7 +1,7 @@
 //! A sweep over users or rates.
 
 use plimsoll_model::result::{
-    Figures, Level, Overload, OverloadSecond, Provenance, Sweep, SweepResult, Trust,
+    Level, Overload, OverloadSecond, Provenance, Sweep, SweepResult, TrialMetrics, Trust,
 };
 use plimsoll_model::show;
 
@@ -150,7 +150,7 @@ fn steps(sweep: &Sweep) -> Option<Block> {
         let names = named.map(|(load, name)| (load == Some(step.load)).then(|| name.to_owned()));
         Some(join(names, ", ")).filter(|names| !names.is_empty())
     });
-    let figures: Vec<&Figures> = steps.iter().map(|step| &step.figures).collect();
+    let figures: Vec<&TrialMetrics> = steps.iter().map(|step| &step.figures).collect();
     Block::table(first.into_iter().chain(table::responses(&figures)).chain([landmarks]))
 }
 

@@ -1,7 +1,7 @@
 //! The load at which two swept variants are set side by side. On a plateau the peak is whichever step was lucky, and
 //! latency and memory grow along it, so figures from the peaks would compare the loads and not the servers.
 
-use plimsoll_model::result::{Figures, Level, Step, Variant, VariantRun};
+use plimsoll_model::result::{Level, Step, TrialMetrics, Variant, VariantRun};
 
 use crate::statistics::middle;
 use crate::trial::figures;
@@ -26,7 +26,7 @@ pub(super) fn at(variant: &Variant, load: Level) -> Variant {
     for run in &mut variant.runs {
         run.figures = step(run, load).map(|step| step.figures.clone()).unwrap_or_default();
     }
-    let all: Vec<&Figures> = variant.runs.iter().map(|run| &run.figures).collect();
+    let all: Vec<&TrialMetrics> = variant.runs.iter().map(|run| &run.figures).collect();
     variant.figures = figures::median(&all);
     variant
 }

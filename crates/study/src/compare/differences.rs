@@ -1,9 +1,9 @@
 //! Why two variants differ: what else changed, by more than noise would change it.
 
-use plimsoll_model::result::{Difference, DifferenceId, Figures, TierCost, Variant};
+use plimsoll_model::result::{Difference, DifferenceId, TierCost, TrialMetrics, Variant};
 use plimsoll_model::show;
 
-type Figure<'a> = &'a dyn Fn(&Figures) -> Option<f64>;
+type Figure<'a> = &'a dyn Fn(&TrialMetrics) -> Option<f64>;
 
 /// What counts as a difference in one figure.
 struct Scale {
@@ -70,7 +70,7 @@ pub(super) fn between(variant: &Variant, baseline: &Variant) -> Vec<Difference> 
         overall.iter().filter_map(|(scale, what, figure)| differ(scale, what, None, figure)).collect();
     found.extend(in_words(DifferenceId::Protocol, "protocol", variant, baseline, protocol));
 
-    let names = Figures::tier_names([&baseline.figures, &variant.figures]);
+    let names = TrialMetrics::tier_names([&baseline.figures, &variant.figures]);
     // `first` is the first tier to look at: the front's connections are ours, named above.
     let tiers = |scale: &Scale, what: &str, first: usize, figure: fn(&TierCost) -> Option<f64>| {
         let of_tier = |name: &&str| {

@@ -16,7 +16,7 @@ mod unlike;
 
 use std::collections::BTreeMap;
 
-use plimsoll_model::result::{Failure, Figures, Judgement, Measured, RunResult, VariantRun, Verdict};
+use plimsoll_model::result::{Failure, Judgement, Measured, RunResult, TrialMetrics, VariantRun, Verdict};
 
 pub use gate::Gate;
 pub use rounds::{Bench, Contender, Method, Turn, interleave};
@@ -44,8 +44,8 @@ struct Side {
 }
 
 impl Side {
-    fn figures(&self) -> Figures {
-        let all: Vec<&Figures> = self.samples.iter().map(|sample| &sample.run.figures).collect();
+    fn figures(&self) -> TrialMetrics {
+        let all: Vec<&TrialMetrics> = self.samples.iter().map(|sample| &sample.run.figures).collect();
         crate::trial::figures::median(&all)
     }
 }

@@ -15,7 +15,7 @@ use plimsoll_model::result::{Crash, Judgement, Measurement, Trust, Verdict};
 use plimsoll_model::{secrets, show};
 
 pub(crate) use self::latency::samples_needed;
-pub use self::monitor::Monitor;
+pub use self::monitor::RequirementMonitor;
 
 /// Judges each requirement. One whose figure was not measured fails.
 pub fn judge(requirements: &[Requirement], run: &Measurement, verdict: &Verdict) -> Vec<Judgement> {

@@ -7,7 +7,7 @@ use plimsoll_model::requirement::{
 use super::Bound;
 use super::window::SlidingWindow;
 
-pub struct Monitor {
+pub struct RequirementMonitor {
     /// The steps, groups and scenarios whose totals it needs.
     parts: Vec<String>,
     checks: Vec<Check>,
@@ -44,7 +44,7 @@ enum Span {
     SoFar(Box<Totals>),
 }
 
-impl Monitor {
+impl RequirementMonitor {
     /// The run `has_steps` if it is of a plan.
     pub fn new(requirements: &[Requirement], has_steps: bool) -> Self {
         let (mut parts, mut checks) = (Vec::<String>::new(), Vec::new());
@@ -75,7 +75,7 @@ impl Monitor {
         Self { is_trial: true, ..self }
     }
 
-    /// The names of those whose totals [`Monitor::second`] is to be given, in that order.
+    /// The names of those whose totals [`RequirementMonitor::second`] is to be given, in that order.
     pub fn parts(&self) -> &[String] {
         &self.parts
     }

@@ -1,7 +1,7 @@
 use plimsoll_model::requirement::{Requirement, Totals};
 use plimsoll_model::result::{Judgement, Measurement, Status, Verdict};
 
-use super::{Monitor, judge};
+use super::{RequirementMonitor, judge};
 
 /// A second in which this many requests succeed in `ms` each, and this many get a 503.
 fn second(ok: u64, failed: u64, ms: u64) -> Totals {
@@ -20,10 +20,14 @@ fn failing(digits: &str) -> Vec<Totals> {
 }
 
 /// The judgement of a run of these seconds, and how many of them it lasted.
-fn run_with(monitor: fn(Monitor) -> Monitor, text: &str, seconds: &[Totals]) -> (Judgement, usize) {
+fn run_with(
+    monitor: fn(RequirementMonitor) -> RequirementMonitor,
+    text: &str,
+    seconds: &[Totals],
+) -> (Judgement, usize) {
     let requirements: [Requirement; 1] = [text.parse().unwrap()];
     let (mut monitor, mut all, mut lasted) =
-        (monitor(Monitor::new(&requirements, false)), Totals::default(), 0);
+        (monitor(RequirementMonitor::new(&requirements, false)), Totals::default(), 0);
     while lasted < seconds.len() && !monitor.stops_the_run() {
         monitor.second(&seconds[lasted], &[], lasted + 1 < seconds.len());
         all.merge(&seconds[lasted]);
@@ -137,7 +141,7 @@ fn windows_begin_and_end_with_what_they_are_about() {
 #[test]
 fn logins_that_fail_before_the_first_window_do_not_pass_unnoticed() {
     let requirements: [Requirement; 1] = ["errors=0 within 5s".parse().unwrap()];
-    let mut monitor = Monitor::new(&requirements, false);
+    let mut monitor = RequirementMonitor::new(&requirements, false);
     monitor.second(&second(10, 0, 5), &[], false);
     let mut run = Measurement {
         seconds: 1.0,
@@ -168,7 +172,7 @@ fn the_last_moments_are_neither_a_window_of_their_own_nor_a_second_of_the_grace_
 #[test]
 fn a_trial_is_never_stopped_and_one_that_is_shorter_than_the_window_is_judged_whole() {
     let trial = |text: &str, digits: &str| {
-        let (judgement, lasted) = run_with(Monitor::of_a_trial, text, &failing(digits));
+        let (judgement, lasted) = run_with(RequirementMonitor::of_a_trial, text, &failing(digits));
         (judgement.passed, lasted)
     };
     assert_eq!(trial("errors<40% over 1s else stop", "0500"), (false, 4));
@@ -178,7 +182,7 @@ fn a_trial_is_never_stopped_and_one_that_is_shorter_than_the_window_is_judged_wh
 
 #[test]
 fn in_a_plan_a_share_of_errors_must_hold_for_steps_too() {
-    let mut monitor = Monitor::new(&["errors<10% over 1s else stop".parse().unwrap()], true);
+    let mut monitor = RequirementMonitor::new(&["errors<10% over 1s else stop".parse().unwrap()], true);
     assert_eq!(monitor.parts(), ["steps"]);
     monitor.second(&second(99, 1, 5), &[second(1, 1, 50)], true);
     assert!(monitor.stops_the_run());

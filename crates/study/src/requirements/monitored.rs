@@ -1,4 +1,4 @@
-//! The judgement of a requirement that the [monitor](super::Monitor) has followed through a run.
+//! The judgement of a requirement that the [monitor](super::RequirementMonitor) has followed through a run.
 
 use plimsoll_model::requirement::{Metric, Monitored, RequirementFailure, Timing};
 use plimsoll_model::result::Measurement;

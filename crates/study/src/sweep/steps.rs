@@ -1,6 +1,6 @@
 //! Measures one step after another, and sees to it that each trial can speak for its step.
 
-use plimsoll_model::result::{Collapse, Figures, Level, Measurement, Purpose, RunResult, Step};
+use plimsoll_model::result::{Collapse, Level, Measurement, Purpose, RunResult, Step, TrialMetrics};
 
 use super::Settings;
 use crate::statistics::middle;
@@ -20,7 +20,7 @@ const PATIENCE_SECONDS: f64 = 20.0;
 pub(super) struct Run {
     pub load: Level,
     pub result: RunResult,
-    figures: Figures,
+    figures: TrialMetrics,
     /// The length that was ordered.
     seconds: f64,
 }
@@ -143,7 +143,7 @@ impl Stepper<'_> {
 
     pub fn steps(&self) -> Vec<Step> {
         let step = |load| {
-            let all: Vec<&Figures> = self.runs_at(load).map(|run| &run.figures).collect();
+            let all: Vec<&TrialMetrics> = self.runs_at(load).map(|run| &run.figures).collect();
             let rates = || all.iter().filter_map(|figures| figures.ok_per_second);
             Step {
                 load,

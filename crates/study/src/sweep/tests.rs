@@ -1,6 +1,6 @@
 //! Sweeps of simulated servers, and the landmarks of given curves.
 
-use plimsoll_model::result::{Figures, FindingId, Growth, Level, Purpose, Step, Sweep};
+use plimsoll_model::result::{FindingId, Growth, Level, Purpose, Step, Sweep, TrialMetrics};
 
 use super::{OverloadSettings, Settings, Steps, curve, sweep};
 use crate::simulation::{Machine, Server};
@@ -24,7 +24,11 @@ fn curve_of(points: &[(u32, f64, f64)]) -> Sweep {
     let step = |&(users, rate, failed): &(u32, f64, f64)| Step {
         load: Level::Connections(users),
         repeats: 1,
-        figures: Figures { ok_per_second: Some(rate), failed_share: Some(failed), ..Figures::default() },
+        figures: TrialMetrics {
+            ok_per_second: Some(rate),
+            failed_share: Some(failed),
+            ..TrialMetrics::default()
+        },
         least_per_second: None,
         most_per_second: None,
     };

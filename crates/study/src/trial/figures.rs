@@ -1,11 +1,11 @@
 //! The figures by which runs are set side by side.
 
-use plimsoll_model::result::{Distribution, Figures, Percentiles, RequiredLatency, RunResult, TierCost};
+use plimsoll_model::result::{Distribution, Percentiles, RequiredLatency, RunResult, TierCost, TrialMetrics};
 
 use super::flow;
 use crate::statistics;
 
-pub(crate) fn of(result: &RunResult) -> Figures {
+pub(crate) fn of(result: &RunResult) -> TrialMetrics {
     let run = &result.measurement;
     let per = |count: u64, all: u64| (all > 0).then(|| count as f64 / all as f64);
     let (requests, responses, steps) = (&run.requests, &run.responses, run.whole_steps());
@@ -21,7 +21,7 @@ pub(crate) fn of(result: &RunResult) -> Figures {
     let raised = Percentiles::PERCENTS.map(|percent| at_least.get(&format!("p{percent}")).copied());
     let tiers = run.stack.iter().flat_map(|stack| stack.known_tiers());
     let server = run.stack.as_ref().and_then(|stack| stack.front());
-    Figures {
+    TrialMetrics {
         ok_per_second: flow::throughput(run),
         requests_per_iteration: flow::requests_per_iteration(run),
         failed_share: run.worst_outcomes().failed_share(),
@@ -50,8 +50,8 @@ pub(crate) fn of(result: &RunResult) -> Figures {
 }
 
 /// Each figure's median over the runs that have it.
-pub(crate) fn median(runs: &[&Figures]) -> Figures {
-    let of = |figure: &dyn Fn(&Figures) -> Option<f64>| {
+pub(crate) fn median(runs: &[&TrialMetrics]) -> TrialMetrics {
+    let of = |figure: &dyn Fn(&TrialMetrics) -> Option<f64>| {
         statistics::median(runs.iter().filter_map(|figures| figure(figures)))
     };
 
@@ -65,7 +65,7 @@ pub(crate) fn median(runs: &[&Figures]) -> Figures {
             connections_per_request: of(|tier| tier.connections_per_request),
         }
     };
-    let mostly = |holds: &dyn Fn(&Figures) -> bool| {
+    let mostly = |holds: &dyn Fn(&TrialMetrics) -> bool| {
         let count = runs.iter().filter(|figures| holds(figures)).count();
         count > 0 && 2 * count >= runs.len()
     };
@@ -74,7 +74,7 @@ pub(crate) fn median(runs: &[&Figures]) -> Figures {
         ms: of(&|figures| figures.required(name)?.ms),
         is_lower_bound: mostly(&|figures| figures.required(name).is_some_and(|own| own.is_lower_bound)),
     };
-    Figures {
+    TrialMetrics {
         ok_per_second: of(&|figures| figures.ok_per_second),
         requests_per_iteration: of(&|figures| figures.requests_per_iteration),
         failed_share: of(&|figures| figures.failed_share),
@@ -96,6 +96,6 @@ pub(crate) fn median(runs: &[&Figures]) -> Figures {
         cache_hit_share: of(&|figures| figures.cache_hit_share),
         generator_cpu: of(&|figures| figures.generator_cpu),
         load_average: of(&|figures| figures.load_average),
-        tiers: Figures::tier_names(runs.iter().copied()).into_iter().map(tier).collect(),
+        tiers: TrialMetrics::tier_names(runs.iter().copied()).into_iter().map(tier).collect(),
     }
 }

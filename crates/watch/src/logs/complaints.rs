@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use plimsoll_formats::access_log::Entry;
-use plimsoll_model::result::{Complaint, ComplaintKind as Kind, ErrorLog};
+use plimsoll_model::result::{ErrorLog, LogError, LogErrorKind as Kind};
 use regex::Regex;
 
 use super::follow::Follower;
@@ -58,7 +58,7 @@ static PATTERNS: LazyLock<(Regex, Vec<Regex>)> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct ErrorTally {
     lines: u64,
-    complaints: Vec<Complaint>,
+    complaints: Vec<LogError>,
 }
 
 impl ErrorTally {
@@ -67,7 +67,7 @@ impl ErrorTally {
         let Some((kind, server, quote)) = complaint_in(line) else { return };
         match self.complaints.iter_mut().find(|complaint| complaint.kind == kind) {
             Some(complaint) => complaint.lines += 1,
-            None => self.complaints.push(Complaint {
+            None => self.complaints.push(LogError {
                 kind,
                 server: server.map(str::to_owned),
                 lines: 1,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::procfs::process::{Stat, Usage};
-use crate::topology::census::{Census, Identity};
+use crate::topology::census::{Identity, ProcessTable};
 
 #[derive(Default)]
 pub struct Ledger {
@@ -25,7 +25,7 @@ impl Ledger {
 
     /// Adds what the members have used since the last update, and returns it. A newcomer counts from what it
     /// had used at the `baseline`, or from nothing if it is younger.
-    pub fn update<'a>(&mut self, members: impl Iterator<Item = &'a Stat>, baseline: &Census) -> Usage {
+    pub fn update<'a>(&mut self, members: impl Iterator<Item = &'a Stat>, baseline: &ProcessTable) -> Usage {
         let mut before = std::mem::take(&mut self.known);
         let (mut own, mut reaped) = (Usage::default(), Usage::default());
         for stat in members {
@@ -62,7 +62,8 @@ mod tests {
             children: ticks(children),
             ..Stat::default()
         };
-        let censuses: Vec<Census> = moments.iter().map(|moment| moment.iter().map(stat).collect()).collect();
+        let censuses: Vec<ProcessTable> =
+            moments.iter().map(|moment| moment.iter().map(stat).collect()).collect();
         let mut ledger = Ledger::new(censuses[0].all());
         for census in &censuses[1..] {
             ledger.update(census.all(), &censuses[0]);

@@ -25,7 +25,7 @@ use crate::procfs::TICKS_A_SECOND;
 use crate::procfs::process::{Stat, allowed_cores};
 use crate::topology::Topology;
 use crate::topology::back_ends::Look;
-use crate::topology::census::{Census, Owner};
+use crate::topology::census::{Owner, ProcessTable};
 use host::{Hardware, HostRecord};
 use ledger::Ledger;
 use network::NetworkRecord;
@@ -40,7 +40,7 @@ pub struct Recording {
     /// The seconds from the first pulse to the latest.
     seconds: f64,
     /// Every process as it was at the start, so that a tier found later is still counted from there.
-    baseline: Census,
+    baseline: ProcessTable,
     /// Whether every process was read again at the end.
     closed: bool,
     host: HostRecord,

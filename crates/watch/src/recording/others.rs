@@ -8,13 +8,13 @@ use super::ledger::Ledger;
 use super::tally::rounded;
 use crate::procfs::TICKS_A_SECOND;
 use crate::procfs::process::{Stat, program_name};
-use crate::topology::census::Census;
+use crate::topology::census::ProcessTable;
 
 const MOST_NAMED: usize = 5;
 const LEAST_NAMED_CORES: f64 = 0.01;
 
 /// Fills in `other_cores` and `others` from two full censuses, `seconds` apart.
-pub fn account(cpu: &mut HostCpu, first: &Census, last: &Census, seconds: f64) {
+pub fn account(cpu: &mut HostCpu, first: &ProcessTable, last: &ProcessTable, seconds: f64) {
     let Some(busy) = cpu.busy_cores else { return };
     let cores = |ticks: u64| ticks as f64 / TICKS_A_SECOND / seconds;
     let is_other =
@@ -87,7 +87,7 @@ mod tests {
     use crate::procfs::process::Usage;
 
     fn accounted(busy: f64, ticks: [u64; 4]) -> HostCpu {
-        let census = |ticks: [u64; 4]| -> Census {
+        let census = |ticks: [u64; 4]| -> ProcessTable {
             let names = ["cc1", "cc1", "cron", "ksoftirqd/0"];
             let stat = |at: usize| Stat {
                 pid: at as u32 + 1,

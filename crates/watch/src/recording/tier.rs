@@ -15,7 +15,7 @@ use crate::Machine;
 use crate::net::{Address, ListeningSocket};
 use crate::procfs::process::{Stat, allowed_cores, descriptor_limit};
 use crate::procfs::{TICKS_A_SECOND, bytes_of, number_of};
-use crate::topology::census::{Census, Identity, Owner};
+use crate::topology::census::{Identity, Owner, ProcessTable};
 use crate::topology::{Program, Topology, descriptors};
 
 /// To give PSS the kernel walks all of a process's pages, so of more processes than this a sample is read.
@@ -46,7 +46,7 @@ impl TierRecord {
     pub fn new(
         topology: &Topology,
         index: usize,
-        baseline: &Census,
+        baseline: &ProcessTable,
         from_the_start: bool,
     ) -> io::Result<Self> {
         let (owner, roots) = (Owner::Program(index), &topology.programs[index].roots);
@@ -76,9 +76,9 @@ impl TierRecord {
     /// Takes in a fresh census, and describes the time since the last.
     pub fn note_census(
         &mut self,
-        census: &Census,
+        census: &ProcessTable,
         program: &Program,
-        baseline: &Census,
+        baseline: &ProcessTable,
         at: f64,
     ) -> TierMoment {
         let used = self.ledger.update(census.members(self.owner), baseline);
@@ -130,7 +130,7 @@ impl TierRecord {
         self.moment.queue = self.moment.queue.max(sum_of(depths));
     }
 
-    pub fn read_states(&mut self, machine: &Machine, census: &Census) -> io::Result<()> {
+    pub fn read_states(&mut self, machine: &Machine, census: &ProcessTable) -> io::Result<()> {
         let threads = threads_of(machine, &census.living(self.owner))?;
         let (mut running, mut in_disk_wait) = (0.0, 0.0);
         for batch in threads.chunks(256) {
@@ -153,7 +153,7 @@ impl TierRecord {
     pub fn read_counters(
         &mut self,
         machine: &Machine,
-        census: &Census,
+        census: &ProcessTable,
         now: impl Fn() -> f64,
     ) -> io::Result<()> {
         let living = census.living(self.owner);
@@ -166,7 +166,7 @@ impl TierRecord {
         Ok(())
     }
 
-    pub fn read_descriptors(&mut self, machine: &Machine, census: &Census) -> io::Result<()> {
+    pub fn read_descriptors(&mut self, machine: &Machine, census: &ProcessTable) -> io::Result<()> {
         let living = census.living(self.owner);
         self.descriptor_limits.retain(|identity, _| census.is_alive(*identity));
         let new: Vec<&Stat> = living
@@ -191,7 +191,7 @@ impl TierRecord {
         Ok(())
     }
 
-    pub fn read_memory(&mut self, machine: &Machine, census: &Census) -> io::Result<()> {
+    pub fn read_memory(&mut self, machine: &Machine, census: &ProcessTable) -> io::Result<()> {
         let living = census.living(self.owner);
         let sample: Vec<&Stat> =
             living.iter().copied().step_by(living.len().div_ceil(MOST_FOR_PSS).max(1)).collect();
@@ -220,7 +220,7 @@ impl TierRecord {
     }
 
     /// Gives a run too short for the regular readings one of each.
-    pub fn read_what_was_missed(&mut self, machine: &Machine, census: &Census) -> io::Result<()> {
+    pub fn read_what_was_missed(&mut self, machine: &Machine, census: &ProcessTable) -> io::Result<()> {
         if self.tier.threads_running.is_none() {
             self.read_states(machine, census)?;
         }

@@ -33,12 +33,12 @@ impl From<&Stat> for Identity {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Census {
+pub struct ProcessTable {
     processes: BTreeMap<u32, Stat>,
     owners: HashMap<Identity, Owner>,
 }
 
-impl Census {
+impl ProcessTable {
     /// Reads the processes that are new or have an owner; with `everyone`, the others as well.
     pub fn refresh(&mut self, machine: &Machine, everyone: bool) -> io::Result<()> {
         let names = machine.list_all(&["/proc".to_owned()], usize::MAX)?.pop().flatten().unwrap_or_default();
@@ -130,7 +130,7 @@ impl Census {
 }
 
 #[cfg(test)]
-impl FromIterator<Stat> for Census {
+impl FromIterator<Stat> for ProcessTable {
     fn from_iter<I: IntoIterator<Item = Stat>>(stats: I) -> Self {
         Self { processes: stats.into_iter().map(|stat| (stat.pid, stat)).collect(), owners: HashMap::new() }
     }
@@ -144,14 +144,14 @@ mod tests {
         Stat { pid, parent, state: 'S', ..Stat::default() }
     }
 
-    fn pids(census: &Census, owner: Owner) -> Vec<u32> {
+    fn pids(census: &ProcessTable, owner: Owner) -> Vec<u32> {
         census.members(owner).map(|stat| stat.pid).collect()
     }
 
     #[test]
     fn what_a_test_runner_starts_beside_the_generator_is_not_its_server() {
         let forked = Stat { flags: 0x40, ..process(4, 1) };
-        let mut census: Census =
+        let mut census: ProcessTable =
             [process(1, 0), process(2, 1), process(3, 1), forked, process(5, 3)].into_iter().collect();
         let root = |pid| Identity { pid, started: 0 };
         census.assign(&HashMap::from([(root(1), Owner::Program(0)), (root(2), Owner::Generator)]));
@@ -164,7 +164,7 @@ mod tests {
     #[test]
     fn the_nearest_root_wins_and_orphans_stay() {
         let tree = [(1, 0), (2, 1), (3, 2), (4, 3), (5, 2), (6, 1)];
-        let mut census: Census = tree.into_iter().map(|(pid, parent)| process(pid, parent)).collect();
+        let mut census: ProcessTable = tree.into_iter().map(|(pid, parent)| process(pid, parent)).collect();
         let root = |pid| Identity { pid, started: 0 };
         let roots = HashMap::from([(root(2), Owner::Generator), (root(3), Owner::Program(0))]);
         census.assign(&roots);

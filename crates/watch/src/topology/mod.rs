@@ -15,7 +15,7 @@ use plimsoll_model::result::{FoundBy, Role, TierEventKind};
 use crate::Machine;
 use crate::net::{Address, Namespace};
 use crate::procfs::process::{Stat, program_name};
-use census::{Census, Identity, Owner};
+use census::{Identity, Owner, ProcessTable};
 
 /// Far more than any stack has. It bounds the cost on a machine full of services.
 pub const MOST_PROGRAMS: usize = 32;
@@ -53,7 +53,7 @@ pub struct Topology {
     pub targets: Vec<SocketAddr>,
     /// Our own process, on our own machine.
     pub generator: Option<u32>,
-    pub census: Census,
+    pub census: ProcessTable,
     /// The first is the one that the machine is watched from.
     pub namespaces: Vec<Namespace>,
     /// During a run, programs are only added, so each keeps its place.
@@ -80,7 +80,7 @@ impl Topology {
             namespaces: vec![Namespace::open(&machine, None)?],
             machine,
             targets,
-            census: Census::default(),
+            census: ProcessTable::default(),
             programs: Vec::new(),
             target_namespace: None,
             target: None,

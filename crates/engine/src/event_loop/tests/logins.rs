@@ -1,5 +1,5 @@
 use plimsoll_model::result::EndedBy;
-use plimsoll_visit::Sessions;
+use plimsoll_scenario::Sessions;
 
 use super::scripts::{paths, scene};
 use super::*;

@@ -20,7 +20,7 @@ use crate::clock::{MILLISECOND as MS, Nanos};
 use crate::driver::simulated::{Action, Actions, Arrival, SimulatedDriver, World};
 use crate::program::Program;
 use crate::record::{Collector, Report};
-use crate::{Options, Portion};
+use crate::{Options, Shard};
 
 const OK: Action = Action::Write("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok");
 const OK_AND_CLOSING: Action =
@@ -77,7 +77,7 @@ impl Scene {
             cpu: None,
             reports: reports.clone(),
         };
-        let planned = program.plan_logins(&Portion::whole(threads));
+        let planned = program.plan_logins(&Shard::whole(threads));
         if !planned.is_empty() {
             let quiet = Assignment { reports: mpsc::channel().0, ..assignment(0) };
             let logged_in = log_in(SimulatedDriver::new(&mut self.world), quiet, planned, &mut |_| true);

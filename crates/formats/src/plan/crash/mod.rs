@@ -5,7 +5,7 @@ mod shell;
 use std::time::Duration;
 
 use plimsoll_model::plan::script::{
-    Belonging, Caching, Check, Crash, Fetch, Habits, OnError, Scenario, fetches_in,
+    Belonging, Caching, Check, Crash, Fetch, OnError, Scenario, UserOptions, fetches_in,
 };
 use plimsoll_model::plan::template::Value;
 use plimsoll_model::{Invalid, units};
@@ -47,7 +47,7 @@ impl Reader<'_> {
         &mut self,
         written: Option<&Spanned<file::Crash>>,
         scenarios: &[Scenario],
-        habits: Habits,
+        user_options: UserOptions,
     ) -> Result<Option<Crash>, Invalid> {
         let lists = scenarios.iter().flat_map(|scenario| [&scenario.once, &scenario.steps]);
         let mut writes = lists.flat_map(|steps| fetches_in(steps)).filter(|fetch| !fetch.remember.is_empty());
@@ -84,7 +84,7 @@ impl Reader<'_> {
             folder: Default::default(),
             patience: patience.unwrap_or(DEFAULT_PATIENCE),
             remembered: first.remember.clone(),
-            read_back: self.read_back(written, &first.remember, habits)?,
+            read_back: self.read_back(written, &first.remember, user_options)?,
         }))
     }
 
@@ -92,7 +92,7 @@ impl Reader<'_> {
         &mut self,
         written: &Spanned<file::Crash>,
         remembered: &[usize],
-        habits: Habits,
+        user_options: UserOptions,
     ) -> Result<Scenario, Invalid> {
         self.names.given = (0..self.names.initial.len()).chain(remembered.iter().copied()).collect();
         let required = self.requirements.len();
@@ -111,7 +111,12 @@ impl Reader<'_> {
         }
         // No write may be found by way of what the search for another left behind.
         let forgets = vec![Belonging::Cache, Belonging::Cookies];
-        let habits = Habits { cache: Caching::Nothing, on_error: OnError::StopIteration, forgets, ..habits };
-        Ok(Scenario { habits, ..Scenario::alone("read_back", steps) })
+        let user_options = UserOptions {
+            cache: Caching::Nothing,
+            on_error: OnError::StopIteration,
+            forgets,
+            ..user_options
+        };
+        Ok(Scenario { user_options, ..Scenario::alone("read_back", steps) })
     }
 }

@@ -2,7 +2,7 @@
 
 mod crash;
 mod fetch;
-mod habits;
+mod user_options;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -12,9 +12,11 @@ pub use crash::Crash;
 pub use fetch::{
     Check, Extraction, Fetch, Finder, JsonStyle, Listed, Missing, Pick, Sizes, Source, WhichResponses,
 };
-pub use habits::{AssetRules, Belonging, CacheRules, Caching, CssAssets, Habits, OnError, Visitors};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use user_options::{
+    AssetRules, Belonging, CacheRules, Caching, CssAssets, OnError, UserOptions, Visitors,
+};
 
 use super::template::Template;
 use super::{Load, Table, Target};
@@ -33,7 +35,7 @@ pub struct Script {
     /// The names of all that count: `counter()`s, `one_of`s and exact shares.
     pub counters: Vec<String>,
     pub origins: Origins,
-    /// What was asked for the whole plan. Each scenario's [`Habits`] are what counts.
+    /// What was asked for the whole plan. Each scenario's [`UserOptions`] are what counts.
     pub visitors: Visitors,
     /// For a replay: when each iteration is due. Iteration `n` takes row `n` of each table.
     pub timetable: Option<Arc<[Duration]>>,
@@ -61,7 +63,7 @@ pub struct Scenario {
     pub load: Option<Load>,
     /// The scenarios that must have ended before its own load begins.
     pub after: Vec<usize>,
-    pub habits: Habits,
+    pub user_options: UserOptions,
     /// Done by each user before its first iteration, and counted apart.
     pub once: Vec<Step>,
     pub steps: Vec<Step>,
@@ -197,8 +199,8 @@ impl Script {
 impl Scenario {
     /// Steps that share the plan's whole load.
     pub fn alone(name: &str, steps: Vec<Step>) -> Self {
-        let (load, after, habits, once) = Default::default();
-        Self { name: name.to_owned(), weight: 1.0, load, after, habits, once, steps }
+        let (load, after, user_options, once) = Default::default();
+        Self { name: name.to_owned(), weight: 1.0, load, after, user_options, once, steps }
     }
 
     /// The longest that an iteration thinks, with each loop of unknown length taken once.

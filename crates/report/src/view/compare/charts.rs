@@ -1,6 +1,6 @@
 //! The charts of a comparison. A variant has the same colour wherever colour tells variants apart.
 
-use plimsoll_model::result::{CompareResult, Comparison, Figures, Level, Outcome, Step, Variant};
+use plimsoll_model::result::{CompareResult, Comparison, Level, Outcome, Step, TrialMetrics, Variant};
 use plimsoll_model::show;
 
 use super::super::percentiles::{self, Curve};
@@ -85,7 +85,7 @@ fn against(outcome: Outcome, baseline: &str) -> String {
 }
 
 pub(super) fn cost(variants: &[Variant]) -> Option<Block> {
-    let names = Figures::tier_names(variants.iter().map(|variant| &variant.figures));
+    let names = TrialMetrics::tier_names(variants.iter().map(|variant| &variant.figures));
     let keys: Vec<Key> = names
         .iter()
         .enumerate()
@@ -132,7 +132,7 @@ pub(super) fn sweeps(variants: &[Variant]) -> Option<Block> {
     loads.sort_by(|a, b| a.amount().total_cmp(&b.amount()));
     let judged = words::judged_names(variants.iter().map(|variant| &variant.figures)).remove(0);
     let latency_title = format!("{judged} latency");
-    let panel = |title, unit, height, figure: &dyn Fn(&Figures) -> Option<f64>| {
+    let panel = |title, unit, height, figure: &dyn Fn(&TrialMetrics) -> Option<f64>| {
         let series = variants.iter().enumerate().map(|(index, variant)| {
             let steps = middle_sweep(variant);
             let values =

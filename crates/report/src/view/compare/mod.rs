@@ -4,7 +4,7 @@ mod charts;
 mod names;
 
 use plimsoll_model::result::{
-    Basis, CompareResult, Comparison, Figures, Finding, Judgement, Measured, Outcome, Provenance, Ratio,
+    Basis, CompareResult, Comparison, Finding, Judgement, Measured, Outcome, Provenance, Ratio, TrialMetrics,
     Trust, Variant,
 };
 use plimsoll_model::show;
@@ -162,7 +162,7 @@ fn side_by_side(variants: &[Variant]) -> Option<Block> {
         Column::figures("Runs", variants, |variant| Some(variant.runs.len().to_string())),
     ];
     let limits = Column::words("Limited by", variants, |variant| verdict::limit(&variant.verdict));
-    let figures: Vec<&Figures> = variants.iter().map(|variant| &variant.figures).collect();
+    let figures: Vec<&TrialMetrics> = variants.iter().map(|variant| &variant.figures).collect();
     Block::table(first.into_iter().chain(table::of_variants(&figures, "Load average")).chain([limits]))
 }
 

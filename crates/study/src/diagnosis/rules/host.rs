@@ -1,6 +1,6 @@
 //! Rules about what else happened on the machines.
 
-use plimsoll_model::result::{ComplaintKind, FindingId, Host, Measurement, TierEventKind};
+use plimsoll_model::result::{FindingId, Host, LogErrorKind, Measurement, TierEventKind};
 use plimsoll_model::show;
 
 use crate::diagnosis::Alarm;
@@ -82,7 +82,7 @@ pub fn process_died(run: &Measurement) -> Option<Alarm> {
     let died =
         signs::tiers(run).find_map(|(_, tier)| Some((tier, tier.events.first()?, tier.events.last()?)));
     let Some((tier, first, last)) = died else {
-        let (name, logged) = signs::quoted(run, run.logs.complaint(ComplaintKind::Crash)?);
+        let (name, logged) = signs::quoted(run, run.logs.complaint(LogErrorKind::Crash)?);
         let evidence = format!("A worker crashed: {logged}.");
         return Some(Alarm::doubt(FindingId::ProcessRestarted, evidence, ADVICE).about(name));
     };

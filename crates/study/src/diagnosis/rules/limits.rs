@@ -1,6 +1,6 @@
 //! Rules about limits at which a server turns load away.
 
-use plimsoll_model::result::{ComplaintKind, ErrorKind, FindingId, Measurement, Tier};
+use plimsoll_model::result::{ErrorKind, FindingId, LogErrorKind, Measurement, Tier};
 use plimsoll_model::show;
 
 use super::connections::pooling_advice;
@@ -11,7 +11,7 @@ pub fn rate_limited(run: &Measurement) -> Option<Alarm> {
     let ended = load::ended(run);
     // Other clients may meet the limit without this load doing so.
     let logged =
-        run.logs.complaint(ComplaintKind::RateLimit).filter(|logged| share(logged.lines, ended) >= 0.01);
+        run.logs.complaint(LogErrorKind::RateLimit).filter(|logged| share(logged.lines, ended) >= 0.01);
     let refused = |status| share(run.statuses_in(status..=status), ended);
     let (name, sign) = if let Some(complaint) = logged {
         signs::quoted(run, complaint)
@@ -56,7 +56,7 @@ pub fn connection_limit(run: &Measurement) -> Option<Alarm> {
 type Limit<'a> = (&'a str, String, &'static str);
 
 fn logged_limit(run: &Measurement) -> Option<Limit<'_>> {
-    use ComplaintKind::{ClientConnections, Connections, Descriptors};
+    use LogErrorKind::{ClientConnections, Connections, Descriptors};
     let complaint = [Descriptors, Connections, ClientConnections]
         .into_iter()
         .find_map(|kind| run.logs.complaint(kind))?;
@@ -112,7 +112,7 @@ fn drops_newcomers(run: &Measurement) -> Option<Limit<'_>> {
 }
 
 pub fn upstream_ports(run: &Measurement) -> Option<Alarm> {
-    let (name, logged) = signs::quoted(run, run.logs.complaint(ComplaintKind::Ports)?);
+    let (name, logged) = signs::quoted(run, run.logs.complaint(LogErrorKind::Ports)?);
     let evidence = format!("{logged}: its connections to the back end have used up the local ports.");
     Some(
         Alarm::noted(FindingId::UpstreamConnections, evidence, pooling_advice(name, "its back end"))
@@ -132,7 +132,7 @@ fn back_end_queue(run: &Measurement) -> Option<Alarm> {
         |tier: &Tier| tier.listeners.iter().any(|each| each.is_unix() && each.full_share >= Some(0.3));
     let full = signs::tiers(run).map(|(_, tier)| tier).find(|tier| is_full(tier));
     let gateway_errors = run.statuses_in(502..=503);
-    let sign = match run.logs.complaint(ComplaintKind::Backlog) {
+    let sign = match run.logs.complaint(LogErrorKind::Backlog) {
         Some(complaint) => signs::quoted(run, complaint).1,
         None if full.is_some() && gateway_errors > 0 => {
             format!("{} got status 502 or 503", show::counted(gateway_errors, "request"))

@@ -1,6 +1,6 @@
 //! Rules about links, disks and memory.
 
-use plimsoll_model::result::{ComplaintKind, FindingId, Host, Measurement, Tier};
+use plimsoll_model::result::{FindingId, Host, LogErrorKind, Measurement, Tier};
 use plimsoll_model::show;
 
 use crate::diagnosis::Alarm;
@@ -108,7 +108,7 @@ pub fn memory(run: &Measurement) -> Option<Alarm> {
     let size = |tier: &Tier| tier.pss_bytes.map_or(0, |pss| pss.max as u64);
     let short = signs::tiers(run).filter_map(|(host, tier)| Some((tier, short_of_memory(host, tier)?)));
     let Some((tier, sign)) = short.max_by_key(|(tier, _)| size(tier)) else {
-        let (name, logged) = signs::quoted(run, run.logs.complaint(ComplaintKind::Memory)?);
+        let (name, logged) = signs::quoted(run, run.logs.complaint(LogErrorKind::Memory)?);
         let advice = "Give it more memory, or run fewer workers.";
         return Some(Alarm::noted(FindingId::Memory, format!("{logged}."), advice).about(name));
     };

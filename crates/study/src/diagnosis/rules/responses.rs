@@ -1,6 +1,6 @@
 //! Rules about what came back.
 
-use plimsoll_model::result::{ComplaintKind, ErrorKind, FindingId, Measurement, Note, Part, Role, Trust};
+use plimsoll_model::result::{ErrorKind, FindingId, LogErrorKind, Measurement, Note, Part, Role, Trust};
 use plimsoll_model::{secrets, show};
 
 use crate::diagnosis::Alarm;
@@ -27,7 +27,7 @@ pub fn mostly_errors(run: &Measurement) -> Option<Alarm> {
         (ErrorKind::Status, Some((status, _))) => format!("status {}", status.0),
         _ => format!("{kind} errors"),
     };
-    let logged = run.logs.complaint(ComplaintKind::BackEnd).map(|complaint| signs::quoted(run, complaint).1);
+    let logged = run.logs.complaint(LogErrorKind::BackEnd).map(|complaint| signs::quoted(run, complaint).1);
     let because = logged.as_ref().map(|logged| format!("; {logged}")).unwrap_or_default();
     let evidence = format!(
         "{} of the requests failed ({}), mostly with {cause}{because}.",

@@ -1,6 +1,6 @@
 //! Rules for when nothing is full, and requests either wait their turn or only wait for their own responses.
 
-use plimsoll_model::result::{ComplaintKind, FindingId, Measurement, Role};
+use plimsoll_model::result::{FindingId, LogErrorKind, Measurement, Role};
 use plimsoll_model::show;
 
 use crate::diagnosis::Alarm;
@@ -17,7 +17,7 @@ pub fn worker_pool(run: &Measurement) -> Option<Alarm> {
 
 fn pool(run: &Measurement, seen_by_client: Option<String>) -> Option<Alarm> {
     let has_room = cores::server_has_room(run);
-    let logged = run.logs.complaint(ComplaintKind::Workers).map(|complaint| signs::quoted(run, complaint));
+    let logged = run.logs.complaint(LogErrorKind::Workers).map(|complaint| signs::quoted(run, complaint));
     if !has_room.unwrap_or(logged.is_some()) || !generator_has_room(run) {
         return None;
     }

@@ -6,7 +6,7 @@ pub mod queue;
 pub mod steps;
 
 use plimsoll_model::Histogram;
-use plimsoll_model::result::{Complaint, Host, Measurement, Tier};
+use plimsoll_model::result::{Host, LogError, Measurement, Tier};
 use plimsoll_model::show;
 
 /// What stands in a sentence for a server whose process was not seen.
@@ -39,7 +39,7 @@ pub fn is_proxy(name: &str) -> bool {
 }
 
 /// Who made a complaint, and the complaint as a clause: `nginx logged "…" 3 times`.
-pub fn quoted<'a>(run: &'a Measurement, complaint: &'a Complaint) -> (&'a str, String) {
+pub fn quoted<'a>(run: &'a Measurement, complaint: &'a LogError) -> (&'a str, String) {
     let log = run.logs.errors.iter().find(|log| log.complaints.contains(complaint));
     let writer = tiers(run).find(|(_, tier)| log.is_some_and(|log| tier.log_files.contains(&log.path)));
     let name = complaint.server.as_deref().or(writer.map(|(_, tier)| tier.name.as_str()));

@@ -1,5 +1,5 @@
 use plimsoll_model::result::FindingId::*;
-use plimsoll_model::result::{self as saved, ComplaintKind, ErrorKind};
+use plimsoll_model::result::{self as saved, ErrorKind, LogErrorKind};
 
 use super::example::{Example, gauge, times};
 use super::{assert_edge, assert_leads, diagnose};
@@ -104,7 +104,7 @@ fn a_standing_queue_with_idle_cpu_is_a_worker_pool() {
 #[test]
 fn a_complaint_about_workers_is_believed_unless_the_queues_were_seen_empty() {
     assert_leads(WorkerPool, 1, 0, |run, tiers| {
-        run.complain(ComplaintKind::Workers, 1);
+        run.complain(LogErrorKind::Workers, 1);
         run.host().tiers.truncate(tiers);
     });
 }
@@ -239,7 +239,7 @@ fn overflows_count_when_they_cost_time() {
     });
     assert_leads(AcceptQueue, 0, 9_000, |run, lines| {
         run.refuse(502, 9_000);
-        run.complain(ComplaintKind::Backlog, lines);
+        run.complain(LogErrorKind::Backlog, lines);
     });
 }
 
@@ -259,7 +259,7 @@ fn an_overflow_under_a_rate_that_is_too_high_ranks_below_its_cause() {
                 run.open();
             }
             run.refuse(502, 2_000);
-            run.complain(ComplaintKind::Backlog, 2_000);
+            run.complain(LogErrorKind::Backlog, 2_000);
             (run.listener().waiting_share, run.listener().queue) = (waiting_share, gauge(100.0));
         });
         run.ids()
@@ -272,7 +272,7 @@ fn an_overflow_under_a_rate_that_is_too_high_ranks_below_its_cause() {
 
 #[test]
 fn a_connection_limit_is_seen_in_the_log_the_descriptors_or_the_resets() {
-    for kind in [ComplaintKind::Connections, ComplaintKind::Descriptors, ComplaintKind::ClientConnections] {
+    for kind in [LogErrorKind::Connections, LogErrorKind::Descriptors, LogErrorKind::ClientConnections] {
         assert_leads(ServerConnectionLimit, 0, 1, |run, lines| run.complain(kind, lines));
     }
     assert_leads(ServerConnectionLimit, 1_000, 1_020, |run, fullest_process| {
@@ -326,7 +326,7 @@ fn upstream_connections_lead_where_they_are_much_of_the_cost() {
         server.accepted_from_itself =
             Some(saved::Accepted { per_request: Some(each), basis, ..Default::default() });
     });
-    assert_leads(UpstreamConnections, 0, 1, |run, lines| run.complain(ComplaintKind::Ports, lines));
+    assert_leads(UpstreamConnections, 0, 1, |run, lines| run.complain(LogErrorKind::Ports, lines));
 }
 
 #[test]
@@ -377,7 +377,7 @@ fn memory_needs_a_kill_or_pages_fetched_back() {
 
 #[test]
 fn a_limiter_is_seen_in_the_log_in_429s_or_in_level_successes() {
-    assert_leads(RateLimited, 50, 200, |run, lines| run.complain(ComplaintKind::RateLimit, lines));
+    assert_leads(RateLimited, 50, 200, |run, lines| run.complain(LogErrorKind::RateLimit, lines));
     assert_leads(RateLimited, 50, 200, |run, count| run.refuse(429, count));
     assert_leads(RateLimited, 5_000, 9_000, |run, count| run.refuse(503, count));
     assert_leads(RateLimited, 650, 510, |run, best_second| {

@@ -153,8 +153,8 @@ impl Example {
         self.statuses.insert(Status(status), count);
     }
 
-    pub fn complain(&mut self, kind: ComplaintKind, lines: u64) {
-        let complaint = Complaint { kind, server: None, lines, quote: "no more".to_owned() };
+    pub fn complain(&mut self, kind: LogErrorKind, lines: u64) {
+        let complaint = LogError { kind, server: None, lines, quote: "no more".to_owned() };
         let complaints = Vec::from_iter((lines > 0).then_some(complaint));
         self.logs.errors.push(ErrorLog { complaints, ..ErrorLog::default() });
     }

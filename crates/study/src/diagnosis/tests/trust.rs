@@ -1,5 +1,5 @@
 use plimsoll_model::result::FindingId::*;
-use plimsoll_model::result::{self as saved, ComplaintKind, Status, TierEventKind, Trust};
+use plimsoll_model::result::{self as saved, LogErrorKind, Status, TierEventKind, Trust};
 
 use super::example::{Example, times};
 use super::{assert_edge, diagnose};
@@ -165,6 +165,6 @@ fn deaths_restarts_and_lost_links_are_reported() {
     };
     assert_eq!(after(&[TierEventKind::Died]), [ProcessDied]);
     assert_eq!(after(&[TierEventKind::Died, TierEventKind::Restarted]), [ProcessRestarted]);
-    assert_edge(ProcessRestarted, 0, 1, |run, lines| run.complain(ComplaintKind::Crash, lines));
+    assert_edge(ProcessRestarted, 0, 1, |run, lines| run.complain(LogErrorKind::Crash, lines));
     assert_edge(WatchLost, false, true, |run, lost| run.host().lost = lost.then(saved::Lost::default));
 }

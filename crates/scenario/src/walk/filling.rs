@@ -10,7 +10,7 @@ use plimsoll_model::plan::template::{Escape, Part, Template};
 use slab::Slab;
 
 use super::fetching::{Fetching, Given, Resource};
-use super::{Shared, Visitor};
+use super::{Shared, VirtualUser};
 use crate::browser::Rules;
 use crate::content::assets::Reading;
 use crate::content::link;
@@ -80,7 +80,7 @@ impl Shared<'_> {
     }
 }
 
-impl Visitor {
+impl VirtualUser {
     pub(super) fn fill_in(
         &mut self,
         shared: &mut Shared,
@@ -88,7 +88,7 @@ impl Visitor {
         due: Nanos,
         now: Nanos,
     ) -> Result<Fetching, Problem> {
-        let (fetch, cache_rules) = (&operation.fetch, Rules::of(self.habits(shared)));
+        let (fetch, cache_rules) = (&operation.fetch, Rules::of(self.user_options(shared)));
         let mut scope = self.scope(shared);
         let target = operation.fixed_target.clone().map_or_else(|| scope.target(&fetch.url), Ok)?;
         let mut headers = scope.headers(&fetch.headers)?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use plimsoll_model::plan::Target;
-use plimsoll_model::plan::script::{CacheRules, Caching, Habits};
+use plimsoll_model::plan::script::{CacheRules, Caching, UserOptions};
 
 use super::date;
 use crate::content::assets::{Asset, MOST_ASSETS, Reading};
@@ -30,10 +30,10 @@ pub(crate) enum Rules {
 }
 
 impl Rules {
-    pub fn of(habits: &Habits) -> Self {
-        match habits.cache_rules {
+    pub fn of(user_options: &UserOptions) -> Self {
+        match user_options.cache_rules {
             CacheRules::Browser => Self::Browser,
-            CacheRules::Jmeter => Self::Jmeter { uses_expiry: habits.cache != Caching::Bodies },
+            CacheRules::Jmeter => Self::Jmeter { uses_expiry: user_options.cache != Caching::Bodies },
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::content::Pattern;
 use crate::counters::Counter;
 use crate::inspect::Inspection;
 use crate::parts::SharedParts;
-use crate::{Counters, Hand, Problem, Sessions, Witness};
+use crate::{CounterShard, Counters, Problem, Sessions, StepObserver};
 
 /// As browsers do.
 const CONNECTIONS_TO_A_HOST: u32 = 6;
@@ -37,7 +37,7 @@ pub struct Program {
     pub(crate) keeps_sessions: bool,
     /// A user has stopped the test.
     stopped: AtomicBool,
-    pub witness: Option<Arc<dyn Witness>>,
+    pub witness: Option<Arc<dyn StepObserver>>,
     /// The names of the steps, groups and scenarios whose totals are wanted once a second.
     pub monitored_parts: Vec<String>,
 }
@@ -187,12 +187,12 @@ impl Program {
     /// Takes only one process's part of the rows and counts. `loads` has the scenarios of each load, and which of its
     /// users are here. Numbers are dealt as the users who take them are, so that a row for each user, or for each
     /// iteration of a count, is enough.
-    pub fn keep_to(&mut self, loads: &[(Vec<usize>, Hand)]) {
-        let of_all = Arc::new(Hand::joined(loads.iter().map(|(_, hand)| hand)));
+    pub fn keep_to(&mut self, loads: &[(Vec<usize>, CounterShard)]) {
+        let of_all = Arc::new(CounterShard::joined(loads.iter().map(|(_, hand)| hand)));
         for (table, cursor) in self.cursors.iter_mut().enumerate() {
             let takes_rows = |scenario: &usize| self.routines[*scenario].takes_rows_of(table);
             let takers = loads.iter().filter(|(scenarios, _)| scenarios.iter().any(takes_rows));
-            cursor.keep_to(Arc::new(Hand::joined(takers.map(|(_, hand)| hand))));
+            cursor.keep_to(Arc::new(CounterShard::joined(takers.map(|(_, hand)| hand))));
         }
         self.counters
             .iter_mut()

@@ -34,12 +34,12 @@ impl Counters {
 
 /// One process's part of the numbers, when several share them: of every `period` numbers, those at the places `own`.
 #[derive(Debug, Clone, Default)]
-pub struct Hand {
+pub struct CounterShard {
     pub own: Vec<u64>,
     pub period: u64,
 }
 
-impl Hand {
+impl CounterShard {
     /// One hand after another, as one.
     pub(crate) fn joined<'a>(hands: impl Iterator<Item = &'a Self>) -> Self {
         hands.fold(Self::default(), |mut all, hand| {
@@ -64,7 +64,7 @@ pub(crate) struct Counter {
 #[derive(Debug)]
 struct Dealt {
     first: u64,
-    hand: Arc<Hand>,
+    hand: Arc<CounterShard>,
     taken: Alone,
 }
 
@@ -109,7 +109,7 @@ impl Counter {
     }
 
     /// From now on it gives only this part of the numbers that are left.
-    pub fn keep_to(&mut self, hand: Arc<Hand>) {
+    pub fn keep_to(&mut self, hand: Arc<CounterShard>) {
         self.dealt = Some(Arc::new(Dealt { first: self.taken(), hand, taken: Alone::default() }));
     }
 }
@@ -122,7 +122,7 @@ mod tests {
     fn each_worker_has_every_place_in_a_round_and_each_round_is_whole() {
         let places = |own: u64| {
             let mut counter = Counter::default();
-            counter.keep_to(Arc::new(Hand { own: vec![own], period: 2 }));
+            counter.keep_to(Arc::new(CounterShard { own: vec![own], period: 2 }));
             Vec::from_iter((0..1_000).map(|_| counter.take_place(2)))
         };
         let (first, second) = (places(0), places(1));
@@ -137,7 +137,7 @@ mod tests {
             let counters = Counters::default();
             counters.advance_to(&controller.marks());
             let mut counter = counters.named("rows");
-            counter.keep_to(Arc::new(Hand { own: own.to_vec(), period: 3 }));
+            counter.keep_to(Arc::new(CounterShard { own: own.to_vec(), period: 3 }));
             ((0..count).map(|_| counter.take()).collect::<Vec<_>>(), counters.marks())
         };
         let first = [run(&[0, 2], 4), run(&[1], 1)];

@@ -4,7 +4,7 @@ use plimsoll_model::plan::script::{Belonging, CacheRules, OnError, Stop, Think, 
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::units;
 
-use super::{Lap, Next, Once, Shared, Visitor};
+use super::{Lap, Next, Once, Shared, VirtualUser};
 use crate::program::{Operation, Rounds};
 use crate::render::Scope;
 use crate::{Nanos, Problem, trace};
@@ -14,7 +14,7 @@ const OPERATIONS_A_TURN: u32 = 1_000;
 /// So that a login which keeps failing does not become the load.
 const PAUSE_AFTER_FAILED_ONCE: Nanos = 100_000_000;
 
-impl Visitor {
+impl VirtualUser {
     pub(super) fn scope<'a>(&'a mut self, shared: &'a mut Shared) -> Scope<'a> {
         let (user, member, iteration) = (self.number, self.member, self.iteration);
         Scope {
@@ -81,7 +81,7 @@ impl Visitor {
         self.note_problem(shared, problem);
         self.session.last_failed = true;
         shared.program.witness.iter().for_each(|witness| witness.failed(&self.session.rows, problem));
-        if self.habits(shared).on_error != OnError::Continue {
+        if self.user_options(shared).on_error != OnError::Continue {
             self.failure.get_or_insert_with(|| problem.clone());
         }
     }
@@ -209,10 +209,10 @@ impl Visitor {
 
     fn end_once(&mut self, shared: &mut Shared, now: Nanos) -> Option<Next> {
         while self.spans.close(&mut shared.figures, now, shared.warmup_ends) {}
-        let needed = self.habits(shared).forgets.contains(&Belonging::Cookies);
+        let needed = self.user_options(shared).forgets.contains(&Belonging::Cookies);
         self.session.once = Once::Done(if needed { self.session.jar.clone() } else { Default::default() });
         // To JMeter, these steps are a part of the first iteration.
-        if self.habits(shared).cache_rules == CacheRules::Browser {
+        if self.user_options(shared).cache_rules == CacheRules::Browser {
             self.forget_cache(shared);
         }
         self.leave_once(shared, None, now).or_else(|| {
@@ -243,7 +243,7 @@ impl Visitor {
             _ => None,
         });
         let rest = think.flatten().and_then(|think| self.draw(shared, think).ok()).unwrap_or(0);
-        let stop = match self.habits(shared).on_error {
+        let stop = match self.user_options(shared).on_error {
             OnError::Continue | OnError::StopIteration => Stop::Iteration,
             OnError::StopUser => Stop::User,
             OnError::StopTest => Stop::Test,
@@ -258,7 +258,7 @@ impl Visitor {
         }
         self.loops.clear();
         self.forget_cache(shared);
-        let forgets = &self.habits(shared).forgets;
+        let forgets = &self.user_options(shared).forgets;
         if forgets.contains(&Belonging::Cookies) {
             self.session.jar = Default::default();
         }
@@ -273,7 +273,7 @@ impl Visitor {
     }
 
     fn forget_cache(&mut self, shared: &Shared) {
-        if self.habits(shared).forgets.contains(&Belonging::Cache) && !self.session.cache.is_empty() {
+        if self.user_options(shared).forgets.contains(&Belonging::Cache) && !self.session.cache.is_empty() {
             self.session.cache = Default::default();
         }
     }

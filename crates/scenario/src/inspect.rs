@@ -13,7 +13,7 @@ use plimsoll_model::{Invalid, show};
 
 use crate::content::{ALL, Body, Match, Search};
 use crate::render::Scope;
-use crate::{Kept, Problem, Response};
+use crate::{CapturedResponse, Problem, Response};
 
 pub(crate) struct Inspection {
     statuses: Vec<RangeInclusive<u16>>,
@@ -25,7 +25,7 @@ pub(crate) struct Inspection {
 /// A redirect that a step has followed, and will search when it has its final response.
 pub(crate) struct Redirect {
     status: u16,
-    kept: Kept,
+    kept: CapturedResponse,
     url: String,
 }
 

@@ -6,7 +6,7 @@ use std::fmt::Debug;
 use crate::Problem;
 
 /// Is called by all the threads that send load. `rows` are the user's, one for each table.
-pub trait Witness: Debug + Send + Sync {
+pub trait StepObserver: Debug + Send + Sync {
     /// A step has had its final response, and `problem` is what is wrong with that.
     fn responded(&self, rows: &[usize], status: u16, problem: Option<&Problem>);
 

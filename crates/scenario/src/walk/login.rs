@@ -3,7 +3,7 @@
 use plimsoll_model::plan::script::OnError;
 use plimsoll_model::result::ErrorKind;
 
-use super::{Next, Once, Session, Shared, Visitor, Visits};
+use super::{Next, Once, Session, Shared, VirtualUser, VirtualUsers};
 use crate::{Figures, Nanos, Problem};
 
 /// Statuses by which a server or its proxy says that it has too much to do.
@@ -46,13 +46,13 @@ enum Timing {
     Measured,
 }
 
-impl Visits<'_> {
+impl VirtualUsers<'_> {
     /// Makes `user` stand for the one who logs in, until [`Next::LoginEnded`]. It may be the first index not yet in use.
     /// Returns false if there is nothing to do: it is logged in already, or a table has no row left for it.
     pub fn begin_login(&mut self, user: u32, login: Login, now: Nanos) -> bool {
         let Login { user: number, member, scenario } = login;
         let (program, shared) = (self.shared.program, &mut self.shared);
-        self.users.resize_with(self.users.len().max(user as usize + 1), Visitor::default);
+        self.users.resize_with(self.users.len().max(user as usize + 1), VirtualUser::default);
         let Some(start) =
             program.routines[scenario].once.filter(|_| !program.sessions.is_logged_in(number, scenario))
         else {
@@ -63,8 +63,15 @@ impl Visits<'_> {
             return false;
         }
         let visitor = &mut self.users[user as usize];
-        *visitor =
-            Visitor { number, member, iteration: 1, scenario, session, at: start, ..Visitor::default() };
+        *visitor = VirtualUser {
+            number,
+            member,
+            iteration: 1,
+            scenario,
+            session,
+            at: start,
+            ..VirtualUser::default()
+        };
         visitor.begin_once(Timing::BeforeLoad, now);
         true
     }
@@ -85,7 +92,7 @@ impl Visits<'_> {
         let mut visitor = std::mem::take(&mut self.users[user as usize]);
         let Some(logging_in) = visitor.login.take() else { return };
         // Any other `on_error` says that a failure is not to be followed by a new try.
-        let tries_again = visitor.habits(&self.shared).on_error == OnError::StopIteration;
+        let tries_again = visitor.user_options(&self.shared).on_error == OnError::StopIteration;
         let logins = &mut self.shared.figures.logins;
         let end = if logging_in.busy > 0 && tries_again {
             visitor.session.once = Once::Begun;
@@ -104,12 +111,12 @@ impl Visits<'_> {
 }
 
 impl LoggingIn {
-    fn waited(&self, visitor: &Visitor, now: Nanos) -> Nanos {
+    fn waited(&self, visitor: &VirtualUser, now: Nanos) -> Nanos {
         (now - self.began).saturating_sub(visitor.spans.left_out - self.thought)
     }
 }
 
-impl Visitor {
+impl VirtualUser {
     /// Takes up the sessions in which it has logged in already.
     pub(super) fn take_sessions(&mut self, shared: &Shared) {
         if shared.program.keeps_sessions {

@@ -30,7 +30,7 @@ pub struct Request<'a> {
 
 /// As much of a response as its step will read.
 #[derive(Debug, Clone, Default)]
-pub struct Kept {
+pub struct CapturedResponse {
     /// Lines of `name: value`, from `headers_at` on.
     head: Vec<u8>,
     headers_at: usize,
@@ -41,7 +41,7 @@ pub struct Kept {
     overflowed: bool,
 }
 
-impl Kept {
+impl CapturedResponse {
     pub fn new(needs_body: bool) -> Self {
         Self { needs_body, ..Self::default() }
     }
@@ -84,7 +84,7 @@ pub struct Response<'a> {
     pub status: u16,
     /// Whether a cache on the server's side marked it as a hit, or as a miss.
     pub cache_hit: Option<bool>,
-    pub kept: &'a Kept,
+    pub kept: &'a CapturedResponse,
 }
 
 impl<'a> Response<'a> {
@@ -182,8 +182,8 @@ impl Problem {
 }
 
 #[cfg(test)]
-pub(crate) fn kept(head: &str, body: &[u8]) -> Kept {
-    let mut kept = Kept::new(true);
+pub(crate) fn kept(head: &str, body: &[u8]) -> CapturedResponse {
+    let mut kept = CapturedResponse::new(true);
     kept.keep_head(format!("HTTP/1.1 200 OK\r\n{head}\r\n\r\n").as_bytes());
     kept.keep_body(body);
     kept

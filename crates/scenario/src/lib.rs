@@ -1,6 +1,6 @@
 //! What a script's users do, as a state machine with no sockets and no clock.
 //!
-//! A script is compiled to a [`Program`]. Each thread has its [`Visits`], which the engine asks for each user's
+//! A script is compiled to a [`Program`]. Each thread has its [`VirtualUsers`], which the engine asks for each user's
 //! [`Next`] move and tells of each response. [`browser`] keeps what a browser would, and [`content`] reads bodies.
 
 mod browser;
@@ -20,13 +20,13 @@ mod walk;
 mod witness;
 
 pub use content::LARGEST_BODY;
-pub use counters::{Counters, Hand, Marks};
-pub use exchange::{Kept, Problem, Request, Response};
+pub use counters::{CounterShard, Counters, Marks};
+pub use exchange::{CapturedResponse, Problem, Request, Response};
 pub use figures::Figures;
 pub use program::Program;
 pub use sessions::Sessions;
-pub use walk::{Login, LoginEnd, Next, Ticket, Visits};
-pub use witness::Witness;
+pub use walk::{Login, LoginEnd, Next, Ticket, VirtualUsers};
+pub use witness::StepObserver;
 
 /// Nanoseconds since the load began.
 type Nanos = u64;

@@ -9,7 +9,7 @@ use plimsoll_model::plan::script::Caching;
 use plimsoll_model::secrets;
 use slab::Slab;
 
-use super::{Next, Shared, Ticket, Visitor};
+use super::{Next, Shared, Ticket, VirtualUser};
 use crate::browser::{Address, CacheRequest, Content, Jar, Rules};
 use crate::content::Sent;
 use crate::content::assets::Reading;
@@ -151,7 +151,7 @@ impl<'p> Shared<'p> {
     }
 }
 
-impl Visitor {
+impl VirtualUser {
     /// Returns the user's next move, if that is not to go on with the step.
     pub(super) fn begin_fetching(
         &mut self,
@@ -186,7 +186,7 @@ impl Visitor {
 
     /// Whether a step's own request need not be sent.
     pub(super) fn has_fresh(&self, shared: &Shared, main: &mut Resource, now: Nanos) -> bool {
-        self.habits(shared).cache == Caching::Everything
+        self.user_options(shared).cache == Caching::Everything
             && main.method == "GET"
             && matches!(self.fresh_copy(main, now), Some(Content::Assets(_)))
     }
@@ -202,7 +202,8 @@ impl Visitor {
 
     /// The next move of the step under way. `None` when there is no such step, or it has just ended.
     pub(super) fn continue_fetching(&mut self, shared: &mut Shared, now: Nanos) -> Option<Next> {
-        let (caching, width) = (self.habits(shared).cache, shared.program.routines[self.scenario].width);
+        let (caching, width) =
+            (self.user_options(shared).cache, shared.program.routines[self.scenario].width);
         let fetching = self.fetching.as_mut()?;
         let Some(mut resource) =
             fetching.first_with_room(width as usize).and_then(|index| fetching.queue.remove(index))

@@ -14,7 +14,7 @@ use fetching::Fetching;
 use login::LoggingIn;
 pub use login::{Login, LoginEnd};
 use plimsoll_model::plan::RowOrder;
-use plimsoll_model::plan::script::{Belonging, Habits};
+use plimsoll_model::plan::script::{Belonging, UserOptions};
 use plimsoll_model::requirement::Totals;
 use session::Once;
 pub(crate) use session::Session;
@@ -30,7 +30,7 @@ pub struct Ticket(u32);
 /// What a user wants now.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Next {
-    /// Send [`Visits::request`], and ask again.
+    /// Send [`VirtualUsers::request`], and ask again.
     Send(Ticket),
     /// Ask again when one of its requests has ended.
     Wait,
@@ -38,7 +38,7 @@ pub enum Next {
     Think(Nanos),
     /// A request could not be made. Count it as a failed one, and ask again.
     Refuse { problem: Problem, once: bool },
-    /// It has nothing more to do: see [`Visits::take_ended_logins`].
+    /// It has nothing more to do: see [`VirtualUsers::take_ended_logins`].
     LoginEnded,
     /// The iteration is over.
     Done {
@@ -52,8 +52,8 @@ pub enum Next {
 }
 
 /// One thread's users.
-pub struct Visits<'p> {
-    users: Vec<Visitor>,
+pub struct VirtualUsers<'p> {
+    users: Vec<VirtualUser>,
     ended_logins: Vec<(u32, Login, LoginEnd)>,
     shared: Shared<'p>,
 }
@@ -70,7 +70,7 @@ struct Shared<'p> {
 }
 
 #[derive(Default)]
-struct Visitor {
+struct VirtualUser {
     number: u64,
     member: u64,
     iteration: u64,
@@ -103,8 +103,8 @@ struct Lap {
     times: Option<u32>,
 }
 
-impl<'p> Visits<'p> {
-    /// With `tracing`, users do not think, and [`Visits::take_trace`] tells all that they do.
+impl<'p> VirtualUsers<'p> {
+    /// With `tracing`, users do not think, and [`VirtualUsers::take_trace`] tells all that they do.
     pub fn new(program: &'p Program, warmup_ends: Nanos, tracing: bool) -> Self {
         let shared = Shared {
             program,
@@ -120,7 +120,7 @@ impl<'p> Visits<'p> {
     /// Users are known by the order in which they were added. Templates know this one by its `number` among all users,
     /// and as a `member` of its own load.
     pub fn add_user(&mut self, number: u64, member: u64) {
-        let mut visitor = Visitor { number, member, ..Visitor::default() };
+        let mut visitor = VirtualUser { number, member, ..VirtualUser::default() };
         visitor.take_sessions(&self.shared);
         self.users.push(visitor);
     }
@@ -144,7 +144,9 @@ impl<'p> Visits<'p> {
         }
         visitor.in_once = routine.once.is_some() && !matches!(session.once, Once::Done(_));
         match &session.once {
-            Once::Done(jar) if script.scenarios[scenario].habits.forgets.contains(&Belonging::Cookies) => {
+            Once::Done(jar)
+                if script.scenarios[scenario].user_options.forgets.contains(&Belonging::Cookies) =>
+            {
                 session.jar = jar.clone()
             }
             _ => {}
@@ -255,9 +257,9 @@ impl Shared<'_> {
     }
 }
 
-impl Visitor {
-    fn habits<'p>(&self, shared: &Shared<'p>) -> &'p Habits {
-        &shared.program.script.scenarios[self.scenario].habits
+impl VirtualUser {
+    fn user_options<'p>(&self, shared: &Shared<'p>) -> &'p UserOptions {
+        &shared.program.script.scenarios[self.scenario].user_options
     }
 
     /// Puts away the session of the last scenario, and takes out that of this one.

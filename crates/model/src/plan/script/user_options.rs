@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Habits {
+pub struct UserOptions {
     /// Whether users keep the cookies that the server sets.
     pub cookies: bool,
     pub cache: Caching,
@@ -16,7 +16,7 @@ pub struct Habits {
     pub on_error: OnError,
 }
 
-impl Default for Habits {
+impl Default for UserOptions {
     fn default() -> Self {
         let (cache, cache_rules, assets, on_error) = Default::default();
         Self { cookies: true, cache, cache_rules, forgets: Visitors::default().forgets(), assets, on_error }

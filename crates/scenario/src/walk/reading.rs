@@ -10,7 +10,7 @@ use plimsoll_model::result::{ErrorKind, Note};
 use plimsoll_model::secrets;
 
 use super::fetching::{Fetching, Resource};
-use super::{Shared, Ticket, Visitor};
+use super::{Shared, Ticket, VirtualUser};
 use crate::browser::{Content, Rules};
 use crate::content::assets::{Asset, MOST_ASSETS, Reading};
 use crate::content::{Body, link};
@@ -43,12 +43,12 @@ impl Shared<'_> {
     }
 }
 
-impl Visitor {
+impl VirtualUser {
     pub(super) fn on_failure(&mut self, shared: &mut Shared, ticket: Ticket, problem: Problem) {
         let Some(fetching) = &mut self.fetching else { return };
         let (main, operation) =
             (fetching.under_way.remove(ticket.0 as usize).main, shared.fetch_operation(fetching));
-        if main && self.habits(shared).on_error == OnError::Continue {
+        if main && self.user_options(shared).on_error == OnError::Continue {
             operation.inspection.give_defaults(&mut self.scope(shared));
         }
         self.fail_request(shared, &problem.in_step(&operation.fetch.name), main);
@@ -68,7 +68,7 @@ impl Visitor {
     ) -> Result<(), Problem> {
         let Some(mut fetching) = self.fetching.take() else { return Ok(()) };
         let resource = fetching.under_way.remove(ticket.0 as usize);
-        if self.habits(shared).cookies
+        if self.user_options(shared).cookies
             && resource.given.cookies
             && response.values("set-cookie").next().is_some()
         {
@@ -119,7 +119,7 @@ impl Visitor {
         response: Response,
         now: Nanos,
     ) -> Result<(), Problem> {
-        let (operation, habits) = (shared.fetch_operation(fetching), self.habits(shared));
+        let (operation, user_options) = (shared.fetch_operation(fetching), self.user_options(shared));
         let (fetch, inspection) = (&operation.fetch, &operation.inspection);
         let follows = match resource.main {
             true => fetch.follow && !inspection.waits_for(response.status),
@@ -129,7 +129,7 @@ impl Visitor {
             if resource.main && inspection.searches_redirects() {
                 fetching.redirects.push(Redirect::of(response, &resource.target));
             }
-            if !resource.main && resource.is_cached(habits.cache, fetch.page) {
+            if !resource.main && resource.is_cached(user_options.cache, fetch.page) {
                 let content = Content::Redirect(Box::new((next.origin, next.target.clone())));
                 shared
                     .note(fetching, self.session.cache.store(&resource.for_cache(), response, content, now));
@@ -154,14 +154,14 @@ impl Visitor {
         redirects: &'a [Redirect],
         now: Nanos,
     ) -> Result<(), Problem> {
-        let (response, operation, habits) =
-            (body.response, shared.fetch_operation(fetching), self.habits(shared));
+        let (response, operation, user_options) =
+            (body.response, shared.fetch_operation(fetching), self.user_options(shared));
         let (fetch, inspection) = (&operation.fetch, &operation.inspection);
         let mut outcome = Ok(());
         if resource.main {
             self.session.location = Some(resource.target.clone());
             let (took, goes_on) =
-                (Duration::from_nanos(now - fetching.began), habits.on_error == OnError::Continue);
+                (Duration::from_nanos(now - fetching.began), user_options.on_error == OnError::Continue);
             outcome = inspection.apply(body, redirects, took, goes_on, &mut self.scope(shared));
             if inspection.variables().next().is_some() {
                 outcome = outcome.and(self.prepare_for_links(&resource.target, body));
@@ -182,7 +182,7 @@ impl Visitor {
             }
             _ => shared.assets.find(resource.reading, &resource.target, body)?,
         };
-        if matches!(response.status, 200 | 203 | 204) && resource.is_cached(habits.cache, fetch.page) {
+        if matches!(response.status, 200 | 203 | 204) && resource.is_cached(user_options.cache, fetch.page) {
             let content = Content::Assets(assets.clone());
             shared.note(fetching, self.session.cache.store(&resource.for_cache(), response, content, now));
         }
@@ -244,7 +244,8 @@ impl Visitor {
         assets: Arc<[Asset]>,
         now: Nanos,
     ) -> Result<(), Problem> {
-        let (routine, of_css) = (&shared.program.routines[self.scenario], self.habits(shared).assets.of_css);
+        let (routine, of_css) =
+            (&shared.program.routines[self.scenario], self.user_options(shared).assets.of_css);
         let mut lists = vec![(assets, from.reading == Reading::Css)];
         while let Some((list, is_sheet)) = lists.pop() {
             let only_sheets = is_sheet && of_css == CssAssets::Imports;
@@ -276,7 +277,7 @@ impl Visitor {
         mut asset: Resource,
         now: Nanos,
     ) -> Option<Arc<[Asset]>> {
-        while self.habits(shared).cache != Caching::Bodies
+        while self.user_options(shared).cache != Caching::Bodies
             && asset.redirects < MOST_REDIRECTS
             && let Some(content) = self.fresh_copy(&mut asset, now)
         {

@@ -19,7 +19,7 @@ use crate::wire::{BEAT, News, Order, Task, frame};
 const GLANCE: Duration = Duration::from_millis(20);
 const TERMINATED: &str = "it was told to stop by a signal";
 
-pub(super) struct Duty {
+pub(super) struct Job {
     orders: Receiver<Order>,
     outbox: Sender<News>,
     interrupt: Arc<AtomicBool>,
@@ -27,7 +27,7 @@ pub(super) struct Duty {
     deserted: Arc<AtomicBool>,
 }
 
-impl Duty {
+impl Job {
     pub fn new(
         orders: Receiver<Order>,
         outbox: Sender<News>,

@@ -51,7 +51,7 @@ impl Compiler {
         self.steps(steps)?;
         self.operations.push(Operation::End { rest });
         let (used, stepped) = (std::mem::take(&mut self.tables), std::mem::take(&mut self.stepped));
-        let rules = &scenario.habits.assets;
+        let rules = &scenario.user_options.assets;
         let [only, except] = [&rules.only, &rules.except].map(|pattern| {
             pattern
                 .as_deref()
