@@ -1,24 +1,18 @@
-//! Writing for people, with every secret masked. A closed pipe is no error here: whoever closed it has read enough.
+//! Text for people. Secrets are masked in all of it, and messages have their control characters escaped.
 
-use std::io::{self, Write};
-use std::sync::OnceLock;
+use std::io::{self, IsTerminal as _, Write as _};
 
 use clap::builder::styling::{AnsiColor, Style};
 use clap::error::{ContextKind, ErrorKind};
 use plimsoll_model::show::printable;
 use plimsoll_model::{Invalid, secrets};
+use plimsoll_runner::Listener;
 
-use crate::commands::Outcome;
+use crate::outcome::Outcome;
+use crate::terminal::{self, Stream};
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const NOTE: Style = AnsiColor::Yellow.on_default().bold();
-
-static STDOUT_FAULT: OnceLock<io::Error> = OnceLock::new();
-
-/// Why some of what was printed on standard output is lost, as when it leads to a full disk.
-pub fn stdout_fault() -> Option<&'static io::Error> {
-    STDOUT_FAULT.get()
-}
 
 /// Where a report goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,30 +24,60 @@ pub enum Console {
 }
 
 impl Console {
-    /// Prints a report, without its styles unless this is a terminal that wants them.
     pub fn print(self, report: &str) {
-        if self != Self::Quiet && !crate::live::hold(self, report) {
-            self.write(report);
-        }
+        let _ = self.try_print(report);
     }
 
-    /// The same, whether or not the live view is up.
-    pub fn write(self, report: &str) {
-        let report = secrets::mask(report);
-        let written = match self {
-            // A report may end in the middle of a line, and a script's own output follow it.
-            Self::Stdout => {
-                anstream::stdout().write_all(report.as_bytes()).and_then(|()| io::stdout().flush())
-            }
-            Self::Stderr => anstream::stderr().write_all(report.as_bytes()),
-            Self::Quiet => Ok(()),
+    pub fn try_print(self, report: &str) -> io::Result<()> {
+        let stream = match self {
+            Self::Stdout => Stream::Stdout,
+            Self::Stderr => Stream::Stderr,
+            Self::Quiet => return Ok(()),
         };
-        if let (Self::Stdout, Err(error)) = (self, written)
-            && error.kind() != io::ErrorKind::BrokenPipe
-        {
-            STDOUT_FAULT.get_or_init(|| error);
-        }
+        ignore_closed_pipe(terminal::write(stream, &secrets::mask(report)))
     }
+}
+
+/// Writes a generated file, such as a plan, to standard output exactly as it is.
+pub fn write_raw(bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout();
+    ignore_closed_pipe(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+/// Whoever closed the pipe, such as `head`, has read enough.
+fn ignore_closed_pipe(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// Shows the runner's messages.
+pub struct Messages;
+
+impl Listener for Messages {
+    fn note(&self, text: &str) {
+        note(text);
+    }
+
+    fn warning(&self, text: &str) {
+        warning(text);
+    }
+
+    fn error(&self, invalid: &Invalid) {
+        error(invalid);
+    }
+
+    fn ask(&self, question: &str) -> Option<String> {
+        (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| {
+            let mut answer = String::new();
+            // An answer that cannot be read stays empty.
+            let _ = Console::Stderr.try_print(question).and_then(|()| io::stdin().read_line(&mut answer));
+            answer
+        })
+    }
+}
+
+/// One line of untrusted text, on standard error. It is masked first, since escaping could hide a secret.
+pub fn line(text: &str) {
+    Console::Stderr.print(&(printable(&secrets::mask(text)) + "\n"));
 }
 
 pub fn error(invalid: &Invalid) {
@@ -81,7 +105,7 @@ pub fn usage(message: &clap::Error) -> Outcome {
         let _ = message.print();
         return Outcome::Passed;
     }
-    // The message quotes what was typed, which may hold anything: a header without its quotes is two words.
+    // The message quotes what was typed, which may hold anything: a header without its quotes is two arguments.
     if let (ErrorKind::UnknownArgument, Some(word)) = (message.kind(), message.get(ContextKind::InvalidArg))
         && !word.to_string().starts_with('-')
     {

@@ -1,52 +1,67 @@
-//! The command line: [`args`] turns it into a plan, [`commands`] do the work, and [`output`] saves what came of it.
+//! The command line. [`args`] parses it, each of the [`commands`] calls `plimsoll_runner` or a reader, and [`output`]
+//! saves and prints the result. All text for people goes through [`console`].
 
 mod args;
 mod commands;
 mod console;
-mod crash;
-mod deadline;
-mod demo_server;
-mod inputs;
-mod interrupt;
+mod exports;
 mod live;
-mod measure;
+mod outcome;
 mod output;
-mod servers;
-mod study;
+mod progress;
+mod signals;
+mod terminal;
+mod verbose;
 
+use std::io;
 use std::process::ExitCode;
 
 use args::Command;
-use commands::Outcome;
+use outcome::Outcome;
+use plimsoll_model::Invalid;
+use plimsoll_runner::{Context, servers};
 
 fn main() -> ExitCode {
-    interrupt::survive_file_size_limit();
+    signals::survive_file_size_limit();
+    let context = Context::new(console::Messages);
     let outcome = match args::parse(args::words()) {
-        Ok(Command::Run(args)) => commands::run::run(&args),
-        Ok(Command::Capacity(args)) => commands::capacity::capacity(&args),
-        Ok(Command::Sweep(args)) => commands::sweep::sweep(&args),
-        Ok(Command::Compare(args)) => {
-            commands::compare::compare(&args, &Vec::from_iter(std::env::args_os().skip(2)))
+        Ok(invocation) => {
+            if invocation.verbose {
+                verbose::enable();
+            }
+            dispatch(&context, invocation.command).unwrap_or_else(|invalid| {
+                console::error(&invalid);
+                if context.is_interrupted() { Outcome::Interrupted } else { Outcome::BadInput }
+            })
         }
-        Ok(Command::Traffic(args)) => commands::traffic::traffic(&args),
-        Ok(Command::Watch(args)) => commands::watch::watch(&args),
-        Ok(Command::Report(args)) => commands::report::report(&args),
-        Ok(Command::Import(args)) => commands::import::import(&args),
-        Ok(Command::Completions { shell }) => commands::completions::completions(shell),
-        Ok(Command::Manual { folder }) => commands::manual::manual(&folder),
-        Ok(Command::Wrk(args)) => commands::tools::wrk(&args),
-        Ok(Command::Ab(args)) => commands::tools::ab(&args),
-        Ok(Command::Siege(args)) => commands::tools::siege(&args),
-        Ok(Command::Keep) => servers::keep().map(|()| Outcome::Passed),
-        Ok(Command::DemoServer) => demo_server::run().map(|()| Outcome::Passed),
-        Ok(Command::Worker) => plimsoll_fleet::worker::serve(interrupt::flag()).map(|()| Outcome::Passed),
-        Ok(Command::Demo(args)) => commands::demo::demo(&args),
-        Err(usage) => Ok(console::usage(&usage)),
+        Err(usage) => console::usage(&usage),
     };
-    let outcome = outcome.unwrap_or_else(|invalid| {
-        console::error(&invalid);
-        if interrupt::has_come() { Outcome::Interrupted } else { Outcome::BadInput }
-    });
-    live::settle();
+    terminal::restore();
     ExitCode::from(outcome as u8)
+}
+
+fn dispatch(context: &Context, command: Command) -> Result<Outcome, Invalid> {
+    let passed = |()| Outcome::Passed;
+    match command {
+        Command::Run(args) => commands::run(context, &args),
+        Command::Capacity(args) => commands::capacity(context, &args),
+        Command::Sweep(args) => commands::sweep(context, &args),
+        Command::Compare(args) => commands::compare(context, &args, &args::words()[2..]),
+        Command::Watch(args) => commands::watch(context, &args),
+        Command::Traffic(args) => commands::traffic(context, &args),
+        Command::Report(args) => commands::report(context, &args),
+        Command::Import(args) => commands::import(context, &args),
+        Command::Wrk(args) => commands::wrk(context, &args),
+        Command::Ab(args) => commands::ab(context, &args),
+        Command::Siege(args) => commands::siege(context, &args),
+        Command::Demo(args) => commands::demo(context, &args),
+        Command::Completions { shell } => commands::completions(shell),
+        Command::Manual { folder } => commands::manual(context, &folder),
+        Command::Supervise => servers::supervise(io::stdin(), io::stdout()).map(passed),
+        Command::DemoServer => servers::demo::serve(io::stdin(), io::stdout()).map(passed),
+        Command::Worker => {
+            signals::catch(context);
+            plimsoll_fleet::worker::serve(context.interrupt.clone()).map(passed)
+        }
+    }
 }

@@ -22,7 +22,7 @@ fn parser(augment: fn(Command) -> Command) -> Command {
     parser
 }
 
-/// The variant's options, overridden by those in `typed`, the words after `compare`. Files are found from `folder`.
+/// The variant's options, overridden by those in `typed`, the arguments after `compare`. Files are found from `folder`.
 pub fn variant_args(variant: &Variant, folder: &Path, typed: &[OsString]) -> Result<VariantArgs, Invalid> {
     let load_is_typed = typed_options(typed).iter().any(|name| LOAD.contains(&name.as_str()));
     let mut alone = parser(VariantArgs::augment_args);
@@ -43,7 +43,7 @@ pub fn variant_args(variant: &Variant, folder: &Path, typed: &[OsString]) -> Res
     matches.and_then(|matches| VariantArgs::from_arg_matches(&matches)).map_err(|error| from_clap(&error))
 }
 
-/// The long names of the variants' options that are among the words after `compare`.
+/// The long names of the variants' options that are among the arguments after `compare`.
 pub fn typed_options(typed: &[OsString]) -> Vec<String> {
     let Ok(matches) = parser(CompareArgs::augment_args).try_get_matches_from(typed) else {
         return Vec::new();
@@ -87,10 +87,10 @@ fn words_of(option: &Arg, values: &[String], folder: &Path) -> Result<Vec<OsStri
         word
     };
     match values {
-        [switch] if may_stand_alone && switch == "true" => Ok(vec![format!("--{name}").into()]),
-        [switch] if may_stand_alone && switch == "false" => Ok(Vec::new()),
+        [flag] if may_stand_alone && flag == "true" => Ok(vec![format!("--{name}").into()]),
+        [flag] if may_stand_alone && flag == "false" => Ok(Vec::new()),
         _ if !option.get_action().takes_values() => {
-            Err(Invalid::new(format!("{name} is a switch"), "give true or false"))
+            Err(Invalid::new(format!("{name} is a flag"), "give true or false"))
         }
         _ if LOAD.contains(&name) => Ok(vec![word(&values.join(","))]),
         [one] => Ok(vec![word(one)]),
@@ -128,7 +128,7 @@ mod tests {
         let options =
             "rate: 100, timeout: 2s, no-keepalive: true, insecure: false, header: ['A: ${n}', 'B: -x']";
         let args = args(options, "e.yaml -c 8 --timeout 3").unwrap();
-        let plan = args.traffic.test("http://a.test/").unwrap().plan;
+        let plan = args.traffic.test(&Default::default(), "http://a.test/").unwrap().plan;
         let plimsoll_model::plan::Work::Request(request) = &plan.work else { panic!("{plan:?}") };
         assert_eq!(args.trials.steady(Default::default()).unwrap().0, Level::Connections(8));
         assert_eq!((plan.transport.timeout.as_secs(), plan.transport.keep_alive), (3, false));
@@ -137,8 +137,11 @@ mod tests {
 
     #[test]
     fn files_are_found_beside_the_experiment() {
-        let invalid =
-            args("body: '@vote.json'", "e.yaml").unwrap().traffic.test("http://a.test/").unwrap_err();
+        let invalid = args("body: '@vote.json'", "e.yaml")
+            .unwrap()
+            .traffic
+            .test(&Default::default(), "http://a.test/")
+            .unwrap_err();
         assert!(invalid.cause.contains("/nowhere/vote.json"), "{invalid}");
     }
 
@@ -148,7 +151,7 @@ mod tests {
             ("timeuot: 2s", "e.yaml:3:20: \"timeuot\" is not an option of a variant; did you mean timeout?"),
             ("timeout: soon", "e.yaml:3:20: \"soon\" is not a time"),
             ("timeout: [1, 2]", "e.yaml:3:20: timeout takes one value"),
-            ("insecure: maybe", "e.yaml:3:21: insecure is a switch"),
+            ("insecure: maybe", "e.yaml:3:21: insecure is a flag"),
             ("yes: true", "e.yaml:3:16: \"yes\" is not an option of a variant"),
             ("io: fast", "e.yaml:3:15: invalid value 'fast'"),
         ] {

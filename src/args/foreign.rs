@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use clap::Args;
+use plimsoll_files::Files;
 use plimsoll_formats::plan::{self, Context, PlanFile};
 use plimsoll_import::{Kind, Sources, Translation, Weight};
 use plimsoll_model::Invalid;
 
-use super::files;
-use super::visits::pairs;
-use crate::console;
+use super::browser::pairs;
+use crate::{console, verbose};
 
 const LARGEST: u64 = 100_000_000;
 const LARGEST_RECORDING: u64 = 1_000_000_000;
@@ -17,26 +17,27 @@ const LARGEST_RECORDING: u64 = 1_000_000_000;
 #[derive(Args, Default)]
 #[command(next_help_heading = "Other tools' files")]
 pub struct ForeignArgs {
-    /// Give a JMeter property a value; repeatable
+    /// Set a JMeter property; repeatable
     #[arg(short = 'J', long = "property", value_name = "NAME=VALUE")]
     properties: Vec<String>,
 
-    /// Run without the elements that cannot be run, instead of stopping at the first
+    /// Skip the elements that plimsoll does not support, instead of refusing to run
     #[arg(long)]
     skip_unsupported: bool,
 }
 
 #[derive(Args)]
+#[command(arg = verbose::option())]
 pub struct ImportArgs {
     /// A Taurus plan, a .jmx, a .har or a list of URLs; a curl command in quotes; or - for standard input
     #[arg(value_name = "FILE")]
     pub source: String,
 
-    /// Give a JMeter property a value; repeatable
+    /// Set a JMeter property; repeatable
     #[arg(short = 'J', long = "property", value_name = "NAME=VALUE")]
     pub properties: Vec<String>,
 
-    /// Give a variable a value; repeatable
+    /// Set a variable; repeatable
     #[arg(long = "var", value_name = "NAME=VALUE")]
     pub variables: Vec<String>,
 
@@ -45,7 +46,7 @@ pub struct ImportArgs {
     pub hosts: Vec<String>,
 }
 
-/// A plan of any kind, as it was found.
+/// The bytes of a plan of any format.
 pub struct Source {
     pub name: String,
     pub bytes: Vec<u8>,
@@ -61,13 +62,13 @@ pub fn is_pasted(target: &str) -> bool {
 }
 
 impl Source {
-    pub fn read(target: &str) -> Result<Self, Invalid> {
+    pub fn read(files: &Files, target: &str) -> Result<Self, Invalid> {
         if is_pasted(target) {
             let kind = Kind::recognise("", target.as_bytes())?;
             return Ok(Self { name: "curl".to_owned(), bytes: target.into(), kind });
         }
         let limit = if Kind::of(target, b"") == Some(Kind::Har) { LARGEST_RECORDING } else { LARGEST };
-        let bytes = files::read("plan", Path::new(target), limit)?;
+        let bytes = files.read("plan", Path::new(target), limit)?;
         let kind = Kind::recognise(target, &bytes).map_err(|invalid| invalid.at(target))?;
         if kind.is_none() && bytes.len() as u64 > plan::LARGEST {
             return Err(Invalid::new("the file is too large", "the limit is 20 MB").at(target));
@@ -75,7 +76,7 @@ impl Source {
         Ok(Self { name: if target == "-" { "standard input" } else { target }.to_owned(), bytes, kind })
     }
 
-    /// Where the files that it names are found from.
+    /// The folder that the paths in it are relative to.
     pub fn folder(&self) -> &Path {
         Path::new(&self.name).parent().unwrap_or(Path::new(""))
     }
@@ -112,7 +113,7 @@ impl ForeignArgs {
         )
     }
 
-    /// Stops at what would change the load, and tells of the rest.
+    /// Fails on a remark that would change the load, and prints the others as warnings.
     pub fn accept(
         &self,
         name: &str,
@@ -121,9 +122,10 @@ impl ForeignArgs {
     ) -> Result<PlanFile, Invalid> {
         let all = |weight| translation.remarks.iter().filter(move |remark| remark.weight == weight);
         // What was left out may well be what would have defined a variable, so that comes first.
-        let mut stops = all(Weight::Unsupported).filter(|_| !self.skip_unsupported).chain(all(Weight::Fatal));
-        if let Some(first) = stops.next() {
-            stops.for_each(|also| console::note(&format!("{}: {}", also.place, also.cause)));
+        let mut errors =
+            all(Weight::Unsupported).filter(|_| !self.skip_unsupported).chain(all(Weight::Fatal));
+        if let Some(first) = errors.next() {
+            errors.for_each(|also| console::note(&format!("{}: {}", also.place, also.cause)));
             return Err(first.invalid());
         }
         let file = plan::read_translated(name, &translation.plan, &translation.places, context)?;
@@ -137,8 +139,8 @@ impl ForeignArgs {
         match self.properties[..] {
             [] => Ok(()),
             _ => Err(Invalid::new(
-                "only JMeter's and Taurus's plans have properties",
-                "give a plan's variable with --var",
+                "only JMeter and Taurus plans have properties",
+                "set a plan's variable with --var",
             )
             .at("-J")),
         }

@@ -7,7 +7,7 @@ use plimsoll_formats::access_log::{Format, PlanOptions, Time, Window};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Target;
 
-use super::OutputArgs;
+use super::output::OutputArgs;
 
 pub(super) const FORMAT_HELP: &str = "The access log's format, if it is not recognised: the string of nginx's \
                                       log_format or Apache's LogFormat, or the whole directive";
@@ -33,7 +33,7 @@ pub struct LogArgs {
     #[arg(long, value_name = "URL", requires = "plan", help_heading = "Plan")]
     base: Option<String>,
 
-    /// The most URLs in the plan; a sample stands for the rest
+    /// The maximum number of URLs in the plan; a sample represents the rest
     #[arg(long, value_name = "N", default_value = "100", requires = "plan", help_heading = "Plan")]
     #[arg(value_parser = clap::value_parser!(u16).range(2..=1_000))]
     urls: u16,
@@ -49,11 +49,11 @@ pub struct LogArgs {
 /// The part of a log to use.
 #[derive(Args)]
 pub struct WindowArgs {
-    /// Leave out the log before this time, such as '2026-03-01 12:00' (UTC) or 2026-03-01T12:00+01:00
+    /// Ignore the log before this time, such as '2026-03-01 12:00' (UTC) or 2026-03-01T12:00+01:00
     #[arg(long, value_name = "TIME", value_parser = time)]
     from: Option<Time>,
 
-    /// Leave out the log from this time on
+    /// Ignore the log from this time on
     #[arg(long, value_name = "TIME", value_parser = time)]
     until: Option<Time>,
 }

@@ -1,16 +1,21 @@
-//! The command line as a result keeps it. A value is masked unless it is known to hold no credential.
+//! The command line as it is saved in a result. A value is masked unless it is known to hold no credential.
 
 use std::ffi::OsString;
 
 use clap::{Arg, Command, CommandFactory as _};
 use plimsoll_model::secrets::{MASK, mask_header, mask_url};
 
-/// Options whose values are figures, choices, addresses or the names of files.
+use super::cli::Cli;
+use super::foreign::is_pasted;
+use super::tools;
+use crate::exports::EXPORTS;
+
+/// Besides the exports: options whose values are numbers, choices, addresses or the names of files.
 const HARMLESS: &str = "\
-    access-log allow-host arrivals base bring cacert cert connect-to connections cooldown csv duration error-log \
-    from hdr-log html io journal json junit key log-format markdown max-rate max-time method noise on overload pages-per-visit \
+    access-log allow-host arrivals base bring cacert cert connect-to connections cooldown duration error-log \
+    from io journal key log-format max-rate max-time method noise on overload pages-per-visit \
     peak-to-mean pipeline plan prometheus ramp rate recovery-timeout repeats replay-methods requests \
-    require seed source speed stage steps-csv streams target threads timeout traffic trial until urls \
+    require seed source speed stage streams target threads timeout traffic trial until urls \
     visitors warmup watch \
     buffers ciphers concurrent content-type content_type delay file gnuplot load-threads log percentages post protocol \
     put rc reps script time user-agent verbosity";
@@ -18,15 +23,15 @@ const HARMLESS: &str = "\
 /// `words` follow the program's name, and have been accepted by [`super::parse`].
 pub fn masked(words: impl IntoIterator<Item = OsString>) -> Vec<String> {
     let mut words = words.into_iter().map(|word| word.to_string_lossy().into_owned()).peekable();
-    let cli = super::Cli::command();
+    let cli = Cli::command();
     let named = words.peek().and_then(|first| cli.find_subcommand(first));
     let command = named.or(cli.find_subcommand("run")).unwrap_or(&cli);
-    let is_tool = super::tools::NAMES.contains(&command.get_name());
+    let is_tool = tools::NAMES.contains(&command.get_name());
     let mut kept = vec!["plimsoll".to_owned()];
     while let Some(word) = words.next() {
         if word == "--" {
             if is_tool {
-                kept.extend([word].into_iter().chain(words.map(|word| of_a_tool(&word))));
+                kept.extend([word].into_iter().chain(words.map(|word| tool_argument(&word))));
                 break;
             }
             // Another tool's options are not known, so only its name is kept.
@@ -38,16 +43,18 @@ pub fn masked(words: impl IntoIterator<Item = OsString>) -> Vec<String> {
         }
         match option_in(command, &word) {
             Some((option, start)) if start < word.len() => {
-                kept.push(word[..start].to_owned() + &value(option, &word[start..]))
+                kept.push(word[..start].to_owned() + &mask_value(option, &word[start..]))
             }
             Some((option, _)) => {
                 let may_be_bare = option.get_num_args().is_some_and(|count| count.min_values() == 0);
                 let is_attached = word.ends_with('=');
                 kept.push(word);
-                kept.extend(words.next_if(|_| !may_be_bare && !is_attached).map(|next| value(option, &next)));
+                kept.extend(
+                    words.next_if(|_| !may_be_bare && !is_attached).map(|next| mask_value(option, &next)),
+                );
             }
-            None if is_tool && kept.len() > 1 && !word.starts_with('-') => kept.push(of_a_tool(&word)),
-            None if super::is_pasted(&word) => kept.push(format!("curl {MASK}")),
+            None if is_tool && kept.len() > 1 && !word.starts_with('-') => kept.push(tool_argument(&word)),
+            None if is_pasted(&word) => kept.push(format!("curl {MASK}")),
             None => kept.push(without_credentials(&word)),
         }
     }
@@ -72,20 +79,21 @@ fn option_in<'a>(command: &'a Command, word: &str) -> Option<(&'a Arg, usize)> {
     })
 }
 
-fn value(option: &Arg, value: &str) -> String {
+fn mask_value(option: &Arg, value: &str) -> String {
     match option.get_long().unwrap_or(option.get_id().as_str()) {
         "header" => header(value),
         "var" | "property" => {
             value.split_once('=').map_or(MASK.to_owned(), |(name, _)| format!("{name}={MASK}"))
         }
         "body" if value.starts_with('@') => value.to_owned(),
+        long if EXPORTS.iter().any(|export| export.option == long) => without_credentials(value),
         long if HARMLESS.split(' ').any(|harmless| harmless == long) => without_credentials(value),
         _ => MASK.to_owned(),
     }
 }
 
-/// A word that is no option: the URL, which in siege may have a body after it, or else a word for a script.
-fn of_a_tool(word: &str) -> String {
+/// A positional argument of wrk, ab or siege: the URL, which in siege may have a body after it, or a script's argument.
+fn tool_argument(word: &str) -> String {
     match word.split_once(' ') {
         _ if !word.contains("://") => MASK.to_owned(),
         Some((url, _)) => format!("{} {MASK}", mask_url(url)),

@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use clap::Args;
+use plimsoll_files::Files;
 use plimsoll_formats::access_log::{Format, Replay, Source};
 use plimsoll_model::plan::{Load, Method};
 use plimsoll_model::{Invalid, show};
 
+use super::load::LoadArgs;
 use super::logs::{LOG_OPTIONS, WindowArgs};
-use super::{LoadArgs, Test, TrafficArgs};
+use super::target::{Test, TrafficArgs};
 use crate::console;
 
 #[derive(Args)]
@@ -42,7 +44,7 @@ impl ReplayArgs {
         if !self.replay && (window.from.is_some() || window.until.is_some()) {
             return Err(Invalid::new(
                 "--from and --until choose part of a log",
-                "add --replay, or drop them",
+                "add --replay, or leave them out",
             ));
         }
         Ok(self.replay)
@@ -50,17 +52,19 @@ impl ReplayArgs {
 
     pub fn test(
         &self,
+        files: &Files,
         log: &str,
         format: Option<&Format>,
         traffic: &TrafficArgs,
         load: &LoadArgs,
     ) -> Result<Test, Invalid> {
-        let (connections, duration, most) = load.limits().ok_or_else(|| {
+        let (connections, duration, limit) = load.limits().ok_or_else(|| {
             Invalid::new(
-                "a replay takes its pace from the log",
+                "a replay takes its timing from the log",
                 "change that with --speed; only -c, -d and -n apply",
             )
         })?;
+        files.add_input(log.as_ref());
         let source = Source { paths: &[log.into()], window: self.window.window()?, format };
         let replay = Replay::read(source, &self.replay_methods)?;
         let speed = self.speed.unwrap_or(1.0);
@@ -73,31 +77,35 @@ impl ReplayArgs {
             )
             .at(log));
         }
-        let connections = connections.map_or(Load::DEFAULT_MOST_CONNECTIONS, |most| most as u32);
-        let iterations = Some(most.map_or(count, |most| most.min(count)));
+        let connections = connections.map_or(Load::DEFAULT_MOST_CONNECTIONS, |limit| limit as u32);
+        let iterations = Some(limit.map_or(count, |limit| limit.min(count)));
         let load =
             Load { duration, iterations, ..Load::rate(count as f64 / span.as_secs_f64(), connections, span) };
         let requests = replay.iter().map(|one| (one.offset.div_f64(speed), one.method.as_str(), one.target));
-        let test = traffic.of_replay(log, load, requests)?;
-        tell(&replay, span);
+        let test = traffic.of_replay(files, log, load, requests)?;
+        print_notes(&replay, span);
         Ok(test)
     }
 }
 
-fn tell(replay: &Replay, span: Duration) {
+fn print_notes(replay: &Replay, span: Duration) {
     let unreadable = replay.files.iter().map(|file| file.unreadable_lines).sum();
     let others = replay.files.iter().map(|file| file.other_lines).sum();
     let errors = replay.iter().filter(|one| one.status >= 400).count() as u64;
     console::note(&format!("the whole replay takes {}", show::seconds(span.as_secs_f64())));
     for (count, noun, what) in [
-        (replay.left_out.method, "request", "left out for their method; --replay-methods includes them"),
-        (replay.left_out.unusable, "request", "left out for want of a path that can be sent"),
+        (
+            replay.left_out.method,
+            "request",
+            "left out because of their method; --replay-methods includes them",
+        ),
+        (replay.left_out.unusable, "request", "left out because their path cannot be sent"),
         (unreadable, "line", "could not be read; plimsoll traffic shows them"),
         (others, "line", "skipped as headers or the server's own messages"),
         (
             errors,
             "request",
-            "had a status of 400 or more in the log, and will count as failed if they do again",
+            "had a status of 400 or more in the log, and will count as failed if they get one again",
         ),
     ] {
         if count > 0 {

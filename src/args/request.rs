@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use plimsoll_files::Files;
 use plimsoll_formats::plan::{self, LARGEST_BODY, TypedBody};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{Header, LuaScript, Method, Request, Target};
-
-use super::files;
 
 #[derive(Args)]
 #[command(next_help_heading = "Request")]
@@ -29,12 +28,12 @@ pub struct RequestArgs {
     #[arg(short, long, value_name = "TEXT|@FILE", allow_hyphen_values = true)]
     body: Option<OsString>,
 
-    /// Let a Lua script for wrk make the requests
+    /// Make the requests with a wrk Lua script
     #[arg(short, long, value_name = "FILE")]
     script: Option<PathBuf>,
 
-    /// A word for the script's init; repeatable
-    #[arg(long = "script-arg", value_name = "WORD", requires = "script", allow_hyphen_values = true)]
+    /// An argument for the script's init(); repeatable
+    #[arg(long = "script-arg", value_name = "ARGUMENT", requires = "script", allow_hyphen_values = true)]
     script_arguments: Vec<String>,
 
     /// The body is read once however many targets there are, since it may be a pipe.
@@ -43,34 +42,35 @@ pub struct RequestArgs {
 }
 
 pub(super) fn lua_script(
+    files: &Files,
     path: &Path,
     request: Request,
     url: &str,
-    words: &[String],
+    arguments: &[String],
     drops_first: bool,
 ) -> Result<LuaScript, Invalid> {
-    let (name, mut source) = (path.display().to_string(), files::read("--script", path, plan::LARGEST)?);
-    // A script may hold bytes that are no text, so only UTF-16 is decoded.
+    let (name, mut source) = (path.display().to_string(), files.read("--script", path, plan::LARGEST)?);
+    // A script may hold bytes that are not text, so only UTF-16 is decoded.
     if source.starts_with(b"\xff\xfe") || source.starts_with(b"\xfe\xff") {
         source = plimsoll_formats::decode(&name, &source)?.into_owned().into_bytes();
     }
-    Ok(LuaScript { name, source, request, arguments: [&[url.to_owned()], words].concat(), drops_first })
+    Ok(LuaScript { name, source, request, arguments: [&[url.to_owned()], arguments].concat(), drops_first })
 }
 
 impl RequestArgs {
-    pub fn request(&self, target: Target) -> Result<Request, Invalid> {
+    pub fn request(&self, files: &Files, target: Target) -> Result<Request, Invalid> {
         Ok(Request {
             method: self.method(),
             target,
             headers: self.headers()?,
-            body: self.bytes()?.cloned(),
+            body: self.bytes(files)?.cloned(),
             verbatim: false,
         })
     }
 
-    pub fn lua(&self, url: &str) -> Result<Option<LuaScript>, Invalid> {
+    pub fn lua(&self, files: &Files, url: &str) -> Result<Option<LuaScript>, Invalid> {
         let read = |path: &PathBuf| {
-            lua_script(path, self.request(url.parse()?)?, url, &self.script_arguments, false)
+            lua_script(files, path, self.request(files, url.parse()?)?, url, &self.script_arguments, false)
         };
         self.script.as_ref().map(read).transpose()
     }
@@ -91,13 +91,13 @@ impl RequestArgs {
         self.body.as_ref()?.to_str().filter(|text| !text.starts_with('@'))
     }
 
-    pub fn typed_body(&self) -> Result<Option<TypedBody<'_>>, Invalid> {
-        Ok(self.text_body().map(TypedBody::Text).or(self.bytes()?.map(|bytes| TypedBody::Bytes(bytes))))
+    pub fn typed_body(&self, files: &Files) -> Result<Option<TypedBody<'_>>, Invalid> {
+        Ok(self.text_body().map(TypedBody::Text).or(self.bytes(files)?.map(|bytes| TypedBody::Bytes(bytes))))
     }
 
-    fn bytes(&self) -> Result<Option<&Arc<Vec<u8>>>, Invalid> {
+    fn bytes(&self, files: &Files) -> Result<Option<&Arc<Vec<u8>>>, Invalid> {
         let read = |body: &OsString| match body.as_bytes().strip_prefix(b"@") {
-            Some(path) => files::read("--body", Path::new(std::ffi::OsStr::from_bytes(path)), LARGEST_BODY),
+            Some(path) => files.read("--body", Path::new(std::ffi::OsStr::from_bytes(path)), LARGEST_BODY),
             None => Ok(body.as_bytes().to_vec()),
         };
         let once = |body| self.read.get_or_init(|| read(body).map(Arc::new)).as_ref().map_err(Clone::clone);
@@ -105,13 +105,13 @@ impl RequestArgs {
     }
 
     /// For a target that has its own methods and bodies.
-    pub fn refuse_beside(&self, target: &str) -> Result<(), Invalid> {
+    pub fn refuse_for(&self, target: &str) -> Result<(), Invalid> {
         if self.method.is_none() && self.body.is_none() && self.script.is_none() {
             return Ok(());
         }
         Err(Invalid::new(
             format!("{target} has its own methods and bodies"),
-            "drop --method, --body and --script",
+            "leave out --method, --body and --script",
         ))
     }
 }

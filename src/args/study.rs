@@ -4,11 +4,21 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Arg, Args};
+use plimsoll_formats::experiment::Measure;
+use plimsoll_model::plan::Plan;
+use plimsoll_model::requirement::Requirement;
 use plimsoll_model::{Invalid, units};
-use plimsoll_study::compare::Gate;
+use plimsoll_runner::study::{JournalOptions, Shape, StudyOptions};
+use plimsoll_study::compare::{Gate, Method};
 
+use super::fleet::FleetArgs;
+use super::output::LoadOutputArgs;
+use super::settings::SettingsArgs;
+use super::target::TrafficArgs;
 use super::trials::{self, OverloadArgs, SearchArgs, TrialArgs};
-use super::{FleetArgs, LoadOutputArgs, SettingsArgs, TrafficArgs};
+
+/// For a capacity search in a comparison. Short, because the repeats do what longer trials do in a single search.
+const COMPARED_TRIAL_SECONDS: f64 = 1.0;
 
 fn help(text: &'static str) -> impl FnOnce(Arg) -> Arg {
     move |arg| arg.help(text)
@@ -16,12 +26,12 @@ fn help(text: &'static str) -> impl FnOnce(Arg) -> Arg {
 
 #[derive(Args)]
 #[command(
-    mut_arg("connections", help("The most connections open at once [default: 1000]")),
+    mut_arg("connections", help("The limit on open connections [default: 1000]")),
     mut_arg("rate", help("The first rate to try [default: 10]")),
     mut_arg("trial", help("The length of a trial near the limit [default: 3s]")),
     mut_arg("duration", help("The length of the run that confirms the answer [default: three trials]")),
     mut_arg("requests", |arg| arg.hide(true)),
-    mut_arg("requirements", help("What a rate must meet; repeatable [default: 'p99<1s' and 'errors<1%']"))
+    mut_arg("requirements", help("A threshold that the rate must meet; repeatable [default: 'p99<1s' and 'errors<1%']"))
 )]
 pub struct CapacityArgs {
     /// An http:// or https:// URL, or a plan
@@ -30,7 +40,7 @@ pub struct CapacityArgs {
     pub trials: TrialArgs,
     #[command(flatten)]
     pub search: SearchArgs,
-    /// State the headroom over the real peak in these access logs; repeatable
+    /// Report the headroom over the real peak in these access logs; repeatable
     #[arg(long = "traffic", value_name = "LOG", help_heading = "Capacity", group = super::logs::LOG_OPTIONS)]
     pub real_traffic: Vec<PathBuf>,
     #[command(flatten)]
@@ -49,7 +59,7 @@ pub struct CapacityArgs {
 #[command(
     mut_arg(
         "connections",
-        help("The users at each step: 1,2,4,8 [default: auto]. With a rate: the most connections")
+        help("The virtual users at each step: 1,2,4,8 [default: auto]. With a rate: the connection limit")
     ),
     mut_arg("rate", help("Sweep over rates instead: 100,200,400 or auto")),
     mut_arg("trial", help("The length of each trial [default: 2s, or more where responses are slow]")),
@@ -60,7 +70,7 @@ pub struct SweepArgs {
     pub target: String,
     #[command(flatten)]
     pub trials: TrialArgs,
-    /// How many times to go through the steps
+    /// How many times to measure each step
     #[arg(long, value_name = "N", default_value = "3", value_parser = trials::repeats, help_heading = "Load")]
     pub repeats: u32,
     #[command(flatten)]
@@ -81,7 +91,7 @@ pub struct SweepArgs {
 #[command(
     mut_arg(
         "connections",
-        help("Compare at this many users, not at each one's capacity; a list sweeps each variant")
+        help("Compare at this many virtual users, not at each one's capacity; a list sweeps each variant")
     ),
     mut_arg("rate", help("Compare at this rate, not at each one's capacity; a list sweeps each variant")),
     mut_arg(
@@ -92,7 +102,9 @@ pub struct SweepArgs {
     mut_arg("warmup", help("Light load before each variant's turn, not counted [default: 1s]")),
     mut_arg(
         "requirements",
-        help("As for run; or against the baseline: 'not-slower', 'rate>-5%', 'p99<+10%'; repeatable")
+        help(
+            "A threshold as for run, or one relative to the baseline: 'not-slower', 'rate>-5%', 'p99<+10%'; repeatable"
+        )
     )
 )]
 pub struct CompareArgs {
@@ -107,7 +119,7 @@ pub struct CompareArgs {
     /// The longest wait before each turn for the machine to be idle and cool again [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = units::duration, help_heading = "Comparison")]
     pub cooldown: Option<Duration>,
-    /// For saved results with one run a side: the standard deviation between identical runs [default: 15%]
+    /// For saved results with one run for each variant: the standard deviation between identical runs [default: 15%]
     #[arg(long, value_name = "PERCENT", value_parser = percent, help_heading = "Comparison")]
     pub noise: Option<f64>,
     #[command(flatten)]
@@ -118,7 +130,7 @@ pub struct CompareArgs {
     pub output: LoadOutputArgs,
 }
 
-/// What each variant of a comparison may have its own of.
+/// The options that can differ between the variants of a comparison.
 #[derive(Args)]
 pub struct VariantArgs {
     #[command(flatten)]
@@ -133,24 +145,69 @@ pub struct VariantArgs {
     pub settings: SettingsArgs<Gate>,
 }
 
+impl VariantArgs {
+    /// What each turn of the variant does. Without a `measure` from the experiment, the load options decide.
+    pub fn method(
+        &self,
+        measure: Option<Measure>,
+        plan: &Plan,
+        requirements: &[Requirement],
+    ) -> Result<(Method, Shape), Invalid> {
+        let measure = measure.unwrap_or(self.trials.implied_measure());
+        if measure != Measure::Capacity && self.search != SearchArgs::default() {
+            let cause = "--max-rate, --peak-to-mean and --pages-per-visit belong to a capacity search";
+            return Err(Invalid::new(cause, "leave them out, or give no load"));
+        }
+        if measure != Measure::Sweep && self.overload != OverloadArgs::default() {
+            return Err(Invalid::new(
+                "an overload can only follow a sweep",
+                "give a list of users or rates, or auto",
+            )
+            .at("--overload"));
+        }
+        match measure {
+            Measure::Capacity => {
+                let (search, shape) =
+                    self.trials.capacity(&self.search, requirements, COMPARED_TRIAL_SECONDS)?;
+                Ok((Method::Capacity(search), shape))
+            }
+            Measure::Sweep => {
+                let (sweep, shape) = self.trials.sweep(&self.overload, requirements, 1)?;
+                Ok((Method::Sweep(sweep), shape))
+            }
+            Measure::Load => {
+                let (load, seconds, shape) = self.trials.steady(plan.think_time())?;
+                Ok((Method::Load { load, seconds }, shape))
+            }
+        }
+    }
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Study")]
 pub struct StudyArgs {
     /// Do not ask before raising the load on an address that is not loopback or private
     #[arg(short, long)]
-    pub yes: bool,
+    yes: bool,
 
-    /// End by this time, with what has been found so far
+    /// Stop within this time, and report what has been found so far
     #[arg(long, value_name = "TIME", value_parser = units::positive_duration)]
-    pub max_time: Option<Duration>,
+    max_time: Option<Duration>,
 
-    /// Go on from the saved trials of the same command, which was interrupted
+    /// Continue an interrupted study from its saved trials. The rest of the command must be the same
     #[arg(long)]
     pub resume: bool,
 
-    /// Where trials are saved until the end [default: in ~/.local/state/plimsoll]
+    /// Where trials are saved for --resume [default: in ~/.local/state/plimsoll]
     #[arg(long, value_name = "FILE")]
     pub journal: Option<PathBuf>,
+}
+
+impl StudyArgs {
+    pub fn options(&self) -> StudyOptions {
+        let journal = JournalOptions { path: self.journal.clone(), resume: self.resume };
+        StudyOptions { assume_yes: self.yes, max_time: self.max_time, journal: Some(journal) }
+    }
 }
 
 fn percent(text: &str) -> Result<f64, Invalid> {

@@ -1,24 +1,24 @@
-//! How requests travel.
+//! Connections, HTTP versions and TLS.
 
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
+use plimsoll_files::Files;
 use plimsoll_formats::plan::Wishes;
 use plimsoll_model::plan::{ConnectTo, HttpVersion, PemFile, Plan, Target, TlsOptions, Transport};
 use plimsoll_model::{Invalid, units};
 
-use super::files;
 use crate::console;
 
-const DEEPEST_PIPELINE: u64 = 10_000;
+const MAX_IN_FLIGHT: u64 = 10_000;
 const LARGEST_PEM: u64 = 10_000_000;
 
 #[derive(Args)]
 #[command(next_help_heading = "Connections")]
 pub struct TransportArgs {
-    /// The limit for a whole request, from the connect to the last byte [default: 10s]
+    /// The timeout for a whole request, from the connect to the last byte [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = units::positive_duration)]
     timeout: Option<Duration>,
 
@@ -27,22 +27,22 @@ pub struct TransportArgs {
     no_keepalive: bool,
 
     /// Send N requests together on a connection, then wait for their responses
-    #[arg(long, value_name = "N", default_value = "1", value_parser = |text: &str| units::count_up_to(text, DEEPEST_PIPELINE))]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = |text: &str| units::count_up_to(text, MAX_IN_FLIGHT))]
     pipeline: u64,
 
-    /// Speak HTTP/2: by ALPN over https, and by prior knowledge over http
+    /// Use HTTP/2: by ALPN over https, and by prior knowledge over http
     #[arg(long)]
     http2: bool,
 
-    /// Requests at once on each HTTP/2 connection [default: 1; for a page's assets, 100]
-    #[arg(long, value_name = "N", value_parser = |text: &str| units::count_up_to(text, DEEPEST_PIPELINE))]
+    /// Concurrent requests on each HTTP/2 connection [default: 1; for a page's assets, 100]
+    #[arg(long, value_name = "N", value_parser = |text: &str| units::count_up_to(text, MAX_IN_FLIGHT))]
     streams: Option<u64>,
 
-    /// Speak HTTP/1.0
+    /// Use HTTP/1.0
     #[arg(long = "http1.0", conflicts_with = "http2")]
     http_1_0: bool,
 
-    /// Connect elsewhere than the URL says, keeping its Host header and TLS name; repeatable
+    /// Connect to another host or port, keeping the URL's Host header and TLS name; repeatable
     #[arg(long, value_name = "HOST:PORT:TO_HOST:TO_PORT")]
     connect_to: Vec<ConnectTo>,
 
@@ -66,7 +66,7 @@ pub struct TransportArgs {
     #[arg(long, value_name = "FILE", requires = "cert", help_heading = "TLS")]
     key: Option<PathBuf>,
 
-    /// Make every handshake a full one
+    /// Do not resume TLS sessions: make a full handshake each time
     #[arg(long, help_heading = "TLS")]
     no_tls_resume: bool,
 }
@@ -76,7 +76,11 @@ impl TransportArgs {
         self.pipeline > 1
     }
 
-    pub fn transport(&self, Wishes { timeout, http2, insecure }: Wishes) -> Result<Transport, Invalid> {
+    pub fn transport(
+        &self,
+        files: &Files,
+        Wishes { timeout, http2, insecure }: Wishes,
+    ) -> Result<Transport, Invalid> {
         Ok(Transport {
             version: match (self.http_1_0, self.http2 || http2) {
                 (true, _) => HttpVersion::Http10,
@@ -89,12 +93,15 @@ impl TransportArgs {
             timeout: self.timeout.or(timeout).unwrap_or(Transport::default().timeout),
             connect_to: self.connect_to.clone(),
             sources: self.sources.clone(),
-            tls: TlsOptions { verify: !self.insecure && (!insecure || self.cacert.is_some()), ..self.tls()? },
+            tls: TlsOptions {
+                verify: !self.insecure && (!insecure || self.cacert.is_some()),
+                ..self.tls(files)?
+            },
             ..Transport::default()
         })
     }
 
-    pub fn note_what_has_no_bearing(&self, plan: &Plan) {
+    pub fn note_unused_options(&self, plan: &Plan) {
         for (host, port) in plan.targets().iter().map(|target| (target.host(), target.port())) {
             if !self.connect_to.is_empty() && plan.transport.destination(&host, port) == (host.clone(), port)
             {
@@ -110,18 +117,18 @@ impl TransportArgs {
         }
     }
 
-    fn tls(&self) -> Result<TlsOptions, Invalid> {
-        let authorities = self.cacert.as_ref().map(|path| pem("--cacert", path)).transpose()?;
-        let chain = self.cert.as_ref().map(|path| pem("--cert", path)).transpose()?;
-        let key = self.key.as_ref().map(|path| pem("--key", path)).transpose()?;
+    fn tls(&self, files: &Files) -> Result<TlsOptions, Invalid> {
+        let authorities = self.cacert.as_ref().map(|path| pem(files, "--cacert", path)).transpose()?;
+        let chain = self.cert.as_ref().map(|path| pem(files, "--cert", path)).transpose()?;
+        let key = self.key.as_ref().map(|path| pem(files, "--key", path)).transpose()?;
         let identity = chain.map(|chain| (chain.clone(), key.unwrap_or(chain)));
         Ok(TlsOptions { resume: !self.no_tls_resume, authorities, identity, ..TlsOptions::default() })
     }
 }
 
-pub(super) fn pem(option: &str, path: &Path) -> Result<PemFile, Invalid> {
+pub(super) fn pem(files: &Files, option: &str, path: &Path) -> Result<PemFile, Invalid> {
     Ok(PemFile {
         name: format!("{option} {}", path.display()),
-        contents: files::read(option, path, LARGEST_PEM)?,
+        contents: files.read(option, path, LARGEST_PEM)?,
     })
 }

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use clap::Args;
 use plimsoll_formats::experiment::{MOST_REPEATS, Measure};
+use plimsoll_model::plan::MOST_CONNECTIONS;
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::result::Level;
 use plimsoll_model::{Invalid, units};
+use plimsoll_runner::study::Shape;
 use plimsoll_study::sweep::{OverloadSettings, Steps};
 use plimsoll_study::{capacity, sweep};
 
-use super::load::{MOST_CONNECTIONS, Spacing};
-use crate::study::Shape;
+use super::load::Spacing;
 
-const MOST_STEPS: usize = 200;
+const MAX_STEPS: usize = 200;
 const STEADY_SECONDS: f64 = 5.0;
 const DEFAULT_RECOVERY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -38,11 +39,11 @@ pub struct TrialArgs {
     #[arg(short = 'n', long, value_name = "N", value_parser = |text: &str| units::count_up_to(text, units::LARGEST_COUNT))]
     requests: Option<u64>,
 
-    /// Send each trial's load for this long first, and count it apart
+    /// Send each trial's load for this long first, and count it separately
     #[arg(long, value_name = "TIME", value_parser = units::duration)]
     pub warmup: Option<Duration>,
 
-    /// How a rate's requests are spaced [default: even]
+    /// With a rate: how requests are spaced in time [default: even]
     #[arg(long, value_enum)]
     arrivals: Option<Spacing>,
 }
@@ -54,11 +55,11 @@ pub struct SearchArgs {
     #[arg(long, value_name = "RATE", value_parser = units::positive_rate)]
     max_rate: Option<f64>,
 
-    /// For pages a day: how many times the day's mean rate its peak is [default: 4]
+    /// For the estimate of pages per day: the peak rate divided by the day's mean rate [default: 4]
     #[arg(long, value_name = "RATIO", value_parser = at_least_one)]
     peak_to_mean: Option<f64>,
 
-    /// For visits a month: the pages in one visit [default: 3]
+    /// For the estimate of visits per month: the pages in one visit [default: 3]
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pages_per_visit: Option<f64>,
 }
@@ -66,7 +67,7 @@ pub struct SearchArgs {
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Overload")]
 pub struct OverloadArgs {
-    /// After the sweep, go well past the limit for this long, drop back, and time the recovery [default: 10s]
+    /// After the sweep, overload the server for this long, lower the load again, and time the recovery [default: 10s]
     #[arg(long, value_name = "TIME", num_args = 0..=1, default_missing_value = "10s", value_parser = units::positive_duration)]
     overload: Option<Duration>,
 
@@ -75,7 +76,7 @@ pub struct OverloadArgs {
     recovery_timeout: Option<Duration>,
 }
 
-/// `auto`, or levels from the least to the most.
+/// `auto`, or levels in ascending order.
 #[derive(Clone, PartialEq)]
 enum Levels {
     Auto,
@@ -94,8 +95,8 @@ fn levels(text: &str, read: fn(&str) -> Result<Level, Invalid>) -> Result<Levels
         return Err(Invalid::new("commas separate levels, not thousands", "write 2500 or 2.5k"));
     }
     let mut levels = text.split(',').map(read).collect::<Result<Vec<_>, _>>()?;
-    if levels.len() > MOST_STEPS {
-        return Err(Invalid::new("there are too many levels", format!("the limit is {MOST_STEPS}")));
+    if levels.len() > MAX_STEPS {
+        return Err(Invalid::new("there are too many levels", format!("the limit is {MAX_STEPS}")));
     }
     levels.sort_by(|a, b| a.amount().total_cmp(&b.amount()));
     levels.dedup();
@@ -117,7 +118,7 @@ fn single(option: &str, levels: Option<&Levels>) -> Result<Option<Level>, Invali
     match levels {
         None => Ok(None),
         Some(Levels::Given(levels)) if levels.len() == 1 => Ok(Some(levels[0])),
-        Some(_) => Err(Invalid::new("only one value has a meaning here", "give one number").at(option)),
+        Some(_) => Err(Invalid::new("only one value is allowed here", "give one number").at(option)),
     }
 }
 
@@ -135,26 +136,26 @@ impl TrialArgs {
         }
     }
 
-    /// `usual_seconds` is the default length of a trial.
+    /// `default_seconds` is the default length of a trial.
     pub fn capacity(
         &self,
         search: &SearchArgs,
         requirements: &[Requirement],
-        usual_seconds: f64,
+        default_seconds: f64,
     ) -> Result<(capacity::Settings, Shape), Invalid> {
         if self.requests.is_some() {
-            let invalid = Invalid::new("a search needs trials of a set time", "use --trial");
+            let invalid = Invalid::new("a search needs trials of a fixed duration", "use --trial");
             return Err(invalid.at("--requests"));
         }
-        let usual =
-            capacity::Settings::new(requirements, self.trial.map_or(usual_seconds, |t| t.as_secs_f64()));
+        let default =
+            capacity::Settings::new(requirements, self.trial.map_or(default_seconds, |t| t.as_secs_f64()));
         let settings = capacity::Settings {
-            from: single("--rate", self.rate.as_ref())?.map_or(usual.from, Level::amount),
-            ceiling: search.max_rate.unwrap_or(usual.ceiling),
-            confirm_seconds: self.duration.map_or(usual.confirm_seconds, |time| time.as_secs_f64()),
-            peak_to_mean: search.peak_to_mean.unwrap_or(usual.peak_to_mean),
-            pages_per_visit: search.pages_per_visit.unwrap_or(usual.pages_per_visit),
-            ..usual
+            from: single("--rate", self.rate.as_ref())?.map_or(default.from, Level::amount),
+            ceiling: search.max_rate.unwrap_or(default.ceiling),
+            confirm_seconds: self.duration.map_or(default.confirm_seconds, |time| time.as_secs_f64()),
+            peak_to_mean: search.peak_to_mean.unwrap_or(default.peak_to_mean),
+            pages_per_visit: search.pages_per_visit.unwrap_or(default.pages_per_visit),
+            ..default
         };
         if self.rate.is_some() && settings.from > settings.ceiling {
             return Err(
@@ -191,7 +192,7 @@ impl TrialArgs {
         Ok((settings, self.shape(self.rate.is_some())?))
     }
 
-    /// One steady load, and the seconds that it lasts. Users who `think` are given whole rounds.
+    /// One steady load, and the seconds that it lasts. With `think` time, that is a whole number of iterations.
     pub fn steady(&self, think: Duration) -> Result<(Level, f64, Shape), Invalid> {
         let level = match single("--rate", self.rate.as_ref())? {
             None => single("--connections", self.connections.as_ref())?,
@@ -199,27 +200,29 @@ impl TrialArgs {
         };
         let level = level.ok_or_else(|| Invalid::new("no load is given", "add connections or a rate"))?;
         let round = Some(think.as_secs_f64()).filter(|think| *think > 0.0 && level.connections().is_some());
-        let usual = round.map_or(STEADY_SECONDS, |round| (STEADY_SECONDS / round).ceil().max(2.0) * round);
-        Ok((level, self.seconds(usual)?, self.shape(self.rate.is_some())?))
+        let default = round.map_or(STEADY_SECONDS, |round| (STEADY_SECONDS / round).ceil().max(2.0) * round);
+        Ok((level, self.seconds(default)?, self.shape(self.rate.is_some())?))
     }
 
-    fn seconds(&self, usual: f64) -> Result<f64, Invalid> {
+    fn seconds(&self, default: f64) -> Result<f64, Invalid> {
         match (self.trial, self.duration) {
             (Some(trial), Some(duration)) if trial != duration => Err(Invalid::new(
                 "--trial and --duration both give the length of a trial here",
                 "give one of them",
             )),
-            (trial, duration) => Ok(trial.or(duration).map_or(usual, |time| time.as_secs_f64())),
+            (trial, duration) => Ok(trial.or(duration).map_or(default, |time| time.as_secs_f64())),
         }
     }
 
     fn shape(&self, open: bool) -> Result<Shape, Invalid> {
         if !open && self.arrivals.is_some() {
-            return Err(Invalid::new("users have no schedule", "add --rate").at("--arrivals"));
+            return Err(
+                Invalid::new("arrivals are scheduled only with a rate", "add --rate").at("--arrivals")
+            );
         }
-        let most = single("--connections", self.connections.as_ref().filter(|_| open))?;
+        let limit = single("--connections", self.connections.as_ref().filter(|_| open))?;
         Ok(Shape {
-            most_connections: most.and_then(Level::connections),
+            max_connections: limit.and_then(Level::connections),
             poisson: self.arrivals == Some(Spacing::Poisson),
             warmup: self.warmup.unwrap_or_default(),
             requests: self.requests,

@@ -1,6 +1,7 @@
 //! What is watched while the load runs.
 
 use clap::{ArgGroup, Args};
+use plimsoll_files::Files;
 use plimsoll_formats::access_log::Format;
 use plimsoll_watch::{Options, WatchTarget};
 
@@ -9,27 +10,27 @@ use super::logs::{FORMAT_HELP, LOG_OPTIONS};
 #[derive(Args)]
 #[command(next_help_heading = "Watching", group = ArgGroup::new(LOG_OPTIONS).multiple(true))]
 pub struct WatchArgs {
-    /// Also watch pid:N, a process by name, or ssh://[user@]host[:port]; repeatable. A local target is found
-    /// without it; none turns that off
+    /// Also watch pid:N, a process by name, or ssh://[user@]host[:port]; repeatable. A server on this machine is
+    /// watched by default; `none` turns that off
     #[arg(long, value_name = "WHAT")]
     watch: Vec<WatchTarget>,
 
-    /// Set the server's own counts beside ours; repeatable. It is looked for on the machines watched over SSH,
-    /// then here
+    /// Compare the counts in the server's access log with plimsoll's; repeatable. The file is looked for on the machines
+    /// watched over SSH, then on this one
     #[arg(long, value_name = "FILE", group = LOG_OPTIONS)]
     access_log: Vec<String>,
 
     #[arg(long, value_name = "FORMAT", help = FORMAT_HELP, allow_hyphen_values = true, requires = LOG_OPTIONS)]
     pub log_format: Option<Format>,
 
-    /// Look in this log for limits that the server met; repeatable [default: those that it holds open]
+    /// Search this log for limits that the server reached; repeatable [default: the logs that the server has open]
     #[arg(long, value_name = "FILE")]
     error_log: Vec<String>,
 }
 
 impl WatchArgs {
-    pub fn options(&self) -> Options {
-        self.access_log.iter().chain(&self.error_log).for_each(|log| crate::inputs::note(log.as_ref()));
+    pub fn options(&self, files: &Files) -> Options {
+        self.access_log.iter().chain(&self.error_log).for_each(|log| files.add_input(log.as_ref()));
         Options {
             wanted: self.watch.clone(),
             access_logs: self.access_log.clone(),

@@ -1,25 +1,20 @@
 //! `plimsoll completions`: the script that completes commands and options in a shell.
 
-use std::io::{self, Write as _};
-
 use clap::{Command, CommandFactory as _};
 use clap_complete::Shell;
 use plimsoll_model::Invalid;
 
-use super::Outcome;
 use crate::args::Cli;
+use crate::console;
+use crate::outcome::Outcome;
 
 pub fn completions(shell: Shell) -> Result<Outcome, Invalid> {
     // The generator panics if it cannot write, so it writes to memory.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut offered(shell), "plimsoll", &mut script);
-    let mut stdout = io::stdout();
-    match stdout.write_all(&script).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Invalid::new(format!("the script cannot be written ({error})"), "send it somewhere else"))
-        }
-        _ => Ok(Outcome::Passed),
-    }
+    console::write_raw(&script).map(|()| Outcome::Passed).map_err(|error| {
+        Invalid::new(format!("the script cannot be written ({error})"), "redirect it somewhere else")
+    })
 }
 
 /// The command line without its hidden commands, which the generator would offer.
@@ -31,7 +26,7 @@ fn offered(shell: Shell) -> Command {
     if shell != Shell::Bash {
         return offered;
     }
-    // The word `run` may be left out. Only bash's script can follow that: the others take a target for a command.
+    // The word `run` may be left out. Only bash's script can handle that: the others take a target for a command.
     let run = whole.find_subcommand("run").expect("run is a command");
     let target = Vec::from_iter(run.get_positionals().map(|target| target.get_id()));
     offered

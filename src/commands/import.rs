@@ -1,23 +1,22 @@
 //! `plimsoll import`: another tool's plan as one of ours. It sends nothing.
 
-use std::io::Write as _;
-
 use plimsoll_formats::plan::{self, Overrides};
 use plimsoll_import::Weight;
 use plimsoll_model::Invalid;
+use plimsoll_runner::Context;
 
-use super::Outcome;
 use crate::args::{self, ImportArgs, Source};
 use crate::console;
+use crate::outcome::Outcome;
 
-pub fn import(args: &ImportArgs) -> Result<Outcome, Invalid> {
-    let source = Source::read(&args.source)?;
+pub fn import(Context { files, .. }: &Context, args: &ImportArgs) -> Result<Outcome, Invalid> {
+    let source = Source::read(files, &args.source)?;
     let kind = source.kind.ok_or_else(|| {
         let remedy = "give a Taurus plan, a .jmx, a .har, a list of URLs or a curl command";
         let cause = if plan::is_plan(&source.bytes) {
-            "this is a plimsoll plan already"
+            "this is already a plimsoll plan"
         } else {
-            "this is no plan that is known"
+            "this file's format is not recognised"
         };
         Invalid::new(cause, remedy).at(&source.name)
     })?;
@@ -27,7 +26,7 @@ pub fn import(args: &ImportArgs) -> Result<Outcome, Invalid> {
         hosts: args.hosts.clone(),
         ..Overrides::default()
     };
-    let translation = args::with_context(source.folder(), &overrides, |context| {
+    let translation = args::with_context(files, source.folder(), &overrides, |context| {
         let translation = plimsoll_import::translate(
             kind,
             &source.name,
@@ -46,15 +45,11 @@ pub fn import(args: &ImportArgs) -> Result<Outcome, Invalid> {
         }
         Ok::<_, Invalid>(translation)
     })?;
-    let mut stdout = std::io::stdout();
-    match stdout.write_all(translation.plan.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            console::error(&Invalid::new(
-                format!("the plan cannot be written ({error})"),
-                "send it somewhere else",
-            ));
-            Ok(Outcome::Failed)
-        }
-        _ => Ok(Outcome::Passed),
-    }
+    let written = console::write_raw(translation.plan.as_bytes()).inspect_err(|error| {
+        console::error(&Invalid::new(
+            format!("the plan cannot be written ({error})"),
+            "redirect it somewhere else",
+        ));
+    });
+    Ok(Outcome::of(written.is_ok(), false))
 }

@@ -7,13 +7,18 @@ use clap::builder::Resettable;
 use clap::{Command, CommandFactory as _};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
+use plimsoll_files::FileKind;
 use plimsoll_model::Invalid;
+use plimsoll_runner::Context;
 
-use super::Outcome;
 use crate::args::Cli;
-use crate::output::{Form, Output};
+use crate::outcome::Outcome;
 
-pub fn manual(folder: &Path) -> Result<Outcome, Invalid> {
+const PAGE: FileKind = FileKind::with_head("a man page", |head| {
+    head.lines().take(5).any(|line| line.starts_with(".TH plimsoll"))
+});
+
+pub fn manual(context: &Context, folder: &Path) -> Result<Outcome, Invalid> {
     let unwritable = |error: io::Error| {
         Invalid::new(format!("{}: {error}", folder.display()), "give a folder that can be written to")
     };
@@ -21,13 +26,13 @@ pub fn manual(folder: &Path) -> Result<Outcome, Invalid> {
     let mut program = Cli::command().disable_help_subcommand(true);
     program.build();
     let commands = program.get_subcommands().filter(|command| !command.is_hide_set());
-    // `wrk`, `ab` and `siege` go by the names of those tools, whose own pages must not be overwritten.
+    // `wrk`, `ab` and `siege` have the names of those tools, whose own pages must not be overwritten.
     let commands =
         commands.map(|command| command.clone().display_name(format!("plimsoll-{}", command.get_name())));
     let mut pages = Vec::new();
     for command in commands.chain([program.clone()]) {
         let path = folder.join(format!("{}.1", command.get_display_name().unwrap_or("plimsoll")));
-        pages.push((Output::new(Form::ManPage, "manual", &path)?, page(command).map_err(unwritable)?));
+        pages.push((context.files.add_output(PAGE, "manual", &path)?, page(command).map_err(unwritable)?));
     }
     pages.iter().try_for_each(|(file, page)| file.write(page)).map(|()| Outcome::Passed)
 }

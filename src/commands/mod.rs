@@ -1,62 +1,27 @@
-//! One module for each command.
+//! One module for each command. It reads its arguments, calls a library, and delivers the result.
 
-pub mod capacity;
-pub mod compare;
-pub mod completions;
-pub mod demo;
-pub mod import;
-pub mod manual;
-pub mod report;
-pub mod run;
-pub mod sweep;
-pub mod tools;
-pub mod traffic;
-pub mod watch;
+mod capacity;
+mod compare;
+mod completions;
+mod demo;
+mod import;
+mod manual;
+mod report;
+mod run;
+mod sweep;
+mod tools;
+mod traffic;
+mod watch;
 
-use plimsoll_model::result::{EndedBy, RunResult};
-use plimsoll_study::Halt;
-
-/// How a command ended. The values are its exit status.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
-    Passed = 0,
-    /// A requirement failed, the result is invalid, or it could not be saved where it was asked for.
-    Failed = 1,
-    /// Nothing was sent.
-    BadInput = 2,
-    /// The result so far has been written.
-    Interrupted = 130,
-}
-
-impl Outcome {
-    fn of(passed: bool, interrupted: bool) -> Self {
-        match passed {
-            _ if interrupted => Self::Interrupted,
-            true => Self::Passed,
-            false => Self::Failed,
-        }
-    }
-
-    /// `saved` says that all that was to be written has been.
-    fn of_run(result: &RunResult, saved: bool) -> Self {
-        Self::of_tool(result, saved && result.is_valid())
-    }
-
-    /// Scripts written for ab, wrk and siege expect 0 however many requests fail.
-    fn of_tool(result: &RunResult, saved: bool) -> Self {
-        let run = &result.measurement;
-        Self::of(result.passed() && saved && run.ended_by != EndedBy::Fault, run.interrupted)
-    }
-
-    /// Also says why the study was halted, if that was a failure.
-    fn of_study(halt: Option<Halt>, passed: bool) -> Self {
-        match halt {
-            None | Some(Halt::OutOfTime) => Self::of(passed, false),
-            Some(Halt::Interrupted) => Self::Interrupted,
-            Some(Halt::Failed(failure)) => {
-                crate::console::note(&format!("the trials could not go on: {}", failure.cause));
-                Self::Failed
-            }
-        }
-    }
-}
+pub use capacity::capacity;
+pub use compare::compare;
+pub use completions::completions;
+pub use demo::demo;
+pub use import::import;
+pub use manual::manual;
+pub use report::report;
+pub use run::run;
+pub use sweep::sweep;
+pub use tools::{ab, siege, wrk};
+pub use traffic::traffic;
+pub use watch::watch;

@@ -3,19 +3,20 @@
 use plimsoll_formats::saved;
 use plimsoll_model::Invalid;
 use plimsoll_report::text;
+use plimsoll_runner::Context;
 
-use super::Outcome;
-use crate::args::{self, ReportArgs};
+use crate::args::ReportArgs;
+use crate::exports::Saved;
+use crate::outcome::Outcome;
+use crate::output::Outputs;
 
-/// The exit status tells whether the outputs were written. It does not judge the result again.
-pub fn report(args: &ReportArgs) -> Result<Outcome, Invalid> {
-    let (name, bytes) =
-        (args.result.display().to_string(), args::read_file("result", &args.result, saved::LARGEST)?);
+/// The exit status says whether the outputs were written. It does not judge the result again.
+pub fn report(context: &Context, args: &ReportArgs) -> Result<Outcome, Invalid> {
+    let name = args.result.display().to_string();
+    let bytes = context.files.read("result", &args.result, saved::LARGEST)?;
     let result = saved::read_whole(&name, &bytes)?;
-    // Copied and not written anew, so that fields from a later version are kept.
     let json = plimsoll_formats::decode(&name, &bytes)?;
-    let outputs = args.output.outputs()?;
-    outputs.spare_inputs()?;
-    let written = outputs.deliver_saved(&result, &|| json.to_string(), &text::saved(&result.result));
-    Ok(if written { Outcome::Passed } else { Outcome::Failed })
+    let outputs = Outputs::open(context, &args.output)?;
+    let saved = Saved { result: &result, original_json: Some(&json) };
+    Ok(Outcome::of(outputs.deliver_saved(&saved, &text::saved(&result.result)), false))
 }

@@ -1,52 +1,38 @@
 //! `plimsoll run`: one load test.
 
-use plimsoll_model::plan::Plan;
+use plimsoll_model::Invalid;
 use plimsoll_model::result::Setup;
-use plimsoll_model::{Invalid, show};
 use plimsoll_report::text;
+use plimsoll_runner::{Context, Run};
 
-use super::Outcome;
-use crate::args::{Outputs, RunArgs, Test};
-use crate::console::Console;
-use crate::crash::CrashTest;
-use crate::live::Live;
-use crate::measure::{self, Settings};
+use crate::args::{RunArgs, Test};
+use crate::outcome::Outcome;
+use crate::output::Outputs;
+use crate::{console, signals};
 
-pub fn run(args: &RunArgs) -> Result<Outcome, Invalid> {
-    let Test { plan, gives_load, requirements } = args.test()?;
-    let mut settings = args.settings.settings_beside(requirements).on(args.fleet.controller()?);
+pub fn run(context: &Context, args: &RunArgs) -> Result<Outcome, Invalid> {
+    let Test { plan, gives_load, requirements } = args.test(context)?;
+    let mut settings =
+        args.settings.settings(&context.files, requirements).with_workers(args.fleet.controller(context)?);
     if args.debug {
         settings.requirements.retain(|requirement| !requirement.needs_a_crash_test());
-        settings.engine.trace = Some(|line| Console::Stderr.print(&(show::printable(line) + "\n")));
+        settings.engine.trace = Some(console::line);
     }
-    let outputs = args.output.outputs()?;
-    // A log to replay is streamed, and so has not been noted as a plan is.
-    crate::inputs::note(args.target.as_ref());
-    outputs.spare_inputs()?;
-    let outcome = run_plan(&plan, &settings, &outputs)?;
-    if !gives_load && outcome == Outcome::Passed {
-        outputs.console.print("\nThis was a light check. For load, add users (-c 50) or a rate (-r 1000).\n");
-    }
-    Ok(outcome)
-}
-
-pub fn run_plan(plan: &Plan, settings: &Settings, outputs: &Outputs) -> Result<Outcome, Invalid> {
-    let crash = CrashTest::of(plan, settings)?;
-    let mut ready = measure::prepare(plan, crash.as_ref().map_or(settings, |crash| &crash.settings))?;
-    let epilogue = ready.take_epilogue();
-    outputs.console.print(&text::heading(&Setup::from(plan)));
-    let mut live = Live::of_run(&plan.whole_load(), outputs);
-    if settings.engine.trace.is_some() {
-        // The trace is what there is to see.
+    let outputs = Outputs::open_for_load(context, &args.output)?;
+    signals::catch(context);
+    let run = Run::prepare(context, &plan, &settings)?;
+    outputs.print(&text::heading(&Setup::from(&plan)));
+    let mut live = outputs.live_run(&plan.whole_load());
+    if args.debug {
+        // The view would hide the trace.
         live.close();
     }
-    live.begin(&plan.into());
-    let result = match &crash {
-        Some(crash) => crash.measure(ready, &mut live),
-        None => ready.measure(&mut live),
-    };
-    live.close();
-    let done = measure::end_script(epilogue, &result.measurement);
-    let saved = outputs.deliver(&result, text::run);
-    Ok(Outcome::of_run(&result, saved && done))
+    let mut finished = run.measure(&mut live);
+    let done = finished.call_done_hook().inspect_err(console::error).is_ok();
+    let saved = outputs.deliver(&finished.result, text::run);
+    let outcome = Outcome::of_run(&finished.result, saved && done);
+    if !gives_load && outcome == Outcome::Passed {
+        outputs.print("\nThis was a light check. For load, add users (-c 50) or a rate (-r 1000).\n");
+    }
+    Ok(outcome)
 }

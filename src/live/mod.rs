@@ -24,10 +24,8 @@ use plimsoll_model::secrets::mask;
 use plimsoll_model::show;
 use plimsoll_report::prometheus::{self, Totals};
 use screen::Painter;
-pub use screen::{abandon, hold, settle};
 
 use crate::console::{self, Console};
-use crate::output::Outputs;
 
 const LOGIN_LINE_EVERY: Duration = Duration::from_secs(5);
 
@@ -46,8 +44,8 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn of_run(load: &Load, outputs: &Outputs) -> Self {
-        let live = Self::new(outputs, None);
+    pub fn of_run(load: &Load, quiet: bool, endpoint: Option<Endpoint>) -> Self {
+        let live = Self::new(quiet, endpoint, None);
         let mut board = live.board();
         board.goal_seconds = load.duration.map(|duration| duration.as_secs_f64());
         board.doing = if load.warmup.is_zero() { "starting" } else { "warming up" }.to_owned();
@@ -55,25 +53,16 @@ impl Live {
         live
     }
 
-    pub fn of_study(outputs: &Outputs) -> Self {
-        Self::new(outputs, Some(Forecast::new()))
+    pub fn of_study(quiet: bool, endpoint: Option<Endpoint>) -> Self {
+        Self::new(quiet, endpoint, Some(Forecast::new()))
     }
 
-    fn new(outputs: &Outputs, forecast: Option<Forecast>) -> Self {
-        let quiet = outputs.console == Console::Quiet;
+    fn new(quiet: bool, endpoint: Option<Endpoint>, forecast: Option<Forecast>) -> Self {
         let board = Arc::new(Mutex::new(Board { is_study: forecast.is_some(), ..Board::default() }));
         let shared = Arc::clone(&board);
         let picture = move |width, height| draw::picture(&lock(&shared), width, height);
         let painter = (!quiet && can_draw()).then(|| Painter::start(picture)).flatten();
-        Self {
-            board,
-            painter,
-            quiet,
-            endpoint: outputs.endpoint.clone(),
-            totals: Totals::default(),
-            forecast,
-            logging_in: None,
-        }
+        Self { board, painter, quiet, endpoint, totals: Totals::default(), forecast, logging_in: None }
     }
 
     fn board(&self) -> MutexGuard<'_, Board> {
@@ -151,7 +140,9 @@ fn lock(board: &Mutex<Board>) -> MutexGuard<'_, Board> {
 fn can_draw() -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     let is_capable = std::env::var_os("TERM").is_some_and(|term| term != "dumb" && !term.is_empty());
-    std::io::stderr().is_terminal() && is_capable && !is_set("NO_COLOR")
+    // The view would hide the events of --verbose until it ends.
+    let is_verbose = tracing::enabled!(tracing::Level::DEBUG);
+    std::io::stderr().is_terminal() && is_capable && !is_set("NO_COLOR") && !is_verbose
 }
 
 /// Whether the second that ends at this time gets a plain line. A log gets fewer than a person who watches.

@@ -1,88 +1,20 @@
-//! The terminal's alternate screen, on standard error, and every way of giving it back.
-//!
-//! The terminal's modes are never changed and no key is read. So Ctrl-C stays a signal, what is typed ahead stays
-//! for the shell, and even `kill -9` leaves a terminal that works.
+//! The thread that draws the live view on the [terminal](crate::terminal).
 
-use std::io::{Write as _, stderr};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::io::stderr;
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
 use anstyle::AnsiColor;
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Modifier};
 use ratatui::text::Span;
-use signal_hook::consts::{SIGQUIT, SIGTSTP};
-use signal_hook::iterator::Signals;
 
-use crate::console::Console;
+use crate::terminal;
 
-/// To the alternate screen, with the cursor hidden.
-const ENTER: &str = "\x1b[?1049h\x1b[?25l";
-const LEAVE: &str = "\x1b[0m\x1b[?7h\x1b[?2026l\x1b[?25h\x1b[?1049l";
 /// A run that is over by then would only make the screen flash.
 const FIRST_PAINT: Duration = Duration::from_millis(400);
 /// How soon a change of size is seen.
 const GLANCE: Duration = Duration::from_millis(100);
-/// How long an exit waits for a terminal that takes no output.
-const PATIENCE: Duration = Duration::from_millis(250);
-
-struct Screen {
-    is_entered: bool,
-    /// What was printed meanwhile, which would vanish with the alternate screen.
-    held: Vec<(Console, String)>,
-}
-
-static SCREEN: Mutex<Screen> = Mutex::new(Screen { is_entered: false, held: Vec::new() });
-/// Apart from the lock, which a painter holds while the terminal blocks it.
-static IS_WANTED: AtomicBool = AtomicBool::new(false);
-static IS_SUSPENDED: AtomicBool = AtomicBool::new(false);
-
-fn screen() -> MutexGuard<'static, Screen> {
-    SCREEN.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Screen {
-    fn leave(&mut self) {
-        if std::mem::take(&mut self.is_entered) {
-            let _ = stderr().write_all(LEAVE.as_bytes());
-        }
-        self.held.drain(..).for_each(|(console, text)| console.write(&text));
-    }
-}
-
-/// Keeps the text for later if the view is up, and says whether it did.
-pub fn hold(console: Console, text: &str) -> bool {
-    let mut screen = screen();
-    if screen.is_entered && IS_WANTED.load(Ordering::SeqCst) {
-        screen.held.push((console, text.to_owned()));
-        return true;
-    }
-    screen.leave();
-    false
-}
-
-/// Ends the view, and waits until the terminal is as it was.
-pub fn settle() {
-    IS_WANTED.store(false, Ordering::SeqCst);
-    screen().leave();
-}
-
-/// The same for a process that is about to die, and so must not wait for long.
-pub fn abandon() {
-    IS_WANTED.store(false, Ordering::SeqCst);
-    leave_promptly();
-}
-
-fn leave_promptly() {
-    let (done, is_done) = mpsc::channel::<()>();
-    let _ = std::thread::Builder::new().spawn(move || {
-        screen().leave();
-        drop(done);
-    });
-    let _ = is_done.recv_timeout(PATIENCE);
-}
 
 /// Dropping it ends the view, without waiting for the terminal.
 pub(super) struct Painter(SyncSender<()>);
@@ -90,15 +22,14 @@ pub(super) struct Painter(SyncSender<()>);
 impl Painter {
     /// `picture` takes a width and a height. None if the terminal could not be sure of being given back.
     pub fn start(picture: impl Fn(u16, u16) -> Buffer + Send + 'static) -> Option<Self> {
-        guard_exits()?;
         let (repaint, changes) = mpsc::sync_channel(1);
         let paint = move || {
             std::thread::sleep(FIRST_PAINT);
             let mut painted = None;
             loop {
                 match changes.recv_timeout(GLANCE) {
-                    Err(RecvTimeoutError::Disconnected) => return screen().leave(),
-                    Err(RecvTimeoutError::Timeout) if painted == Some(size()) && screen().is_entered => {
+                    Err(RecvTimeoutError::Disconnected) => return terminal::restore(),
+                    Err(RecvTimeoutError::Timeout) if painted == Some(size()) && terminal::shows_view() => {
                         continue;
                     }
                     // A second's news comes in several parts, which make one picture.
@@ -107,13 +38,12 @@ impl Painter {
                 let _ = changes.try_recv();
                 let (width, height) = *painted.insert(size());
                 if is_in_foreground() {
-                    show(&picture(width, height));
+                    terminal::draw(&frame(&picture(width, height)));
                 }
             }
         };
         std::thread::Builder::new().name("view".to_owned()).spawn(paint).ok()?;
-        IS_WANTED.store(true, Ordering::SeqCst);
-        Some(Self(repaint))
+        terminal::open_view().then(|| Self(repaint))
     }
 
     pub fn repaint(&self) {
@@ -123,33 +53,8 @@ impl Painter {
 
 impl Drop for Painter {
     fn drop(&mut self) {
-        IS_WANTED.store(false, Ordering::SeqCst);
+        terminal::close_view();
     }
-}
-
-/// Gives the terminal back before a panic's message, Ctrl-Z and Ctrl-\. `interrupt` sees to the other signals.
-fn guard_exits() -> Option<()> {
-    static GUARD: Once = Once::new();
-    let mut guarded = Some(());
-    GUARD.call_once(|| {
-        let usual = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            abandon();
-            usual(panic);
-        }));
-        guarded = Signals::new([SIGTSTP, SIGQUIT]).ok().and_then(|mut signals| {
-            let listen = move || {
-                for signal in &mut signals {
-                    IS_SUSPENDED.store(true, Ordering::SeqCst);
-                    leave_promptly();
-                    let _ = signal_hook::low_level::emulate_default_handler(signal);
-                    IS_SUSPENDED.store(false, Ordering::SeqCst);
-                }
-            };
-            std::thread::Builder::new().name("view-signals".to_owned()).spawn(listen).ok().map(drop)
-        });
-    });
-    guarded
 }
 
 fn size() -> (u16, u16) {
@@ -162,15 +67,6 @@ fn size() -> (u16, u16) {
 /// A job in the background leaves the screen to the shell.
 fn is_in_foreground() -> bool {
     rustix::termios::tcgetpgrp(stderr()).map_or(true, |group| group == rustix::process::getpgrp())
-}
-
-fn show(picture: &Buffer) {
-    let frame = frame(picture);
-    let mut screen = screen();
-    if IS_WANTED.load(Ordering::SeqCst) && !IS_SUSPENDED.load(Ordering::SeqCst) {
-        let enter = if std::mem::replace(&mut screen.is_entered, true) { "" } else { ENTER };
-        let _ = stderr().write_all([enter, &frame].concat().as_bytes());
-    }
 }
 
 /// Every cell is written each time, which also mends whatever a key's echo or a child process left on the screen.

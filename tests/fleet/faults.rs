@@ -119,7 +119,7 @@ fn what_cannot_be_divided_or_reached_is_refused() {
         ("--on kubernetes://a?worker=2", &["did you mean workers"]),
         ("--on kubernetes://a?workers=1000 --on local", &["too many workers"]),
         ("--on local --debug", &["--debug"]),
-        ("--on local --bring ../x", &["below the current folder"]),
+        ("--on local --bring ../x", &["inside the current folder"]),
         ("--on local --source 192.0.2.77", &["on local", "192.0.2.77"]),
         (&format!("--on local --script {script}"), &["on local", "not_there"]),
         ("--on kubernetes://a", &["cannot run kubectl"]),

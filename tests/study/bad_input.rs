@@ -18,7 +18,7 @@ fn options_that_would_be_ignored_or_misread_are_refused() {
         ("sweep URL --trial 1 -d 2", &["one of them"]),
         ("sweep URL --repeats 0", &["--repeats"]),
         ("compare URL", &["only one URL"]),
-        ("compare URL result.json", &["different sorts"]),
+        ("compare URL result.json", &["different kinds"]),
         ("compare URL URL -c 4 --overload", &["--overload"]),
         ("compare URL URL --require slower", &["not-slower"]),
         ("compare a.json b.json -c 4", &["not measured again"]),

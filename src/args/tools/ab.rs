@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{ArgAction, ArgMatches, Args};
+use plimsoll_files::Files;
 use plimsoll_formats::plan::LARGEST_BODY;
 use plimsoll_model::plan::{
     Header, HttpVersion, Load, MOST_CONNECTIONS, Method, Plan, Request, Target, TlsOptions, TlsVersion,
@@ -14,12 +15,12 @@ use plimsoll_model::plan::{
 use plimsoll_model::{Invalid, units};
 use plimsoll_report::classic::ab::Layout;
 
-use super::OurArgs;
-use crate::args::{files, transport};
+use super::common::{self, OurArgs};
+use crate::args::transport;
 use crate::console;
 
 /// What `-t` implies.
-const REQUESTS_IN_A_TIME: u64 = 50_000;
+const REQUESTS_WITH_TIME_LIMIT: u64 = 50_000;
 
 #[derive(Args)]
 #[command(args_override_self = true, disable_version_flag = true)]
@@ -28,19 +29,19 @@ pub struct AbArgs {
     /// [http[s]://]host[:port]/path
     url: String,
 
-    /// How many requests [default: 1]
+    /// The number of requests [default: 1]
     #[arg(short = 'n', value_name = "N", value_parser = |text: &str| units::count_up_to(text, units::LARGEST_COUNT))]
     requests: Option<u64>,
 
-    /// How many at a time
+    /// The number of concurrent requests
     #[arg(short = 'c', value_name = "N", default_value = "1", value_parser = |text: &str| units::count_up_to(text, MOST_CONNECTIONS))]
     connections: u64,
 
-    /// The most seconds. It stands for -n 50000 too, unless an -n follows it
+    /// The time limit. It implies -n 50000, unless an -n follows it
     #[arg(short = 't', value_name = "SECONDS", value_parser = units::duration)]
     duration: Option<Duration>,
 
-    /// The limit for a request
+    /// The timeout for a request
     #[arg(short = 's', value_name = "SECONDS", default_value = "30", value_parser = units::positive_duration)]
     timeout: Duration,
 
@@ -84,7 +85,7 @@ pub struct AbArgs {
     #[arg(short = 'P', value_name = "USER:PASSWORD")]
     proxy_login: Option<String>,
 
-    /// Go through this proxy
+    /// Send the requests through this proxy
     #[arg(short = 'X', value_name = "HOST[:PORT]")]
     proxy: Option<String>,
 
@@ -120,13 +121,13 @@ pub struct AbArgs {
     #[arg(short = 'S')]
     no_deviations: bool,
 
-    /// Print no document length. A length that varies is never a failure here
+    /// Print no document length. A length that varies is never a failure in plimsoll
     #[arg(short = 'l')]
     length_varies: bool,
 
-    /// Go on after a socket's error, as is always done here
+    /// Continue after a socket error. plimsoll always does
     #[arg(short = 'r')]
-    goes_on: bool,
+    continues: bool,
 
     /// Print the report as an HTML table
     #[arg(short = 'w')]
@@ -134,17 +135,17 @@ pub struct AbArgs {
 
     /// Attributes for that table
     #[arg(short = 'x', value_name = "ATTRIBUTES")]
-    of_table: Option<String>,
+    table_attributes: Option<String>,
 
     /// Attributes for its rows
     #[arg(short = 'y', value_name = "ATTRIBUTES")]
-    of_rows: Option<String>,
+    row_attributes: Option<String>,
 
     /// Attributes for its cells
     #[arg(short = 'z', value_name = "ATTRIBUTES")]
-    of_cells: Option<String>,
+    cell_attributes: Option<String>,
 
-    /// Do not name the server in the TLS hello
+    /// Do not send the server name (SNI) in the TLS handshake
     #[arg(short = 'I')]
     no_server_name: bool,
 
@@ -170,19 +171,19 @@ pub struct AbArgs {
 
 impl AbArgs {
     /// In ab, `-t` sets the count too, and so undoes an `-n` before it.
-    pub fn heed_order(&mut self, matches: &ArgMatches) {
+    pub fn apply_order(&mut self, matches: &ArgMatches) {
         self.duration = self.duration.filter(|time| !time.is_zero());
         if self.duration.is_some() && matches.index_of("requests") < matches.index_of("duration") {
-            if self.requests.is_some_and(|count| count != REQUESTS_IN_A_TIME) {
+            if self.requests.is_some_and(|count| count != REQUESTS_WITH_TIME_LIMIT) {
                 console::note(
                     "as in ab, -t replaces the -n before it with -n 50000; put -n after -t to keep it",
                 );
             }
-            self.requests = Some(REQUESTS_IN_A_TIME);
+            self.requests = Some(REQUESTS_WITH_TIME_LIMIT);
         }
     }
 
-    pub fn plan(&self) -> Result<Plan, Invalid> {
+    pub fn plan(&self, files: &Files) -> Result<Plan, Invalid> {
         let iterations = self.requests.unwrap_or(1);
         if self.connections > iterations {
             return Err(Invalid::new(
@@ -195,10 +196,10 @@ impl AbArgs {
             duration: self.duration,
             ..Load::users(self.connections as u32, Duration::ZERO)
         };
-        Ok(Plan::of_request(self.request()?, load, self.transport()?))
+        Ok(Plan::of_request(self.request(files)?, load, self.transport(files)?))
     }
 
-    fn request(&self) -> Result<Request, Invalid> {
+    fn request(&self, files: &Files) -> Result<Request, Invalid> {
         let target: Target =
             if self.url.contains("://") { self.url.parse() } else { format!("http://{}", self.url).parse() }?;
         let file = self
@@ -206,9 +207,9 @@ impl AbArgs {
             .as_ref()
             .map(|path| ("-p", "POST", path))
             .or(self.put.as_ref().map(|path| ("-u", "PUT", path)));
-        let body = file.map(|(option, _, path)| files::read(option, path, LARGEST_BODY)).transpose()?;
+        let body = file.map(|(option, _, path)| files.read(option, path, LARGEST_BODY)).transpose()?;
         let implied = file.map_or(if self.head { "HEAD" } else { "GET" }, |(_, method, _)| method);
-        let given = super::headers(&self.header)?;
+        let given = common::headers(&self.header)?;
         let unless_given = |name, value: &str| {
             (name, Some(value.to_owned()).filter(|_| !given.iter().any(|header| header.is(name))))
         };
@@ -217,9 +218,9 @@ impl AbArgs {
             ("Cookie", (!self.cookies.is_empty()).then(|| self.cookies.join("; "))),
             (
                 "Authorization",
-                self.login.as_deref().map(super::basic).or_else(|| target.basic_authorization()),
+                self.login.as_deref().map(common::basic_auth).or_else(|| target.basic_authorization()),
             ),
-            ("Proxy-Authorization", self.proxy_login.as_deref().map(super::basic)),
+            ("Proxy-Authorization", self.proxy_login.as_deref().map(common::basic_auth)),
             ("Content-length", body.as_ref().map(|body| body.len().to_string())),
             (
                 "Content-type",
@@ -227,7 +228,7 @@ impl AbArgs {
             ),
         ];
         if body.is_some() && given.iter().any(|header| header.is("content-type")) {
-            console::note("as in ab, a Content-Type from -H is sent beside that of -T; use -T alone");
+            console::note("as in ab, a Content-Type from -H is sent as well as that of -T; use -T alone");
         }
         let after = [
             unless_given("Host", target.authority()),
@@ -242,7 +243,7 @@ impl AbArgs {
         Ok(Request { method, target, headers, body: body.map(Arc::new), verbatim: true })
     }
 
-    fn transport(&self) -> Result<Transport, Invalid> {
+    fn transport(&self, files: &Files) -> Result<Transport, Invalid> {
         let version = match &self.protocol.as_deref().unwrap_or("ALL").to_ascii_uppercase()[..] {
             "ALL" => None,
             "TLS1.2" => Some(TlsVersion::Tls12),
@@ -256,7 +257,7 @@ impl AbArgs {
         let identity = self
             .cert
             .as_ref()
-            .map(|path| transport::pem("-E", path))
+            .map(|path| transport::pem(files, "-E", path))
             .transpose()?
             .map(|both| (both.clone(), both));
         let proxy = self
@@ -266,10 +267,11 @@ impl AbArgs {
         let source = |name: &String| -> Result<IpAddr, Invalid> {
             let found = (&name[..], 0).to_socket_addrs().ok().and_then(|mut all| all.next());
             found.map(|address| address.ip()).ok_or_else(|| {
-                Invalid::new(format!("{name:?} is not an address"), "give one of this machine's").at("-B")
+                Invalid::new(format!("{name:?} is not an address"), "give an address of this machine")
+                    .at("-B")
             })
         };
-        let usual = self.ours.transport();
+        let default = self.ours.transport();
         Ok(Transport {
             version: HttpVersion::Http10,
             keep_alive: self.keep_alive,
@@ -285,14 +287,18 @@ impl AbArgs {
                 version,
                 ciphers: self.ciphers.clone(),
                 names_server: !self.no_server_name,
-                ..usual.tls
+                ..default.tls
             },
-            ..usual
+            ..default
         })
     }
 
     pub fn layout<'a>(&'a self, target: &'a Target) -> Layout<'a> {
-        let attributes = [(&self.of_table, ""), (&self.of_rows, ""), (&self.of_cells, "bgcolor=white")];
+        let attributes = [
+            (&self.table_attributes, ""),
+            (&self.row_attributes, ""),
+            (&self.cell_attributes, "bgcolor=white"),
+        ];
         let is_html = self.as_table || attributes.iter().any(|(given, _)| given.is_some());
         Layout {
             target,
@@ -301,7 +307,7 @@ impl AbArgs {
             deviations: !self.no_deviations,
             percentiles: !self.no_percentiles,
             names_server: !self.no_server_name,
-            html: is_html.then(|| attributes.map(|(given, usual)| given.as_deref().unwrap_or(usual))),
+            html: is_html.then(|| attributes.map(|(given, default)| given.as_deref().unwrap_or(default))),
         }
     }
 }

@@ -1,33 +1,37 @@
-//! siege's options, over those of its siegerc.
+//! siege's options, which override its siegerc.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
+use plimsoll_files::Files;
 use plimsoll_formats::plan::{self, Overrides};
 use plimsoll_import::siege::{self, Config, Reps, Urls};
 use plimsoll_model::plan::{Header, HttpVersion, MOST_CONNECTIONS, Plan, TlsOptions, Transport, Work};
 use plimsoll_model::{Invalid, units};
 
-use super::OurArgs;
+use super::common::{self, OurArgs};
 use crate::args::foreign::{ForeignArgs, sources};
-use crate::args::{files, transport, with_context};
-use crate::console;
+use crate::args::target::with_context;
+use crate::args::transport;
+use crate::{console, verbose};
 
-const USUAL_URLS: &str = "/etc/siege/urls.txt";
+const DEFAULT_URLS: &str = "/etc/siege/urls.txt";
 
 #[derive(Args)]
 #[command(args_override_self = true, infer_long_args = true)]
 #[command(version = concat!("4.0.7, as plimsoll ", env!("CARGO_PKG_VERSION"), " speaks it"), display_name = "SIEGE")]
+// `--verbose` is siege's own.
+#[command(mut_arg(verbose::ID, |ours| common::renamed(ours, "log-events")))]
 pub struct SiegeArgs {
     /// A URL; or in quotes, a URL with a method and a body, as in 'URL POST a=1' or 'URL POST <file'
     url: Option<String>,
 
-    /// Users [default: from the siegerc]
+    /// Virtual users [default: from the siegerc]
     #[arg(short, long, value_name = "N", value_parser = |text: &str| units::count_up_to(text, MOST_CONNECTIONS))]
     concurrent: Option<u64>,
 
-    /// How many URLs each user asks for; or once, for the whole list
+    /// How many URLs each user requests; or once, for the whole list
     #[arg(short, long, value_name = "N|once")]
     reps: Option<Reps>,
 
@@ -43,7 +47,7 @@ pub struct SiegeArgs {
     #[arg(short, long)]
     benchmark: bool,
 
-    /// Take the URLs at random
+    /// Choose the URLs at random
     #[arg(short, long)]
     internet: bool,
 
@@ -110,12 +114,12 @@ pub struct SiegeArgs {
     #[arg(short = 'C', long = "config")]
     pub show_config: bool,
 
-    /// Let redirects and assets lead to this host too; repeatable
-    #[arg(long = "allow-host", value_name = "HOST[:PORT]", help_heading = "Generator")]
+    /// Also follow redirects to this host, and fetch assets from it; repeatable
+    #[arg(long = "allow-host", value_name = "HOST[:PORT]", help_heading = "Load generator")]
     hosts: Vec<String>,
 
-    /// Run without the siegerc's settings that cannot be kept to
-    #[arg(long, help_heading = "Generator")]
+    /// Skip the siegerc settings that plimsoll does not support
+    #[arg(long, help_heading = "Load generator")]
     skip_unsupported: bool,
 
     #[command(flatten)]
@@ -132,16 +136,16 @@ impl SiegeArgs {
         named.or_else(|| own.chain(["/etc/siege/siegerc".into()]).find(|path| path.exists()))
     }
 
-    /// Whether it only shows what one request gets.
-    pub fn only_looks(&self) -> bool {
+    /// `-g` and `-p` send one request and show its response.
+    pub fn is_single_request(&self) -> bool {
         self.get || self.print
     }
 
-    pub fn config(&self) -> Result<Config, Invalid> {
+    pub fn config(&self, files: &Files) -> Result<Config, Invalid> {
         let read = |path: PathBuf| {
             Config::read(
                 &path.to_string_lossy(),
-                &files::read("the siegerc", &path, plan::LARGEST)?,
+                &files.read("the siegerc", &path, plan::LARGEST)?,
                 &plimsoll_model::secrets::from_environment,
             )
         };
@@ -153,23 +157,24 @@ impl SiegeArgs {
         config.internet |= self.internet;
         config.parser &= !self.no_parser;
         config.follow &= !self.no_follow;
-        config.headers.extend(super::headers(&self.headers)?);
+        config.headers.extend(common::headers(&self.headers)?);
         config.user_agent = self.user_agent.clone().unwrap_or(config.user_agent);
         config.content_type.clone_from(&self.content_type);
         config.json |= self.json_output;
         config.quiet |= self.silent || config.json;
         config.verbose = (config.verbose || self.verbose) && !config.quiet;
-        config.logging = (config.logging || self.log.is_some() || self.mark.is_some()) && !self.only_looks();
+        config.logging =
+            (config.logging || self.log.is_some() || self.mark.is_some()) && !self.is_single_request();
         config.log_file = self.log.clone().filter(|file| !file.is_empty()).unwrap_or(config.log_file);
         if let Some(login) = &config.proxy_login {
-            config.headers.push(Header::new("Proxy-Authorization", &super::basic(login))?);
+            config.headers.push(Header::new("Proxy-Authorization", &common::basic_auth(login))?);
         }
         Ok(config)
     }
 
-    pub fn plan(&self, config: &Config) -> Result<Plan, Invalid> {
+    pub fn plan(&self, files: &Files, config: &Config) -> Result<Plan, Invalid> {
         if config.reps.is_some() && config.time.is_some() {
-            console::note("there are repetitions and a time; as in siege, the time counts");
+            console::note("both repetitions and a time are given; as in siege, the time is used");
         }
         if config.concurrent > config.limit {
             console::warning(&format!(
@@ -178,28 +183,29 @@ impl SiegeArgs {
             ));
         }
         let typed = self.url.as_ref().or(config.url.as_ref().filter(|_| self.file.is_none()));
-        let name = self.file.as_deref().or(config.file.as_deref()).unwrap_or(USUAL_URLS);
-        if typed.is_none() && name == USUAL_URLS && !Path::new(name).exists() {
+        let name = self.file.as_deref().or(config.file.as_deref()).unwrap_or(DEFAULT_URLS);
+        if typed.is_none() && name == DEFAULT_URLS && !Path::new(name).exists() {
             return Err(Invalid::new("there is no URL", "give one, or a list of them with -f"));
         }
         if typed.is_some() && self.file.is_some() {
-            console::note("there is a URL and a list; as in siege, the URL counts");
+            console::note("both a URL and a list are given; as in siege, the URL is used");
         }
         let bytes =
-            if typed.is_some() { Vec::new() } else { files::read("-f", Path::new(name), plan::LARGEST)? };
+            if typed.is_some() { Vec::new() } else { files.read("-f", Path::new(name), plan::LARGEST)? };
         let urls = typed.map_or(Urls::List { name, bytes: &bytes }, |line| Urls::Typed(line));
-        let only = self.only_looks().then(|| if self.print { "GET" } else { &config.get_method });
+        let only = self.is_single_request().then(|| if self.print { "GET" } else { &config.get_method });
         let script = with_context(
+            files,
             Path::new(""),
             &Overrides { hosts: self.hosts.clone(), ..Overrides::default() },
             |context| {
-                // siege looks for a body's file from the current folder. Failing that, it is surely beside the list.
+                // siege looks for a body's file from the current folder. If it is not there, the list's folder is tried.
                 let folder = Path::new(name).parent().filter(|_| typed.is_none()).unwrap_or(Path::new(""));
                 let files = |path: &str, limit| {
                     if Path::new(path).exists() {
                         (context.files)(path, limit)
                     } else {
-                        files::read_beside(folder, path, limit)
+                        files.read_relative(folder, path, limit)
                     }
                 };
                 let context = plan::Context { files: &files, ..*context };
@@ -211,17 +217,17 @@ impl SiegeArgs {
             },
         )?;
         let load = script.load.ok_or_else(|| Invalid::new("there is no load", "give -c"))?;
-        Ok(Plan { work: Work::Script(script.script), load, transport: self.transport(config)? })
+        Ok(Plan { work: Work::Script(script.script), load, transport: self.transport(files, config)? })
     }
 
-    fn transport(&self, config: &Config) -> Result<Transport, Invalid> {
+    fn transport(&self, files: &Files, config: &Config) -> Result<Transport, Invalid> {
         let pem = |setting, path: &Option<String>| {
-            path.as_ref().map(|path| transport::pem(setting, Path::new(path))).transpose()
+            path.as_ref().map(|path| transport::pem(files, setting, Path::new(path))).transpose()
         };
-        let (chain, key, usual) =
+        let (chain, key, default) =
             (pem("ssl-cert", &config.certificate)?, pem("ssl-key", &config.key)?, self.ours.transport());
         Ok(Transport {
-            version: if config.http_1_1 && !self.only_looks() {
+            version: if config.http_1_1 && !self.is_single_request() {
                 HttpVersion::Http11
             } else {
                 HttpVersion::Http10
@@ -232,9 +238,9 @@ impl SiegeArgs {
             tls: TlsOptions {
                 identity: chain.map(|chain| (chain.clone(), key.unwrap_or(chain))),
                 ciphers: config.ciphers.clone(),
-                ..usual.tls
+                ..default.tls
             },
-            ..usual
+            ..default
         })
     }
 }

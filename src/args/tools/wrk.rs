@@ -4,17 +4,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, ValueEnum};
+use plimsoll_files::Files;
 use plimsoll_model::plan::{
     Arrivals, Header, Load, LoadModel, MOST_CONNECTIONS, Plan, Request, Target, Transport, Work,
 };
 use plimsoll_model::{Invalid, units};
 use plimsoll_report::classic::wrk::Percentiles;
 
-use super::OurArgs;
+use super::common::{self, OurArgs};
 use crate::args::request::lua_script;
+use crate::args::settings::MAX_THREADS;
 use crate::console;
-
-const MOST_THREADS: u64 = 1_024;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Distribution {
@@ -30,13 +30,14 @@ enum Distribution {
 #[command(args_override_self = true, infer_long_args = true, disable_version_flag = true)]
 #[command(version = concat!("4.1.0, as plimsoll ", env!("CARGO_PKG_VERSION"), " speaks it"), display_name = "wrk")]
 pub struct WrkArgs {
+    /// An http:// or https:// URL
     pub url: String,
 
-    /// For the script's init
+    /// Arguments for the script's init()
     #[arg(value_name = "ARGUMENT")]
     arguments: Vec<String>,
 
-    /// Connections to keep open, in all
+    /// Connections to keep open, in total
     #[arg(short, long, value_name = "N", default_value = "10", value_parser = |text: &str| units::count_up_to(text, MOST_CONNECTIONS))]
     pub connections: u64,
 
@@ -44,8 +45,8 @@ pub struct WrkArgs {
     #[arg(short, long, value_name = "TIME", default_value = "10s", value_parser = units::positive_duration)]
     pub duration: Duration,
 
-    /// Threads that send it
-    #[arg(short, long = "threads", value_name = "N", default_value = "2", value_parser = |text: &str| units::count_up_to(text, MOST_THREADS))]
+    /// Threads that send the load
+    #[arg(short, long = "threads", value_name = "N", default_value = "2", value_parser = |text: &str| units::count_up_to(text, MAX_THREADS))]
     pub thread_count: u64,
 
     /// A Lua script
@@ -60,11 +61,11 @@ pub struct WrkArgs {
     #[arg(short = 'L', long)]
     latency: bool,
 
-    /// The limit for a request
+    /// The timeout for a request
     #[arg(short = 'T', long, value_name = "TIME", default_value = "2s", value_parser = units::positive_duration)]
     timeout: Duration,
 
-    /// Send this many requests a second in all, as wrk2 does
+    /// Send this many requests per second in total, as wrk2 does
     #[arg(short = 'R', long, value_parser = units::positive_rate)]
     rate: Option<f64>,
 
@@ -85,7 +86,7 @@ pub struct WrkArgs {
     #[arg(short = 'p', hide = true)]
     running_p99: bool,
 
-    /// With a rate, also print percentiles from when each request was sent
+    /// With a rate, also print percentiles that are not corrected for coordinated omission
     #[arg(short = 'U', long = "u_latency")]
     uncorrected: bool,
 
@@ -93,7 +94,8 @@ pub struct WrkArgs {
     batch_latency: bool,
 
     /// Print the version
-    #[arg(short, long, action = ArgAction::Version)]
+    // The aliases are abbreviations that wrk accepts, and that `--verbose` would make ambiguous.
+    #[arg(short, long, aliases = ["v", "ve", "ver"], action = ArgAction::Version)]
     version: (),
 
     #[command(flatten)]
@@ -101,7 +103,7 @@ pub struct WrkArgs {
 }
 
 impl WrkArgs {
-    pub fn plan(&self) -> Result<Plan, Invalid> {
+    pub fn plan(&self, files: &Files) -> Result<Plan, Invalid> {
         self.refuse_unsupported()?;
         if self.connections < self.thread_count {
             return Err(Invalid::new(
@@ -110,16 +112,16 @@ impl WrkArgs {
             ));
         }
         let target: Target = self.url.parse()?;
-        let mut headers = super::headers(&self.headers)?;
-        // They are a table in wrk, so that the last of a name counts.
+        let mut headers = common::headers(&self.headers)?;
+        // wrk keeps headers in a table, so the last one of each name wins.
         let last = |index: &usize| !headers[index + 1..].iter().any(|later| later.is(headers[*index].name()));
         headers = (0..headers.len()).filter(last).map(|index| headers[index].clone()).collect();
         let request = Request { headers, ..Request::get(target) };
         let work = match &self.script {
-            Some(path) => Work::Lua(lua_script(path, request, &self.url, &self.arguments, true)?),
+            Some(path) => Work::Lua(lua_script(files, path, request, &self.url, &self.arguments, true)?),
             None if !self.arguments.is_empty() => {
                 return Err(Invalid::new(
-                    "there are words after the URL, and no script to take them",
+                    "there are arguments after the URL, and no script to take them",
                     "give one URL, or add -s",
                 ));
             }

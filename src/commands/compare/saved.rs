@@ -1,15 +1,32 @@
 //! Compares saved results. Nothing is sent.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
 
+use plimsoll_files::{Files, Output};
 use plimsoll_model::Invalid;
 use plimsoll_model::result::{AnyResult, Basis, CompareResult};
-use plimsoll_study::compare::{self, DEFAULT_NOISE, Saved, SavedSide};
+use plimsoll_report::text;
+use plimsoll_runner::study::compare_saved;
 
 use crate::args::{self, CompareArgs};
+use crate::exports::JSON;
+use crate::outcome::Outcome;
+use crate::output::Outputs;
 
-pub(super) fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<CompareResult, Invalid> {
+pub(super) fn compare(
+    files: &Files,
+    args: &CompareArgs,
+    typed: &[OsString],
+    outputs: &Outputs,
+) -> Result<Outcome, Invalid> {
+    refuse_load_options(args, typed)?;
+    let result = compare_saved(files, &args.variants, args.noise, &args.each.settings.requirements)?;
+    outputs.output_of(&JSON).map_or(Ok(()), |json| check_replaceable(json, args, typed))?;
+    let saved = outputs.deliver(&result, text::compare);
+    Ok(Outcome::of(result.passed() && saved, result.interrupted))
+}
+
+fn refuse_load_options(args: &CompareArgs, typed: &[OsString]) -> Result<(), Invalid> {
     let own = [
         ("repeats", args.repeats.is_some()),
         ("cooldown", args.cooldown.is_some()),
@@ -24,59 +41,29 @@ pub(super) fn compare(args: &CompareArgs, typed: &[OsString]) -> Result<CompareR
         let invalid = Invalid::new("saved results are not measured again", "leave it out");
         return Err(invalid.at(format_args!("--{option}")));
     }
-    let sides = args.variants.iter().map(|path| side(Path::new(path))).collect::<Result<Vec<_>, _>>()?;
-    let named = super::numbered(args.variants.clone()).into_iter().zip(sides).collect();
-    compare::of_saved(named, args.noise.unwrap_or(DEFAULT_NOISE), &args.each.settings.requirements)
+    Ok(())
 }
 
-/// Whether the file at `--json` is an experiment's result with the inputs straight after it, as when a name was
-/// left out before `*.json`. One input is no such case: an experiment that is judged again looks like the experiment.
-pub(super) fn may_be_meant_as_input(old: &CompareResult, args: &CompareArgs, typed: &[OsString]) -> bool {
+/// `compare --json *.json` must not replace the first of the results with the comparison.
+fn check_replaceable(json: &Output, args: &CompareArgs, typed: &[OsString]) -> Result<(), Invalid> {
+    let bytes = json.path().and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
+    let is_measurement = match plimsoll_formats::saved::read(&json.name, &bytes) {
+        Ok(AnyResult::Compare(old)) => may_be_meant_as_input(&old, args, typed),
+        // What cannot be read, such as a result in a newer format, may be a measurement too.
+        _ => !bytes.is_empty(),
+    };
+    if is_measurement {
+        let remedy = "give a new file name directly after the option, or delete that file first";
+        return Err(Invalid::new("the file holds a measurement, and not an earlier comparison", remedy)
+            .at(&json.name));
+    }
+    Ok(())
+}
+
+/// Whether the file at `--json` is an experiment's result with the inputs directly after it, as when a name was
+/// left out before `*.json`. This does not apply to a single input: an experiment that is judged again looks like the experiment.
+fn may_be_meant_as_input(old: &CompareResult, args: &CompareArgs, typed: &[OsString]) -> bool {
     let [first, _, ..] = &args.variants[..] else { return false };
     let is_experiment = old.comparisons.iter().any(|comparison| matches!(comparison.basis, Basis::Rounds(_)));
     is_experiment && typed.windows(3).any(|words| words[0] == "--json" && words[2] == **first)
-}
-
-/// A file, or a folder whose `.json` files are runs of one variant.
-fn side(path: &Path) -> Result<SavedSide, Invalid> {
-    let files = if path.is_dir() { results_in(path)? } else { vec![path.to_owned()] };
-    let mut runs = Vec::new();
-    for file in &files {
-        let name = file.display().to_string();
-        let bytes = args::read_file("result", file, plimsoll_formats::saved::LARGEST)?;
-        let run = match plimsoll_formats::saved::read(&name, &bytes)? {
-            AnyResult::Run(result) => Saved::Run(result),
-            AnyResult::Capacity(result) => Saved::Capacity(result),
-            AnyResult::Sweep(result) => Saved::Sweep(result),
-            AnyResult::Compare(result) if files.len() == 1 => return Ok(SavedSide::Comparison(result)),
-            AnyResult::Watch(_) => {
-                let cause = "it is a result of watch, which has no latencies to compare";
-                return Err(Invalid::new(cause, "give results of run, capacity or sweep").at(name));
-            }
-            AnyResult::Traffic(_) => {
-                let cause = "it is a result of traffic, which measured nothing";
-                return Err(Invalid::new(cause, "give results of run, capacity or sweep").at(name));
-            }
-            AnyResult::Compare(_) => {
-                return Err(Invalid::new("a comparison is not one run", "move it out of the folder").at(name));
-            }
-        };
-        runs.push((name, run));
-    }
-    Ok(SavedSide::Runs(runs))
-}
-
-fn results_in(folder: &Path) -> Result<Vec<PathBuf>, Invalid> {
-    let listed = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<PathBuf> = listed.map_err(|error| {
-        Invalid::new(format!("it cannot be read ({})", error.kind()), "name a folder that you may read")
-            .at(folder.display())
-    })?;
-    let is_hidden =
-        |file: &Path| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    files.retain(|file| {
-        file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) && !is_hidden(file)
-    });
-    files.sort();
-    Ok(files)
 }

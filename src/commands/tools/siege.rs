@@ -3,45 +3,56 @@
 use std::fs::File;
 use std::io::Write as _;
 
+use plimsoll_files::FileKind;
 use plimsoll_import::siege::{Config, Reps};
 use plimsoll_model::result::EndedBy;
 use plimsoll_model::sample::{Sample, Sampling};
 use plimsoll_model::{Invalid, secrets, show};
 use plimsoll_report::classic::siege::{self, Verbose};
+use plimsoll_runner::{Context, Run};
 
-use super::{Listener, Outcome};
+use super::common::{OnSamples, conclude};
 use crate::args::SiegeArgs;
 use crate::console::{self, Console};
-use crate::measure;
-use crate::output::{Form, Output};
+use crate::outcome::Outcome;
+use crate::output::Outputs;
+use crate::signals;
 
-pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
+const LOG: FileKind = FileKind::with_head("a siege log", is_log).appended_to();
+
+pub fn siege(context: &Context, args: &SiegeArgs) -> Result<Outcome, Invalid> {
     if args.debug {
-        let remedy = "use -g to see one request's headers and its response's, or -v for a line on each";
-        return Err(Invalid::new("it traces siege's own workings, which are not here", remedy).at("-D"));
+        let remedy =
+            "use -g to see the headers of one request and its response, or -v for a line for each request";
+        return Err(
+            Invalid::new("it traces the internals of siege, which plimsoll does not have", remedy).at("-D")
+        );
     }
-    let config = args.config()?;
+    let config = args.config(&context.files)?;
     if args.show_config {
-        Console::Stdout.print(&settings(args, &config));
+        Console::Stdout.print(&describe_config(args, &config));
         return Ok(Outcome::Passed);
     }
-    let (plan, mut settings, outputs) =
-        (args.plan(&config)?, args.ours.settings.settings(), args.ours.output.outputs()?);
-    settings.engine.sampling = match (args.only_looks(), config.verbose) {
+    let (plan, mut settings, outputs) = (
+        args.plan(&context.files, &config)?,
+        args.ours.settings.settings(&context.files, Vec::new()),
+        Outputs::open(context, &args.ours.output)?,
+    );
+    settings.engine.sampling = match (args.is_single_request(), config.verbose) {
         (true, _) => Sampling::Transcripts,
         (_, true) => Sampling::Requests,
         _ => Sampling::Times,
     };
-    outputs.spare_inputs()?;
     if config.logging {
-        Output::new(Form::SiegeLog, "--log", config.log_file.as_ref())?;
+        context.files.add_output(LOG, "--log", config.log_file.as_ref())?;
     }
-    let ready = measure::prepare(&plan, &settings)?;
+    signals::catch(context);
+    let run = Run::prepare(context, &plan, &settings)?;
     let log = config.logging.then(|| open_log(&config.log_file)).transpose()?;
 
-    // With no siegerc to say which a script expects, there is the text on one stream and the JSON on the other.
+    // Without a siegerc it is not known which a script expects, so it gets both: text on one stream, JSON on the other.
     let has_text = !config.quiet || (args.siegerc().is_none() && !args.silent);
-    let stderr = if has_text && !args.only_looks() && outputs.console != Console::Quiet {
+    let stderr = if has_text && !args.is_single_request() && !outputs.is_quiet() {
         Console::Stderr
     } else {
         Console::Quiet
@@ -49,17 +60,24 @@ pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
     stderr.print(&siege::heading(Config::VERSION, plan.load.most_users().into()));
     let Config { color, csv, full_url, display_id: user, timestamp, .. } = config;
     let (verbose, mut failures) = (Verbose { color, csv, full_url, user, timestamp }, 0);
-    let result = ready.measure(&mut Listener::new(|samples: &[Sample]| {
-        let line = |sample| {
-            if args.only_looks() { siege::transcript(sample, args.print) } else { verbose.line(sample) }
-        };
-        if !args.silent {
-            outputs.console.print(&samples.iter().map(line).collect::<String>());
-        }
-        failures +=
-            samples.iter().filter(|sample| sample.status.is_none_or(|status| status >= 500)).count() as u64;
-        config.failures > 0 && failures >= config.failures
-    }));
+    let result = run
+        .measure(&mut OnSamples::new(|samples: &[Sample]| {
+            let line = |sample| {
+                if args.is_single_request() {
+                    siege::transcript(sample, args.print)
+                } else {
+                    verbose.line(sample)
+                }
+            };
+            if !args.silent {
+                outputs.print(&samples.iter().map(line).collect::<String>());
+            }
+            failures +=
+                samples.iter().filter(|sample| sample.status.is_none_or(|status| status >= 500)).count()
+                    as u64;
+            config.failures > 0 && failures >= config.failures
+        }))
+        .result;
 
     let run = &result.measurement;
     let is_aborted = run.ended_by == EndedBy::Rule && run.stopped_by().is_none();
@@ -71,7 +89,7 @@ pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
         _ => "",
     });
     let saved = outputs.deliver(&result, |_| {
-        if config.json && !args.only_looks() { siege::json(run) } else { String::new() }
+        if config.json && !args.is_single_request() { siege::json(run) } else { String::new() }
     });
     stderr.print(&siege::report(run));
     let entry =
@@ -80,10 +98,18 @@ pub fn siege(args: &SiegeArgs) -> Result<Outcome, Invalid> {
     let logged = log
         .map_or(Ok(()), |mut log| log.write_all(entry.as_bytes()))
         .map_err(|error| console::error(&unwritable(&config.log_file, &error)));
-    if args.only_looks() {
+    if args.is_single_request() {
         return Ok(Outcome::of_tool(&result, saved));
     }
-    Ok(super::conclude(&result, &outputs, saved && logged.is_ok() && !is_aborted))
+    Ok(conclude(&result, &outputs, saved && logged.is_ok() && !is_aborted))
+}
+
+fn is_log(head: &str) -> bool {
+    // siege writes no heading into a log that already exists, even an empty one.
+    let commas = |line: &str| line.matches(',').count();
+    let first = head.lines().find(|line| !line.starts_with("**** ")).unwrap_or_default();
+    let is_dated = first.get(..20).is_some_and(|date| date.ends_with(',') && date.matches(':').count() == 2);
+    first.trim_start().starts_with("Date & Time,") || (is_dated && commas(first) == commas(siege::LOG_HEADER))
 }
 
 fn unwritable(path: &str, error: &std::io::Error) -> Invalid {
@@ -102,7 +128,7 @@ fn open_log(path: &str) -> Result<File, Invalid> {
     open().map_err(|error| unwritable(path, &error))
 }
 
-fn settings(args: &SiegeArgs, config: &Config) -> String {
+fn describe_config(args: &SiegeArgs, config: &Config) -> String {
     let or_none = |value: Option<String>| value.unwrap_or("n/a".to_owned());
     let rows = [
         ("version", Config::VERSION.to_owned()),

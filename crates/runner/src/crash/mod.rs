@@ -1,0 +1,10 @@
+//! Crash tests. During the load, [`command`] crashes the server, the [`ledger`] records each acknowledged write, and
+//! [`outage`] times the gaps between successes. Afterwards [`read_back`] checks that the writes survived.
+
+mod command;
+mod crash_test;
+mod ledger;
+mod outage;
+mod read_back;
+
+pub(crate) use crash_test::CrashTest;

@@ -1,0 +1,125 @@
+//! Gives `plimsoll_study` its trials: from the journal where it has them, and otherwise by running them.
+
+use std::time::Duration;
+
+use plimsoll_model::result::{Cooldown, Failure, RunResult, TrialRecord, VariantRun};
+use plimsoll_study::compare::{Bench, Turn};
+use plimsoll_study::cooldown::Norms;
+use plimsoll_study::{Halt, Order, Trial};
+
+use super::journal::{Journal, Slot};
+use super::trial_runner::TrialRunner;
+use crate::context::Context;
+use crate::progress::Event;
+
+pub(super) struct ResumableBench<'a> {
+    context: &'a Context,
+    runner: TrialRunner<'a>,
+    journal: Option<&'a mut Journal>,
+    /// Whether the last trial came from the journal.
+    replayed: bool,
+    turns: Turns,
+}
+
+/// The state of a comparison. Other studies have no turns.
+#[derive(Default)]
+pub(super) struct Turns {
+    current: Option<Turn>,
+    /// The wait that began the current turn.
+    cooldown: Option<Cooldown>,
+    max_cooldown: Duration,
+    norms: Norms,
+    name_width: usize,
+}
+
+impl Turns {
+    pub fn new(max_cooldown: Duration, name_width: usize) -> Self {
+        Self { max_cooldown, name_width, ..Self::default() }
+    }
+
+    fn slot(&self) -> Slot {
+        self.current.map_or((0, 0), |turn| (turn.variant, turn.round))
+    }
+
+    fn seconds_after(&self) -> f64 {
+        self.current.map_or(0.0, |turn| turn.seconds_after)
+    }
+}
+
+impl<'a> ResumableBench<'a> {
+    pub fn new(
+        context: &'a Context,
+        runner: TrialRunner<'a>,
+        journal: Option<&'a mut Journal>,
+        turns: Turns,
+    ) -> Self {
+        Self { context, runner, journal, replayed: false, turns }
+    }
+
+    /// A turn's server is started by the first trial that is not in the journal.
+    fn open_turn(&mut self, turn: Turn) -> Result<(), Halt> {
+        self.runner.start_server()?;
+        // Starting a server uses CPU too, so the wait comes after it.
+        let cooldown = self.runner.cool_down(&mut self.turns.norms, self.turns.max_cooldown)?;
+        // A resumed turn still reports that the machine was busy in its first part.
+        self.turns.cooldown = self.turns.cooldown.take().filter(|first| first.unrest.is_some()).or(cooldown);
+        self.runner.warm_up(turn.warm_at)
+    }
+}
+
+impl Trial for ResumableBench<'_> {
+    fn run(&mut self, order: &Order) -> Result<RunResult, Halt> {
+        let slot = self.turns.slot();
+        let saved = self.journal.as_mut().and_then(|journal| journal.replay(slot, order));
+        self.replayed = saved.is_some();
+        tracing::debug!(purpose = %order.purpose, load = %order.load, seconds = order.seconds, replayed = self.replayed, "trial");
+        if let Some((result, cooldown)) = saved {
+            self.turns.cooldown = cooldown;
+            return Ok(result);
+        }
+        let left = order.seconds_after + self.turns.seconds_after();
+        self.runner.report_estimate(0.0, order.seconds + left);
+        if let Some(turn) = self.turns.current.filter(|_| !self.runner.has_started_server()) {
+            self.open_turn(turn)?;
+        }
+        let result = self.runner.run(order)?;
+        self.runner.report_estimate(order.seconds, left);
+        if let Some(journal) = &mut self.journal
+            && let Err(error) = journal.record(slot, order, &result, &self.turns.cooldown)
+        {
+            self.context.listener.note(&format!("trials can no longer be saved for --resume: {error}"));
+        }
+        Ok(result)
+    }
+
+    fn judged(&mut self, record: &TrialRecord) {
+        if self.turns.current.is_none() {
+            self.runner.report(Event::TrialJudged { record, replayed: self.replayed });
+        }
+    }
+}
+
+impl Bench for ResumableBench<'_> {
+    fn begin(&mut self, turn: &Turn) {
+        self.turns.current = Some(*turn);
+        self.runner.select(turn.variant);
+    }
+
+    fn end(&mut self, mut outcome: Result<&mut VariantRun, &mut Failure>) {
+        let cooldown = self.turns.cooldown.take();
+        match &mut outcome {
+            Ok(run) => run.cooldown = cooldown,
+            Err(failure) if failure.output.is_empty() => failure.output = self.runner.server_output(),
+            Err(_) => {}
+        }
+        self.runner.stop_server();
+        self.runner.report_estimate(0.0, self.turns.seconds_after());
+        self.runner.report(Event::TurnEnded {
+            round: self.turns.slot().1 + 1,
+            variant: &self.runner.subject().name,
+            name_width: self.turns.name_width,
+            outcome: outcome.as_deref().map_err(|failure| &**failure),
+            replayed: self.replayed,
+        });
+    }
+}

@@ -1,0 +1,32 @@
+//! Shows the runner's events in the live view.
+
+use plimsoll_model::show;
+use plimsoll_report::text;
+use plimsoll_runner::{Event, Progress};
+
+use crate::live::Live;
+
+impl Progress for Live {
+    fn event(&mut self, event: Event) {
+        let origin = |replayed| if replayed { " (saved)" } else { "" };
+        match event {
+            Event::RunStarted(plan) => self.begin(&plan.into()),
+            Event::RunEnded(result) => self.ended(result),
+            Event::Status(text) => self.doing(text),
+            Event::Estimate { sent, left, limit } => {
+                self.end_within(limit);
+                self.advance(sent, left);
+            }
+            Event::TrialRepeated { load, reason } => self.line(&format!("at {load}, {reason}")),
+            Event::TrialJudged { record, replayed } => self.line(&(text::trial(record) + origin(replayed))),
+            Event::TurnEnded { round, variant, name_width, outcome, replayed } => {
+                let outcome = match outcome {
+                    Ok(run) => format!("{:>9}/s{}", show::number(run.per_second), origin(replayed)),
+                    Err(failure) => format!("failed: {}", failure.cause),
+                };
+                self.line(&format!("round {round}  {variant:<name_width$}  {outcome}"));
+            }
+            Event::Finished => self.close(),
+        }
+    }
+}
