@@ -204,7 +204,7 @@ impl Observer for Live {
     fn so_far(&mut self, run: &mut Measurement) {
         self.publish(Some(run));
         if self.painter.is_some() {
-            let verdict = board::is_worth_judging(run).then(|| plimsoll_study::diagnose(run));
+            let verdict = board::is_worth_judging(run).then(|| plimsoll_diagnosis::diagnose(run));
             self.change(|board| board.look_at(run, verdict));
         }
     }

@@ -93,7 +93,7 @@ fn the_access_log_is_set_beside_our_counts() {
     };
     assert_eq!(logged(|_| (200, Some(200))), (200, None));
     let (requests, evidence) = logged(|number| (200, (number % 2 == 0).then_some(200)));
-    assert!(requests == 100 && evidence.unwrap().contains("100 requests for the 200"));
+    assert!(requests == 100 && evidence.unwrap().contains("100 requests, and plimsoll got 200"));
     assert!(logged(|_| (200, Some(502))).1.unwrap().contains("status 200"));
 }
 

@@ -85,7 +85,7 @@ pub(crate) struct Measured<'a> {
 impl Measured<'_> {
     pub fn judge(self) -> Finished {
         let Self { measurement, requirements, done_hook } = self;
-        let verdict = plimsoll_study::diagnose_for(&measurement, requirements);
+        let verdict = plimsoll_diagnosis::diagnose_for(&measurement, requirements);
         let judgements = plimsoll_study::judge(requirements, &measurement, &verdict);
         Finished { result: RunResult::new(measurement, judgements, verdict), done_hook }
     }

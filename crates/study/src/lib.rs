@@ -3,7 +3,6 @@
 pub mod capacity;
 pub mod compare;
 pub mod cooldown;
-mod diagnosis;
 mod requirements;
 #[cfg(test)]
 mod simulation;
@@ -13,6 +12,5 @@ pub mod traffic;
 mod trial;
 pub mod users;
 
-pub use diagnosis::{diagnose, diagnose_for, diagnose_tool, heed_fleet};
-pub use requirements::{RequirementMonitor, judge};
+pub use requirements::{RequirementMonitor, judge, judge_watched};
 pub use trial::{Halt, Order, Trial, drain_seconds};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use plimsoll_formats::access_log::Format;
 use plimsoll_model::Invalid;
-use plimsoll_model::result::{Logs, Measurement, Rest, Stack};
+use plimsoll_model::result::{Logs, Measurement, Rest, Stack, WatchedRun};
 
 use crate::logs::{Expected, LogWatch, count_from_logs};
 use crate::machine::SshAddress;
@@ -134,11 +134,11 @@ impl MonitoringPeriod<'_> {
     }
 
     /// The same for another tool's load, of which only the time is known: the access logs give the counts.
-    pub fn complete_from_logs(self, run: &mut Measurement) {
+    pub fn complete_from_logs(self, run: &mut WatchedRun) {
         (run.stack, run.logs) = self.finish(None, &Expected::default());
         count_from_logs(run);
         if let Some(stack) = &mut run.stack {
-            divide_among(stack, run.requests.ok + run.requests.failed, run.seconds);
+            divide_among(stack, run.requests.finished().unwrap_or(0), run.seconds);
         }
     }
 

@@ -113,6 +113,11 @@ impl Requirement {
     }
 }
 
+/// With fewer samples, none lies above the percentile, which is then only the maximum.
+pub fn samples_needed(percent: f64) -> u64 {
+    (100.0 / (100.0 - percent)).round() as u64
+}
+
 impl Statistic {
     pub fn of(self, times: &Histogram) -> Option<f64> {
         match self {

@@ -98,6 +98,16 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    pub fn server_side(&self) -> super::ServerSide<'_> {
+        let Self { started_at, seconds, .. } = *self;
+        super::ServerSide { started_at, seconds, stack: self.stack.as_ref(), logs: &self.logs }
+    }
+
+    /// Successes per second, in the unit of the load: iterations for a plan or a page, and otherwise requests.
+    pub fn throughput(&self) -> Option<f64> {
+        self.iterations.as_ref().map_or(self.requests.ok_per_second, |iterations| iterations.ok_per_second)
+    }
+
     /// The count of one kind of error.
     pub fn errors_of(&self, kind: ErrorKind) -> u64 {
         self.errors.get(&kind).copied().unwrap_or(0)

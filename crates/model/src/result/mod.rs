@@ -16,6 +16,7 @@ mod logs;
 mod measurement;
 mod parts;
 mod saved;
+mod server_side;
 mod setup;
 mod silences;
 mod stack;
@@ -47,6 +48,7 @@ pub use logs::{AccessLog, ErrorLog, LogError, LogErrorKind, LogFormat, Logs, Rot
 pub use measurement::{Distribution, EndedBy, Histograms, Measurement, Phases, Second, Waiting, Warmup};
 pub use parts::{CacheTimes, Note, Part, PartKind, Skipped};
 pub use saved::{Machine, Provenance, SavedResult};
+pub use server_side::ServerSide;
 pub use setup::{
     LoadSetup, LoadUnit, LuaSetup, Model, RequestSetup, ScenarioSetup, ScriptSetup, Setup, StageSetup,
 };
@@ -69,7 +71,7 @@ pub use trial::{
     Breach, BreachKind, Level, Percentiles, Purpose, RequiredLatency, TierCost, TrialMetrics, TrialRecord,
 };
 pub use verdict::{Finding, FindingId, Judgement, Trust, Verdict};
-pub use watch::{LoggedRequests, Tool, WatchResult};
+pub use watch::{LoggedRequests, Tool, WatchResult, WatchedRun};
 
 /// The version of the saved form.
 pub const FORMAT: u32 = 1;

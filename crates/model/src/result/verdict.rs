@@ -158,6 +158,12 @@ impl FindingId {
         self as u8 <= Self::ServerSaturated as u8
     }
 
+    /// Whether it sets the rate at which the server takes connections from its listen queue.
+    pub fn limits_service_rate(self) -> bool {
+        use FindingId::{CpuQuota, Disk, SingleCore, TargetCpu, UpstreamConnections, WorkerPool};
+        matches!(self, WorkerPool | TargetCpu | SingleCore | CpuQuota | Disk | UpstreamConnections)
+    }
+
     /// Whether it is about how far the figures describe the server.
     pub fn casts_doubt(self) -> bool {
         !self.is_limit() || matches!(self, Self::GeneratorCpu | Self::GeneratorLimit)

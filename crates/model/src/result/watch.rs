@@ -1,13 +1,13 @@
-//! What was seen while another tool sent the load.
+//! A run whose load another tool sent.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Judgement, Kind, Logs, Measurement, Stack, Status, Verdict};
+use super::{Distribution, Judgement, Kind, Logs, Measurement, ServerSide, Stack, Status, Verdict};
 
-/// The result of `plimsoll watch`. Its counts come from the access log, and are null without one.
+/// The result of `plimsoll watch`. Its request counts come from the access log, and are null without one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WatchResult {
     /// The version of this format.
@@ -15,6 +15,18 @@ pub struct WatchResult {
     pub kind: Kind,
     /// The version of plimsoll that watched.
     pub version: String,
+    #[serde(flatten)]
+    pub run: WatchedRun,
+    /// Always empty: only the tool knows how long its requests took.
+    pub latency_ms: Distribution,
+    /// Each requirement and whether it was met.
+    pub requirements: Vec<Judgement>,
+    pub verdict: Verdict,
+}
+
+/// What was seen while another tool sent the load.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WatchedRun {
     pub tool: Tool,
     /// The host and port that were watched. Null when only processes or machines were named.
     pub target: Option<String>,
@@ -22,25 +34,20 @@ pub struct WatchResult {
     pub started_at: f64,
     /// Whether a signal ended the run.
     pub interrupted: bool,
-    /// For how long the tool ran.
+    /// How long the tool ran.
     pub seconds: f64,
     pub requests: LoggedRequests,
     /// Logged requests by status.
     #[schemars(with = "BTreeMap<String, u64>")]
     pub statuses: BTreeMap<Status, u64>,
-    /// Always empty: only the tool knows how long its requests took.
-    pub latency_ms: Distribution,
     pub stack: Option<Stack>,
     pub logs: Logs,
-    /// Each requirement and whether it held.
-    pub requirements: Vec<Judgement>,
-    pub verdict: Verdict,
 }
 
 /// The command that sent the load.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Tool {
-    /// The program, without its folder. Its arguments may hold credentials, and are not saved.
+    /// The program, without its directory. Its arguments may contain credentials, and are not saved.
     pub name: String,
     /// Null when a signal ended it.
     pub exit_status: Option<i32>,
@@ -54,49 +61,46 @@ pub struct LoggedRequests {
     pub ok: Option<u64>,
     /// Those with a status of 400 or more.
     pub failed: Option<u64>,
-    /// Those that the tool gave up, which nginx logs as 499.
+    /// Those that the tool aborted, which nginx logs as 499.
     pub unfinished: Option<u64>,
     /// Over the time in which requests were logged, which leaves out a slow start or end of the tool.
     pub ok_per_second: Option<f64>,
 }
 
-impl WatchResult {
-    /// `run` holds what is known of the load: its time, its stack, its logs and the counts taken from them.
-    pub fn new(
-        tool: Tool,
-        target: Option<String>,
-        run: Measurement,
-        requirements: Vec<Judgement>,
-        verdict: Verdict,
-    ) -> Self {
-        let logged = |count| (!run.logs.access.is_empty()).then_some(count);
-        let requests = LoggedRequests {
-            sent: logged(run.requests.sent),
-            ok: logged(run.requests.ok),
-            failed: logged(run.requests.failed),
-            unfinished: logged(run.requests.unfinished),
-            ok_per_second: run.requests.ok_per_second,
-        };
-        Self {
-            format: super::FORMAT,
-            kind: Kind::Watch,
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            tool,
-            target,
-            started_at: run.started_at,
-            interrupted: run.interrupted,
-            seconds: run.seconds,
-            requests,
-            statuses: run.statuses,
-            latency_ms: Distribution::default(),
-            stack: run.stack,
-            logs: run.logs,
-            requirements,
-            verdict,
-        }
+impl LoggedRequests {
+    /// Those that succeeded or failed.
+    pub fn finished(&self) -> Option<u64> {
+        Some(self.ok? + self.failed?)
     }
 
-    /// The same in the form of a run of our own, for what serves both. Counts that are not known are 0 in it.
+    /// Failed requests as a share of those that finished.
+    pub fn failed_share(&self) -> Option<f64> {
+        Some(self.failed? as f64 / self.finished().filter(|finished| *finished > 0)? as f64)
+    }
+}
+
+impl WatchedRun {
+    pub fn server_side(&self) -> ServerSide<'_> {
+        let Self { started_at, seconds, .. } = *self;
+        ServerSide { started_at, seconds, stack: self.stack.as_ref(), logs: &self.logs }
+    }
+}
+
+impl WatchResult {
+    pub fn new(run: WatchedRun, requirements: Vec<Judgement>, verdict: Verdict) -> Self {
+        let (version, latency_ms) = (env!("CARGO_PKG_VERSION").to_owned(), Distribution::default());
+        Self { format: super::FORMAT, kind: Kind::Watch, version, run, latency_ms, requirements, verdict }
+    }
+
+    /// Whether the tool succeeded, the result is valid, every requirement was met, and any log shows a success.
+    pub fn passed(&self) -> bool {
+        self.run.tool.exit_status == Some(0)
+            && self.verdict.is_valid()
+            && self.run.requests.ok != Some(0)
+            && self.requirements.iter().all(|judgement| judgement.passed)
+    }
+
+    /// For the reports, until they read [`ServerSide`]. Counts that are not known are 0 in it.
     pub fn measurement(&self) -> Measurement {
         let LoggedRequests { sent, ok, failed, unfinished, ok_per_second } = self.requests;
         let [sent, ok, failed, unfinished] = [sent, ok, failed, unfinished].map(Option::unwrap_or_default);
@@ -111,12 +115,12 @@ impl WatchResult {
             ..Measurement::default()
         }
     }
+}
 
-    /// Whether the tool succeeded, the result is valid, every requirement held, and any log shows a success.
-    pub fn passed(&self) -> bool {
-        self.tool.exit_status == Some(0)
-            && self.verdict.is_valid()
-            && self.requests.ok != Some(0)
-            && self.requirements.iter().all(|judgement| judgement.passed)
+impl std::ops::Deref for WatchResult {
+    type Target = WatchedRun;
+
+    fn deref(&self) -> &WatchedRun {
+        &self.run
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Instant, SystemTime};
 
 use plimsoll_model::Invalid;
 use plimsoll_model::requirement::{Condition, Metric, Requirement};
-use plimsoll_model::result::{Measurement, WatchResult};
+use plimsoll_model::result::{WatchResult, WatchedRun};
 use plimsoll_watch::{Generator, Monitor};
 
 use super::destination::Destination;
@@ -38,13 +38,13 @@ impl ExternalRun<'_> {
         let (started_at, seconds) = (started_at.as_secs_f64(), began.elapsed().as_secs_f64());
         let tool = process.stop();
         tracing::debug!(tool = tool.name, exit_status = tool.exit_status, seconds, "external tool ended");
-        let mut run = Measurement { started_at, seconds, interrupted, ..Measurement::default() };
+        let target = self.target.map(|target| target.to_string());
+        let mut run = WatchedRun { tool, target, started_at, seconds, interrupted, ..WatchedRun::default() };
         period.complete_from_logs(&mut run);
 
-        let verdict = plimsoll_study::diagnose_tool(&run, &tool);
-        let judgements = plimsoll_study::judge(self.requirements, &run, &verdict);
-        let target = self.target.map(|target| target.to_string());
-        Ok((WatchResult::new(tool, target, run, judgements, verdict), interrupted))
+        let verdict = plimsoll_diagnosis::diagnose_watched(&run);
+        let judgements = plimsoll_study::judge_watched(self.requirements, &run, &verdict);
+        Ok((WatchResult::new(run, judgements, verdict), interrupted))
     }
 }
 

@@ -167,7 +167,7 @@ impl<'a> Shared<'a> {
     /// The totals of the workers, which all subjects share. A lost worker is added to the `verdict`.
     fn fleet(&self, verdict: &mut Verdict) -> Fleet {
         let fleet = self.subjects[0].settings.fleet();
-        plimsoll_study::heed_fleet(verdict, &fleet);
+        plimsoll_diagnosis::add_lost_workers(verdict, &fleet);
         fleet
     }
 

@@ -11,7 +11,7 @@ use plimsoll_model::result::{
 use super::summary::{Design, summarise};
 use super::{Gate, Sample, Side};
 use crate::trial::conditions::breaches;
-use crate::trial::{figures, flow, verdict};
+use crate::trial::{figures, verdict};
 
 /// The standard deviation between identical runs that is assumed when there is one run a side. On a shared
 /// machine two such runs often differ by 30%.
@@ -66,7 +66,7 @@ impl Saved {
         let at_every_step = if let Self::Sweep(r) = &self { r.requirements.clone() } else { Vec::new() };
         let (per_second, result, verdict, capacity, sweep, trials) = match self {
             Self::Run(run) => (
-                flow::throughput(&run.measurement),
+                run.measurement.throughput(),
                 Some(run.clone()),
                 verdict::of_trial(&run),
                 None,

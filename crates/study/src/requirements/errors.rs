@@ -15,6 +15,12 @@ pub(super) fn of_part(run: &Measurement, part: &Part, bound: Bound) -> Option<(f
     with_hang(run, outcomes, part.unfinished, bound).or(Some((value, words + &few(outcomes, bound))))
 }
 
+pub(super) fn of_counts(ok: u64, failed: u64, bound: Bound) -> Option<(f64, String)> {
+    let outcomes = Outcomes::new("request", ok, failed);
+    let (value, words) = measure(outcomes, bound)?;
+    Some((value, if bound.holds(value) { words + &few(outcomes, bound) } else { words }))
+}
+
 /// A share must hold for requests, steps and pages, and for each step by itself.
 pub(super) fn of_run(run: &Measurement, bound: Bound) -> Option<(f64, String)> {
     let outcomes = match bound.metric {

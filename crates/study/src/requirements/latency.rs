@@ -1,6 +1,6 @@
 //! The latency that a requirement is held against.
 
-use plimsoll_model::requirement::Statistic;
+use plimsoll_model::requirement::{Statistic, samples_needed};
 use plimsoll_model::result::{FindingId, Measurement, Part, Verdict};
 use plimsoll_model::show;
 
@@ -48,9 +48,4 @@ pub(super) fn figure(
         words += "; closed load hides the server's stalls from it";
     }
     Some((finished, words))
-}
-
-/// With fewer, no sample lies beyond the percentile, and it is only the maximum under another name.
-pub(crate) fn samples_needed(percent: f64) -> u64 {
-    (100.0 / (100.0 - percent)).round() as u64
 }

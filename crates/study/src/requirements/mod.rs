@@ -11,17 +11,39 @@ mod tests;
 mod window;
 
 use plimsoll_model::requirement::{Condition, Metric, Relation, Requirement, Totals};
-use plimsoll_model::result::{Crash, Judgement, Measurement, Trust, Verdict};
+use plimsoll_model::result::{Crash, Judgement, Measurement, Trust, Verdict, WatchedRun};
 use plimsoll_model::{secrets, show};
 
-pub(crate) use self::latency::samples_needed;
 pub use self::monitor::RequirementMonitor;
 
-/// Judges each requirement. One whose figure was not measured fails.
+/// Judges each requirement. One whose metric was not measured fails.
 pub fn judge(requirements: &[Requirement], run: &Measurement, verdict: &Verdict) -> Vec<Judgement> {
+    judge_each(requirements, verdict, |requirement, bound| outcome(requirement, bound, run, verdict))
+}
+
+/// The same for another tool's load, of which only the access log's counts are known.
+pub fn judge_watched(requirements: &[Requirement], run: &WatchedRun, verdict: &Verdict) -> Vec<Judgement> {
+    judge_each(requirements, verdict, |requirement, bound| {
+        let (value, observed) = logged(run, bound).filter(|_| requirement.part.is_none())?;
+        Some(Outcome::of(bound.holds(value), value, observed))
+    })
+}
+
+fn judge_each(
+    requirements: &[Requirement],
+    verdict: &Verdict,
+    outcome: impl Fn(&Requirement, Bound) -> Option<Outcome>,
+) -> Vec<Judgement> {
     let judge_one = |requirement: &Requirement| {
-        let Outcome { met, value, observed } =
-            outcome(requirement, run, verdict).unwrap_or_else(Outcome::not_measured);
+        let Outcome { met, value, observed } = match requirement.condition {
+            Condition::Trusted => {
+                let observed = format!("trust is {}", verdict.trust);
+                Outcome { met: Some(verdict.trust == Trust::Good), value: None, observed }
+            }
+            Condition::Bound { metric, relation, limit } => {
+                outcome(requirement, Bound { metric, relation, limit }).unwrap_or_else(Outcome::not_measured)
+            }
+        };
         let passed = met != Some(false) || requirement.timing.only_warns;
         let warning = passed && met != Some(true);
         Judgement { requirement: requirement.to_string(), passed, warning, value, observed }
@@ -29,15 +51,30 @@ pub fn judge(requirements: &[Requirement], run: &Measurement, verdict: &Verdict)
     requirements.iter().map(judge_one).collect()
 }
 
-fn outcome(requirement: &Requirement, run: &Measurement, verdict: &Verdict) -> Option<Outcome> {
-    let Condition::Bound { metric, relation, limit } = requirement.condition else {
-        let (met, observed) = (Some(verdict.trust == Trust::Good), format!("trust is {}", verdict.trust));
-        return Some(Outcome { met, value: None, observed });
-    };
-    if requirement.needs_a_crash_test() {
-        return of_crash(run.crash.as_ref()?, metric, relation, limit);
+fn logged(run: &WatchedRun, bound: Bound) -> Option<(f64, String)> {
+    use Metric::{Count, ErrorCount, ErrorShare, Rate, StatusCount, StatusShare, Successes};
+    let (ok, failed) = run.requests.ok.zip(run.requests.failed)?;
+    match bound.metric {
+        Rate => rate(run.requests.ok_per_second, "/s"),
+        ErrorShare | ErrorCount => errors::of_counts(ok, failed, bound),
+        metric @ (StatusShare(_) | StatusCount(_) | Count | Successes) if ok + failed > 0 => {
+            let value = metric.value_in(&Totals {
+                ok,
+                failed,
+                statuses: run.statuses.clone(),
+                ..Totals::default()
+            })?;
+            Some((value, metric.in_words(value)))
+        }
+        _ => None,
     }
-    let (bound, text) = (Bound { metric, relation, limit }, requirement.to_string());
+}
+
+fn outcome(requirement: &Requirement, bound: Bound, run: &Measurement, verdict: &Verdict) -> Option<Outcome> {
+    if requirement.needs_a_crash_test() {
+        return of_crash(run.crash.as_ref()?, bound);
+    }
+    let text = requirement.to_string();
     let record = by_name(&text, |text| run.monitored.iter().find(|record| record.requirement == text));
     match record.and_then(|record| monitored::outcome(record, run, bound, requirement.timing)) {
         Some(windows)
@@ -184,7 +221,7 @@ fn rate(per_second: Option<f64>, unit: &str) -> Option<(f64, String)> {
 
 /// A crash test's figure holds only if it would whatever the truth is about unverified writes, and however long an
 /// outage went on after the load.
-fn of_crash(crash: &Crash, metric: Metric, relation: Relation, limit: f64) -> Option<Outcome> {
+fn of_crash(crash: &Crash, Bound { metric, relation, limit }: Bound) -> Option<Outcome> {
     if crash.command_failure.is_some() || crash.acknowledged_before == 0 {
         return None;
     }

@@ -22,7 +22,7 @@ pub(crate) fn of(result: &RunResult) -> TrialMetrics {
     let tiers = run.stack.iter().flat_map(|stack| stack.known_tiers());
     let server = run.stack.as_ref().and_then(|stack| stack.front());
     TrialMetrics {
-        ok_per_second: flow::throughput(run),
+        ok_per_second: run.throughput(),
         requests_per_iteration: flow::requests_per_iteration(run),
         failed_share: run.worst_outcomes().failed_share(),
         latency_ms: Percentiles::from_fn(|index| raised[index].or(finished[index])),

@@ -55,11 +55,6 @@ impl Flow {
     }
 }
 
-/// Successes a second.
-pub(crate) fn throughput(run: &Measurement) -> Option<f64> {
-    run.iterations.as_ref().map_or(run.requests.ok_per_second, |iterations| iterations.ok_per_second)
-}
-
 /// Iterations [done](Flow::done) a second, leaving out the time before the first could have ended: `unloaded_ms`, where known.
 pub(crate) fn served(run: &Measurement, unloaded_ms: Option<f64>) -> f64 {
     let warmup = run.warmup.as_ref().filter(|_| run.iterations.is_none());
@@ -104,7 +99,7 @@ mod tests {
 
     #[test]
     fn throughput_is_of_iterations_and_not_of_their_requests() {
-        assert_eq!(throughput(&run(0.0)), Some(6.8));
+        assert_eq!(run(0.0).throughput(), Some(6.8));
         assert_eq!(requests_per_iteration(&run(0.0)), Some(7.0));
     }
 }

@@ -3,7 +3,6 @@
 use plimsoll_model::result::{Finding, FindingId, RunResult, Trust, Verdict};
 
 use crate::Halt;
-use crate::diagnosis::{self, is_the_servers_pace};
 
 /// Whether more load brought no more throughput, or too little to call a gain. Both arguments are ratios.
 pub(crate) fn is_flat(load_ratio: f64, throughput_ratio: f64) -> bool {
@@ -22,17 +21,17 @@ pub(crate) fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<Stri
         beyond.verdict.findings.iter().filter(|finding| stands(&finding.id)).cloned().collect();
     match (plateau, bottleneck) {
         (Some(plateau), None) => {
-            let finding = diagnosis::of_plateau(&beyond.measurement, &plateau);
+            let finding = plimsoll_diagnosis::explain_plateau(&beyond.measurement, &plateau);
             bottleneck = Some(finding.id).filter(|id| *id != FindingId::ServerSaturated);
             findings = vec![finding];
         }
         // Any listen queue overflows behind a server that can do no more, and a longer one would not raise the plateau.
         (Some(plateau), Some(FindingId::AcceptQueue)) => {
-            let cause = match findings.iter().position(|finding| is_the_servers_pace(finding.id)) {
+            let cause = match findings.iter().position(|finding| finding.id.limits_service_rate()) {
                 Some(index) => findings.remove(index),
-                None => diagnosis::of_plateau(&beyond.measurement, &plateau),
+                None => plimsoll_diagnosis::explain_plateau(&beyond.measurement, &plateau),
             };
-            if is_the_servers_pace(cause.id) {
+            if cause.id.limits_service_rate() {
                 bottleneck = Some(cause.id);
                 findings.insert(0, cause);
             }

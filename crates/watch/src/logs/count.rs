@@ -1,6 +1,6 @@
 //! The access log as the count of requests, for a generator that tells us nothing.
 
-use plimsoll_model::result::{Measurement, Status};
+use plimsoll_model::result::{LoggedRequests, Status, WatchedRun};
 
 /// nginx's status for a request that its client gave up.
 const GIVEN_UP: Status = Status(499);
@@ -11,7 +11,10 @@ const UNANSWERED: Status = Status(0);
 ///
 /// A request appears in the log of each tier that it passes, so of one machine's logs only the fullest counts.
 /// Different machines are taken for equals behind a balancer, unless one of them is the watched front.
-pub fn count_from_logs(run: &mut Measurement) {
+pub fn count_from_logs(run: &mut WatchedRun) {
+    if run.logs.access.is_empty() {
+        return;
+    }
     let front = run.stack.as_ref().and_then(|stack| stack.front()).map(|(host, _)| &host.name);
     let front = front.filter(|front| run.logs.access.iter().any(|log| log.host == **front));
     let mut logs: Vec<_> =
@@ -19,21 +22,26 @@ pub fn count_from_logs(run: &mut Measurement) {
     logs.sort_by_key(|log| (&log.host, std::cmp::Reverse(log.requests)));
     logs.dedup_by_key(|log| &log.host);
 
-    let requests = &mut run.requests;
+    let (mut ok, mut failed, mut unfinished) = (0, 0, 0);
     for (status, count) in logs.iter().flat_map(|log| &log.statuses) {
         *run.statuses.entry(*status).or_default() += count;
-        requests.sent += count;
         match *status {
-            GIVEN_UP | UNANSWERED => requests.unfinished += count,
-            Status(400..) => requests.failed += count,
-            _ => requests.ok += count,
+            GIVEN_UP | UNANSWERED => unfinished += count,
+            Status(400..) => failed += count,
+            _ => ok += count,
         }
     }
     run.statuses.retain(|status, _| ![GIVEN_UP, UNANSWERED].contains(status));
     let under_load = logs.iter().filter_map(|log| seconds_under_load(&log.per_second)).reduce(f64::max);
     // Stamps are whole seconds, so a small difference is their error and not a slow start.
     let seconds = under_load.filter(|seconds| *seconds < run.seconds - 1.0).unwrap_or(run.seconds);
-    requests.ok_per_second = (!logs.is_empty() && seconds > 0.0).then(|| requests.ok as f64 / seconds);
+    run.requests = LoggedRequests {
+        sent: Some(ok + failed + unfinished),
+        ok: Some(ok),
+        failed: Some(failed),
+        unfinished: Some(unfinished),
+        ok_per_second: (seconds > 0.0).then(|| ok as f64 / seconds),
+    };
 }
 
 /// The first and the last second are partly used, by about as much as they fall short of their neighbours.
@@ -65,8 +73,8 @@ mod tests {
         }
     }
 
-    fn counted(seconds: f64, logs: Vec<AccessLog>) -> plimsoll_model::result::Requests {
-        let mut run = Measurement { seconds, ..Measurement::default() };
+    fn counted(seconds: f64, logs: Vec<AccessLog>) -> LoggedRequests {
+        let mut run = WatchedRun { seconds, ..WatchedRun::default() };
         run.logs.access = logs;
         count_from_logs(&mut run);
         run.requests
@@ -76,9 +84,12 @@ mod tests {
     fn tiers_count_once_and_equals_add_up() {
         let front = log("a", &[(200, 90), (502, 8), (499, 2)], &[]);
         let requests = counted(10.0, vec![log("a", &[(200, 90)], &[]), front, log("b", &[(301, 10)], &[])]);
-        assert_eq!((requests.sent, requests.ok, requests.failed, requests.unfinished), (110, 100, 8, 2));
+        assert_eq!(
+            [requests.sent, requests.ok, requests.failed, requests.unfinished],
+            [110, 100, 8, 2].map(Some)
+        );
         assert_eq!(requests.ok_per_second, Some(10.0));
-        assert_eq!(counted(10.0, Vec::new()).ok_per_second, None);
+        assert_eq!(counted(10.0, Vec::new()), LoggedRequests::default());
     }
 
     #[test]

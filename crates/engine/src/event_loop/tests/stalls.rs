@@ -6,7 +6,10 @@ use super::scripts::scene;
 use super::*;
 
 fn finding(run: &Measurement) -> Option<Finding> {
-    plimsoll_study::diagnose(run).findings.into_iter().find(|finding| finding.id == FindingId::ServerStalls)
+    plimsoll_diagnosis::diagnose(run)
+        .findings
+        .into_iter()
+        .find(|finding| finding.id == FindingId::ServerStalls)
 }
 
 /// Takes `work` and up to half as much again, and stands still for the last `pause` of every `period`.
@@ -29,7 +32,7 @@ fn stalls_are_found_with_their_length_and_period() {
     let run = on_threads(2, Scene::new(users(4, 10), stalling(MS, 600 * MS, 1_000 * MS)));
     assert!(run.latency_ms.p99 < Some(4.0));
     let Finding { evidence, advice, .. } = finding(&run).unwrap();
-    assert!(evidence.contains("9 times for about 601 ms, once in 1 s"), "{evidence}");
+    assert!(evidence.contains("9 times for about 601 ms, once every 1 s"), "{evidence}");
     assert!(advice.starts_with("Run it with -r 600 "), "{advice}");
 }
 
