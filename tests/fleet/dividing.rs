@@ -34,7 +34,7 @@ fn a_rate_is_one_schedule_and_not_three_that_coincide() {
 fn a_percentile_is_of_all_the_samples_and_requirements_judge_the_whole() {
     // One of the three has all the slow responses. The mean of their medians would be 100 ms.
     let plan = "load: {users: 3, iterations_each: 4}\n\
-                steps: [{if: '${user()} == 1', then: [{get: /slow}], else: [{get: /}]}]";
+                steps: [{if: '${user()} == 1', steps: [{get: /slow}], else: [{get: /}]}]";
     let (ran, _) = planned(&Folder::new(), plan, "--require p50<90ms --require p90<250ms");
     assert_eq!(Vec::from_iter(ran.result.requirements.iter().map(|each| each.passed)), [true, false]);
     assert_within(ran.fleet.workers[0].p50_ms, 300.0..);
@@ -74,7 +74,7 @@ fn rows_that_run_out_on_one_worker_first_are_all_used_and_cast_doubt() {
     let folder = Folder::new();
     folder.write("rows.csv", format!("id{}", "\nx".repeat(18)));
     let plan = "load: {users: 3, duration: 50s}\ndata: {rows: {file: rows.csv, order: unique}}\n\
-                steps: [{if: '${user()} == 1', then: [{get: /slow}]}, {get: '/${rows.id}'}]";
+                steps: [{if: '${user()} == 1', steps: [{get: /slow}]}, {get: '/${rows.id}'}]";
     let (ran, _) = planned(&folder, plan, "");
     assert_eq!((ran.ended_by, ran.iterations.as_ref().unwrap().ok), (EndedBy::Data, 18));
     assert!(ran.finding(FindingId::LoadNotDelivered).is_some());
@@ -92,7 +92,7 @@ fn a_load_waits_for_one_that_another_worker_sends() {
 #[test]
 fn a_user_on_one_worker_stops_the_test_on_all() {
     let plan = "load: {users: 3, duration: 50s}\n\
-                steps: [{get: /}, {think: 20ms}, {if: '${user()} == 2', then: [{stop: test}]}]";
+                steps: [{get: /}, {think: 20ms}, {if: '${user()} == 2', steps: [{stop: test}]}]";
     let (ran, _) = planned(&Folder::new(), plan, "");
     assert_eq!(ran.ended_by, EndedBy::Rule);
     assert_within(ran.seconds, ..20.0);

@@ -5,8 +5,11 @@ mod data;
 pub mod experiment;
 pub mod plan;
 pub mod saved;
+mod suggest;
+pub mod template;
 mod text;
 pub mod yaml;
 
-pub use text::{Decoded, Encoding, decode, glimpse, nearest};
+pub use suggest::{closest, nearest};
+pub use text::{Decoded, Encoding, decode, glimpse};
 pub use yaml::Placed;

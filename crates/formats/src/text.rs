@@ -165,15 +165,6 @@ pub fn glimpse(bytes: &[u8]) -> String {
     UTF_8.decode(bytes).0.replace('\r', "\n")
 }
 
-/// What to write instead of an unknown word: the known one that it resembles, or else all of them.
-pub fn nearest(word: &str, known: &[&str]) -> String {
-    let likeness = |known: &str| strsim::jaro(&word.to_lowercase(), known);
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(best) if likeness(best) > 0.8 => format!("did you mean {best}?"),
-        _ => format!("use one of {}", known.join(", ")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ use plimsoll_model::Invalid;
 use serde::de::DeserializeOwned;
 use serde_saphyr::{Error, Location, MessageFormatter as _, Spanned, UserMessageFormatter};
 
-use crate::text::nearest;
+use crate::suggest::nearest;
 
 /// A value and where it was written, as `file:line:column`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -52,6 +52,10 @@ fn options() -> serde_saphyr::Options {
     }
 }
 
+pub(crate) fn unknown_key(key: &str, expected: &[&str]) -> Invalid {
+    Invalid::new(format!("{key:?} is not a key that belongs here"), nearest(key, expected))
+}
+
 fn explain(name: &str, text: &str, error: &Error) -> Invalid {
     // It looks like a space, and text that is copied from a web page often has it.
     let has_false_space = |line: &str| {
@@ -67,9 +71,7 @@ fn explain(name: &str, text: &str, error: &Error) -> Invalid {
         return invalid.at(format_args!("{name}:{}", line + 1));
     }
     let invalid = match error.original_error() {
-        Error::SerdeUnknownField { field, expected, .. } => {
-            Invalid::new(format!("{field:?} is not a key that belongs here"), nearest(field, expected))
-        }
+        Error::SerdeUnknownField { field, expected, .. } => unknown_key(field, expected),
         other if UserMessageFormatter.format_message(other).contains("too large or too complex") => {
             Invalid::new(
                 "the file is too large or too deeply nested, once its aliases are written out",

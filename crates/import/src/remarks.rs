@@ -1,4 +1,4 @@
-//! All that a translation has to tell: nothing is left out without a word.
+//! The warnings and errors of a translation. Nothing is left out silently.
 
 use std::borrow::Cow;
 
@@ -6,11 +6,14 @@ use indexmap::IndexSet;
 use plimsoll_formats::Decoded;
 use plimsoll_model::Invalid;
 
-use crate::Sources;
+use crate::sources::Sources;
+
+/// Begins the comment that marks an unsupported part in the plan.
+const LEFT_OUT: &str = "LEFT OUT, ";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Weight {
-    /// The plan runs, and differs as is said.
+    /// The plan runs, but differs from the original.
     Warning,
     /// A file that the plan names is not there. A run finds that out for itself.
     MissingFile,
@@ -45,6 +48,11 @@ impl std::fmt::Display for Remark {
     }
 }
 
+/// The place that a comment from [`Remarks::unsupported`] names.
+pub(crate) fn place_left_out(comment: &str) -> Option<&str> {
+    Some(comment.split_once(LEFT_OUT)?.1.split_once(": ")?.0)
+}
+
 /// Each once, in the order of the file.
 #[derive(Default, Clone)]
 pub(crate) struct Remarks(pub IndexSet<Remark>);
@@ -62,11 +70,11 @@ impl Remarks {
         self.add(Weight::Warning, place, cause, "");
     }
 
-    /// Returns the words with which the plan marks the gap.
+    /// Returns the comment that marks the gap in the plan.
     pub fn unsupported(&mut self, place: &str, cause: impl Into<String>) -> String {
         let cause = cause.into();
         self.add(Weight::Unsupported, place, &cause, "take it out, or run without it by --skip-unsupported");
-        format!("LEFT OUT, {place}: {cause}")
+        format!("{LEFT_OUT}{place}: {cause}")
     }
 
     pub fn fatal(&mut self, place: &str, cause: impl Into<String>, remedy: impl Into<String>) {

@@ -3,9 +3,12 @@
 //! A variable stays a name, so that its value, which may be a secret, never enters the plan. A byte that is not UTF-8
 //! is a character of the last private-use plane.
 
-use crate::{Sources, draft};
+use plimsoll_formats::template::escape;
 
-/// Stands before and after a variable's name. No text holds it.
+use crate::builder;
+use crate::sources::Sources;
+
+/// Comes before and after a variable's name. No text contains it.
 const MARK: char = '\0';
 const FIRST_BYTE: u32 = 0x10_ff00;
 
@@ -31,20 +34,20 @@ fn convert(word: &str, text: impl Fn(&str) -> String, variable: impl Fn(&str) ->
     word.split(MARK).enumerate().map(part).collect()
 }
 
-/// A template for a place where nothing is escaped, such as a header.
+/// A template for a context where nothing is escaped, such as a header.
 pub(crate) fn template(word: &str) -> String {
-    convert(word, draft::literal, |name| format!("${{{name}}}"))
+    convert(word, escape, |name| format!("${{{name}}}"))
 }
 
-/// A template whose values are sent as they are, wherever it lands. `raw` is left out where it would change nothing.
+/// A template whose values are sent as they are, in any context. `raw` is left out where it would change nothing.
 pub(crate) fn unescaped_template(word: &str, sources: Sources) -> String {
-    let slot = |name: &str| {
+    let placeholder = |name: &str| {
         let value = resolved(&variable(name), sources);
         let is_plain =
             !value.is_empty() && value.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c));
         if is_plain { format!("${{{name}}}") } else { format!("${{raw({name})}}") }
     };
-    convert(word, draft::literal, slot)
+    convert(word, escape, placeholder)
 }
 
 /// The word encoded for a form. So are its variables, when they are filled in.
@@ -52,7 +55,7 @@ pub(crate) fn form_encoded(word: &str) -> String {
     let text = |text: &str| {
         let mut encoded = Vec::new();
         for chunk in to_bytes(text).utf8_chunks() {
-            encoded.push(draft::form_encoded(chunk.valid()));
+            encoded.push(builder::form_encoded(chunk.valid()));
             encoded.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
         }
         encoded.concat()

@@ -43,7 +43,10 @@ pub fn compare(context: &Context, args: &CompareArgs, typed: &[OsString]) -> Res
         [Source::Url, ..] => live::of_urls(&context.files, args)?,
         [Source::Experiment] => live::of_experiment(&context.files, args, typed)?,
         _ => {
-            return Err(Invalid::new("there is more than one experiment", "put all the variants in one file"));
+            return Err(Invalid::new(
+                "there is more than one experiment",
+                "put all the variants in one file",
+            ));
         }
     };
     live::run(context, comparison, args, &outputs)

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use plimsoll_model::{Invalid, secrets};
 
-use crate::text::nearest;
+use crate::nearest;
+use crate::template::{Token, tokens, unclosed};
 
 /// Names are in small letters so that, as environment variables, they cannot replace `PATH` or `IFS`.
 pub(super) fn check(name: &str, value: &str) -> Result<(), Invalid> {
@@ -64,28 +65,25 @@ pub(super) fn fill(
     parameters: &BTreeMap<String, String>,
     environment: &dyn Fn(&str) -> Option<String>,
 ) -> Result<String, Invalid> {
-    let (mut filled, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once("${") {
-        filled.push_str(before);
-        if before.ends_with('$') {
-            filled.push('{');
-            rest = after;
-            continue;
+    let mut filled = String::new();
+    for (range, token) in tokens(text) {
+        match token {
+            Token::Text(plain) => filled += plain,
+            Token::Escaped => filled += Token::ESCAPED,
+            Token::Unclosed(_) => return Err(unclosed()),
+            Token::Placeholder(name) => {
+                let value = match name.strip_prefix("env.") {
+                    Some(variable) => environment(variable).ok_or_else(|| {
+                        Invalid::new(format!("the environment variable {variable:?} is not set"), "set it")
+                    })?,
+                    None => parameters.get(name).cloned().ok_or_else(|| unknown(name, parameters))?,
+                };
+                secrets::keep_between(&filled, &value, &text[range.end..]);
+                filled += &value;
+            }
         }
-        let Some((name, after)) = after.split_once('}') else {
-            return Err(Invalid::new("a ${ is never closed", "close it, or write $${ for a plain ${"));
-        };
-        let value = match name.strip_prefix("env.") {
-            Some(variable) => environment(variable).ok_or_else(|| {
-                Invalid::new(format!("the environment variable {variable:?} is not set"), "set it")
-            })?,
-            None => parameters.get(name).cloned().ok_or_else(|| unknown(name, parameters))?,
-        };
-        secrets::keep_between(&filled, &value, after);
-        filled.push_str(&value);
-        rest = after;
     }
-    Ok(filled + rest)
+    Ok(filled)
 }
 
 fn unknown(name: &str, parameters: &BTreeMap<String, String>) -> Invalid {

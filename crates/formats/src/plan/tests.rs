@@ -1,3 +1,7 @@
+use std::time::Duration;
+
+use plimsoll_model::Invalid;
+use plimsoll_model::plan::Load;
 use plimsoll_model::plan::script::{Condition, Fetch, Step, Think};
 use plimsoll_model::plan::template::{Escape, Part, Template};
 use proptest::prelude::*;
@@ -54,7 +58,7 @@ fn a_plan_of_the_first_format_is_read_whole() {
 }
 
 #[test]
-fn a_value_is_escaped_for_where_it_lands() {
+fn a_value_is_escaped_for_its_context() {
     let body = |step: &str| text(&fetch(&format!("{{post: /, {step}}}")).body.unwrap());
     assert_eq!(
         text(&fetch("get: '/${env.ODD}/${raw(env.ODD)}?q=${uuid()}'").url),
@@ -77,7 +81,7 @@ fn a_value_is_escaped_for_where_it_lands() {
 }
 
 #[test]
-fn a_slot_at_the_start_of_a_url_is_a_link() {
+fn a_placeholder_at_the_start_of_a_url_is_a_link() {
     let script =
         plan("steps:\n- {get: /, extract: {next: {header: Link}}}\n- get: '${next}'").unwrap().script;
     assert!(matches!(script.fetches()[1].url.parts(), [Part::Slot(_, Escape::None)]));
@@ -101,8 +105,11 @@ fn an_inherited_header_begins_when_its_variable_has_a_value() {
     let script = plan("auth: {bearer: '${t}'}\nsteps:\n- {post: /in, extract: {t: {json: t}}}\n- get: /")
         .unwrap()
         .script;
-    let sent: Vec<_> =
-        script.fetches().iter().map(|fetch| headers::header(fetch, "authorization").is_some()).collect();
+    let sent: Vec<_> = script
+        .fetches()
+        .iter()
+        .map(|fetch| fetch.headers.iter().any(|(name, _)| name == "Authorization"))
+        .collect();
     assert_eq!(sent, [false, true]);
     assert!(
         plan("auth: {bearer: '${t}'}\nsteps: [{get: /}]")
@@ -129,7 +136,7 @@ fn a_mistake_is_named_with_its_place_and_a_remedy() {
         ("steps:\n  - set: {token: a}\n  - get: /${tokn}", "did you mean token?"),
         ("steps:\n  - get: /${env.NONE}", "the environment has no NONE"),
         ("steps:\n  - get: /${uid()}", "did you mean uuid?"),
-        ("steps:\n  - get: /${random(9, 1)}", "the least first"),
+        ("steps:\n  - get: /${random(9, 1)}", "the smaller first"),
         ("steps:\n  - get: /\n    think: 1s", "p.yaml:3:5: get and think are in one step"),
         ("steps:\n  - think: 1s", "send no request"),
         ("steps:\n  - {get: /, headers: {A: \"b\\nc\"}}", "line break"),
@@ -170,11 +177,10 @@ proptest! {
     }
 
     #[test]
-    fn text_with_its_marks_doubled_is_sent_as_it_is(written in "[a${}é() ]{0,12}") {
-        let overrides = Overrides::default();
-        let context = Context { environment: &|_| None, files: &|_, _| Ok(Vec::new()), overrides: &overrides };
-        let reader = Reader::new("", "", &context);
-        let _ = reader.names.condition(&written);
-        prop_assert_eq!(reader.constant(&written.replace("${", "$${")), Ok(written));
+    fn escaped_text_is_sent_as_it_is(written in "[a${}é() ]{0,12}") {
+        // As a condition it may be refused, but must not panic.
+        let _ = plan(&format!("steps: [{{if: '{written}', steps: [{{get: /}}]}}]"));
+        let body = fetch(&format!("{{post: /, body: '{}'}}", crate::template::escape(&written))).body.unwrap();
+        prop_assert_eq!(body.fixed(), Some(written.as_bytes()));
     }
 }

@@ -1,12 +1,13 @@
 //! The multipart body of `-F` and `--form-string`.
 
+use plimsoll_formats::plan::schema::{Fields, FormPart, Value};
 use plimsoll_model::Invalid;
 
-use super::{Options, Reading};
-use crate::draft::{Map, Node};
+use super::context::Context;
+use super::options::Options;
 use crate::word;
 
-/// All the types that curl tells from a file's name.
+/// All the types that curl infers from a file's name.
 const TYPES: [(&str, &str); 10] = [
     (".gif", "image/gif"),
     (".jpg", "image/jpeg"),
@@ -28,30 +29,34 @@ struct Field {
     filename: Option<String>,
 }
 
-pub(super) fn read(options: &Options, reading: &mut Reading) -> Result<Option<Map>, Invalid> {
-    let mut parts = Map::default();
+pub(super) fn read(options: &Options, context: &mut Context) -> Result<Option<Fields>, Invalid> {
+    let mut parts = Fields::new();
     for (option, written) in options.iter().filter(|(name, _)| name.starts_with("form")) {
         let (name, value) = written
             .split_once('=')
             .ok_or_else(|| Invalid::new("a form's field has no =", "write it like name=value"))?;
-        let name = word::resolved(name, reading.sources);
-        if parts.get(&name).is_some() && parts.entries.last().is_some_and(|(last, _)| *last != name) {
-            reading.warn(format!(
-                "the form's fields named {name} are sent one after another, where the first stands"
+        let name = word::resolved(name, context.sources);
+        if parts.contains_key(&name) && parts.last().is_some_and(|(last, _)| *last != name) {
+            context.warn(format!(
+                "the form's fields named {name} are sent one after another, at the position of the first"
             ));
         }
-        parts.add(&name, if option == "form" { part(value, reading)? } else { text(value)?.into() });
+        parts.entry(name).or_default().push(if option == "form" {
+            part(value, context)?
+        } else {
+            text(value)?.into()
+        });
     }
-    Ok(Some(parts).filter(|parts| !parts.entries.is_empty()))
+    Ok(Some(parts).filter(|parts| !parts.is_empty()))
 }
 
 fn text(word: &str) -> Result<String, Invalid> {
     let not_text =
-        || Invalid::new("a form's field holds bytes that are not text", "send it as a file, with @");
+        || Invalid::new("a form's field contains bytes that are not text", "send it as a file, with @");
     word::is_text(word).then(|| word::template(word)).ok_or_else(not_text)
 }
 
-fn part(written: &str, reading: &mut Reading) -> Result<Node, Invalid> {
+fn part(written: &str, context: &mut Context) -> Result<Value, Invalid> {
     if written.starts_with('(') {
         return Err(Invalid::new(
             "a form's parts cannot be nested",
@@ -59,15 +64,15 @@ fn part(written: &str, reading: &mut Reading) -> Result<Node, Invalid> {
         ));
     }
     let (is_file, is_from_file) = (written.starts_with('@'), written.starts_with('<'));
-    let mut field = Field::parse(&written[usize::from(is_file || is_from_file)..], is_file, reading)?;
-    let mut map = Map::default();
+    let mut field = Field::parse(&written[usize::from(is_file || is_from_file)..], is_file, context)?;
+    let mut part = FormPart::default();
     if is_file {
-        let path = reading.path(&field.content)?;
+        let path = context.path(&field.content)?;
         let path =
             path.ok_or_else(|| Invalid::new("a form's file cannot be a here-document", "name a file"))?;
-        reading.file(&path);
-        map.set("file", word::template(&path));
-        let resolved = word::resolved(&path, reading.sources);
+        context.file(&path);
+        part.file = Some(word::template(&path));
+        let resolved = word::resolved(&path, context.sources);
         let guessed = field.filename.as_deref().and_then(type_of).or(type_of(&resolved));
         field.media_type.get_or_insert(guessed.unwrap_or("application/octet-stream").to_owned());
         if word::has_variables(&path) {
@@ -75,28 +80,25 @@ fn part(written: &str, reading: &mut Reading) -> Result<Node, Invalid> {
         }
     } else {
         if is_from_file {
-            (field.content, field.filename) = (reading.contents(&field.content)?, None);
+            (field.content, field.filename) = (context.contents(&field.content)?, None);
         }
         if field.media_type.is_none() && field.filename.is_none() {
             return Ok(text(&field.content)?.into());
         }
-        map.set("text", text(&field.content)?);
+        part.text = Some(text(&field.content)?);
         field.media_type =
             field.media_type.or(field.filename.as_deref().and_then(type_of).map(str::to_owned));
     }
-    let media_type = field.media_type.map(|kind| word::resolved(&kind, reading.sources));
-    Ok(map
-        .with_any("type", media_type)
-        .with_any("filename", field.filename.as_deref().map(word::template))
-        .into())
+    let media_type = field.media_type.map(|kind| word::resolved(&kind, context.sources));
+    Ok(FormPart { media_type, filename: field.filename.as_deref().map(word::template), ..part }.into())
 }
 
 fn type_of(name: &str) -> Option<&'static str> {
-    TYPES.iter().find(|(ending, _)| name.to_ascii_lowercase().ends_with(ending)).map(|(_, kind)| *kind)
+    TYPES.iter().find(|(extension, _)| name.to_ascii_lowercase().ends_with(extension)).map(|(_, kind)| *kind)
 }
 
 impl Field {
-    fn parse(written: &str, is_file: bool, reading: &mut Reading) -> Result<Self, Invalid> {
+    fn parse(written: &str, is_file: bool, context: &mut Context) -> Result<Self, Invalid> {
         let (content, mut rest) = value(written);
         if is_file && content.contains(',') && !written.starts_with('"') {
             return Err(Invalid::new("a form's field has several files", "give each with its own -F"));
@@ -116,7 +118,7 @@ impl Field {
                     return Err(Invalid::new(format!("a form's field cannot have ;{key}="), "take it out"));
                 }
                 _ if is_in_type => field.media_type.get_or_insert_default().extend([";", &after[..after.len() - rest.len()]]),
-                _ => reading.warn("as in curl, a form's field ends at its first semicolon; to send all of it, use --form-string"),
+                _ => context.warn("as in curl, a form's field ends at its first semicolon; to send all of it, use --form-string"),
             }
         }
         Ok(field)

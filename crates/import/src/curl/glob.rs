@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::pattern;
+use crate::regexes::pattern;
 
-pub(super) const MOST_URLS: usize = 10_000;
+pub(super) const MAX_URLS: usize = 10_000;
 
 static RANGE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\[(?:([0-9]+)-([0-9]+)|([a-zA-Z])-([a-zA-Z]))(?::([0-9]+))?\]"));
@@ -28,7 +28,7 @@ pub(super) fn expand(url: &str) -> Result<Vec<String>, GlobError> {
         rest = &rest[length..];
         match &choices[..] {
             [only] => urls.iter_mut().for_each(|url| url.push_str(only)),
-            _ if urls.len() * choices.len() > MOST_URLS => return Err(GlobError::TooMany),
+            _ if urls.len() * choices.len() > MAX_URLS => return Err(GlobError::TooMany),
             _ => {
                 urls = urls
                     .iter()
@@ -40,7 +40,7 @@ pub(super) fn expand(url: &str) -> Result<Vec<String>, GlobError> {
     Ok(urls)
 }
 
-/// What may stand for the start of the text, and how long that start is.
+/// The expansions of the first piece of the text, and its length.
 fn next_piece(text: &str) -> Result<(Vec<String>, usize), GlobError> {
     let plain = |length: usize| Ok((vec![text[..length].to_owned()], length));
     match text.as_bytes() {
@@ -74,7 +74,7 @@ fn range(text: &str) -> Option<(Vec<String>, usize)> {
         let width = if first.starts_with('0') { first.len() } else { 0 };
         let numbers = (first.parse::<u64>().ok()?..=found[2].parse().ok()?).step_by(step);
         numbers
-            .take(MOST_URLS + 1)
+            .take(MAX_URLS + 1)
             .map(|number| format!("{number:0width$}", width = width.min(u16::MAX.into())))
             .collect()
     } else {
@@ -90,7 +90,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_is_no_set_or_range_is_told_apart() {
+    fn plain_brackets_are_kept_and_malformed_ones_refused() {
         assert_eq!(expand(r"http://[::1]/a[]\[b\]\c").unwrap(), [r"http://[::1]/a[][b]\c"]);
         for url in ["a[b]", "a{", "a{}", "{{a}}", "a]", "[9-1]", "[1-5:0]", "[A-z]"] {
             assert_eq!(expand(url), Err(GlobError::Malformed), "{url}");

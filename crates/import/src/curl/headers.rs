@@ -1,9 +1,11 @@
 //! The headers of a curl command: those of `-H`, and those that other options stand for.
 
+use plimsoll_formats::plan::schema::Auth;
 use plimsoll_model::Invalid;
 
-use super::{Options, Reading};
-use crate::draft::{Map, Request};
+use super::context::Context;
+use super::options::Options;
+use crate::builder::Request;
 use crate::word;
 
 /// What curl offers when it is built with every decoder.
@@ -17,18 +19,18 @@ struct Given {
     value: Option<String>,
 }
 
-pub(super) fn add(request: &mut Request, options: &Options, reading: &mut Reading) -> Result<(), Invalid> {
+pub(super) fn add(request: &mut Request, options: &Options, context: &mut Context) -> Result<(), Invalid> {
     let mut given = Vec::new();
     for line in options.all("header") {
         let lines = match line.strip_prefix('@') {
-            Some(path) => reading.contents(path)?.lines().map(str::to_owned).collect(),
+            Some(path) => context.contents(path)?.lines().map(str::to_owned).collect(),
             None => vec![line.to_owned()],
         };
         for line in lines.iter().filter(|line| !line.trim().is_empty()) {
-            given.extend(parse(line, reading)?);
+            given.extend(parse(line, context)?);
         }
     }
-    given.iter().for_each(|header| add_given(request, header, reading));
+    given.iter().for_each(|header| add_given(request, header, context));
     let is_given = |name: &str| given.iter().any(|header| header.name.eq_ignore_ascii_case(name));
     for (name, value) in implied(options).into_iter().filter(|(name, _)| !is_given(name)) {
         if let Some(value) = value.filter(|value| !value.is_empty() || is_default(name)) {
@@ -36,10 +38,10 @@ pub(super) fn add(request: &mut Request, options: &Options, reading: &mut Readin
         }
     }
     if !is_given("authorization") {
-        request.rest = std::mem::take(&mut request.rest).with_any("auth", auth(options, reading));
+        request.keys.auth = auth(options, context).map(Into::into);
     }
     if request.headers.iter().any(|(_, value)| !word::is_text(value)) {
-        return Err(Invalid::new("a header holds bytes that are not UTF-8", "write it in UTF-8"));
+        return Err(Invalid::new("a header contains bytes that are not UTF-8", "write it in UTF-8"));
     }
     Ok(())
 }
@@ -48,9 +50,9 @@ fn is_default(name: &str) -> bool {
     DEFAULTS.contains(&&name.to_ascii_lowercase()[..])
 }
 
-fn parse(line: &str, reading: &mut Reading) -> Result<Option<Given>, Invalid> {
+fn parse(line: &str, context: &mut Context) -> Result<Option<Given>, Invalid> {
     if line.starts_with(':') {
-        reading.warn("HTTP/2's pseudo-headers are left out");
+        context.warn("HTTP/2's pseudo-headers are left out");
         return Ok(None);
     }
     let (name, value) = match (line.split_once(':'), line.strip_suffix(';')) {
@@ -64,10 +66,10 @@ fn parse(line: &str, reading: &mut Reading) -> Result<Option<Given>, Invalid> {
             return Err(Invalid::new("a header has no colon", "write it like 'Accept: text/html'"));
         }
     };
-    Ok(Some(Given { name: word::resolved(name.trim(), reading.sources), value: value.map(str::to_owned) }))
+    Ok(Some(Given { name: word::resolved(name.trim(), context.sources), value: value.map(str::to_owned) }))
 }
 
-fn add_given(request: &mut Request, Given { name, value }: &Given, reading: &mut Reading) {
+fn add_given(request: &mut Request, Given { name, value }: &Given, context: &mut Context) {
     let Some(value) = value.as_deref().map(word::template) else {
         if is_default(name) {
             request.default_header(name, "");
@@ -75,7 +77,7 @@ fn add_given(request: &mut Request, Given { name, value }: &Given, reading: &mut
         return;
     };
     if value.is_empty() && (is_default(name) || name.eq_ignore_ascii_case("authorization")) {
-        reading.warn(format!("an empty {name} header cannot be sent, and is left out"));
+        context.warn(format!("an empty {name} header cannot be sent, and is left out"));
     }
     match (&name.to_ascii_lowercase()[..], request.header(name)) {
         ("transfer-encoding" | "host", _) => request.default_header(name, &value),
@@ -87,7 +89,7 @@ fn add_given(request: &mut Request, Given { name, value }: &Given, reading: &mut
         }
         (lower, known) => {
             if known.is_some() && lower != "cookie" {
-                reading.warn(format!("the {name} headers are sent as one, with commas between their values"));
+                context.warn(format!("the {name} headers are sent as one, with commas between their values"));
             }
             request.add_header(name, &value);
         }
@@ -99,7 +101,7 @@ pub(super) fn is_cookies(value: &str) -> bool {
     value.contains('=') || (word::begins_with_variable(value) && !value.contains('/'))
 }
 
-/// Each gives way to a `-H` of its name.
+/// A `-H` of the same name overrides each.
 fn implied(options: &Options) -> [(&'static str, Option<String>); 7] {
     let cookies: Vec<&str> = options.all("cookie").filter(|value| is_cookies(value)).collect();
     let for_json = || options.has("json").then(|| "application/json".to_owned());
@@ -117,16 +119,16 @@ fn implied(options: &Options) -> [(&'static str, Option<String>); 7] {
     ]
 }
 
-fn auth(options: &Options, reading: &mut Reading) -> Option<Map> {
+fn auth(options: &Options, context: &mut Context) -> Option<Auth> {
     if let Some(token) = options.last("oauth2-bearer") {
-        return Some(Map::default().with("bearer", word::template(token)));
+        return Some(Auth { bearer: Some(word::template(token)), ..Auth::default() });
     }
     let user = options.last("user")?;
     // A variable with no value yet may stand for both.
-    let value = word::resolved(user, reading.sources);
+    let value = word::resolved(user, context.sources);
     let has_password = value.contains(':') || value.is_empty();
     if !has_password {
-        reading.warn("curl would ask for the password of -u, and an empty one is sent; write USER:PASSWORD");
+        context.warn("curl would ask for the password of -u, and an empty one is sent; write USER:PASSWORD");
     }
-    Some(Map::default().with("basic", word::template(user) + if has_password { "" } else { ":" }))
+    Some(Auth { basic: Some(word::template(user) + if has_password { "" } else { ":" }), ..Auth::default() })
 }

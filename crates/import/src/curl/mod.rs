@@ -1,5 +1,6 @@
 //! Pasted curl commands. Each URL is a step.
 
+mod context;
 mod data;
 mod form;
 mod glob;
@@ -9,14 +10,16 @@ mod transfer;
 
 use std::collections::HashSet;
 
+use context::Context;
 use indexmap::IndexSet;
 use options::Options;
-use plimsoll_formats::plan::LARGEST_BODY;
+use plimsoll_formats::plan::schema::Plan;
 use plimsoll_model::{Invalid, secrets, units};
 
-use crate::draft::{self, Draft, Map, Request, Step};
-use crate::shell::{self, Command, Input};
-use crate::{Remarks, Sources, word};
+use crate::builder::{self, PlanBuilder, Request, Step};
+use crate::remarks::Remarks;
+use crate::sources::Sources;
+use crate::{shell, word};
 
 /// Commands that change no request.
 const NO_EFFECT: [&str; 6] = ["echo", "printf", "set", "true", "pause", "clear"];
@@ -26,15 +29,15 @@ pub(crate) fn read(
     text: &str,
     sources: Sources,
     remarks: &mut Remarks,
-) -> Result<Draft, Invalid> {
+) -> Result<PlanBuilder, Invalid> {
     let (mut steps, mut session) = (Vec::new(), Session::default());
     for command in shell::split(name, text, sources, remarks)? {
         let place = format!("{name}:{}", command.line);
-        let mut reading = Reading { place: &place, command: &command, sources, remarks };
-        steps.extend(steps_of(&mut reading, &mut session).map_err(|invalid| invalid.at(&place))?);
+        let mut context = Context { place: &place, command: &command, sources, remarks };
+        steps.extend(steps_of(&mut context, &mut session).map_err(|invalid| invalid.at(&place))?);
     }
     let origins: IndexSet<String> =
-        draft::requests_in(&mut steps).iter().map(|request| secrets::mask_url(&request.origin)).collect();
+        builder::requests_in(&mut steps).iter().map(|request| secrets::mask_url(&request.origin)).collect();
     if origins.len() > 1 && !sources.has_base {
         let origins = Vec::from_iter(origins).join(", ");
         remarks.warn(
@@ -42,11 +45,11 @@ pub(crate) fn read(
             format!("each of these will be sent load: {origins}; take out those that are not yours"),
         );
     }
-    Ok(Draft { settings: session.settings(), ..Draft::of_steps(name, Vec::new(), steps) })
+    Ok(PlanBuilder::of_steps(name, session.plan(), Vec::new(), steps))
 }
 
-fn steps_of(reading: &mut Reading, session: &mut Session) -> Result<Vec<Step>, Invalid> {
-    let Reading { place, command, .. } = *reading;
+fn steps_of(context: &mut Context, session: &mut Session) -> Result<Vec<Step>, Invalid> {
+    let Context { place, command, .. } = *context;
     let is_curl = |word: &str| {
         ["curl", "curl.exe"].contains(&&word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase()[..])
     };
@@ -56,13 +59,13 @@ fn steps_of(reading: &mut Reading, session: &mut Session) -> Result<Vec<Step>, I
         [program, arguments @ ..] if is_curl(program) => {
             let mut steps = Vec::new();
             for options in Options::parse(arguments)? {
-                let requests = transfer::requests(&options, reading)?;
-                let jars = session.add(&options, &requests, reading.sources);
+                let requests = transfer::requests(&options, context)?;
+                let jars = session.add(&options, &requests, context.sources);
                 for option in options.unsupported.iter().map(String::as_str).chain(jars) {
                     let ours = options::counterpart(option)
                         .map_or(String::new(), |ours| format!(" (plimsoll has its own {ours})"));
                     let cause = format!("curl's option {option} cannot be put in a plan{ours}");
-                    steps.push(Step::Comment(reading.remarks.unsupported(place, cause)));
+                    steps.push(Step::Comment(context.remarks.unsupported(place, cause)));
                 }
                 steps.extend(requests.into_iter().map(Step::from));
             }
@@ -72,13 +75,13 @@ fn steps_of(reading: &mut Reading, session: &mut Session) -> Result<Vec<Step>, I
             if program == "sleep"
                 && let Ok(time) = units::duration(time) =>
         {
-            Ok(vec![Step::plain(place, "think", draft::time(time.as_secs_f64()))])
+            Ok(vec![Step::think(place, builder::time(time.as_secs_f64()))])
         }
-        // What only reads a response, as jq does, sends nothing.
+        // A command that only reads the response, such as jq, sends nothing.
         _ if command.is_piped && !words.iter().any(|word| is_curl(word)) => Ok(Vec::new()),
         [program, ..] if NO_EFFECT.contains(&&program[..]) => Ok(Vec::new()),
         _ => Ok(vec![Step::Comment(
-            reading.remarks.unsupported(place, "a command other than curl cannot be run"),
+            context.remarks.unsupported(place, "a command other than curl cannot be run"),
         )]),
     }
 }
@@ -94,7 +97,7 @@ struct Session {
 }
 
 impl Session {
-    /// Returns the option that cannot be honoured, if the cookies are in a file that no command writes.
+    /// Returns the option that is not supported, if the cookies are in a file that no command writes.
     fn add(&mut self, options: &Options, requests: &[Request], sources: Sources) -> Option<&'static str> {
         self.insecure |= options.has("insecure");
         // Without TLS, --http2 only offers an upgrade, which few servers take.
@@ -107,52 +110,12 @@ impl Session {
         files.any(|file| !file.is_empty() && !self.cookie_jars.contains(file)).then_some("--cookie FILE")
     }
 
-    fn settings(&self) -> Map {
-        Map::default()
-            .with("cookies", self.keeps_cookies)
-            .with_any("insecure", self.insecure.then_some(true))
-            .with_any("http2", self.http2.then_some(true))
-    }
-}
-
-/// The command being read, and the files that it can name.
-struct Reading<'a> {
-    place: &'a str,
-    command: &'a Command,
-    sources: Sources<'a>,
-    remarks: &'a mut Remarks,
-}
-
-impl Reading<'_> {
-    fn warn(&mut self, cause: impl Into<String>) {
-        self.remarks.warn(self.place, cause);
-    }
-
-    /// The file that a name stands for. `-` is standard input, which has none if it is a here-document.
-    fn path(&self, name: &str) -> Result<Option<String>, Invalid> {
-        match (name, &self.command.input) {
-            ("-" | "/dev/stdin", Some(Input::File(path))) => Ok(Some(path.clone())),
-            ("-" | "/dev/stdin", Some(Input::Text(_))) => Ok(None),
-            ("-" | "/dev/stdin", None) => {
-                Err(Invalid::new("the body would be read from a pipe", "put it in a file, and name that"))
-            }
-            _ => Ok(Some(name.to_owned())),
-        }
-    }
-
-    /// A file that the plan will name. It need not be there until the plan runs.
-    fn file(&mut self, path: &str) -> Option<Vec<u8>> {
-        self.remarks.file(self.place, &word::resolved(path, self.sources), self.sources)
-    }
-
-    /// A file whose contents go into the plan, as a word.
-    fn contents(&self, name: &str) -> Result<String, Invalid> {
-        match (self.path(name)?, &self.command.input) {
-            (None, Some(Input::Text(text))) => Ok(text.clone()),
-            (path, _) => {
-                let path = word::resolved(&path.unwrap_or_default(), self.sources);
-                Ok(word::of_bytes(&(self.sources.files)(&path, LARGEST_BODY)?))
-            }
+    fn plan(&self) -> Plan {
+        Plan {
+            cookies: Some(self.keeps_cookies),
+            insecure: self.insecure,
+            http2: self.http2,
+            ..Plan::default()
         }
     }
 }

@@ -4,7 +4,7 @@
 use plimsoll_model::Invalid;
 
 /// In these lists, `=` follows an option that takes a value.
-const HONOURED: &str = "url= url-query= request= get head globoff path-as-is header= user-agent= referer= range= cookie= \
+const SUPPORTED: &str = "url= url-query= request= get head globoff path-as-is header= user-agent= referer= range= cookie= \
     cookie-jar= user= oauth2-bearer= compressed data= data-ascii= data-binary= data-raw= data-urlencode= json= form= \
     form-string= upload-file= location location-trusted max-redirs= max-time= insecure http2 http2-prior-knowledge next";
 
@@ -39,7 +39,7 @@ const UNSUPPORTED: &str = "abstract-unix-socket= alpn alt-svc= anyauth append aw
     tlsauthtype= tlspassword= tlsuser= tlsv1.3 tr-encoding unix-socket= upload-flags= use-ascii variable= version \
     vlan-priority=";
 
-/// Each letter stands before its long name.
+/// Each letter is followed by its long name.
 const SHORT: &str = "aappend Auser-agent bcookie Buse-ascii ccookie-jar Ccontinue-at ddata Ddump-header ereferer Ecert \
     ffail Fform ggloboff Gget hhelp Hheader iinclude Ihead jjunk-session-cookies Jremote-header-name kinsecure Kconfig \
     llist-only Llocation mmax-time Mmanual nnetrc Nno-buffer ooutput Oremote-name pproxytunnel Pftp-port qdisable Qquote \
@@ -49,7 +49,7 @@ const SHORT: &str = "aappend Auser-agent bcookie Buse-ascii ccookie-jar Ccontinu
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Support {
-    Honoured,
+    Supported,
     NoEffect,
     Unsupported,
 }
@@ -62,8 +62,11 @@ struct Known {
 }
 
 fn known() -> impl Iterator<Item = Known> {
-    let lists =
-        [(HONOURED, Support::Honoured), (NO_EFFECT, Support::NoEffect), (UNSUPPORTED, Support::Unsupported)];
+    let lists = [
+        (SUPPORTED, Support::Supported),
+        (NO_EFFECT, Support::NoEffect),
+        (UNSUPPORTED, Support::Unsupported),
+    ];
     lists.into_iter().flat_map(|(list, support)| {
         let option = move |word: &'static str| Known {
             name: word.trim_end_matches('='),
@@ -74,7 +77,7 @@ fn known() -> impl Iterator<Item = Known> {
     })
 }
 
-/// The option of this name, or the only one that begins so; and whether it is turned on.
+/// The option of this name, or the only one that begins with it; and whether it is turned on.
 fn find(written: &str) -> Option<(Known, bool)> {
     let (name, is_on) = written.strip_prefix("no-").map_or((written, true), |name| (name, false));
     if let Some(expanded) = name.strip_prefix("expand-") {
@@ -91,8 +94,8 @@ fn find(written: &str) -> Option<(Known, bool)> {
 /// The options of one transfer: of a command, or of a part of it that `--next` begins.
 #[derive(Default)]
 pub(super) struct Options {
-    /// Each by its long name, with its value. A word that is no option is a `url`.
-    honoured: Vec<(&'static str, String)>,
+    /// Each by its long name, with its value. A word that is not an option is a `url`.
+    supported: Vec<(&'static str, String)>,
     /// As they would be written in full.
     pub unsupported: Vec<String>,
 }
@@ -102,15 +105,15 @@ impl Options {
         let (mut words, mut all, mut own) = (words.iter(), Vec::new(), Self::default());
         while let Some(word) = words.next() {
             if word == "--" {
-                own.honoured.extend(words.by_ref().map(|url| ("url", url.clone())));
+                own.supported.extend(words.by_ref().map(|url| ("url", url.clone())));
             } else if !word.starts_with('-') {
-                own.honoured.push(("url", word.clone()));
+                own.supported.push(("url", word.clone()));
             } else {
                 for (option, is_on, attached) in in_word(word)? {
-                    let lacking =
+                    let missing =
                         || Invalid::new(format!("--{} has no value", option.name), "paste the whole command");
                     let value = match attached {
-                        None if option.takes_value => words.next().ok_or_else(lacking)?,
+                        None if option.takes_value => words.next().ok_or_else(missing)?,
                         attached => attached.unwrap_or_default(),
                     };
                     match option.name {
@@ -126,8 +129,8 @@ impl Options {
 
     fn add(&mut self, Known { name, support, .. }: Known, is_on: bool, value: &str) {
         match support {
-            Support::Honoured if is_on => self.honoured.push((name, value.to_owned())),
-            Support::Honoured => self.honoured.retain(|(known, _)| *known != name),
+            Support::Supported if is_on => self.supported.push((name, value.to_owned())),
+            Support::Supported => self.supported.retain(|(known, _)| *known != name),
             Support::NoEffect => {}
             // These two are on unless they are turned off.
             Support::Unsupported if is_on != ["alpn", "sessionid"].contains(&name) => {
@@ -138,7 +141,7 @@ impl Options {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.honoured.iter().map(|(name, value)| (*name, &value[..]))
+        self.supported.iter().map(|(name, value)| (*name, &value[..]))
     }
 
     pub fn all<'a>(&'a self, wanted: &'a str) -> impl Iterator<Item = &'a str> {
@@ -154,17 +157,17 @@ impl Options {
     }
 }
 
-/// An option, whether it is turned on, and any value that stands in the same word.
+/// An option, whether it is turned on, and any value in the same word.
 type Written<'a> = (Known, bool, Option<&'a str>);
 
 /// The options of a word that begins with a hyphen.
 fn in_word(word: &str) -> Result<Vec<Written<'_>>, Invalid> {
     let unknown = |shown: String, name: &str| {
         let names: Vec<&str> = known().map(|option| option.name).collect();
-        let nearest = Some(plimsoll_formats::nearest(name, &names)).filter(|advice| advice.ends_with('?'));
+        let guess = plimsoll_formats::closest(name, &names).map(|guess| format!("did you mean {guess}?"));
         Invalid::new(
             format!("{shown} is not a known option of curl"),
-            nearest.unwrap_or("correct it, or take it out".to_owned()),
+            guess.unwrap_or("correct it, or take it out".to_owned()),
         )
     };
     if let Some(long) = word.strip_prefix("--") {

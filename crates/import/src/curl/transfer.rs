@@ -5,25 +5,28 @@ use std::sync::LazyLock;
 use plimsoll_model::Invalid;
 use regex::Regex;
 
+use super::context::Context;
 use super::data::{self, Data};
 use super::glob::{self, GlobError};
-use super::{Options, Reading, form, headers};
-use crate::draft::{self, Request};
+use super::options::Options;
+use super::{form, headers};
+use crate::builder::{self, Request};
+use crate::regexes::pattern;
 use crate::{url_list, word};
 
 /// What "Copy all" lists beside requests.
 const OTHER_SCHEMES: [&str; 6] = ["data:", "blob:", "ws://", "wss://", "chrome-extension:", "moz-extension:"];
 
-static DOT_SEGMENT: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"^[^?]*/\.\.?(/|\?|$)"));
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"(^|[^\\])\{[^,{}\\]+\}"));
+static DOT_SEGMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^?]*/\.\.?(/|\?|$)"));
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|[^\\])\{[^,{}\\]+\}"));
 
-pub(super) fn requests(options: &Options, reading: &mut Reading) -> Result<Vec<Request>, Invalid> {
-    let mut model = Request { place: reading.place.to_owned(), ..Request::default() };
-    headers::add(&mut model, options, reading)?;
-    let (mut data, form) = (data::read(options, reading)?, form::read(options, reading)?);
+pub(super) fn requests(options: &Options, context: &mut Context) -> Result<Vec<Request>, Invalid> {
+    let mut prototype = Request { place: context.place.to_owned(), ..Request::default() };
+    headers::add(&mut prototype, options, context)?;
+    let (mut data, form) = (data::read(options, context)?, form::read(options, context)?);
     let query = match data.take_if(|_| options.has("get")) {
         Some(Data::Word(query)) => query,
-        _ => url_query(options, reading)?,
+        _ => url_query(options, context)?,
     };
     let bodies =
         [data.is_some(), form.is_some(), options.has("upload-file")].into_iter().filter(|has| *has).count();
@@ -41,37 +44,37 @@ pub(super) fn requests(options: &Options, reading: &mut Reading) -> Result<Vec<R
         "GET"
     };
     if let Some(data) = data {
-        model.default_header("Content-Type", draft::FORM);
-        data.set_as_body(&mut model, reading)?;
+        prototype.default_header("Content-Type", builder::FORM);
+        data.set_as_body(&mut prototype, context)?;
     }
     let follows = (options.has("location") || options.has("location-trusted"))
         && options.last("max-redirs") != Some("0");
-    model.rest = model.rest.with_any("multipart", form).with_any("follow", (!follows).then_some(false));
-    model.timeout = options
+    (prototype.keys.multipart, prototype.keys.follow) = (form, (!follows).then_some(false));
+    prototype.timeout = options
         .last("max-time")
         .filter(|time| time.parse() != Ok(0.0))
         .map(|time| word::template(time) + "s");
 
     let (mut requests, mut uploads) = (Vec::new(), options.all("upload-file"));
     for written in options.all("url") {
-        let upload = uploads.next().map(|path| upload(path, reading)).transpose()?;
+        let upload = uploads.next().map(|path| upload(path, context)).transpose()?;
         let method = options.last("request").unwrap_or(if upload.is_some() { "PUT" } else { implied });
-        let mut model = Request { method: word::resolved(method, reading.sources), ..model.clone() };
+        let mut prototype = Request { method: word::resolved(method, context.sources), ..prototype.clone() };
         if let Some((data, _)) = &upload {
-            model.default_header("Content-Type", "");
-            data.set_as_body(&mut model, reading)?;
+            prototype.default_header("Content-Type", "");
+            data.set_as_body(&mut prototype, context)?;
         }
         let mut own = Vec::new();
-        for url in urls(written, options, reading)? {
-            let url = complete(&url, upload.as_ref().map_or("", |(_, name)| name), &query, reading);
-            let (origin, path) = url_list::origin_and_path(&url, reading.sources);
+        for url in urls(written, options, context)? {
+            let url = complete(&url, upload.as_ref().map_or("", |(_, name)| name), &query, context);
+            let (origin, path) = url_list::origin_and_path(&url, context.sources);
             if options.has("path-as-is") && DOT_SEGMENT.is_match(&path) {
                 return Err(Invalid::new(
-                    "--path-as-is cannot be honoured: . and .. are always resolved",
+                    "--path-as-is is not supported: . and .. are always resolved",
                     "take it out",
                 ));
             }
-            own.push(Request { origin, path, ..model.clone() });
+            own.push(Request { origin, path, ..prototype.clone() });
         }
         url_list::name_together(&mut own, "from a range of URLs");
         requests.append(&mut own);
@@ -82,31 +85,32 @@ pub(super) fn requests(options: &Options, reading: &mut Reading) -> Result<Vec<R
     Ok(requests)
 }
 
-fn url_query(options: &Options, reading: &mut Reading) -> Result<String, Invalid> {
+fn url_query(options: &Options, context: &mut Context) -> Result<String, Invalid> {
     let field = |written: &str| {
-        written.strip_prefix('+').map_or_else(|| data::encoded(written, reading), |raw| Ok(raw.to_owned()))
+        written.strip_prefix('+').map_or_else(|| data::encoded(written, context), |raw| Ok(raw.to_owned()))
     };
     Ok(options.all("url-query").map(field).collect::<Result<Vec<_>, _>>()?.join("&"))
 }
 
 /// The body of `-T`, and the name that it adds to a URL that ends in a slash.
-fn upload(written: &str, reading: &mut Reading) -> Result<(Data, String), Invalid> {
+fn upload(written: &str, context: &mut Context) -> Result<(Data, String), Invalid> {
     if glob::expand(written).is_ok_and(|paths| paths.len() > 1) {
         return Err(Invalid::new("-T names a set of files", "give each with its own -T and URL"));
     }
-    let Some(path) = reading.path(written)? else {
-        return Ok((Data::Word(reading.contents(written)?), String::new()));
+    let Some(path) = context.path(written)? else {
+        return Ok((Data::Word(context.contents(written)?), String::new()));
     };
-    reading.file(&path);
-    let named = word::resolved(if written == "-" { "" } else { written }, reading.sources);
-    let name = draft::form_encoded(named.rsplit(['/', '\\']).next().unwrap_or_default()).replace('+', "%20");
+    context.file(&path);
+    let named = word::resolved(if written == "-" { "" } else { written }, context.sources);
+    let name =
+        builder::form_encoded(named.rsplit(['/', '\\']).next().unwrap_or_default()).replace('+', "%20");
     Ok((Data::File(path), name))
 }
 
-/// Those that one word stands for.
-fn urls(written: &str, options: &Options, reading: &mut Reading) -> Result<Vec<String>, Invalid> {
+/// The URLs that one word expands to.
+fn urls(written: &str, options: &Options, context: &mut Context) -> Result<Vec<String>, Invalid> {
     if OTHER_SCHEMES.iter().any(|other| written.starts_with(other)) {
-        reading.warn("a URL that is not HTTP's is left out");
+        context.warn("a URL that is not HTTP's is left out");
         return Ok(Vec::new());
     }
     // curl would take it for a host, but it is most often the rest of a value that has lost its quotes.
@@ -124,7 +128,7 @@ fn urls(written: &str, options: &Options, reading: &mut Reading) -> Result<Vec<S
     match glob::expand(written) {
         Ok(urls) => {
             if PLACEHOLDER.is_match(written) {
-                reading.warn("as in curl, {word} in a URL is sent without its braces; add -g to keep them");
+                context.warn("as in curl, {word} in a URL is sent without its braces; add -g to keep them");
             }
             Ok(urls)
         }
@@ -136,20 +140,19 @@ fn urls(written: &str, options: &Options, reading: &mut Reading) -> Result<Vec<S
             Err(Invalid::new("the URL has a placeholder in {{ and }}", "put a value in its place, or add -g"))
         }
         Err(GlobError::Malformed) => {
-            reading
-                .warn("the URL's brackets are sent as they stand, though curl would refuse them without -g");
+            context.warn("the URL's brackets are sent as they are, though curl would refuse them without -g");
             Ok(vec![written.to_owned()])
         }
     }
 }
 
 fn has_scheme(url: &str) -> bool {
-    !draft::split_url(url).0.is_empty()
+    !builder::split_url(url).0.is_empty()
 }
 
 /// Adds the scheme, the name of an uploaded file and the query.
-fn complete(url: &str, upload: &str, query: &str, reading: &Reading) -> String {
-    let resolved = word::resolved(url, reading.sources);
+fn complete(url: &str, upload: &str, query: &str, context: &Context) -> String {
+    let resolved = word::resolved(url, context.sources);
     // A variable that has no value yet most likely holds a scheme. A bare path goes to --base.
     let is_whole = has_scheme(&resolved) || resolved.starts_with('/') || resolved.is_empty();
     let scheme = if is_whole { "" } else { "http://" };
@@ -157,7 +160,7 @@ fn complete(url: &str, upload: &str, query: &str, reading: &Reading) -> String {
     let (path, own_query) = url.split_at(url.find('?').unwrap_or(url.len()));
     // Parsers of URLs turn a backslash into a slash, and curl does not.
     let mut whole = format!("{scheme}{}", path.replace('\\', "%5C"));
-    if !upload.is_empty() && draft::split_url(&word::resolved(&whole, reading.sources)).1.ends_with('/') {
+    if !upload.is_empty() && builder::split_url(&word::resolved(&whole, context.sources)).1.ends_with('/') {
         whole.extend([if whole.ends_with('/') { "" } else { "/" }, upload]);
     }
     let separator = match own_query {

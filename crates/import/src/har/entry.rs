@@ -1,4 +1,4 @@
-//! A recording as it is saved, and what can be told of one entry alone.
+//! A recording as it is saved, and what one entry alone shows.
 
 use plimsoll_model::plan::Target;
 use serde::Deserialize;
@@ -26,8 +26,8 @@ pub(super) struct Entry {
     pub pageref: Option<serde_json::Value>,
     pub started_date_time: Option<String>,
     pub time: Option<f64>,
-    pub request: Sent,
-    pub response: Option<Received>,
+    pub request: Request,
+    pub response: Option<Response>,
     #[serde(rename = "_resourceType")]
     pub resource_type: Option<String>,
     #[serde(rename = "_fromCache")]
@@ -39,22 +39,22 @@ pub(super) struct Entry {
     pub number: usize,
     /// In seconds since 1970.
     #[serde(skip)]
-    pub began: Option<f64>,
+    pub started: Option<f64>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Sent {
+pub(super) struct Request {
     pub method: String,
     pub url: String,
     pub headers: Option<Vec<Pair>>,
-    pub post_data: Option<Posted>,
+    pub post_data: Option<PostData>,
     pub body_size: Option<f64>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Posted {
+pub(super) struct PostData {
     pub mime_type: Option<String>,
     pub text: Option<String>,
     pub params: Option<Vec<Pair>>,
@@ -62,7 +62,7 @@ pub(super) struct Posted {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Received {
+pub(super) struct Response {
     pub status: Option<f64>,
     #[serde(rename = "_error")]
     pub error: Option<serde_json::Value>,
@@ -94,7 +94,7 @@ pub(super) fn values<'a>(pairs: &'a Option<Vec<Pair>>, name: &'a str) -> impl It
         .filter_map(|pair| pair.value.as_deref())
 }
 
-impl Received {
+impl Response {
     fn was_blocked(&self) -> bool {
         self.error.as_ref().and_then(|error| error.as_str()).is_some_and(|error| error.contains("BLOCKED"))
     }
@@ -119,9 +119,9 @@ impl Entry {
 
     fn media_type(&self) -> &str {
         let stated = || values(&self.response.as_ref()?.headers, "content-type").next();
-        let noted =
+        let recorded =
             self.response.as_ref().and_then(|response| response.content.as_ref()?.mime_type.as_deref());
-        noted.filter(|kind| !kind.is_empty()).or_else(stated).unwrap_or_default()
+        recorded.filter(|kind| !kind.is_empty()).or_else(stated).unwrap_or_default()
     }
 
     pub fn is_document(&self) -> bool {
@@ -137,14 +137,14 @@ impl Entry {
             && self.resource_type.as_deref().map_or_else(by_media, by_browser)
     }
 
-    /// Why it was no load on a server.
-    pub fn never_sent(&self) -> Option<&'static str> {
+    /// Why it put no load on a server.
+    pub fn why_not_sent(&self) -> Option<&'static str> {
         let is_cached = self.from_cache.as_ref().is_some_and(|from| from.is_string() || *from == true)
             || self.fetch_type.as_ref().is_some_and(|from| from.contains("Cache"));
         match self.status() {
             _ if is_cached => Some("from the browser's cache"),
             Some(101) => Some("for a WebSocket"),
-            Some(0) if self.response.as_ref().is_some_and(Received::was_blocked) => {
+            Some(0) if self.response.as_ref().is_some_and(Response::was_blocked) => {
                 Some("blocked by the browser")
             }
             _ if self.request.method == "CONNECT" => Some("for a proxy's tunnel"),

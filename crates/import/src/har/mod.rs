@@ -7,53 +7,36 @@ mod sites;
 use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use entry::{Entry, Har, Log, Pair, Posted, values};
+use entry::{Entry, Har, Log, Pair, PostData, values};
+use plimsoll_formats::plan::schema::{self, Expect, Fields, OneOrMany, Plan, Value};
+use plimsoll_formats::template::escape;
 use plimsoll_model::{Invalid, secrets};
 use sites::first_party;
 
-use crate::draft::{self, Draft, Map, Request, Step};
-use crate::{Remarks, Sources};
+use crate::builder::{self, PlanBuilder, Request, Step, lacks_a_file};
+use crate::remarks::Remarks;
+use crate::sources::Sources;
 
 /// A shorter gap is the browser's work and not a person's.
-const SHORTEST_THINK: f64 = 0.1;
+const MIN_THINK_SECONDS: f64 = 0.1;
 /// Those that describe the recorded connection, and not the request.
-const OF_THE_CONNECTION: [&str; 6] =
+const CONNECTION_HEADERS: [&str; 6] =
     ["host", "connection", "proxy-connection", "keep-alive", "te", "proxy-authorization"];
-
-/// Browsers record a multipart body with the heads of its files, and without what is in them.
-pub(crate) fn lacks_a_file(body: &str) -> bool {
-    let is_empty =
-        |part: &str| part.split_once("\r\n\r\n").is_some_and(|(_, rest)| rest.starts_with("\r\n--"));
-    body.split("; filename=\"").skip(1).any(|part| !part.starts_with('"') && is_empty(part))
-}
 
 pub(crate) fn read(
     name: &str,
     text: &str,
     sources: Sources,
     remarks: &mut Remarks,
-) -> Result<Draft, Invalid> {
+) -> Result<PlanBuilder, Invalid> {
     let Har { log: Log { pages, mut entries } } =
-        serde_json::from_str(text).map_err(|error| {
-            // The rest of such a message quotes the value, which may be a credential.
-            let cause = error
-                .to_string()
-                .split([':', '"'])
-                .next()
-                .unwrap_or_default()
-                .split(" at line")
-                .next()
-                .unwrap_or_default()
-                .to_owned();
-            Invalid::new(format!("this is not a whole HAR file ({cause})"), "export it again")
-                .at(format_args!("{name}:{}:{}", error.line(), error.column()))
-        })?;
+        serde_json::from_str(text).map_err(|error| malformed(name, &error))?;
     for (number, entry) in (1..).zip(&mut entries) {
         let time = entry.started_date_time.as_ref().and_then(|time| time.parse::<jiff::Timestamp>().ok());
-        (entry.number, entry.began) = (number, time.map(|time| time.as_duration().as_secs_f64()));
+        (entry.number, entry.started) = (number, time.map(|time| time.as_duration().as_secs_f64()));
     }
-    if entries.iter().all(|entry| entry.began.is_some()) {
-        entries.sort_by(|a, b| a.began.partial_cmp(&b.began).unwrap_or(std::cmp::Ordering::Equal));
+    if entries.iter().all(|entry| entry.started.is_some()) {
+        entries.sort_by(|a, b| a.started.partial_cmp(&b.started).unwrap_or(std::cmp::Ordering::Equal));
     }
     let entries = first_party(name, entries, sources, remarks);
     let mut recording =
@@ -68,12 +51,13 @@ pub(crate) fn read(
     for page in entries.chunk_by(|a, b| a.pageref == b.pageref) {
         let title = page[0].pageref.as_ref().and_then(|id| titles.get(id));
         let mut own = recording.steps(page);
-        if matches!(own.first(), Some(Step::Other(..))) {
+        if matches!(own.first(), Some(Step::Block(_))) {
             steps.push(own.remove(0));
         }
         match title.filter(|title| own.len() > 1 && !title.is_empty()) {
             Some(title) => {
-                steps.extend(Step::around(Map::at(name).with("group", secrets::mask_url(title)), own))
+                let group = schema::Step { group: Some(secrets::mask_url(title)), ..Default::default() };
+                steps.extend(Step::around(name, group, own));
             }
             None => steps.extend(own),
         }
@@ -81,7 +65,7 @@ pub(crate) fn read(
     if recording.has_credentials {
         remarks.warn(name, "the recorded cookies or credentials are sent as they are, and may have expired");
     }
-    Ok(Draft::of_steps(name, Vec::new(), steps))
+    Ok(PlanBuilder::of_steps(name, Plan::default(), Vec::new(), steps))
 }
 
 struct Recording<'a> {
@@ -100,14 +84,12 @@ impl Recording<'_> {
         for entry in entries {
             let place = format!("{}, entry {}", self.name, entry.number);
             let gap = entry
-                .began
+                .started
                 .zip(self.ended)
-                .map(|(began, ended)| began - ended)
-                .filter(|gap| *gap >= SHORTEST_THINK);
-            steps.extend(
-                gap.map(|gap| Step::plain(&place, "think", draft::time((gap * 100.0).round() / 100.0))),
-            );
-            let ended = entry.began.map(|began| began + entry.time.unwrap_or(0.0).max(0.0) / 1e3);
+                .map(|(started, ended)| started - ended)
+                .filter(|gap| *gap >= MIN_THINK_SECONDS);
+            steps.extend(gap.map(|gap| Step::think(&place, builder::time((gap * 100.0).round() / 100.0))));
+            let ended = entry.started.map(|started| started + entry.time.unwrap_or(0.0).max(0.0) / 1e3);
             self.ended = ended.into_iter().chain(self.ended).reduce(f64::max);
             document = document.filter(|_| gap.is_none());
             match (self.request(&place, entry), document.and_then(|index| steps.get_mut(index))) {
@@ -148,71 +130,81 @@ impl Recording<'_> {
                 value = value.split(';').map(str::trim).filter(is_older).collect::<Vec<_>>().join("; ");
             }
             if !(name.starts_with(':')
-                || OF_THE_CONNECTION.contains(&&lower[..])
+                || CONNECTION_HEADERS.contains(&&lower[..])
                 || (lower == "cookie" && value.is_empty()))
             {
                 self.has_credentials |= ["cookie", "authorization"].contains(&&lower[..]);
-                request.add_header(name, &draft::literal(&value));
+                request.add_header(name, &escape(&value));
             }
         }
         ["Accept", "Accept-Encoding"].iter().for_each(|name| request.default_header(name, ""));
-        let shown = format!("the body of {} {}", request.method, secrets::mask_url(&request.path));
-        match &sent.post_data {
-            Some(Posted { encoding: Some(encoding), text, .. }) if encoding == "base64" => {
-                let bytes = text.as_ref().and_then(|text| BASE64_STANDARD.decode(text.trim()).ok());
-                request.set_bytes(
-                    &bytes.ok_or_else(|| format!("{shown} is not the base64 that it is said to be"))?,
-                );
-            }
-            Some(Posted { text: Some(text), .. }) if text.contains('\u{fffd}') => {
-                return Err(format!("{shown} is not text, and the recorder has not kept its bytes"));
-            }
-            Some(Posted { text: Some(text), .. }) if lacks_a_file(text) => {
-                return Err(format!("{shown} has a file that was not recorded"));
-            }
-            Some(Posted { text: Some(text), .. }) if !text.is_empty() => {
-                request.rest.set("body", draft::literal(text))
-            }
-            Some(Posted { params: Some(fields), mime_type, .. }) if !fields.is_empty() => {
-                if fields.iter().any(|field| field.file_name.is_some()) {
-                    return Err(format!("{shown} has a file that was not recorded"));
-                }
-                let mut form = Map::default();
-                fields.iter().for_each(|field| {
-                    form.add(
-                        &draft::literal(&field.name),
-                        draft::literal(field.value.as_deref().unwrap_or_default()),
-                    )
-                });
-                request.headers.retain(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
-                request.rest.set(
-                    if mime_type.as_ref().is_some_and(|kind| kind.contains("multipart")) {
-                        "multipart"
-                    } else {
-                        "form"
-                    },
-                    form,
-                );
-            }
-            _ if sent.body_size > Some(0.0) && request.method != "GET" => {
-                return Err(format!("{shown} was not recorded"));
-            }
-            _ => {}
-        }
-        if let (Some(kind), Some(_)) = (
-            sent.post_data.as_ref().and_then(|posted| posted.mime_type.as_ref()),
-            request.rest.get("body").or(request.rest.get("base64")),
-        ) {
-            request.default_header("Content-Type", &draft::literal(kind));
-        }
+        add_body(&mut request, sent)?;
         match entry.status() {
             // Where it led is the next entry.
-            _ if entry.is_redirect() => request.rest.set("follow", false),
-            Some(status @ 400..1_000) => request
-                .rest
-                .set("expect", Map::default().with("status", vec![status.into(), draft::Node::from("2xx")])),
+            _ if entry.is_redirect() => request.keys.follow = Some(false),
+            Some(status @ 400..1_000) => {
+                let status =
+                    Some(OneOrMany(Value::List(vec![status.to_string().into(), "2xx".into()])).into());
+                request.keys.expect = Some(Box::new(Expect { status, ..Expect::default() }));
+            }
             _ => {}
         }
         Ok(request)
     }
+}
+
+/// The error is the reason why the request cannot be sent.
+fn add_body(request: &mut Request, sent: &entry::Request) -> Result<(), String> {
+    let body = format!("the body of {} {}", request.method, secrets::mask_url(&request.path));
+    let missing_file = || Err(format!("{body} has a file that was not recorded"));
+    match &sent.post_data {
+        Some(PostData { encoding: Some(encoding), text, .. }) if encoding == "base64" => {
+            let bytes = text.as_ref().and_then(|text| BASE64_STANDARD.decode(text.trim()).ok());
+            request.set_bytes(
+                &bytes.ok_or_else(|| format!("{body} is marked as base64, but is not valid base64"))?,
+            );
+        }
+        Some(PostData { text: Some(text), .. }) if text.contains('\u{fffd}') => {
+            return Err(format!("{body} is not text, and the recorder has not kept its bytes"));
+        }
+        Some(PostData { text: Some(text), .. }) if lacks_a_file(text) => return missing_file(),
+        Some(PostData { text: Some(text), .. }) if !text.is_empty() => {
+            request.keys.body = Some(escape(text).into())
+        }
+        Some(PostData { params: Some(params), mime_type, .. }) if !params.is_empty() => {
+            let mut fields = Fields::new();
+            for Pair { name, value, file_name } in params {
+                if file_name.is_some() {
+                    return missing_file();
+                }
+                fields.entry(escape(name)).or_default().push(escape(value.as_deref().unwrap_or_default()));
+            }
+            request.headers.retain(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
+            match mime_type.as_ref().is_some_and(|kind| kind.contains("multipart")) {
+                true => request.keys.multipart = Some(fields),
+                false => request.keys.form = Some(fields),
+            }
+            return Ok(());
+        }
+        _ if sent.body_size > Some(0.0) && request.method != "GET" => {
+            return Err(format!("{body} was not recorded"));
+        }
+        _ => return Ok(()),
+    }
+    if let Some(kind) = sent.post_data.as_ref().and_then(|data| data.mime_type.as_ref()) {
+        request.default_header("Content-Type", &escape(kind));
+    }
+    Ok(())
+}
+
+fn malformed(name: &str, error: &serde_json::Error) -> Invalid {
+    // The rest of the message quotes the value, which may be a credential.
+    let message = error.to_string();
+    let cause =
+        message.split([':', '"']).next().and_then(|start| start.split(" at line").next()).unwrap_or_default();
+    Invalid::new(format!("this is not a whole HAR file ({cause})"), "export it again").at(format_args!(
+        "{name}:{}:{}",
+        error.line(),
+        error.column()
+    ))
 }

@@ -1,4 +1,4 @@
-//! Tells the requests to the recorded site from those to third parties, which must get no load.
+//! Separates the requests to the recorded site from those to third parties, which must get no load.
 
 use std::net::IpAddr;
 
@@ -7,7 +7,8 @@ use plimsoll_model::plan::Target;
 use plimsoll_model::show;
 
 use super::entry::Entry;
-use crate::{Remarks, Sources};
+use crate::remarks::Remarks;
+use crate::sources::Sources;
 
 /// The part of a host's name that one owner has, by the public suffix list: `shop.co.uk` of `img.shop.co.uk`, and
 /// all of `shop.github.io`. As for a browser, the port does not count.
@@ -39,7 +40,7 @@ fn own_sites(sent: &[(Target, Entry)]) -> IndexSet<String> {
 }
 
 /// `allowed` is `name`, `name:port` or a URL.
-fn names(allowed: &str, target: &Target) -> bool {
+fn matches_host(allowed: &str, target: &Target) -> bool {
     let (name, with_port) =
         (target.url().host_str().unwrap_or_default(), |name: &str| format!("{name}:{}", target.port()));
     allowed.parse::<Target>().is_ok_and(|url| url.shares_origin_with(target.url()))
@@ -58,7 +59,7 @@ pub(super) fn first_party(
     let mut left_out: [IndexMap<String, u64>; 2] = Default::default();
     let mut sent = Vec::new();
     for entry in entries {
-        match (entry.never_sent(), entry.request.url.parse::<Target>()) {
+        match (entry.why_not_sent(), entry.request.url.parse::<Target>()) {
             (None, Ok(target)) => sent.push((target, entry)),
             (why, _) => *left_out[0].entry(why.unwrap_or_default().to_owned()).or_default() += 1,
         }
@@ -68,7 +69,7 @@ pub(super) fn first_party(
         let sites = Vec::from_iter(sites.iter().map(String::as_str)).join(", ");
         remarks.warn(name, format!("redirects join these sites, and each will be sent load: {sites}"));
     }
-    let is_allowed = |target: &Target| sources.hosts.iter().any(|host| names(host, target));
+    let is_allowed = |target: &Target| sources.hosts.iter().any(|host| matches_host(host, target));
     sent.retain(|(target, _)| {
         let is_kept = sites.contains(&site(target)) || is_allowed(target);
         if !is_kept {
@@ -90,7 +91,7 @@ pub(super) fn first_party(
         );
     }
     if !unsent.is_empty() {
-        remarks.warn(name, format!("entries that are no plain request are left out: {unsent}"));
+        remarks.warn(name, format!("entries that are not plain requests are left out: {unsent}"));
     }
     sent.into_iter().map(|(_, entry)| entry).collect()
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 use plimsoll_model::plan::{Header, MOST_CONNECTIONS};
 use plimsoll_model::{Invalid, units};
 
+use crate::remarks::Remarks;
 use crate::url_list::Variables;
-use crate::{Remarks, word};
+use crate::word;
 
 /// Settings that are about siege's own display, or that describe what plimsoll does in any case.
-const WITHOUT_BEARING: &str = "nofollow chunked url-escaping unique zero-data-ok spinner show-logfile debug attempts ssl-timeout ftp-login";
+const NO_EFFECT: &str = "nofollow chunked url-escaping unique zero-data-ok spinner show-logfile debug attempts ssl-timeout ftp-login";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reps {
@@ -141,7 +142,7 @@ impl Default for Config {
 }
 
 impl Config {
-    /// The version of siege whose ways are followed.
+    /// The version of siege whose behaviour is followed.
     pub const VERSION: &str = "4.0.7";
 
     /// What siege does with the siegerc that it comes with.
@@ -241,7 +242,7 @@ impl Config {
                 }
             }
             "url-escaping" if !is("true") => self.remarks.warn(place, "URLs are always escaped"),
-            _ => return Ok(WITHOUT_BEARING.split(' ').any(|known| known == key)),
+            _ => return Ok(NO_EFFECT.split(' ').any(|known| known == key)),
         }
         Ok(true)
     }

@@ -2,13 +2,14 @@
 
 use std::net::Ipv4Addr;
 
-use crate::{Sources, draft, word};
+use crate::sources::Sources;
+use crate::{builder, word};
 
 /// Names under these are for private networks and for tests.
 const PRIVATE_SUFFIXES: [&str; 10] =
     ["localhost", "local", "localdomain", "internal", "lan", "home", "corp", "svc", "test", "example"];
-/// Top-level domains that also end the names of files.
-const FILE_ENDINGS: [&str; 14] =
+/// Top-level domains that are also file extensions.
+const FILE_EXTENSIONS: [&str; 14] =
     ["do", "md", "pl", "py", "sh", "rs", "ps", "so", "pm", "zip", "mov", "map", "java", "data"];
 
 pub(crate) fn begins_with_host(url: &str) -> bool {
@@ -31,13 +32,13 @@ pub(crate) fn begins_with_host(url: &str) -> bool {
         || psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.is_known());
     is_name
         && is_suffix
-        && (!FILE_ENDINGS.contains(&last) || rest.starts_with('/') || host.starts_with("www."))
+        && (!FILE_EXTENSIONS.contains(&last) || rest.starts_with('/') || host.starts_with("www."))
 }
 
 /// Both as templates. A URL that begins with a variable has no origin of its own.
 pub(crate) fn origin_and_path(url: &str, sources: Sources) -> (String, String) {
     let template = word::unescaped_template(url, sources);
-    if word::begins_with_variable(url) { (String::new(), template) } else { draft::split_url(&template) }
+    if word::begins_with_variable(url) { (String::new(), template) } else { builder::split_url(&template) }
 }
 
 #[cfg(test)]

@@ -8,23 +8,29 @@ mod variables;
 use std::sync::LazyLock;
 
 pub(crate) use address::{begins_with_host, origin_and_path};
+use plimsoll_formats::plan::schema::Plan;
+use plimsoll_formats::template::escape;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Target;
+use plimsoll_model::plan::script::Turns;
 use regex::Regex;
 pub(crate) use variables::Variables;
 
-use crate::draft::{self, Draft, Map, Request, Step};
-use crate::{Remarks, Sources, word};
+use crate::builder::{self, PlanBuilder, Request, Step};
+use crate::regexes::pattern;
+use crate::remarks::Remarks;
+use crate::sources::Sources;
+use crate::word;
 
-const MOST_URLS: usize = 100_000;
+const MAX_URLS: usize = 100_000;
 /// A longer list is measured as a whole, since each name costs a histogram.
-const MOST_NAMES: usize = 100;
+const MAX_NAMES: usize = 100;
 
 static METHOD: LazyLock<Regex> =
-    LazyLock::new(|| crate::pattern(r"(?:^|[ \t]+)(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)(?:[ \t]+|$|\b)"));
+    LazyLock::new(|| pattern(r"(?:^|[ \t]+)(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)(?:[ \t]+|$|\b)"));
 /// What cannot be part of a URL that only has a space in it: a method, a version, a body or another URL.
 static MORE_THAN_A_URL: LazyLock<Regex> = LazyLock::new(|| {
-    crate::pattern(
+    pattern(
         r"^\S+\s+(?:(?i:get|head|post|put|patch|delete|options|trace|purge)(?:\s|$)|[{\[<])|\s(?:HTTP/\d|https?://)|\t",
     )
 });
@@ -34,40 +40,38 @@ pub(crate) fn read(
     text: &str,
     sources: Sources,
     remarks: &mut Remarks,
-) -> Result<Draft, Invalid> {
+) -> Result<PlanBuilder, Invalid> {
     let variables = Variables {
         given: sources.variables,
         as_in_siege: false,
         ..Variables::of_siege(sources.environment)
     };
-    let requests = Reader { variables, content_type: draft::FORM, sources, remarks }.list(name, text)?;
-    let given: Map =
-        sources.variables.iter().map(|(name, value)| (name.clone(), draft::literal(value))).collect();
-    let settings = Map::default().with_any("variables", Some(given));
-    Ok(Draft { settings, ..Draft::of_steps(name, Vec::new(), one_of(name, "sequential", requests)) })
+    let requests = Reader { variables, content_type: builder::FORM, sources, remarks }.list(name, text)?;
+    let variables =
+        sources.variables.iter().map(|(name, value)| (name.clone(), escape(value).into())).collect();
+    let steps = one_of(name, Turns::Sequential, requests);
+    Ok(PlanBuilder::of_steps(name, Plan { variables, ..Plan::default() }, Vec::new(), steps))
 }
 
-/// Gives requests that are too many to measure apart one name for each method.
+/// Gives requests that are too many to measure separately one name for each method.
 pub(crate) fn name_together(requests: &mut [Request], source: &str) {
-    if requests.len() > MOST_NAMES {
-        requests.iter_mut().for_each(|request| request.name = Some(format!("{} {source}", request.method)));
+    if requests.len() > MAX_NAMES {
+        requests
+            .iter_mut()
+            .for_each(|request| request.keys.name = Some(format!("{} {source}", request.method)));
     }
 }
 
 /// One of the requests in each iteration.
-pub(crate) fn one_of(place: &str, order: &str, mut requests: Vec<Request>) -> Vec<Step> {
+pub(crate) fn one_of(place: &str, order: Turns, mut requests: Vec<Request>) -> Vec<Step> {
     name_together(&mut requests, "from the list");
     let steps: Vec<Step> = requests.into_iter().map(Step::from).collect();
-    if steps.len() < 2 {
-        steps
-    } else {
-        vec![Step::Other(Map::at(place).with("order", order), vec![("one_of", steps)])]
-    }
+    if steps.len() < 2 { steps } else { vec![Step::one_of(place, Some(order), steps)] }
 }
 
 pub(crate) struct Reader<'a> {
     pub variables: Variables<'a>,
-    /// That of bodies, unless their lines say otherwise.
+    /// The Content-Type of bodies, unless their lines say otherwise.
     pub content_type: &'a str,
     pub sources: Sources<'a>,
     pub remarks: &'a mut Remarks,
@@ -88,7 +92,7 @@ impl Reader<'_> {
                         self.variables.fill(value.trim(), true).map_err(|invalid| invalid.at(&place))?;
                     self.variables.own.insert(name.trim().to_owned(), value);
                 }
-                None if all.len() == MOST_URLS => {
+                None if all.len() == MAX_URLS => {
                     return Err(Invalid::new("the list is too long", "the limit is 100,000 URLs").at(place));
                 }
                 None => all.push(
@@ -99,8 +103,8 @@ impl Reader<'_> {
         Ok(all)
     }
 
-    /// A line that `is_typed` as the one URL may be a host's bare name.
-    pub fn request(&mut self, place: &str, line: &str, is_typed: bool) -> Result<Request, Invalid> {
+    /// The URL of a command line (`is_argument`) may be a bare host name.
+    pub fn request(&mut self, place: &str, line: &str, is_argument: bool) -> Result<Request, Invalid> {
         let (url, method, body) = match METHOD.captures(line).and_then(|found| found.get(0).zip(found.get(1)))
         {
             Some((whole, method)) if whole.start() == 0 && !line[whole.end()..].starts_with(['-', '.']) => {
@@ -113,7 +117,7 @@ impl Reader<'_> {
         };
         let without_comment = url.split(" #").flat_map(|part| part.split("\t#")).next();
         let url = self.variables.fill(without_comment.unwrap_or_default().trim(), false)?;
-        let (origin, path) = origin_and_path(&self.complete(place, url, is_typed)?, self.sources);
+        let (origin, path) = origin_and_path(&self.complete(place, url, is_argument)?, self.sources);
         let mut request = Request {
             place: place.to_owned(),
             method: method.to_owned(),
@@ -128,17 +132,17 @@ impl Reader<'_> {
     }
 
     /// Makes it a whole URL, or a path that begins with a slash.
-    fn complete(&mut self, place: &str, url: String, is_typed: bool) -> Result<String, Invalid> {
+    fn complete(&mut self, place: &str, url: String, is_argument: bool) -> Result<String, Invalid> {
         let value = word::resolved(&url, self.sources);
         if value.is_empty() || MORE_THAN_A_URL.is_match(&value) {
             let remedy =
                 "write it as URL, or as URL METHOD BODY with the method in capitals; a space in a URL is %20";
             return Err(Invalid::new("this line is not one URL", remedy));
         }
-        let is_lone_word = !value.contains(['/', '.', ':', '?']);
+        let is_single_word = !value.contains(['/', '.', ':', '?']);
         let has_space = value.split('?').next().unwrap_or_default().contains(char::is_whitespace);
         let start = match () {
-            () if value.starts_with('/') || !draft::split_url(&value).0.is_empty() => "",
+            () if value.starts_with('/') || !builder::split_url(&value).0.is_empty() => "",
             () if value.starts_with('$') && !self.variables.as_in_siege => {
                 let remedy = "set it in a line NAME=VALUE above, or write ${NAME} for the environment's";
                 return Err(Invalid::new(
@@ -146,7 +150,10 @@ impl Reader<'_> {
                     remedy,
                 ));
             }
-            () if is_typed || begins_with_host(&value) || (self.variables.as_in_siege && !is_lone_word) => {
+            () if is_argument
+                || begins_with_host(&value)
+                || (self.variables.as_in_siege && !is_single_word) =>
+            {
                 "http://"
             }
             () if self.sources.has_base
@@ -160,14 +167,14 @@ impl Reader<'_> {
                     if self.variables.as_in_siege || self.sources.has_base { "" } else { " (with --base)" };
                 let remedy =
                     format!("begin a URL with http://, a path with /{or_base}, and a comment with #");
-                let what = if is_lone_word { "a lone word is no host, and " } else { "" };
+                let what = if is_single_word { "a single word is not a host, and " } else { "" };
                 return Err(Invalid::new(format!("{what}this line is not a URL"), remedy));
             }
         };
-        if start == "/" && is_lone_word {
+        if start == "/" && is_single_word {
             self.remarks.warn(
                 place,
-                "a lone word is sent as a path; if it is one, begin it with /, and if not, with #",
+                "a single word is sent as a path; if it is one, begin it with /, and if not, with #",
             );
         }
         if has_space {
@@ -186,14 +193,14 @@ impl Reader<'_> {
         let (content_type, body) =
             typed.map_or((self.content_type, written), |(kind, body)| (kind.trim(), body.trim_start()));
         let body = self.variables.fill(body, true)?;
-        request.add_header("Content-Type", &draft::literal(content_type));
+        request.add_header("Content-Type", &escape(content_type));
         // No file has a > in its name, and no XML is without one.
         match body.strip_prefix('<').map(str::trim).filter(|path| !path.contains('>')) {
             Some(path) => {
                 self.remarks.file(&request.place, &word::resolved(path, self.sources), self.sources);
-                request.rest.set("file", word::template(path));
+                request.keys.file = Some(word::template(path).into());
             }
-            None => request.rest.set("body", word::unescaped_template(&body, self.sources)),
+            None => request.keys.body = Some(word::unescaped_template(&body, self.sources).into()),
         }
         Ok(())
     }

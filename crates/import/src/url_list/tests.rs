@@ -2,8 +2,8 @@ use super::*;
 use crate::tests::SOURCES;
 
 fn urls(text: &str, sources: Sources) -> Result<Vec<String>, String> {
-    let mut draft = read("f", text, sources, &mut Remarks::default()).map_err(|invalid| invalid.cause)?;
-    let requests = draft::requests_in(&mut draft.scenarios[0].steps);
+    let mut plan = read("f", text, sources, &mut Remarks::default()).map_err(|invalid| invalid.cause)?;
+    let requests = builder::requests_in(&mut plan.scenarios[0].steps);
     Ok(requests.iter().map(|request| format!("{}{}", request.origin, request.path)).collect())
 }
 
@@ -17,7 +17,7 @@ fn with_a_base_a_line_that_names_no_host_is_a_path() {
 }
 
 #[test]
-fn a_line_that_is_no_url_is_named() {
+fn a_line_that_is_not_a_url_is_named() {
     for line in [
         "FIXME",
         "docs/start",

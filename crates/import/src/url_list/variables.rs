@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 use plimsoll_model::Invalid;
 use regex::{Captures, Regex};
 
+use crate::regexes::pattern;
 use crate::word;
 
-const LONGEST_VALUE: usize = 10_000_000;
+const MAX_VALUE_LENGTH: usize = 10_000_000;
 
-static VARIABLE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"\\\$|\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)"));
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\\$|\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)"));
 
 pub(crate) struct Variables<'a> {
     /// The file's own, as [words](crate::word).
@@ -40,25 +41,23 @@ impl<'a> Variables<'a> {
                 unknown.get_or_insert(name.to_owned());
             }
             length += value.as_ref().map_or(0, String::len);
-            value.filter(|_| length <= LONGEST_VALUE).unwrap_or_else(|| found[0].to_owned())
+            value.filter(|_| length <= MAX_VALUE_LENGTH).unwrap_or_else(|| found[0].to_owned())
         });
         match unknown {
             Some(name) => Err(Invalid::new(
                 format!("the variable {name} has no value"),
                 format!("add a line {name}=VALUE above, or set it in the environment"),
             )),
-            None if length > LONGEST_VALUE => {
+            None if length > MAX_VALUE_LENGTH => {
                 Err(Invalid::new("the line is too long once it is filled in", "the limit is 10 MB"))
             }
             None => Ok(filled.into_owned()),
         }
     }
 
-    fn value(&self, name: &str, may_be_of_environment: bool) -> Option<String> {
+    fn value(&self, name: &str, allow_environment: bool) -> Option<String> {
         let given = self.given.iter().any(|(known, _)| known == name).then(|| word::variable(name));
         let of_environment = || (self.environment)(name).map(|_| word::environment_variable(name));
-        given
-            .or_else(|| self.own.get(name).cloned())
-            .or_else(|| may_be_of_environment.then(of_environment)?)
+        given.or_else(|| self.own.get(name).cloned()).or_else(|| allow_environment.then(of_environment)?)
     }
 }

@@ -4,7 +4,6 @@
 //! the rest carries the weight of all the rest.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fmt::Write;
 
 use plimsoll_model::plan::Target;
 use plimsoll_model::result::{LeftOut, Traffic, WrittenPlan};
@@ -12,6 +11,9 @@ use plimsoll_model::{Invalid, secrets, show};
 
 use super::frequent::Frequent;
 use crate::access_log::{Entry, target};
+use crate::plan::Document;
+use crate::plan::schema::{Load, Plan, Scenario, Step};
+use crate::template::escape;
 
 const SAMPLE: usize = 20_000;
 const LONGEST_URL: usize = 2_000;
@@ -26,7 +28,7 @@ pub struct PlanOptions {
     pub keep_secrets: bool,
 }
 
-/// A request is kept as its step's key and its target, with a space between.
+/// A request is kept as its method and its target, with a space between.
 pub struct Planner {
     options: PlanOptions,
     common: Frequent,
@@ -60,15 +62,14 @@ impl Planner {
         match entry.method.as_deref().zip(target) {
             None => self.left_out.unusable += 1,
             Some(("GET" | "HEAD", _)) if was_refused => self.left_out.status += 1,
-            Some(("GET", target)) => self.keep("get ", target),
-            Some(("HEAD", target)) => self.keep("head ", target),
+            Some((method @ ("GET" | "HEAD"), target)) => self.keep(method, target),
             Some(_) => self.left_out.method += 1,
         }
     }
 
-    fn keep(&mut self, key: &str, target: &str) {
+    fn keep(&mut self, method: &str, target: &str) {
         self.request.clear();
-        self.request.extend([key, target]);
+        self.request.extend([method, " ", target]);
         self.common.add(&self.request);
         self.requests += 1;
         if self.sample.len() < SAMPLE {
@@ -102,7 +103,7 @@ impl Planner {
         weights.sort_by_key(|(_, weight)| std::cmp::Reverse(*weight));
         let urls = weights.len() as u64;
         let written = WrittenPlan { file: options.file, urls, requests, sampled, masked_urls, left_out };
-        Ok((text(&weights, options.base.as_ref(), traffic), written))
+        Ok((text(&weights, options.base.as_ref(), traffic)?, written))
     }
 }
 
@@ -142,47 +143,48 @@ fn stand_ins(
 }
 
 fn route(request: &str) -> String {
-    let (key, target) = request.split_once(' ').unwrap_or_default();
-    let mut route = format!("{key} ");
+    let (method, target) = request.split_once(' ').unwrap_or_default();
+    let mut route = format!("{method} ");
     target::write_pattern(target, &mut route);
     route
 }
 
 fn masked(request: &str) -> String {
-    let (key, target) = request.split_once(' ').unwrap_or_default();
-    format!("{key} {}", secrets::mask_url(target))
+    let (method, target) = request.split_once(' ').unwrap_or_default();
+    format!("{method} {}", secrets::mask_url(target))
 }
 
-fn text(weights: &[(String, u64)], base: Option<&Target>, traffic: &Traffic) -> String {
+fn text(weights: &[(String, u64)], base: Option<&Target>, traffic: &Traffic) -> Result<String, Invalid> {
     let rates = &traffic.rates;
-    let mut text = format!(
-        "# The mix of requests in an access log, from {} to {}.\n\
-         # A weight is the number of logged requests that its URL stands for.\n\
-         # Where a redirect led is a line of its own in the log, so none is followed.\n",
-        rates.first_at, rates.last_at
-    );
-    text += &match base {
-        Some(base) => format!("base: {}\n", quoted(&base.origin())),
-        None => "# A log does not say where to send the load: add `base: URL` here, or run this with --base URL.\n".to_owned(),
-    };
-    _ = writeln!(
-        text,
-        "# The rate of the busiest second. The mean was {}/s.",
-        show::number(rates.mean_per_second)
-    );
-    _ = writeln!(text, "load: {{rate: {}/s, duration: 30s}}\nscenarios:", rates.peak_per_second);
-    for (number, (request, weight)) in (1..).zip(weights) {
-        let (key, target) = request.split_once(' ').unwrap_or_default();
-        _ = writeln!(
-            text,
-            "  url-{number}:\n    weight: {weight}\n    steps:\n      - {key}: {}\n        follow: false",
-            quoted(target)
+    let mut comments = vec![
+        format!("The mix of requests in an access log, from {} to {}.", rates.first_at, rates.last_at),
+        "A weight is the number of logged requests that its URL stands for.".to_owned(),
+        "Redirects are not followed, because the log has a line of its own for where each one led."
+            .to_owned(),
+        format!(
+            "The rate is that of the busiest second. The mean was {}/s.",
+            show::number(rates.mean_per_second)
+        ),
+    ];
+    if base.is_none() {
+        comments.push(
+            "A log does not say where to send the load: add `base: URL`, or run this with --base URL."
+                .to_owned(),
         );
     }
-    text
-}
-
-/// Text that neither YAML nor the plan's templates will read anything into.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text.replace("${", "$${")).to_string()
+    let scenario = |(number, (request, weight)): (u64, &(String, u64))| {
+        let (method, target) = request.split_once(' ').unwrap_or_default();
+        let mut step = Step { follow: Some(false), ..Step::default() };
+        *(if method == "HEAD" { &mut step.head } else { &mut step.get }) = Some(escape(target).into());
+        let weight = Some((*weight as f64).into());
+        (format!("url-{number}"), Scenario { weight, steps: vec![step.into()], ..Scenario::default() }.into())
+    };
+    let rate = Some(format!("{}/s", rates.peak_per_second).into());
+    let plan = Plan {
+        base: base.map(|base| escape(&base.origin()).into()),
+        load: Some(Load { rate, duration: Some("30s".into()), ..Load::default() }.into()),
+        scenarios: (1..).zip(weights).map(scenario).collect(),
+        ..Plan::default()
+    };
+    Ok(Document::new(&plan)?.write(&comments, "").text)
 }
