@@ -1,18 +1,30 @@
-//! Names the build by the source of all that a worker runs. Frames do not describe themselves, and a test is one
-//! test only if every worker sends alike, so the version's number alone would promise too much.
+//! Computes the build id: a checksum of the source of this crate and of the workspace crates that it uses. Frames do not
+//! describe themselves, and all workers must generate load alike, so equal version numbers are not enough.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fs, io};
 
 fn main() -> io::Result<()> {
-    let mut source = crc32fast::Hasher::new();
-    for name in ["engine", "fleet", "model", "proto", "visit"] {
+    let (mut crates, mut source) = (BTreeSet::new(), crc32fast::Hasher::new());
+    find_crates("fleet", &mut crates)?;
+    for name in crates {
         let folder = Path::new("..").join(name).join("src");
         println!("cargo::rerun-if-changed={}", folder.display());
         add(&folder, &mut source)?;
     }
     println!("cargo::rustc-env=PLIMSOLL_BUILD={:08x}", source.finalize());
     Ok(())
+}
+
+fn find_crates(name: &str, found: &mut BTreeSet<String>) -> io::Result<()> {
+    if !found.insert(name.to_owned()) {
+        return Ok(());
+    }
+    let manifest = fs::read_to_string(Path::new("..").join(name).join("Cargo.toml"))?;
+    let mut used =
+        manifest.lines().filter_map(|line| line.strip_prefix("plimsoll-")?.split(['.', ' ']).next());
+    used.try_for_each(|name| find_crates(name, found))
 }
 
 fn add(path: &Path, source: &mut crc32fast::Hasher) -> io::Result<()> {

@@ -1,13 +1,14 @@
-//! One test, sent from many machines.
+//! Distributed load generation.
 //!
-//! The [`controller`] has [`launch`] start a [`worker`] at each [`WorkerHost`], and the two speak over the [`wire`] of that
-//! process's standard input and output. Nothing listens on a port, and nothing is started a second time.
+//! The [`Controller`] launches a [`worker`] process on each [`WorkerHost`], and the two exchange [`wire`] messages over
+//! that process's standard input and output. Nothing listens on a port, and no worker is restarted.
 
 mod controller;
+mod host;
 mod launch;
-mod place;
 pub mod wire;
 pub mod worker;
 
-pub use controller::{Controller, DistributedRun, Surroundings};
-pub use place::{MOST_WORKERS, WorkerHost};
+pub use controller::{Controller, DistributedRun};
+pub use host::{MOST_WORKERS, WorkerHost};
+pub use launch::Surroundings;

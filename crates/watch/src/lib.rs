@@ -1,24 +1,35 @@
 //! Watches the machines and processes behind a target while load runs, without sending it anything.
 //!
-//! A [`Monitor`] marks the [`logs`] and finds a `topology` for each [`Machine`]: which processes make up the stack. A
-//! `sampler` thread fills a `recording`, at the pace that the `schedule` can afford. All reading goes through
-//! [`machine`] and `net`, and all parsing through `procfs`, so a machine reached over SSH gives the same figures.
+//! | Module | Job |
+//! |---|---|
+//! | `monitor` | The entry point: the stack and its logs, for one run after another |
+//! | `discovery`, `topology` | Which processes on which machines make up the stack |
+//! | `sampler`, `schedule`, `recording` | One thread per machine, which samples the probes within their CPU budgets |
+//! | `probe` | What is sampled |
+//! | `stack`, `blind_spots` | The saved result for all machines, and what could not be seen |
+//! | `logs` | Access logs and error logs |
+//! | `machine`, `net`, `procfs`, `system` | Reading and parsing, the same for local and remote machines |
 
-pub mod logs;
-mod lookout;
-pub mod machine;
+mod blind_spots;
+mod discovery;
+mod logs;
+mod machine;
+mod monitor;
 mod net;
+mod probe;
 mod procfs;
 mod recording;
 mod sampler;
 mod schedule;
+mod series;
+mod stack;
+mod stats;
+mod system;
+mod target;
 mod topology;
-mod unseen;
-mod wanted;
 mod watcher;
 
-pub use lookout::{Logins, Monitor, MonitoringPeriod, Options};
-pub use machine::Machine;
-pub use topology::census::KEEPER;
-pub use wanted::WatchTarget;
-pub use watcher::Generator;
+pub use monitor::{Monitor, MonitoringPeriod, Options, SshConnections};
+pub use probe::Generator;
+pub use target::WatchTarget;
+pub use topology::KEEPER;

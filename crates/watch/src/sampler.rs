@@ -1,182 +1,176 @@
-//! The thread that watches one machine for one run.
+//! The thread that samples one machine for one run.
 
 use std::io;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use plimsoll_model::result::{Host, Lost};
 
+use crate::machine::thread_cpu_time;
+use crate::probe::Generator;
 use crate::recording::Recording;
-use crate::recording::host::Hardware;
-use crate::schedule::{SamplingTask, Schedule};
-use crate::topology::Topology;
-use crate::topology::back_ends::Search;
+use crate::schedule::{Budget, Pace, Schedule};
+use crate::topology::backends::BackendSearch;
+use crate::topology::{Refresh, Topology, restarts};
 
-/// A back end that has not shown itself by then is left to the slower looks.
-const GLANCING: Duration = Duration::from_secs(3);
-
-/// One watched machine, from run to run.
-pub struct Post {
-    pub topology: Topology,
-    pub hardware: Hardware,
-    /// Tells whether two machines are really one.
-    pub boot_id: String,
-}
-
-pub enum Order {
-    /// The warm-up is over: forget what was recorded.
+#[derive(Clone, Copy)]
+pub enum Command {
+    /// The warm-up is over: discard what was recorded.
     Restart,
     End,
 }
 
-/// The machine as of the latest pulse, for other threads to read without waiting for a reading.
-#[derive(Clone, Default)]
-pub struct Latest(Arc<Mutex<Option<Host>>>);
-
-impl Latest {
-    pub fn get(&self) -> Option<Host> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    fn set(&self, host: Option<Host>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = host;
-    }
+/// The handle of a sampling thread.
+pub struct Sampler {
+    commands: Sender<Command>,
+    latest: Arc<Mutex<Option<Host>>>,
+    thread: io::Result<JoinHandle<Outcome>>,
 }
 
 #[derive(Default)]
-pub struct Sampled {
+pub struct Outcome {
     recording: Option<Recording>,
-    /// Why the link was lost, or why there was no first or last reading.
-    pub failure: Option<io::Error>,
+    /// Why the connection was lost, or why there is no first or last reading.
+    pub error: Option<io::Error>,
+    /// The CPU time of the sampling thread.
+    pub cpu_time: Duration,
 }
 
-impl Sampled {
-    pub fn failed(error: io::Error) -> Self {
-        Self { recording: None, failure: Some(error) }
+impl Sampler {
+    /// The thread holds the lock on `topology` until it ends. It drops `ready` when it has taken the first readings.
+    pub fn start(topology: Arc<Mutex<Topology>>, generator: Generator, ready: Sender<()>) -> Self {
+        let ((commands, received), latest) = (channel(), Arc::new(Mutex::default()));
+        let shared = Arc::clone(&latest);
+        let thread = thread::Builder::new().name("watch".to_owned()).spawn(move || {
+            let (topology, search) = (&mut lock(&topology), BackendSearch::start());
+            let mut sampling = Sampling { topology, search, generator, commands: received, latest: shared };
+            let mut recording = None;
+            let error = sampling.run(&mut recording, ready).err();
+            Outcome { recording, error, cpu_time: thread_cpu_time() }
+        });
+        Self { commands, latest, thread }
+    }
+
+    /// Does not wait for the thread.
+    pub fn send(&self, command: Command) {
+        // If the thread has ended, `join` says why.
+        let _ = self.commands.send(command);
+    }
+
+    /// The machine as of the last interval.
+    pub fn latest(&self) -> Option<Host> {
+        lock(&self.latest).clone()
+    }
+
+    pub fn join(self) -> Outcome {
+        let panicked = |_| io::Error::other("the sampling thread panicked");
+        let joined = self.thread.and_then(|thread| thread.join().map_err(panicked));
+        joined.unwrap_or_else(|error| Outcome { error: Some(error), ..Outcome::default() })
     }
 }
 
-impl Post {
-    pub fn new(topology: Topology) -> io::Result<Self> {
-        let [boot_id] = topology.machine.read_each(["/proc/sys/kernel/random/boot_id".to_owned()])?;
-        Ok(Self { hardware: Hardware::of(&topology.machine)?, topology, boot_id })
-    }
-
-    /// Records until it is told to end. `ready` is dropped when the first readings have been taken.
-    pub fn sample(
-        &mut self,
-        by_command: bool,
-        ready: Sender<()>,
-        orders: &Receiver<Order>,
-        latest: &Latest,
-    ) -> Sampled {
-        let mut sampled = Sampled::default();
-        let begun = self
-            .topology
-            .renew()
-            .and_then(|()| Recording::begin(&mut self.topology, self.hardware.clone(), by_command));
-        drop(ready);
-        sampled.failure = begun
-            .and_then(|recording| {
-                self.follow(sampled.recording.insert(recording), by_command, orders, latest)
-            })
-            .err();
-        sampled
-    }
-
-    fn follow(
-        &mut self,
-        recording: &mut Recording,
-        by_command: bool,
-        orders: &Receiver<Order>,
-        latest: &Latest,
-    ) -> io::Result<()> {
-        let Self { topology, hardware, .. } = self;
-        let load_began = Instant::now();
-        let mut schedule = Schedule::new(topology.machine.is_local());
-        let mut search = Search::default();
-        // Each reading also pays for the sleep before it, which for the cheap ones is much of their cost.
-        let mut paid = topology.machine.cost();
-        loop {
-            let (chore, due) = schedule.next();
-            match orders.recv_timeout(due.saturating_sub(load_began.elapsed())) {
-                Err(RecvTimeoutError::Timeout) => {}
-                Ok(Order::Restart) => {
-                    *recording = patiently(|| {
-                        topology.count(true)?;
-                        Recording::begin(topology, hardware.clone(), by_command)
-                    })?;
-                    latest.set(None);
-                    paid = topology.machine.cost();
-                    schedule.restart(load_began.elapsed());
-                    continue;
-                }
-                Ok(Order::End) | Err(RecvTimeoutError::Disconnected) => {
-                    return patiently(|| recording.close(topology));
-                }
-            }
-            let age = load_began.elapsed();
-            let mut is_free = false;
-            let outcome = match chore {
-                SamplingTask::Pulse => recording
-                    .pulse(topology, false)
-                    .map(|()| latest.set(Some(recording.host(topology, None)))),
-                SamplingTask::Queues => recording.read_queues(topology),
-                SamplingTask::States => recording.read_states(topology),
-                SamplingTask::Counters => recording.read_counters(topology),
-                SamplingTask::Descriptors => recording.read_descriptors(topology),
-                SamplingTask::Memory => recording.read_memory(topology),
-                SamplingTask::Look => search.look(topology, age.as_secs_f64(), by_command).map(|look| {
-                    is_free = look.has_lead;
-                    recording.note_look(look);
-                }),
-                SamplingTask::Glance => search.glance(topology).map(|any_left| {
-                    if !any_left || age > GLANCING {
-                        schedule.drop(chore);
-                    }
-                }),
-            };
-            // Any other failure passes, as when the load has taken every descriptor: that reading is skipped.
-            match outcome.and_then(|()| recording.take_on(topology, false)) {
-                Err(error) if is_lost(&error) => return Err(error),
-                _ => {}
-            }
-            let cost = topology.machine.cost();
-            let spent = cost.saturating_sub(std::mem::replace(&mut paid, cost));
-            schedule.done(chore, age, if is_free { Duration::ZERO } else { spent });
-        }
-    }
-
-    /// `opened` is the count of connections that the generator made, if it keeps one.
-    pub fn summarise(&self, sampled: &mut Sampled, opened: Option<u64>) -> Host {
-        let machine = &self.topology.machine;
-        let unread = || Host {
-            name: machine.name().to_owned(),
-            runs_generator: machine.is_local(),
-            ..Host::default()
+impl Outcome {
+    /// The saved host. A lost connection moves from `error` into it.
+    pub fn take_host(&mut self, topology: &Topology, generator_connections: Option<u64>) -> Host {
+        let mut host = match self.recording.take() {
+            Some(recording) => recording.host(topology, generator_connections),
+            None => Host {
+                name: topology.machine.name().to_owned(),
+                runs_generator: topology.machine.is_local(),
+                ..Host::default()
+            },
         };
-        let mut host =
-            sampled.recording.take().map_or_else(unread, |recording| recording.host(&self.topology, opened));
-        host.lost = sampled
-            .failure
-            .take_if(|error| is_lost(error))
-            .map(|error| Lost { at: host.seconds, reason: error.to_string() });
+        let lost = self.error.take_if(|error| is_connection_lost(error));
+        host.lost = lost.map(|error| Lost { at: host.seconds, reason: error.to_string() });
         host
     }
 }
 
-fn is_lost(error: &io::Error) -> bool {
+/// The state of the thread itself.
+struct Sampling<'a> {
+    topology: &'a mut Topology,
+    search: BackendSearch,
+    generator: Generator,
+    commands: Receiver<Command>,
+    latest: Arc<Mutex<Option<Host>>>,
+}
+
+impl Sampling<'_> {
+    /// The recording is kept in `slot`, so that it survives an error.
+    fn run(&mut self, slot: &mut Option<Recording>, ready: Sender<()>) -> io::Result<()> {
+        restarts::update_between_runs(self.topology)?;
+        let recording = slot.insert(Recording::start(self.topology, &mut self.search, self.generator)?);
+        drop(ready);
+        // The first readings took some time, and the load starts only now.
+        self.search = BackendSearch::start();
+        let mut schedule = Schedule::new(self.topology.machine.is_local());
+        // Each sample is also charged for the sleep before it, which is much of the cost of a cheap one.
+        let mut charged = self.topology.machine.cpu_cost();
+        loop {
+            schedule.add(recording.budgets());
+            let (budget, due) = schedule.next();
+            match self.commands.recv_timeout(due.saturating_sub(self.search.load_age())) {
+                Err(RecvTimeoutError::Timeout) => {
+                    let began = self.search.load_age();
+                    let pace = self.sample(recording, budget)?;
+                    let total = self.topology.machine.cpu_cost();
+                    schedule.charge(budget, began, total.saturating_sub(charged), pace);
+                    charged = total;
+                }
+                Ok(Command::Restart) => {
+                    *recording = with_retries(|| {
+                        self.topology.refresh_processes(Refresh::All)?;
+                        Recording::start(self.topology, &mut self.search, self.generator)
+                    })?;
+                    *lock(&self.latest) = None;
+                    charged = self.topology.machine.cpu_cost();
+                    schedule.restart(self.search.load_age());
+                }
+                Ok(Command::End) | Err(RecvTimeoutError::Disconnected) => {
+                    return with_retries(|| recording.finish(self.topology, &mut self.search));
+                }
+            }
+        }
+    }
+
+    /// Fails only if the connection is lost. Other errors are transient, as when the load has used every descriptor.
+    fn sample(&mut self, recording: &mut Recording, budget: Budget) -> io::Result<Pace> {
+        let Self { topology, search, latest, .. } = self;
+        let sampled = match budget == Budget::INTERVAL {
+            true => recording.end_interval(topology, search, Refresh::Watched).map(|()| {
+                let host = recording.host(topology, None);
+                *lock(latest) = Some(host);
+                Pace::Budgeted
+            }),
+            false => recording.sample(topology, search, budget),
+        };
+        match sampled.and_then(|pace| recording.track_new(topology, search).map(|()| pace)) {
+            Err(error) if !is_connection_lost(&error) => {
+                tracing::debug!(machine = topology.machine.name(), probes = budget.name, %error, "skipped a sample");
+                Ok(Pace::Budgeted)
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+fn is_connection_lost(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::BrokenPipe
 }
 
-/// The first and last readings cannot be skipped, so they wait a little for a descriptor to come free.
-fn patiently<T>(mut read: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+/// The first and last readings cannot be skipped, so they wait briefly for a descriptor to become free.
+fn with_retries<T>(mut read: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     for _ in 0..20 {
         match read() {
-            Err(error) if !is_lost(&error) => std::thread::sleep(Duration::from_millis(10)),
+            Err(error) if !is_connection_lost(&error) => thread::sleep(Duration::from_millis(10)),
             outcome => return outcome,
         }
     }
     read()
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

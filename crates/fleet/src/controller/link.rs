@@ -9,9 +9,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use plimsoll_engine::monotonic_time;
+use plimsoll_remote::{Process, time_out_after};
 
 use super::clock::{Offset, Offsets};
-use crate::launch::{Greeted, Output, Process};
+use crate::launch::{Connection, Output};
 use crate::wire::{BEAT, Clocks, Hello, News, Order, frame, greeting};
 
 /// After this much silence a worker is lost. It has stopped its own load by then, if it is the link that is cut.
@@ -38,14 +39,11 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn open(number: usize, greeted: Greeted, events: Sender<(usize, Event)>) -> io::Result<Self> {
-        let Greeted { process, mut input, mut output, .. } = greeted;
+    pub fn open(number: usize, connection: Connection, events: Sender<(usize, Event)>) -> io::Result<Self> {
+        let Connection { process, mut input, mut output, exit_reason, .. } = connection;
         let mut offsets = Offsets::default();
         let hello = first_words(&mut input, &mut output, &mut offsets)?;
-        output.get_mut().set_on_silence(|silence| match silence < SILENCE {
-            true => Ok(()),
-            false => Err(io::Error::other(format!("it was silent for {} s", SILENCE.as_secs()))),
-        });
+        output.get_mut().set_on_idle(time_out_after(SILENCE, "it was silent"));
         let (offsets, (outbox, frames)) = (Arc::new(Mutex::new(offsets)), mpsc::channel());
         // The listener is the one to tell of a broken link.
         thread::Builder::new().name("speak".to_owned()).spawn(move || drop(speak(input, &frames)))?;
@@ -55,7 +53,8 @@ impl Link {
             let is_end = error.kind() == io::ErrorKind::UnexpectedEof;
             let reason = if is_end { "the link to it closed".to_owned() } else { error.to_string() };
             if events.send((number, Event::Broken(reason))).is_ok() {
-                let _ = events.send((number, Event::Buried(process.bury(is_end))));
+                let failure = process.exit_failure(&error);
+                let _ = events.send((number, Event::Buried(exit_reason().or(failure))));
             }
         })?;
         Ok(link)

@@ -7,10 +7,7 @@ mod mission;
 mod staff;
 
 use std::cell::{RefCell, RefMut};
-use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 pub use mission::DistributedRun;
 use plimsoll_engine::{Divided, Options};
@@ -19,19 +16,8 @@ use plimsoll_model::plan::Plan;
 use plimsoll_model::result::Fleet;
 use staff::WorkerPool;
 
-use crate::WorkerHost;
-
-/// What the command gives its workers, and how they reach the user.
-pub struct Surroundings {
-    /// Each with a relative path that stays within its folder.
-    pub files: Vec<(PathBuf, Vec<u8>)>,
-    /// Setting it gives up a launch.
-    pub interrupt: Arc<AtomicBool>,
-    /// For what the user should know of a launch.
-    pub note: fn(&str),
-    /// For each line that a worker prints.
-    pub print: fn(&str),
-}
+use crate::host::WorkerHost;
+use crate::launch::Surroundings;
 
 /// The workers are launched for the first run, and kept until the last clone is dropped.
 #[derive(Clone)]

@@ -8,17 +8,16 @@ use plimsoll_model::plan::Plan;
 use plimsoll_model::result::Worker;
 use plimsoll_model::{Invalid, show};
 
-use super::Surroundings;
 use super::link::{Event, Link};
-use crate::WorkerHost;
-use crate::launch::{self, Job, Post};
+use crate::host::WorkerHost;
+use crate::launch::{self, Job, Launched, Placement, Surroundings};
 use crate::wire::{Hello, News, Order, frame};
 
 /// How long workers have to end by themselves once their input is closed.
 const FAREWELL: Duration = Duration::from_secs(2);
 
 pub(super) struct Member {
-    pub post: Post,
+    pub post: Placement,
     pub link: Link,
     /// How it was lost. It may still be sending its last reports.
     pub lost: Option<String>,
@@ -46,12 +45,12 @@ pub(super) struct WorkerPool {
 impl WorkerPool {
     pub fn launch(places: &[WorkerHost], surroundings: &Surroundings) -> Result<Self, Invalid> {
         let (sender, events) = mpsc::channel();
-        let open = |number, greeted| Link::open(number, greeted, sender.clone());
-        let (launched, jobs) = launch::all(places, surroundings, &open)?;
+        let open = |number, connection| Link::open(number, connection, sender.clone());
+        let Launched { workers: launched, jobs } = launch::all(places, surroundings, &open)?;
         let here = Hello::of_this_process().network;
-        let member = |(post, link): (Post, Link)| {
-            link.process.pass_on_output(&post.name, surroundings.print);
-            let is_near = post.is_local || (here.is_some() && link.hello.network == here);
+        let member = |(post, link): (Placement, Link)| {
+            link.process.forward_stderr(&post.name, surroundings.print);
+            let is_near = post.is_child || (here.is_some() && link.hello.network == here);
             Member { post, link, lost: None, is_gone: false, is_near }
         };
         let members = launched.into_iter().map(member).collect();
@@ -146,7 +145,7 @@ impl Drop for WorkerPool {
         self.members.iter_mut().for_each(|member| member.link.close());
         let deadline = Instant::now() + FAREWELL;
         for member in &self.members {
-            member.link.process.end_by(deadline);
+            member.link.process.wait_or_kill(deadline);
         }
     }
 }

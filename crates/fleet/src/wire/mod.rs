@@ -2,22 +2,23 @@
 //!
 //! After the [`greeting`], each side sends [`frame`]s: [`Order`]s one way and [`News`] the other. A run is `Prepare`,
 //! `Ready`, `Start`, `Reports` until `Ended`, `HangUp` and `Done`. If users log in first, `LogIn` and `LoggedIn` come
-//! before the start. Both sides are [`Listening`] for silence.
+//! before the start. Each side times out when the other is silent.
 
 pub mod frame;
 pub mod greeting;
-mod listening;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-pub use listening::{BEAT, Listening};
 use plimsoll_engine::{Cue, Globals, Io, LoginProgress, Marks, Shard, monotonic_time};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{Load, Plan};
 use plimsoll_model::result::Generator;
 use serde::{Deserialize, Serialize};
+
+/// How often the controller pings.
+pub const BEAT: Duration = Duration::from_millis(200);
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {

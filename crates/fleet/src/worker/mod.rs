@@ -14,8 +14,9 @@ use std::time::Duration;
 
 use job::Job;
 use plimsoll_model::Invalid;
+use plimsoll_remote::{TimedPipe, time_out_after};
 
-use crate::wire::{BEAT, Clocks, Hello, Listening, News, Order, frame, greeting};
+use crate::wire::{BEAT, Clocks, Hello, News, Order, frame, greeting};
 
 /// After this much silence the load is stopped. With a turn of the engine's loop, that is well within two seconds.
 const SILENCE_TO_STOP: Duration = Duration::from_millis(1_600);
@@ -84,20 +85,16 @@ fn listen(
     input: File,
     orders: &Sender<Order>,
     outbox: &Sender<News>,
-    deserted: &AtomicBool,
+    deserted: &Arc<AtomicBool>,
 ) -> io::Result<()> {
-    let patience = |longest: Duration| {
-        move |silence| match silence < longest {
-            true => Ok(()),
-            false => Err(io::Error::other(format!("the controller was silent for {} s", longest.as_secs()))),
-        }
-    };
-    let mut input = BufReader::new(Listening::new(input, patience(SILENCE_AT_FIRST)));
+    let timeout = |limit| time_out_after(limit, "the controller was silent");
+    let mut input = BufReader::new(TimedPipe::new(input, timeout(SILENCE_AT_FIRST)));
     let mut order = frame::read(&mut input, u64::MAX)?;
     let _ = outbox.send(News::Hello(Hello::of_this_process()));
-    input.get_mut().set_on_silence(move |silence| {
-        deserted.fetch_or(silence >= SILENCE_TO_STOP, Ordering::Relaxed);
-        patience(SILENCE_TO_EXIT)(silence)
+    let is_silent = deserted.clone();
+    input.get_mut().set_on_idle(move |silence| {
+        is_silent.fetch_or(silence >= SILENCE_TO_STOP, Ordering::Relaxed);
+        timeout(SILENCE_TO_EXIT)(silence)
     });
     loop {
         let is_heard = match order {

@@ -5,21 +5,21 @@ use std::collections::BTreeMap;
 use plimsoll_formats::access_log::{Entry, Line, Parser};
 use plimsoll_model::result::{AccessLog, LogFormat, Status};
 
-use super::Clocks;
+use super::clocks::Clocks;
 use super::follow::Follower;
 
-/// How far the server's clock may seem to differ from its log's stamps, which are often cached.
+/// How far the server's clock may seem to differ from its log's timestamps, which are often cached.
 const CLOCK_SLACK_SECONDS: f64 = 0.1;
 
 pub struct AccessTally<'a> {
     parser: Parser,
     marked: Clocks,
-    /// The stamp of the first second that counts.
+    /// The timestamp of the first second that counts.
     first_second: f64,
-    /// A stamp from the far future must not decide how much memory the seconds take.
-    most_seconds: f64,
-    /// Not if the server's clock was set during the run. Then every line after the mark counts, in no second.
-    trusts_stamps: bool,
+    /// A timestamp from the far future must not decide the size of the time series.
+    max_seconds: f64,
+    /// False if the server's clock was set during the run. Then every line after the mark counts, but not in the time series.
+    trusts_timestamps: bool,
     agents: &'a [String],
     format: Option<LogFormat>,
     ours: Count,
@@ -59,8 +59,8 @@ impl<'a> AccessTally<'a> {
             parser,
             marked,
             first_second: (marked.servers - CLOCK_SLACK_SECONDS).floor(),
-            most_seconds: (now.steady - marked.steady).as_secs_f64() + 60.0,
-            trusts_stamps: !marked.was_stepped(&now),
+            max_seconds: (now.steady - marked.steady).as_secs_f64() + 60.0,
+            trusts_timestamps: !marked.was_stepped(&now),
             agents,
             format: None,
             ours: Count::default(),
@@ -84,7 +84,7 @@ impl<'a> AccessTally<'a> {
         self.format.get_or_insert(entry.format);
         let second = entry
             .time
-            .filter(|time| time.zoned && self.trusts_stamps)
+            .filter(|time| time.zoned && self.trusts_timestamps)
             .map(|time| time.seconds - self.first_second);
         if second.is_some_and(|second| second < 0.0) {
             self.earlier += 1;
@@ -94,7 +94,7 @@ impl<'a> AccessTally<'a> {
         let is_ours =
             agent.is_none_or(|agent| self.agents.iter().any(|ours| agent.starts_with(ours.as_str())));
         let count = if is_ours { &mut self.ours } else { &mut self.others };
-        count.add(&entry, second.filter(|second| *second < self.most_seconds).map(|second| second as usize));
+        count.add(&entry, second.filter(|second| *second < self.max_seconds).map(|second| second as usize));
     }
 
     /// The requests so far that count as the generator's.

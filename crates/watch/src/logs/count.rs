@@ -1,16 +1,17 @@
-//! The access log as the count of requests, for a generator that tells us nothing.
+//! Counts the requests of an external load generator from the access logs.
 
 use plimsoll_model::result::{LoggedRequests, Status, WatchedRun};
 
-/// nginx's status for a request that its client gave up.
-const GIVEN_UP: Status = Status(499);
+/// nginx's status for a request that the client aborted.
+const ABORTED: Status = Status(499);
 /// What proxies log for one that got no response.
 const UNANSWERED: Status = Status(0);
 
 /// Fills in the requests and statuses from the run's access logs.
 ///
-/// A request appears in the log of each tier that it passes, so of one machine's logs only the fullest counts.
-/// Different machines are taken for equals behind a balancer, unless one of them is the watched front.
+/// A request appears in the log of each tier that it passes, so of one machine's logs only the one with the most
+/// requests counts.
+/// Different machines are assumed to be replicas behind a load balancer, unless one of them is the watched front.
 pub fn count_from_logs(run: &mut WatchedRun) {
     if run.logs.access.is_empty() {
         return;
@@ -26,14 +27,14 @@ pub fn count_from_logs(run: &mut WatchedRun) {
     for (status, count) in logs.iter().flat_map(|log| &log.statuses) {
         *run.statuses.entry(*status).or_default() += count;
         match *status {
-            GIVEN_UP | UNANSWERED => unfinished += count,
+            ABORTED | UNANSWERED => unfinished += count,
             Status(400..) => failed += count,
             _ => ok += count,
         }
     }
-    run.statuses.retain(|status, _| ![GIVEN_UP, UNANSWERED].contains(status));
+    run.statuses.retain(|status, _| ![ABORTED, UNANSWERED].contains(status));
     let under_load = logs.iter().filter_map(|log| seconds_under_load(&log.per_second)).reduce(f64::max);
-    // Stamps are whole seconds, so a small difference is their error and not a slow start.
+    // Timestamps are whole seconds, so a small difference is rounding and not a slow start.
     let seconds = under_load.filter(|seconds| *seconds < run.seconds - 1.0).unwrap_or(run.seconds);
     run.requests = LoggedRequests {
         sent: Some(ok + failed + unfinished),
@@ -81,7 +82,7 @@ mod tests {
     }
 
     #[test]
-    fn tiers_count_once_and_equals_add_up() {
+    fn tiers_count_once_and_replicas_add_up() {
         let front = log("a", &[(200, 90), (502, 8), (499, 2)], &[]);
         let requests = counted(10.0, vec![log("a", &[(200, 90)], &[]), front, log("b", &[(301, 10)], &[])]);
         assert_eq!(
@@ -93,7 +94,7 @@ mod tests {
     }
 
     #[test]
-    fn a_tools_slow_start_does_not_thin_the_rate() {
+    fn a_tools_slow_start_does_not_lower_the_rate() {
         let logged = || vec![log("a", &[(200, 400)], &[25, 100, 100, 100, 75])];
         assert_eq!(counted(10.0, logged()).ok_per_second, Some(100.0));
         assert_eq!(counted(5.0, logged()).ok_per_second, Some(80.0));

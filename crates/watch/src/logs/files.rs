@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::Machine;
-use crate::machine::quote;
+use plimsoll_remote::quote;
+
+use crate::machine::Machine;
 
 /// A regular file, at one moment.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,20 +33,20 @@ impl LogFiles {
 
     /// The log as it is now. Fails unless it is a regular file that can be read.
     pub fn open(&mut self) -> io::Result<FileInfo> {
-        let state = self.machine.file_state(&self.log)?;
+        let state = self.machine.fs().stat_regular(&self.log)?;
         if self.machine.is_local() {
             self.held = Some((state.inode, File::open(&self.log)?));
         }
         Ok(FileInfo { path: self.log.clone(), inode: state.inode, size: state.size })
     }
 
-    /// The log, if it exists, under the very path given, and then the regular files in its folder.
+    /// The log, if it exists, under the exact path given, and then the regular files in its folder.
     pub fn list(&self) -> io::Result<Vec<FileInfo>> {
         let folder = Path::new(&self.log).parent().and_then(Path::to_str);
         let folder = folder.filter(|folder| !folder.is_empty()).unwrap_or(".");
-        if !self.machine.is_local() {
+        if let Some(shell) = self.machine.shell() {
             let script = format!("stat -L -c '%f %i %s %n' -- {} {}/*", quote(&self.log), quote(folder));
-            return Ok(self.machine.output(&script)?.lines().filter_map(parse_stat).collect());
+            return Ok(shell.output(&script)?.lines().filter_map(parse_stat).collect());
         }
         // A folder that may not be listed only hides the rotated files.
         let beside = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -70,7 +71,7 @@ impl LogFiles {
                 held.seek(SeekFrom::Start(range.start))?;
                 io::copy(&mut held.take(length), output).map(drop)
             }
-            None => self.machine.read_range(&file.path, range.start, length, output),
+            None => self.machine.fs().read_range(&file.path, range.start, length, output),
         }
     }
 }

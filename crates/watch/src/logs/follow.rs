@@ -9,7 +9,7 @@ use plimsoll_model::result::Rotation;
 
 use super::files::{FileInfo, LogFiles};
 
-/// How much of what was last read is kept, to recognise the same place in a file or in its copy.
+/// How much of what was last read is kept, to recognise the same position in a file or in its copy.
 const FINGERPRINT: usize = 512;
 
 /// How much of a log's start may be its header.
@@ -22,14 +22,14 @@ pub struct Follower {
     pub rotation: Option<Rotation>,
     /// Why part of the log was not read.
     pub gap: Option<String>,
-    /// A place in each file that holds part of the run. A renamed file is written to until the server reopens.
-    places: Vec<Place>,
+    /// A cursor in each file that contains part of the run. A renamed file is written to until the server reopens.
+    cursors: Vec<Cursor>,
     /// The files seen so far, so that one made by a rotation stands out.
     known: HashSet<u64>,
 }
 
 #[derive(Default)]
-struct Place {
+struct Cursor {
     file: u64,
     offset: u64,
     /// The bytes just before `offset`.
@@ -37,7 +37,7 @@ struct Place {
     lines: Lines,
 }
 
-impl Place {
+impl Cursor {
     fn at_start(file: &FileInfo) -> Self {
         Self { file: file.inode, ..Self::default() }
     }
@@ -50,7 +50,7 @@ impl Place {
         Ok(Self { file: file.inode, offset: file.size, fingerprint, lines })
     }
 
-    /// Whether `file` holds, at this place, what was read there.
+    /// Whether `file` contains what was last read, just before this offset.
     fn is_in(&self, files: &LogFiles, file: &FileInfo) -> io::Result<bool> {
         let mut found = Vec::new();
         if file.size >= self.offset && self.offset > 0 {
@@ -63,20 +63,20 @@ impl Place {
 
 impl Follower {
     pub fn new(files: LogFiles) -> Self {
-        Self { files, rotation: None, gap: None, places: Vec::new(), known: HashSet::new() }
+        Self { files, rotation: None, gap: None, cursors: Vec::new(), known: HashSet::new() }
     }
 
-    /// Forgets all that was read, and goes on from the log's present end. A failure is also kept in `gap`.
+    /// Forgets all that was read, and continues from the log's current end. A failure is also kept in `gap`.
     pub fn mark(&mut self) -> io::Result<()> {
         self.mark_within(u64::MAX)
     }
 
     /// The same, but from `size` bytes into a log that has grown beyond that.
     pub fn mark_within(&mut self, size: u64) -> io::Result<()> {
-        (self.rotation, self.places) = (None, Vec::new());
+        (self.rotation, self.cursors) = (None, Vec::new());
         let marked = self.files.open().and_then(|log| {
             self.known = self.files.list()?.iter().map(|file| file.inode).collect();
-            self.places.push(Place::at_end(&self.files, &FileInfo { size: size.min(log.size), ..log })?);
+            self.cursors.push(Cursor::at_end(&self.files, &FileInfo { size: size.min(log.size), ..log })?);
             Ok(())
         });
         self.gap = marked.as_ref().err().map(ToString::to_string);
@@ -84,7 +84,7 @@ impl Follower {
     }
 
     pub fn is_same_log(&self, other: &Self) -> bool {
-        let identity = |follower: &Self| follower.places.first().map(|place| place.file);
+        let identity = |follower: &Self| follower.cursors.first().map(|cursor| cursor.file);
         self.files.machine.name() == other.files.machine.name()
             && (self.files.log == other.files.log || identity(self) == identity(other))
     }
@@ -92,15 +92,15 @@ impl Follower {
     /// The lines at the start of the log, or none if it cannot be read.
     pub fn first_lines(&self) -> Vec<String> {
         let (mut start, mut lines) = (Vec::new(), Vec::new());
-        if let Some(place) = self.places.first() {
-            let file = FileInfo { path: self.files.log.clone(), inode: place.file, size: place.offset };
+        if let Some(cursor) = self.cursors.first() {
+            let file = FileInfo { path: self.files.log.clone(), inode: cursor.file, size: cursor.offset };
             self.files.read(&file, 0..file.size.min(HEADER), &mut start).ok();
         }
         Lines::default().push(&start, &mut |line| lines.push(line.to_owned()));
         lines
     }
 
-    /// Passes on each line written since the last call. What goes wrong is kept in `gap`.
+    /// Passes on each line written since the last call. A failure is kept in `gap`.
     pub fn catch_up(&mut self, each: &mut dyn FnMut(&str)) {
         if let Err(error) = self.try_catch_up(each) {
             self.gap.get_or_insert_with(|| error.to_string());
@@ -108,38 +108,38 @@ impl Follower {
     }
 
     fn try_catch_up(&mut self, each: &mut dyn FnMut(&str)) -> io::Result<()> {
-        if self.places.is_empty() {
+        if self.cursors.is_empty() {
             return Ok(());
         }
         let listing = self.files.list()?;
         let mut fresh: Vec<_> = (listing.iter())
             .filter(|file| self.known.insert(file.inode) && is_rotated_from(&file.path, &self.files.log))
             .collect();
-        self.find_places_again(&listing, &mut fresh)?;
+        self.relocate_cursors(&listing, &mut fresh)?;
         self.add_new_files(&listing, fresh)?;
-        for place in &mut self.places {
-            let unread = listing.iter().find(|file| file.inode == place.file && file.size > place.offset);
+        for cursor in &mut self.cursors {
+            let unread = listing.iter().find(|file| file.inode == cursor.file && file.size > cursor.offset);
             if let Some(file) = unread {
-                self.files.read(file, place.offset..file.size, &mut Reader { place, each })?;
+                self.files.read(file, cursor.offset..file.size, &mut Reader { cursor, each })?;
             }
         }
         Ok(())
     }
 
-    /// Moves each place whose file was truncated to the copy that was made of it.
-    fn find_places_again(&mut self, listing: &[FileInfo], fresh: &mut Vec<&FileInfo>) -> io::Result<()> {
-        'places: for mut place in std::mem::take(&mut self.places) {
-            let same = listing.iter().find(|file| file.inode == place.file);
-            if same.map_or(Ok(false), |file| place.is_in(&self.files, file))? {
-                self.places.push(place);
+    /// Moves each cursor whose file was truncated to the copy that was made of it.
+    fn relocate_cursors(&mut self, listing: &[FileInfo], fresh: &mut Vec<&FileInfo>) -> io::Result<()> {
+        'cursors: for mut cursor in std::mem::take(&mut self.cursors) {
+            let same = listing.iter().find(|file| file.inode == cursor.file);
+            if same.map_or(Ok(false), |file| cursor.is_in(&self.files, file))? {
+                self.cursors.push(cursor);
                 continue;
             }
             self.rotation = Some(if same.is_some() { Rotation::CopyTruncate } else { Rotation::Rename });
             for (index, copy) in fresh.iter().enumerate() {
-                if place.is_in(&self.files, copy)? {
-                    place.file = fresh.swap_remove(index).inode;
-                    self.places.push(place);
-                    continue 'places;
+                if cursor.is_in(&self.files, copy)? {
+                    cursor.file = fresh.swap_remove(index).inode;
+                    self.cursors.push(cursor);
+                    continue 'cursors;
                 }
             }
             self.gap = Some("it was rotated, and the older part is compressed or gone".to_owned());
@@ -147,19 +147,19 @@ impl Follower {
         Ok(())
     }
 
-    /// Begins at the start of the new log, and of any file that came and was rotated away since the last look.
+    /// Begins at the start of the new log, and of any file that came and was rotated away since the last call.
     fn add_new_files(&mut self, listing: &[FileInfo], fresh: Vec<&FileInfo>) -> io::Result<()> {
         let log = listing.iter().find(|file| file.path == self.files.log);
-        if let Some(log) = log.filter(|log| self.places.iter().all(|place| place.file != log.inode)) {
+        if let Some(log) = log.filter(|log| self.cursors.iter().all(|cursor| cursor.file != log.inode)) {
             self.rotation.get_or_insert(Rotation::Rename);
-            self.places.push(Place::at_start(log));
+            self.cursors.push(Cursor::at_start(log));
         }
         for file in fresh {
             // A copy that the log still holds is a backup; counting it would count its lines twice.
-            let end = Place::at_end(&self.files, file)?;
+            let end = Cursor::at_end(&self.files, file)?;
             if !log.map_or(Ok(false), |log| end.is_in(&self.files, log))? {
                 self.rotation.get_or_insert(Rotation::CopyTruncate);
-                self.places.push(Place::at_start(file));
+                self.cursors.push(Cursor::at_start(file));
             }
         }
         Ok(())
@@ -177,20 +177,20 @@ fn is_rotated_from(path: &str, log: &str) -> bool {
         && !COMPRESSED.iter().any(|ending| name.ends_with(ending))
 }
 
-/// Moves a place on as bytes arrive, so that a read that fails midway repeats nothing later.
+/// Advances a cursor as bytes arrive, so that a read that fails midway repeats nothing later.
 struct Reader<'a> {
-    place: &'a mut Place,
+    cursor: &'a mut Cursor,
     each: &'a mut dyn FnMut(&str),
 }
 
 impl Write for Reader<'_> {
-    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
-        let Place { offset, fingerprint, lines, .. } = self.place;
-        lines.push(piece, self.each);
-        *offset += piece.len() as u64;
-        fingerprint.extend_from_slice(&piece[piece.len().saturating_sub(FINGERPRINT)..]);
+    fn write(&mut self, chunk: &[u8]) -> io::Result<usize> {
+        let Cursor { offset, fingerprint, lines, .. } = self.cursor;
+        lines.push(chunk, self.each);
+        *offset += chunk.len() as u64;
+        fingerprint.extend_from_slice(&chunk[chunk.len().saturating_sub(FINGERPRINT)..]);
         fingerprint.drain(..fingerprint.len().saturating_sub(FINGERPRINT));
-        Ok(piece.len())
+        Ok(chunk.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

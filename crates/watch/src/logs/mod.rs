@@ -4,36 +4,36 @@
 //! the measured time. Lines are counted as they stream past; none is kept.
 
 mod access;
-mod complaints;
+mod clocks;
 mod count;
+mod errors;
 mod files;
 mod follow;
 #[cfg(test)]
 mod tests;
 
 use std::io::ErrorKind;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use plimsoll_formats::access_log::{Format, Parser};
 use plimsoll_model::result::{Logs, Measurement};
 use plimsoll_model::{Invalid, show};
 
-use crate::Machine;
+use crate::machine::Machine;
 use access::AccessTally;
-use complaints::ErrorTally;
+use clocks::Clocks;
 pub(crate) use count::count_from_logs;
+use errors::ErrorTally;
 use files::LogFiles;
 use follow::Follower;
 
-/// How long a log that is short may stay still before it is taken as whole. It outlasts nginx's `flush=1s`.
-const PATIENCE: Duration = Duration::from_millis(1_200);
-/// The longest wait for a log that keeps growing, as it does while an overloaded server works off its queue.
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
-/// Less than this may be the time that a machine takes to tell its clock over SSH.
-const LEAST_STEP_SECONDS: f64 = 1.0;
-const POLL: Duration = Duration::from_millis(100);
+/// How long a log with missing lines may stay unchanged before it counts as complete. This is longer than nginx's `flush=1s`.
+const IDLE_TIMEOUT: Duration = Duration::from_millis(1_200);
+/// The longest wait for a log that keeps growing, as it does while an overloaded server drains its queue.
+const MAX_WAIT: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// What the generator knows of its own requests. The default suits a generator that is not ours.
+/// What the generator knows of its own requests. The default is for an external generator.
 #[derive(Debug, Clone, Default)]
 pub struct Expected {
     /// Complete responses, those of the warm-up and of `once` steps included.
@@ -72,29 +72,6 @@ pub struct LogWatch {
     format: Option<Format>,
 }
 
-/// One moment, in seconds since 1970, by the generator's clock and by the server's.
-#[derive(Debug, Clone, Copy)]
-struct Clocks {
-    ours: f64,
-    servers: f64,
-    steady: Instant,
-}
-
-impl Clocks {
-    fn read(machine: &Machine) -> Self {
-        let answer = (!machine.is_local()).then(|| machine.output("date +%s.%N").ok()).flatten();
-        // BusyBox may not know `%N`, and then leaves it out or prints it as it is.
-        let servers = answer.and_then(|answer| answer.trim().trim_end_matches(['%', 'N']).parse().ok());
-        let ours = now();
-        Self { ours, servers: servers.unwrap_or(ours), steady: Instant::now() }
-    }
-
-    /// Whether the server's clock was set between this moment and a later one.
-    fn was_stepped(&self, later: &Self) -> bool {
-        (later.servers - self.servers - (later.steady - self.steady).as_secs_f64()).abs() > LEAST_STEP_SECONDS
-    }
-}
-
 impl LogWatch {
     /// Finds each log and marks its end. A path is looked for on the machines watched over SSH, and followed
     /// on each that has it; with no such machine it is local.
@@ -115,7 +92,7 @@ impl LogWatch {
         Ok(watch)
     }
 
-    /// Reads the access logs in this format, in place of recognising theirs.
+    /// Reads the access logs in this format, instead of detecting it.
     pub fn with_format(self, format: Option<Format>) -> Self {
         Self { format, ..self }
     }
@@ -146,12 +123,12 @@ impl LogWatch {
             *clocks = Clocks::read(&follower.files.machine);
         }
         for follower in self.access.iter_mut().map(|(follower, _)| follower).chain(&mut self.errors) {
-            // A log that has become unreadable is returned with its `gap`, and must not cost the run.
+            // A log that has become unreadable is returned with its `gap`, and must not fail the run.
             follower.mark().ok();
         }
     }
 
-    /// Reads all that was written since the marks. It waits a moment when the access logs are short.
+    /// Reads all that was written since the marks. It waits briefly if the access logs lack lines.
     pub fn finish(&mut self, expected: &Expected) -> Logs {
         let mut access: Vec<_> = (self.access.iter_mut())
             .map(|(follower, marked)| {
@@ -166,7 +143,7 @@ impl LogWatch {
                 (follower, AccessTally::new(parser, *marked, now, &expected.agents))
             })
             .collect();
-        read_until_whole(&mut access, expected.responses);
+        read_until_complete(&mut access, expected.responses);
         let errors = self.errors.iter_mut().map(|follower| {
             let mut tally = ErrorTally::default();
             follower.catch_up(&mut |line| tally.add(line));
@@ -186,9 +163,9 @@ fn find(machines: &[Machine], path: &str) -> Result<Vec<Follower>, Invalid> {
             Ok(()) => Ok(Some(follower)),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => {
-                let place =
+                let location =
                     if machine.is_local() { String::new() } else { format!(" on {}", machine.name()) };
-                let cause = show::printable(&format!("cannot read {path}{place}: {error}"));
+                let cause = show::printable(&format!("cannot read {path}{location}: {error}"));
                 Err(Invalid::new(cause, "give a regular file that this user may read"))
             }
         }
@@ -210,8 +187,8 @@ fn find(machines: &[Machine], path: &str) -> Result<Vec<Follower>, Invalid> {
     Ok(found)
 }
 
-/// Servers log a request after answering it, and some hold lines back, so a log that is short gets time.
-fn read_until_whole(logs: &mut [(&mut Follower, AccessTally)], responses: Option<u64>) {
+/// Servers log a request after answering it, and some buffer lines, so a log with missing lines gets extra time.
+fn read_until_complete(logs: &mut [(&mut Follower, AccessTally)], responses: Option<u64>) {
     let (mut logged, mut began, mut grew) = (0, None, Instant::now());
     loop {
         for (follower, tally) in logs.iter_mut() {
@@ -221,16 +198,12 @@ fn read_until_whole(logs: &mut [(&mut Follower, AccessTally)], responses: Option
         if total > logged {
             (logged, grew) = (total, Instant::now());
         }
-        let whole = responses.is_some_and(|responses| logged >= responses);
+        let complete = responses.is_some_and(|responses| logged >= responses);
         let lost = logs.iter().all(|(follower, _)| follower.gap.is_some());
         let waited = began.get_or_insert_with(Instant::now).elapsed();
-        if whole || lost || grew.elapsed() > PATIENCE || waited > LONGEST_WAIT {
+        if complete || lost || grew.elapsed() > IDLE_TIMEOUT || waited > MAX_WAIT {
             return;
         }
-        std::thread::sleep(POLL);
+        std::thread::sleep(POLL_INTERVAL);
     }
-}
-
-fn now() -> f64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
 }

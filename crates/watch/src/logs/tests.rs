@@ -5,6 +5,7 @@ use std::io::Write;
 
 use plimsoll_model::result::{AccessLog, LogErrorKind, Rotation, Status};
 
+use super::clocks::now;
 use super::*;
 
 fn both_ways() -> Vec<Machine> {
@@ -61,7 +62,7 @@ impl Server {
 }
 
 /// Checks that `run` is seen to log 30 requests, whether or not the log held lines before.
-fn assert_whole(rotation: Option<Rotation>, run: impl Fn(&Server)) {
+fn assert_complete(rotation: Option<Rotation>, run: impl Fn(&Server)) {
     for before in [0, 12] {
         for machine in both_ways() {
             let server = Server::new();
@@ -77,12 +78,12 @@ fn assert_whole(rotation: Option<Rotation>, run: impl Fn(&Server)) {
 
 #[test]
 fn only_what_was_written_after_the_mark_counts() {
-    assert_whole(None, |server| server.serve("", 30));
+    assert_complete(None, |server| server.serve("", 30));
 }
 
 #[test]
 fn a_renamed_log_is_followed_through_two_rotations() {
-    assert_whole(Some(Rotation::Rename), |server| {
+    assert_complete(Some(Rotation::Rename), |server| {
         server.serve("", 10);
         server.rename("", ".1");
         server.serve(".1", 5);
@@ -95,7 +96,7 @@ fn a_renamed_log_is_followed_through_two_rotations() {
 
 #[test]
 fn a_truncated_log_is_followed_into_its_copy_even_when_it_has_grown_past_the_mark() {
-    assert_whole(Some(Rotation::CopyTruncate), |server| {
+    assert_complete(Some(Rotation::CopyTruncate), |server| {
         server.serve("", 5);
         server.copy_truncate();
         server.serve("", 25);
@@ -104,7 +105,7 @@ fn a_truncated_log_is_followed_into_its_copy_even_when_it_has_grown_past_the_mar
 
 #[test]
 fn a_backup_is_not_counted_twice() {
-    assert_whole(None, |server| {
+    assert_complete(None, |server| {
         server.serve("", 10);
         fs::copy(server.path(""), server.path(".bak")).unwrap();
         server.serve("", 20);
@@ -122,7 +123,7 @@ fn a_deleted_log_is_still_read_locally() {
 }
 
 #[test]
-fn what_was_lost_is_said() {
+fn lost_lines_are_reported() {
     for machine in both_ways() {
         let server = Server::new();
         server.serve("", 3);
@@ -138,7 +139,7 @@ fn what_was_lost_is_said() {
 }
 
 #[test]
-fn lines_that_are_not_the_runs_are_counted_apart() {
+fn lines_that_are_not_the_runs_are_counted_separately() {
     let server = Server::new();
     server.append("", "::1 - - [half a li");
     let log = server.logged(Machine::local(), 2, |server| {
@@ -183,7 +184,7 @@ fn a_short_log_is_waited_for() {
         let mut file = OpenOptions::new().append(true).open(server.path("")).unwrap();
         let buffered = buffered.clone();
         std::thread::spawn(move || {
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
             file.write_all(buffered.as_bytes())
         });
     });

@@ -2,20 +2,18 @@
 
 use std::fs::File;
 use std::io;
-use std::ops::ControlFlow;
 use std::os::fd::{AsFd, OwnedFd};
 
+use netlink_packet_core::{
+    Emitable, NLA_HEADER_SIZE, NLM_F_DUMP, NLM_F_REQUEST, NLMSG_DONE, NLMSG_ERROR, NetlinkBuffer,
+    NetlinkHeader, NlasIterator, parse_i32,
+};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{AddressFamily, Protocol, RecvFlags, SendFlags, SocketFlags, SocketType};
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
-const HEADER: usize = 16;
-const ERROR: u16 = 2;
-const DONE: u16 = 3;
-const REQUEST_A_DUMP: u16 = 0x301;
-
 pub struct Netlink {
-    /// Null for our own namespace.
+    /// `None` for our own namespace.
     namespace: Option<File>,
     protocol: Option<Protocol>,
     socket: Option<OwnedFd>,
@@ -37,90 +35,72 @@ impl Netlink {
             )
         };
         let Some(namespace) = &self.namespace else { return Ok(open()?) };
-        // A socket stays in the namespace where it was made, so only a passing thread has to go there.
+        // A socket stays in the namespace where it was created, so only a temporary thread has to enter it.
         std::thread::scope(|scope| {
-            let visitor = std::thread::Builder::new().spawn_scoped(scope, || {
+            let thread = std::thread::Builder::new().spawn_scoped(scope, || {
                 move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network))?;
                 open()
             })?;
-            Ok(visitor.join().unwrap_or(Err(Errno::IO))?)
+            Ok(thread.join().unwrap_or(Err(Errno::IO))?)
         })
     }
 
-    /// Gives the payload of each message of the response to `each`, until it breaks off.
-    pub fn dump(
+    /// Requests a dump, and returns the first `limit` messages that `parse` accepts.
+    pub fn dump<T>(
         &mut self,
-        kind: u16,
+        message_type: u16,
         body: &[u8],
-        mut each: impl FnMut(&[u8]) -> ControlFlow<()>,
-    ) -> io::Result<()> {
-        // The socket is kept only after a whole response: closing it is the one way to cut a dump short.
+        limit: usize,
+        parse: impl Fn(&[u8]) -> Option<T>,
+    ) -> io::Result<Vec<T>> {
+        // The socket is reused only after a complete response. Closing it is the only way to end a dump early.
         let socket = self.socket.take().map_or_else(|| self.connect(), Ok)?;
-        let length = (HEADER + body.len()) as u32;
-        let request =
-            [&length.to_ne_bytes()[..], &kind.to_ne_bytes(), &REQUEST_A_DUMP.to_ne_bytes(), &[0; 8], body];
-        retry_on_intr(|| rustix::net::send(&socket, &request.concat(), SendFlags::empty()))?;
-        let mut buffer = [0; 32 * 1024];
+        retry_on_intr(|| rustix::net::send(&socket, &request(message_type, body), SendFlags::empty()))?;
+        let (mut items, mut buffer) = (Vec::new(), [0; 32 * 1024]);
         loop {
             let (received, _) =
                 retry_on_intr(|| rustix::net::recv(&socket, &mut buffer, RecvFlags::empty()))?;
             let mut rest = &buffer[..received];
             while !rest.is_empty() {
-                let length = u32_at(rest, 0).unwrap_or(0) as usize;
-                let payload = rest.get(HEADER..length).ok_or(io::ErrorKind::InvalidData)?;
-                if matches!(u16_at(rest, 4), Some(ERROR | DONE)) {
+                let message = NetlinkBuffer::new_checked(rest).map_err(|_| io::ErrorKind::InvalidData)?;
+                if matches!(message.message_type(), NLMSG_ERROR | NLMSG_DONE) {
                     self.socket = Some(socket);
-                    return match u32_at(payload, 0).unwrap_or(0).cast_signed() {
-                        code @ ..0 => Err(io::Error::from_raw_os_error(code.saturating_neg())),
-                        _ => Ok(()),
+                    // Both start with zero or a negated errno.
+                    return match message.payload().get(..4).map(parse_i32) {
+                        Some(Ok(code @ ..0)) => Err(io::Error::from_raw_os_error(code.saturating_neg())),
+                        _ => Ok(items),
                     };
                 }
-                if each(payload).is_break() {
-                    return Ok(());
+                items.extend(parse(message.payload()));
+                if items.len() >= limit {
+                    return Ok(items);
                 }
-                rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
+                rest = rest.get((message.length() as usize).next_multiple_of(4)..).unwrap_or_default();
             }
         }
     }
-
-    /// The first `most` messages that `read` can make something of.
-    pub fn collect<T>(
-        &mut self,
-        kind: u16,
-        body: &[u8],
-        most: usize,
-        read: impl Fn(&[u8]) -> Option<T>,
-    ) -> io::Result<Vec<T>> {
-        let mut items = Vec::new();
-        self.dump(kind, body, |payload| {
-            items.extend(read(payload));
-            if items.len() < most { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        Ok(items)
-    }
 }
 
-/// The value of one attribute in a run of them.
-pub fn attribute(mut attributes: &[u8], wanted: u16) -> Option<&[u8]> {
-    const WITHOUT_FLAGS: u16 = 0x3fff;
-    loop {
-        let length = usize::from(u16_at(attributes, 0)?);
-        let value = attributes.get(4..length)?;
-        if u16_at(attributes, 2)? & WITHOUT_FLAGS == wanted {
-            return Some(value);
-        }
-        attributes = attributes.get(length.next_multiple_of(4)..)?;
-    }
+fn request(message_type: u16, body: &[u8]) -> Vec<u8> {
+    let mut header = NetlinkHeader::default();
+    header.length = (header.buffer_len() + body.len()) as u32;
+    (header.message_type, header.flags) = (message_type, NLM_F_REQUEST | NLM_F_DUMP);
+    [&to_bytes(&header), body].concat()
 }
 
-pub fn bytes_at<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
-    bytes.get(at..)?.first_chunk().copied()
+pub fn to_bytes(value: &impl Emitable) -> Vec<u8> {
+    let mut bytes = vec![0; value.buffer_len()];
+    value.emit(&mut bytes);
+    bytes
 }
 
-fn u16_at(bytes: &[u8], at: usize) -> Option<u16> {
-    bytes_at(bytes, at).map(u16::from_ne_bytes)
+/// The value of the first attribute of this kind.
+pub fn attribute(attributes: &[u8], kind: u16) -> Option<&[u8]> {
+    let found = NlasIterator::new(attributes).map_while(Result::ok).find(|found| found.kind() == kind)?;
+    found.into_inner().get(NLA_HEADER_SIZE..found.length().into())
 }
 
-pub fn u32_at(bytes: &[u8], at: usize) -> Option<u32> {
-    bytes_at(bytes, at).map(u32::from_ne_bytes)
+/// A field of a kernel struct that the libraries do not decode.
+pub fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
+    bytes.get(offset..)?.first_chunk().copied().map(u32::from_ne_bytes)
 }

@@ -1,7 +1,10 @@
 //! Sockets from the tables in /proc/net: the last resort, open to every user in every namespace.
 //!
-//! They are slow to make, so only the top of each is read; listeners come first. They give neither a queue's
-//! limit nor the far end of a Unix socket.
+//! The kernel is slow to generate them, so only the start of each is read, where the listeners are. They have neither
+//! a queue's limit nor the peer of a Unix socket.
+//!
+//! They are parsed here, because procfs-core drops the TIME_WAIT timer and the flag that marks a Unix listener, and cuts
+//! a socket's path at its first space.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -9,15 +12,15 @@ use std::net::SocketAddr;
 
 use plimsoll_model::result::Shaper;
 
-use super::{
-    Address, Families, ListeningSocket, MOST_CONNECTIONS, Source, TIME_WAIT_SECONDS, TcpEnd, TcpState,
+use super::socket::{
+    Address, Families, ListeningSocket, MAX_CONNECTIONS, SocketSource, TIME_WAIT_SECONDS, TcpEnd, TcpState,
     UnixConnection, canonical,
 };
-use crate::Machine;
-use crate::procfs::TICKS_A_SECOND;
+use crate::machine::Machine;
+use crate::procfs::TICKS_PER_SECOND;
 
 const LINE_BYTES: usize = 180;
-const MOST_LISTENERS: usize = 200;
+const MAX_LISTENERS: usize = 200;
 
 pub struct ProcTables {
     machine: Machine,
@@ -29,9 +32,9 @@ impl ProcTables {
         Self { machine, folder }
     }
 
-    fn top_of(&self, table: &str, lines: usize) -> io::Result<String> {
+    fn head_of(&self, table: &str, lines: usize) -> io::Result<String> {
         let mut text = Vec::new();
-        match self.machine.read_range(
+        match self.machine.fs().read_range(
             &format!("{}/{table}", self.folder),
             0,
             (lines * LINE_BYTES) as u64,
@@ -44,34 +47,32 @@ impl ProcTables {
     }
 
     fn tcp_rows(&self, state: &str, lines: usize) -> io::Result<Vec<(TcpEnd, u64)>> {
-        let tables = [self.top_of("tcp", lines)?, self.top_of("tcp6", lines)?];
+        let tables = [self.head_of("tcp", lines)?, self.head_of("tcp6", lines)?];
         Ok(tables.iter().flat_map(|table| table.lines()).filter_map(|line| tcp_row(line, state)).collect())
     }
 }
 
-impl Source for ProcTables {
+impl SocketSource for ProcTables {
     fn listeners(&mut self, families: Families) -> io::Result<Vec<ListeningSocket>> {
         let mut all = Vec::new();
         if families.tcp {
-            all.extend(self.tcp_rows("0A", MOST_LISTENERS)?.into_iter().map(|(end, queue)| {
-                ListeningSocket {
-                    address: Address::Tcp(end.local),
-                    inode: end.inode,
-                    queue,
-                    limit: None,
-                    drops: None,
-                }
+            all.extend(self.tcp_rows("0A", MAX_LISTENERS)?.into_iter().map(|(end, queue)| ListeningSocket {
+                address: Address::Tcp(end.local),
+                inode: end.inode,
+                queue,
+                limit: None,
+                drops: None,
             }));
         }
         if families.unix {
-            all.extend(unix_listeners(&self.top_of("unix", MOST_CONNECTIONS)?));
+            all.extend(unix_listeners(&self.head_of("unix", MAX_CONNECTIONS)?));
         }
         Ok(all)
     }
 
     fn tcp(&mut self, state: TcpState, except: &[SocketAddr]) -> io::Result<Vec<TcpEnd>> {
         let rows =
-            self.tcp_rows(if state == TcpState::Established { "01" } else { "06" }, MOST_CONNECTIONS)?;
+            self.tcp_rows(if state == TcpState::Established { "01" } else { "06" }, MAX_CONNECTIONS)?;
         let wanted = |end: &TcpEnd| !except.iter().any(|to| end.peer == *to || end.local.port() == to.port());
         Ok(rows.into_iter().map(|(end, _)| end).filter(wanted).collect())
     }
@@ -93,7 +94,7 @@ fn tcp_row(line: &str, wanted: &str) -> Option<(TcpEnd, u64)> {
         return None;
     }
     let second_half = |pair: &str| u64::from_str_radix(pair.split_once(':')?.1, 16).ok();
-    let closed_for = TIME_WAIT_SECONDS - second_half(timer)? as f64 / TICKS_A_SECOND;
+    let closed_for = TIME_WAIT_SECONDS - second_half(timer)? as f64 / TICKS_PER_SECOND;
     let end = TcpEnd { local: address(local)?, peer: address(peer)?, inode: inode.parse().ok()?, closed_for };
     Some((end, second_half(queues)?))
 }

@@ -1,24 +1,28 @@
 //! The queueing disciplines that limit an interface's rate, through rtnetlink(7).
+//!
+//! netlink-packet-route is not used: it would add 30,000 lines to the build, and it leaves the options of tbf, htb,
+//! netem and cake, which hold the rates, as raw bytes.
 
 use std::collections::BTreeMap;
 use std::io;
 
+use netlink_packet_core::parse_u64;
 use plimsoll_model::result::Shaper;
 
-use super::netlink::{Netlink, attribute, bytes_at, u32_at};
+use super::netlink::{Netlink, attribute, u32_at};
 
-const GET_LINKS: u16 = 18;
-const GET_DISCIPLINES: u16 = 38;
-const GET_CLASSES: u16 = 42;
+const RTM_GETLINK: u16 = 18;
+const RTM_GETQDISC: u16 = 38;
+const RTM_GETTCLASS: u16 = 42;
 
 /// The length of `struct tcmsg`.
 const HEADER: usize = 20;
-const KIND: u16 = 1;
-const OPTIONS: u16 = 2;
-const STATISTICS: u16 = 3;
-const LINK_NAME: u16 = 3;
+const TCA_KIND: u16 = 1;
+const TCA_OPTIONS: u16 = 2;
+const TCA_STATS: u16 = 3;
+const IFLA_IFNAME: u16 = 3;
 
-struct Discipline {
+struct Qdisc {
     interface: u32,
     kind: String,
     bytes_per_second: Option<u64>,
@@ -29,12 +33,12 @@ struct Discipline {
 /// The tightest shaper of each interface that has one.
 pub fn shapers(netlink: &mut Netlink) -> io::Result<BTreeMap<String, Shaper>> {
     let mut shapers = BTreeMap::<u32, Shaper>::new();
-    for mut found in netlink.collect(GET_DISCIPLINES, &[0; HEADER], usize::MAX, discipline)? {
+    for mut found in netlink.dump(RTM_GETQDISC, &[0; HEADER], usize::MAX, qdisc)? {
         if found.kind == "htb" {
             // Its rates are in its classes, and no traffic goes faster than the highest ceiling.
             let mut request = [0; HEADER];
             request[4..8].copy_from_slice(&found.interface.to_ne_bytes());
-            let classes = netlink.collect(GET_CLASSES, &request, usize::MAX, discipline)?;
+            let classes = netlink.dump(RTM_GETTCLASS, &request, usize::MAX, qdisc)?;
             let own = classes.iter().filter(|class| class.kind == "htb");
             found.bytes_per_second = own.filter_map(|class| class.bytes_per_second).max();
         }
@@ -50,18 +54,18 @@ pub fn shapers(netlink: &mut Netlink) -> io::Result<BTreeMap<String, Shaper>> {
     if shapers.is_empty() {
         return Ok(BTreeMap::new());
     }
-    let names = netlink.collect(GET_LINKS, &[0; 16], usize::MAX, |link| {
-        Some((u32_at(link, 4)?, text(attribute(link.get(16..)?, LINK_NAME)?)))
+    let names = netlink.dump(RTM_GETLINK, &[0; 16], usize::MAX, |link| {
+        Some((u32_at(link, 4)?, text(attribute(link.get(16..)?, IFLA_IFNAME)?)))
     })?;
     Ok(names.into_iter().filter_map(|(index, name)| Some((name, shapers.remove(&index)?))).collect())
 }
 
-fn discipline(message: &[u8]) -> Option<Discipline> {
+fn qdisc(message: &[u8]) -> Option<Qdisc> {
     let attributes = message.get(HEADER..)?;
-    let kind = text(attribute(attributes, KIND)?);
-    let counter = |at| u32_at(attribute(attributes, STATISTICS)?, at).map(u64::from);
-    let bytes_per_second = attribute(attributes, OPTIONS).and_then(|options| rate(&kind, options));
-    Some(Discipline {
+    let kind = text(attribute(attributes, TCA_KIND)?);
+    let counter = |at| u32_at(attribute(attributes, TCA_STATS)?, at).map(u64::from);
+    let bytes_per_second = attribute(attributes, TCA_OPTIONS).and_then(|options| rate(&kind, options));
+    Some(Qdisc {
         interface: u32_at(message, 4)?,
         kind,
         bytes_per_second,
@@ -80,7 +84,7 @@ fn rate(kind: &str, options: &[u8]) -> Option<u64> {
         _ => return None,
     };
     let narrow = || narrow.and_then(|(within, at)| u32_at(attribute(options, within)?, at)).map(u64::from);
-    let wide = attribute(options, wide).and_then(|value| bytes_at(value, 0)).map(u64::from_ne_bytes);
+    let wide = attribute(options, wide).and_then(|value| parse_u64(value).ok());
     wide.or_else(narrow).filter(|rate| *rate > 0)
 }
 

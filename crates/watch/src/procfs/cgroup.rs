@@ -1,6 +1,9 @@
-//! Control groups, in both versions of their interface.
+//! Control groups, v1 and v2.
 
-use super::number_of;
+use procfs_core::process::MountInfo;
+use procfs_core::{FromBufRead as _, ProcessCGroups};
+
+use super::keyed::number_of;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Cgroup {
@@ -12,30 +15,30 @@ pub struct Cgroup {
 
 impl Cgroup {
     /// The path of a file that the two versions name differently.
-    pub fn file(&self, first: &str, unified: &str) -> String {
-        format!("{}/{}", self.folder, if self.unified { unified } else { first })
+    pub fn file(&self, v1: &str, v2: &str) -> String {
+        format!("{}/{}", self.folder, if self.unified { v2 } else { v1 })
     }
 }
 
-/// A process's cgroup for one controller and those above it, from `/proc/PID/cgroup` and our own mounts.
+/// A process's cgroup for one controller, followed by its ancestors, from `/proc/PID/cgroup` and our own mounts.
 pub fn ancestry(controller: &str, membership: &str, mountinfo: &str) -> Vec<Cgroup> {
-    let names_it = |list: &str| list.split(',').any(|name| name == controller);
-    let groups = || membership.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
-    // A controller is in the unified hierarchy only if no older one has claimed it.
-    let group =
-        groups().find(|(list, _)| names_it(list)).or_else(|| groups().find(|(list, _)| list.is_empty()));
-    let Some((list, path)) = group.filter(|(_, path)| !path.starts_with("/..")) else { return Vec::new() };
-    let unified = list.is_empty();
-    let mount = mountinfo.lines().find_map(|line| {
-        let (place, filesystem) = line.split_once(" - ")?;
-        let fits = match filesystem.split(' ').collect::<Vec<_>>()[..] {
-            ["cgroup2", ..] => unified,
-            ["cgroup", _, options] => !unified && names_it(options),
-            _ => false,
-        };
-        let mut words = place.split(' ').skip(3).filter(|_| fits);
-        let (root, point) = (words.next()?.trim_end_matches('/'), words.next()?);
-        Some((root, point, path.strip_prefix(root)?.trim_end_matches('/')))
+    let groups = ProcessCGroups::from_buf_read(membership.as_bytes()).map_or(Vec::new(), |groups| groups.0);
+    // A controller is in the unified hierarchy only if no v1 hierarchy has it.
+    let v1 = groups.iter().find(|group| group.controllers.iter().any(|name| name == controller));
+    let group = v1.or_else(|| groups.iter().find(|group| group.controllers.is_empty()));
+    let Some(group) = group.filter(|group| !group.pathname.starts_with("/..")) else { return Vec::new() };
+    let unified = v1.is_none();
+    let is_hierarchy = |mount: &MountInfo| match unified {
+        true => mount.fs_type == "cgroup2",
+        false => mount.fs_type == "cgroup" && mount.super_options.contains_key(controller),
+    };
+    // A container host has thousands of other mounts, which are not worth parsing.
+    let lines = mountinfo.lines().filter(|line| line.contains(" - cgroup"));
+    let mounts: Vec<_> =
+        lines.filter_map(|line| MountInfo::from_line(line).ok()).filter(is_hierarchy).collect();
+    let mount = mounts.iter().find_map(|mount| {
+        let root = mount.root.trim_end_matches('/');
+        Some((root, mount.mount_point.display(), group.pathname.strip_prefix(root)?.trim_end_matches('/')))
     });
     let Some((root, point, below)) = mount else { return Vec::new() };
     let ends = std::iter::once(below.len()).chain(below.rmatch_indices('/').map(|(at, _)| at));
@@ -49,7 +52,8 @@ pub fn ancestry(controller: &str, membership: &str, mountinfo: &str) -> Vec<Cgro
 
 /// A quota in cores, from `cpu.max`, or from `cpu.cfs_quota_us` followed by `cpu.cfs_period_us`.
 pub fn quota_cores(text: &str) -> Option<f64> {
-    let [quota, period] = super::numbers(text.split_whitespace())?;
+    let mut numbers = text.split_whitespace().map(str::parse::<u64>);
+    let (quota, period) = (numbers.next()?.ok()?, numbers.next()?.ok()?);
     (period > 0).then(|| quota as f64 / period as f64)
 }
 
@@ -72,7 +76,7 @@ impl Throttling {
     }
 }
 
-/// The times that a memory limit was reached, from `memory.failcnt` or `memory.events`.
+/// How often a memory limit was reached, from `memory.failcnt` or `memory.events`.
 pub fn limit_hits(text: &str) -> Option<u64> {
     text.trim().parse().ok().or_else(|| number_of(text, "max")?.checked_add(number_of(text, "high")?))
 }
@@ -109,7 +113,7 @@ mod tests {
     }
 
     #[test]
-    fn both_versions_give_the_same_figures() {
+    fn both_versions_give_the_same_values() {
         assert_eq!(["50000 100000\n", "50000\n100000\n"].map(quota_cores), [Some(0.5); 2]);
         assert_eq!(["max 100000\n", "-1\n100000\n"].map(quota_cores), [None; 2]);
         let stats = ["throttled_time 7000", "throttled_usec 7"]

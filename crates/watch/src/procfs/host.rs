@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{numbers, text_of};
+use procfs_core::{DiskStat, FromRead as _, LoadAverage, VmStat, parse_pressure_record};
 
 /// One core's line of `/proc/stat`, in ticks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -15,12 +15,13 @@ pub struct CoreTicks {
     pub steal: u64,
 }
 
-/// The cores that are online, by number.
+/// The online cores, by number. procfs-core drops the numbers, which have gaps when a core is offline.
 pub fn cores(stat: &str) -> BTreeMap<u32, CoreTicks> {
     let core = |line: &str| {
         let mut words = line.split_whitespace();
         let number = words.next()?.strip_prefix("cpu")?.parse().ok()?;
-        let [user, nice, system, idle, iowait, hard, soft, steal] = numbers(words)?;
+        let ticks: Vec<u64> = words.map_while(|word| word.parse().ok()).collect();
+        let [user, nice, system, idle, iowait, hard, soft, steal] = *ticks.first_chunk()?;
         let processes = user.saturating_add(nice).saturating_add(system);
         Some((number, CoreTicks { processes, interrupts: hard.saturating_add(soft), idle, iowait, steal }))
     };
@@ -34,44 +35,56 @@ pub struct DiskCounts {
     pub writes: u64,
     pub read_bytes: u64,
     pub written_bytes: u64,
-    /// Spent by reads and writes, added up.
+    /// The total time of all reads and writes.
     pub waited_ms: u64,
     pub busy_ms: u64,
-    /// Busy time, weighted by the operations under way.
+    /// Busy time, weighted by the operations in progress.
     pub queued_ms: u64,
 }
 
-/// Whole devices by name. A partition's work is also its device's, so partitions are left out.
+/// Whole devices by name. A partition's I/O also counts for its device, so partitions are left out.
 pub fn disks(diskstats: &str) -> BTreeMap<String, DiskCounts> {
-    const SECTOR: u64 = 512;
-    let mut disks = BTreeMap::<String, DiskCounts>::new();
-    for line in diskstats.lines() {
-        let mut words = line.split_whitespace().skip(2);
-        let (Some(name), Some(fields)) = (words.next(), numbers(words)) else { continue };
-        let [reads, _, read, read_ms, writes, _, written, write_ms, _, busy_ms, queued_ms] = fields;
-        // `sda1` is a part of `sda`, and `nvme0n1p1` of `nvme0n1`.
-        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let whole = [Some(stem), stem.strip_suffix('p')].into_iter().flatten().any(|s| disks.contains_key(s));
-        if stem == name || !whole {
-            let (read_bytes, written_bytes) = (read.saturating_mul(SECTOR), written.saturating_mul(SECTOR));
-            let waited_ms = read_ms.saturating_add(write_ms);
-            let counts =
-                DiskCounts { reads, writes, read_bytes, written_bytes, waited_ms, busy_ms, queued_ms };
-            disks.insert(name.to_owned(), counts);
+    const SECTOR_BYTES: u64 = 512;
+    let mut disks = BTreeMap::new();
+    for disk in diskstats.lines().filter_map(|line| DiskStat::from_line(line).ok()) {
+        // `sda1` is a partition of `sda`, and `nvme0n1p1` of `nvme0n1`.
+        let stem = disk.name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let has_parent =
+            disks.contains_key(stem) || stem.strip_suffix('p').is_some_and(|s| disks.contains_key(s));
+        if stem == disk.name || !has_parent {
+            let counts = DiskCounts {
+                reads: disk.reads,
+                writes: disk.writes,
+                read_bytes: disk.sectors_read.saturating_mul(SECTOR_BYTES),
+                written_bytes: disk.sectors_written.saturating_mul(SECTOR_BYTES),
+                waited_ms: disk.time_reading.saturating_add(disk.time_writing),
+                busy_ms: disk.time_in_progress,
+                queued_ms: disk.weighted_time_in_progress,
+            };
+            disks.insert(disk.name, counts);
         }
     }
     disks
 }
 
-/// The load average over a minute, and the threads that can run now, from `/proc/loadavg`.
-pub fn load(loadavg: &str) -> Option<(f64, u64)> {
-    let mut words = loadavg.split_whitespace();
-    Some((words.next()?.parse().ok()?, words.nth(2)?.split_once('/')?.0.parse().ok()?))
+/// The one-minute load average and the number of runnable threads, from `/proc/loadavg`.
+pub fn load(loadavg: &str) -> Option<(f64, u32)> {
+    let load = LoadAverage::from_read(loadavg.as_bytes()).ok()?;
+    // The kernel prints two decimals, which an `f32` does not hold exactly.
+    Some(((f64::from(load.one) * 100.0).round() / 100.0, load.cur))
+}
+
+/// Pages swapped in, pages swapped out, major faults and OOM kills, from `/proc/vmstat`.
+pub fn paging(vmstat: &str) -> [Option<u64>; 4] {
+    let counters = VmStat::from_read(vmstat.as_bytes()).map(|vmstat| vmstat.0).unwrap_or_default();
+    ["pswpin", "pswpout", "pgmajfault", "oom_kill"].map(|key| counters.get(key).map(|count| *count as u64))
 }
 
 /// The microseconds in which some task was stalled, from a file in `/proc/pressure`.
 pub fn stalled_us(pressure: &str) -> Option<u64> {
-    text_of(pressure, "some")?.rsplit_once("total=")?.1.parse().ok()
+    // Only this line is parsed, because older kernels have no `full` line for the CPU.
+    let some = pressure.lines().find(|line| line.starts_with("some "))?;
+    parse_pressure_record(some).ok().map(|record| record.total)
 }
 
 #[cfg(test)]
@@ -102,6 +115,7 @@ mod tests {
     #[test]
     fn reads_load_and_pressure() {
         assert_eq!(load("1.50 0.70 0.20 3/210 4711\n"), Some((1.5, 3)));
+        assert_eq!(load("0.52 0.70 0.20 1/210 4711\n"), Some((0.52, 1)));
         assert_eq!(
             stalled_us("some avg10=2.28 avg60=2.85 avg300=2.27 total=172\nfull avg10=0 total=9\n"),
             Some(172)

@@ -1,36 +1,16 @@
-//! The text of /proc and /sys as figures. Nothing here reads a file, so one parser serves every machine.
+//! Parses the text of /proc and /sys. Nothing here reads a file, so local and remote machines share one parser.
+//!
+//! procfs-core does the parsing, except where a comment says why it cannot.
 
 pub mod cgroup;
 pub mod host;
+mod keyed;
 pub mod network;
 pub mod process;
+mod ticks;
 
-/// The unit of CPU time in /proc. It is part of the kernel's interface and does not follow the timer's rate.
-pub const TICKS_A_SECOND: f64 = 100.0;
-
-/// The rest of the line that begins with `key`, in a file of `key value` or `key: value` lines.
-pub fn text_of<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    text.lines().find_map(|line| Some(line.strip_prefix(key)?.strip_prefix([':', ' ', '\t'])?.trim()))
-}
-
-/// The first number after `key`.
-pub fn number_of(text: &str, key: &str) -> Option<u64> {
-    text_of(text, key)?.split_whitespace().next()?.parse().ok()
-}
-
-/// A size that is given in `kB`, in bytes.
-pub fn bytes_of(text: &str, key: &str) -> Option<u64> {
-    number_of(text, key).map(|kibibytes| kibibytes.saturating_mul(1024))
-}
-
-/// The first `N` words as numbers.
-fn numbers<'a, const N: usize>(mut words: impl Iterator<Item = &'a str>) -> Option<[u64; N]> {
-    let mut numbers = [0; N];
-    for number in &mut numbers {
-        *number = words.next()?.parse().ok()?;
-    }
-    Some(numbers)
-}
+pub use keyed::{bytes_of, number_of};
+pub use ticks::{MIN_SECONDS_FOR_TICKS, TICKS_PER_SECOND};
 
 #[cfg(test)]
 mod tests {
@@ -55,7 +35,11 @@ mod tests {
             process::allowed_cores(&format!("Cpus_allowed_list:\t{text}"));
             host::cores(&text);
             host::disks(&text);
-            network::interfaces(&text);
+            host::load(&text);
+            host::stalled_us(&format!("some{text}"));
+            process::descriptor_limit(&text);
+            process::pss_bytes(&text);
+            network::interfaces(&format!("\n\n{text}"));
             network::tcp(&text, &text);
             network::local_addresses(&text, &text);
             network::link_towards([10, 0, 0, 1].into(), &text, &text);

@@ -1,11 +1,14 @@
 //! The files that describe one network namespace.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv6Addr};
 
 use plimsoll_model::result::Tcp;
+use procfs_core::FromBufRead as _;
+use procfs_core::net::{DeviceStatus, InterfaceDeviceStatus, RouteEntries};
 
-use super::{numbers, text_of};
+use super::keyed::text_of;
 
 /// One line of `/proc/net/dev`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -18,22 +21,22 @@ pub struct InterfaceCounts {
 }
 
 pub fn interfaces(dev: &str) -> BTreeMap<String, InterfaceCounts> {
-    let interface = |line: &str| {
-        let (name, rest) = line.rsplit_once(':')?;
-        let fields: [u64; 12] = numbers(rest.split_whitespace())?;
-        let counts = InterfaceCounts {
-            received_bytes: fields[0],
-            received_packets: fields[1],
-            sent_bytes: fields[8],
-            sent_packets: fields[9],
-            dropped_packets: [2, 3, 10, 11].iter().fold(0, |sum, at| fields[*at].saturating_add(sum)),
-        };
-        Some((name.trim().to_owned(), counts))
+    // Old kernels leave no space between the name and a long first number.
+    let devices = InterfaceDeviceStatus::from_buf_read(dev.replace(':', ": ").as_bytes());
+    let counts = |device: DeviceStatus| InterfaceCounts {
+        received_bytes: device.recv_bytes,
+        sent_bytes: device.sent_bytes,
+        received_packets: device.recv_packets,
+        sent_packets: device.sent_packets,
+        dropped_packets: [device.recv_errs, device.recv_drop, device.sent_errs, device.sent_drop]
+            .into_iter()
+            .fold(0, u64::saturating_add),
     };
-    dev.lines().filter_map(interface).collect()
+    devices.into_iter().flat_map(|devices| devices.0).map(|(name, device)| (name, counts(device))).collect()
 }
 
-/// The counters of `/proc/net/snmp` and `/proc/net/netstat`, as they stand.
+/// The cumulative counters of `/proc/net/snmp` and `/proc/net/netstat`. procfs-core does not read the second, and the
+/// two have the same format.
 pub fn tcp(snmp: &str, netstat: &str) -> Option<Tcp> {
     Some(Tcp {
         active_opens: column(snmp, "Tcp:", "ActiveOpens")?,
@@ -48,19 +51,19 @@ pub fn tcp(snmp: &str, netstat: &str) -> Option<Tcp> {
     })
 }
 
-/// A figure from a line of names that is followed by a line of values.
+/// A value from a line of names that is followed by a line of values.
 fn column(text: &str, table: &str, name: &str) -> Option<u64> {
     let mut lines = text.lines().filter(|line| line.starts_with(table));
     let at = lines.next()?.split(' ').position(|word| word == name)?;
     lines.next()?.split(' ').nth(at)?.parse().ok()
 }
 
-/// The sockets in TIME_WAIT, from `/proc/net/sockstat`.
+/// The sockets in TIME_WAIT, from `/proc/net/sockstat`, which procfs-core does not read.
 pub fn time_wait(sockstat: &str) -> Option<u64> {
     text_of(sockstat, "TCP")?.split(' ').skip_while(|word| *word != "tw").nth(1)?.parse().ok()
 }
 
-/// The namespace's own addresses, from `/proc/net/fib_trie` and `/proc/net/if_inet6`.
+/// The namespace's own addresses, from `/proc/net/fib_trie` and `/proc/net/if_inet6`. procfs-core reads neither.
 pub fn local_addresses(fib_trie: &str, if_inet6: &str) -> BTreeSet<IpAddr> {
     let mut addresses = BTreeSet::new();
     let mut leaf = None;
@@ -78,26 +81,26 @@ pub fn local_addresses(fib_trie: &str, if_inet6: &str) -> BTreeSet<IpAddr> {
 
 /// The interface of the best route to an address, from `/proc/net/route` and `/proc/net/ipv6_route`.
 pub fn link_towards(address: IpAddr, route: &str, ipv6_route: &str) -> Option<String> {
-    let hex = |word: &str| u32::from_str_radix(word, 16).ok();
-    let matching = |line: &str| {
-        let words: Vec<&str> = line.split_whitespace().collect();
-        let (name, length, metric) = match (address, &words[..]) {
-            (IpAddr::V4(address), [name, network, _, _, _, _, metric, mask, ..]) => {
-                let (network, mask) = (hex(network)?, hex(mask)?);
-                let within = u32::from_ne_bytes(address.octets()) & mask == network;
-                within.then_some((name, mask.count_ones(), metric.parse().ok()?))?
-            }
-            // Routes that reject are on `lo`.
-            (IpAddr::V6(address), [network, length, _, _, _, metric, _, _, _, name]) if *name != "lo" => {
-                let differing = address.to_bits() ^ u128::from_str_radix(network, 16).ok()?;
-                (differing.leading_zeros() >= hex(length)?).then_some((name, hex(length)?, hex(metric)?))?
-            }
-            _ => return None,
-        };
-        Some((length, std::cmp::Reverse::<u32>(metric), (*name).to_owned()))
+    // Of the routes that match, the longest prefix wins, and then the lowest metric.
+    let best = match address {
+        IpAddr::V4(address) => (RouteEntries::from_buf_read(route.as_bytes()).ok()?.0.into_iter())
+            .filter(|route| address & route.mask == route.destination)
+            .map(|route| (route.mask.to_bits().count_ones(), Reverse(route.metrics), route.iface))
+            .max(),
+        IpAddr::V6(address) => ipv6_route.lines().filter_map(|line| matching_ipv6_route(line, address)).max(),
     };
-    let table = if address.is_ipv4() { route } else { ipv6_route };
-    table.lines().filter_map(matching).max().map(|(_, _, name)| name)
+    best.map(|(_, _, interface)| interface)
+}
+
+/// The route's prefix length, metric and interface. procfs-core does not read IPv6 routes.
+fn matching_ipv6_route(line: &str, address: Ipv6Addr) -> Option<(u32, Reverse<u32>, String)> {
+    let words: Vec<&str> = line.split_whitespace().collect();
+    let [network, length, _, _, _, metric, _, _, _, interface] = words[..] else { return None };
+    let (length, metric) = (u32::from_str_radix(length, 16).ok()?, u32::from_str_radix(metric, 16).ok()?);
+    let differing = address.to_bits() ^ u128::from_str_radix(network, 16).ok()?;
+    // Routes that reject are on `lo`.
+    (interface != "lo" && differing.leading_zeros() >= length)
+        .then(|| (length, Reverse(metric), interface.to_owned()))
 }
 
 #[cfg(test)]
@@ -137,9 +140,9 @@ mod tests {
     #[cfg(target_endian = "little")]
     fn the_longest_prefix_wins_and_then_the_lowest_metric() {
         let route = "Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\n\
-                     wlan0\t00000000\t010200C0\t0003\t0\t0\t600\t00000000\t0\n\
-                     eth0\t00000000\t010200C0\t0003\t0\t0\t100\t00000000\t0\n\
-                     veth0\t0000090A\t00000000\t0001\t0\t0\t0\t00FFFFFF\t0\n";
+                     wlan0\t00000000\t010200C0\t0003\t0\t0\t600\t00000000\t0\t0\t0\n\
+                     eth0\t00000000\t010200C0\t0003\t0\t0\t100\t00000000\t0\t0\t0\n\
+                     veth0\t0000090A\t00000000\t0001\t0\t0\t0\t00FFFFFF\t0\t0\t0\n";
         let zero = "0".repeat(32);
         let ipv6 = format!(
             "fd00{} 40 {zero} 00 {zero} 00000100 1 0 1 eth1\n{zero} 00 {zero} 00 {zero} ffffffff 1 0 200200 lo\n",

@@ -1,11 +1,17 @@
 //! The files of one process or thread.
 
-use super::{number_of, numbers, text_of};
+use procfs_core::process::{self, LimitValue, Limits, Schedstat, SmapsRollup, StatFlags};
+use procfs_core::{FromBufRead as _, FromRead as _};
 
-const FORKED_WITHOUT_EXEC: u64 = 0x40;
-const KERNEL_THREAD: u64 = 0x0020_0000;
+use super::keyed::text_of;
+use super::ticks::TICKS_PER_SECOND;
 
-/// What a process has used. A parent takes over a child's when it waits for it.
+/// The path of one file for each of these processes.
+pub fn paths(processes: &[&Stat], file: &str) -> Vec<String> {
+    processes.iter().map(|stat| format!("/proc/{}/{file}", stat.pid)).collect()
+}
+
+/// What a process has used. A child's usage passes to its parent when the parent waits for it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage {
     pub user_ticks: u64,
@@ -16,6 +22,10 @@ pub struct Usage {
 impl Usage {
     pub fn ticks(self) -> u64 {
         self.user_ticks + self.system_ticks
+    }
+
+    pub fn cpu_seconds(self) -> f64 {
+        self.ticks() as f64 / TICKS_PER_SECOND
     }
 
     pub fn plus(self, other: Self) -> Self {
@@ -36,39 +46,44 @@ impl Usage {
     }
 }
 
-/// `/proc/PID/stat`.
+/// The fields that we use of `/proc/PID/stat`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Stat {
     pub pid: u32,
     pub name: String,
     pub state: char,
     pub parent: u32,
-    pub flags: u64,
+    pub flags: u32,
     pub own: Usage,
     /// Of the children that it has waited for.
     pub children: Usage,
     pub threads: u32,
-    /// With the pid, this tells a process from a later one that was given the same number.
+    /// With the pid, this distinguishes a process from a later one that reuses the pid.
     pub started: u64,
 }
 
 impl Stat {
     pub fn parse(text: &str) -> Option<Self> {
-        // The name may hold anything, brackets and spaces included.
+        // procfs-core panics unless the text has the shape `PID (NAME) …`.
         let (pid, rest) = text.split_once(" (")?;
-        let (name, rest) = rest.rsplit_once(") ")?;
-        let fields: Vec<&str> = rest.splitn(21, ' ').collect();
-        let field = |number: usize| fields.get(number - 3)?.trim_end().parse::<u64>().ok();
+        let pid = pid.parse().ok()?;
+        rest.trim_end().rsplit_once(')')?.1.strip_prefix(' ')?;
+
+        let stat = process::Stat::from_read(text.as_bytes()).ok()?;
         Some(Self {
-            pid: pid.parse().ok()?,
-            name: name.to_owned(),
-            state: rest.chars().next()?,
-            parent: field(4)?.try_into().ok()?,
-            flags: field(9)?,
-            own: Usage { user_ticks: field(14)?, system_ticks: field(15)?, major_faults: field(12)? },
-            children: Usage { user_ticks: field(16)?, system_ticks: field(17)?, major_faults: field(13)? },
-            threads: field(20)?.try_into().ok()?,
-            started: field(22)?,
+            pid,
+            name: stat.comm,
+            state: stat.state,
+            parent: stat.ppid.try_into().ok()?,
+            flags: stat.flags,
+            own: Usage { user_ticks: stat.utime, system_ticks: stat.stime, major_faults: stat.majflt },
+            children: Usage {
+                user_ticks: stat.cutime.try_into().ok()?,
+                system_ticks: stat.cstime.try_into().ok()?,
+                major_faults: stat.cmajflt,
+            },
+            threads: stat.num_threads.try_into().ok()?,
+            started: stat.starttime,
         })
     }
 
@@ -78,12 +93,12 @@ impl Stat {
     }
 
     pub fn is_kernel_thread(&self) -> bool {
-        self.flags & KERNEL_THREAD != 0
+        self.flags & StatFlags::PF_KTHREAD.bits() != 0
     }
 
-    /// Whether it still runs its parent's program, as a worker does.
+    /// Whether it still runs its parent's program, as a server worker does.
     pub fn is_fork(&self) -> bool {
-        self.flags & FORKED_WITHOUT_EXEC != 0
+        self.flags & StatFlags::PF_FORKNOEXEC.bits() != 0
     }
 }
 
@@ -94,7 +109,7 @@ pub fn program_name(name: &str) -> &str {
     let bare = word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
     match bare {
         "" => name,
-        // A lone digit is as a rule part of the name, as in `apache2`.
+        // A lone digit is usually part of the name, as in `apache2`.
         _ if word.len() - bare.len() < 2 => word,
         _ => bare,
     }
@@ -102,32 +117,45 @@ pub fn program_name(name: &str) -> &str {
 
 /// `/proc/PID/task/TID/schedstat`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Scheduled {
+pub struct SchedTimes {
     pub ran_ns: u64,
     pub waited_ns: u64,
 }
 
-impl Scheduled {
+impl SchedTimes {
     pub fn parse(text: &str) -> Option<Self> {
-        // A kernel that keeps no such figures gives zeros, even for the count of time slices.
-        let [ran_ns, waited_ns, slices] = numbers(text.split_whitespace())?;
-        (slices > 0).then_some(Self { ran_ns, waited_ns })
+        let times = Schedstat::from_read(text.as_bytes()).ok()?;
+        // A kernel without scheduler statistics gives zeros, even for the count of time slices.
+        (times.pcount > 0).then_some(Self { ran_ns: times.sum_exec_runtime, waited_ns: times.run_delay })
     }
 }
 
 /// The cores that `/proc/PID/status` allows.
 pub fn allowed_cores(status: &str) -> Vec<u32> {
-    const MOST_CORES: u32 = 8192;
+    const MAX_CORES: u32 = 8192;
     let range = |part: &str| {
         let (first, last) = part.split_once('-').unwrap_or((part, part));
-        Some(first.parse().ok()?..=last.parse::<u32>().ok()?.min(MOST_CORES))
+        Some(first.parse().ok()?..=last.parse::<u32>().ok()?.min(MAX_CORES))
     };
     text_of(status, "Cpus_allowed_list").unwrap_or_default().split(',').filter_map(range).flatten().collect()
 }
 
 /// The soft limit in `/proc/PID/limits`.
 pub fn descriptor_limit(limits: &str) -> Option<u64> {
-    number_of(limits, "Max open files")
+    // procfs-core panics on a line of fewer words.
+    if limits.lines().any(|line| line.split_whitespace().count() < 3) {
+        return None;
+    }
+    match Limits::from_buf_read(limits.as_bytes()).ok()?.max_open_files.soft_limit {
+        LimitValue::Value(limit) => Some(limit),
+        LimitValue::Unlimited => None,
+    }
+}
+
+/// The proportional set size in `/proc/PID/smaps_rollup`.
+pub fn pss_bytes(rollup: &str) -> Option<u64> {
+    let rollup = SmapsRollup::from_buf_read(rollup.as_bytes()).ok()?.memory_map_rollup;
+    rollup.iter().next()?.extension.map.get("Pss").copied()
 }
 
 /// The inode in a descriptor's link, if it is a socket.
@@ -135,14 +163,14 @@ pub fn socket_inode(link: &str) -> Option<u64> {
     link.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok()
 }
 
-/// Whether an open file is written as a log is, going by its path and `/proc/PID/fdinfo/FD`.
+/// Whether an open file looks like a log, judging by its path and `/proc/PID/fdinfo/FD`.
 pub fn is_log(descriptor: u32, path: &str, fdinfo: &str) -> bool {
     const WRITING: u32 = 0o3;
     const APPENDING: u32 = 0o2000;
     let flags = text_of(fdinfo, "flags").and_then(|octal| u32::from_str_radix(octal, 8).ok()).unwrap_or(0);
     let path = path.to_ascii_lowercase();
-    let named_so = path.rsplit('/').take(3).any(|part| part.contains("log") || part.contains("err"));
-    flags & WRITING != 0 && (matches!(descriptor, 1 | 2) || (named_so && flags & APPENDING != 0))
+    let has_log_name = path.rsplit('/').take(3).any(|part| part.contains("log") || part.contains("err"));
+    flags & WRITING != 0 && (matches!(descriptor, 1 | 2) || (has_log_name && flags & APPENDING != 0))
 }
 
 #[cfg(test)]
@@ -150,8 +178,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_name_may_hold_anything() {
-        let text = "812 (a) S 1 (b\n) D 7 812 812 0 -1 4194624 90 0 3 4 150 50 20 10 20 0 5 0 9911 1000 2\n";
+    fn a_name_may_contain_anything() {
+        let text = "812 (a) S 1 (b\n) D 7 812 812 0 -1 4194624 90 0 3 4 150 50 20 10 20 0 5 0 9911 1000 2 \
+                    9 0 0 0 0 0 0 0 0 0 0 0 0\n";
         let stat = Stat::parse(text).unwrap();
         assert_eq!((stat.pid, &*stat.name, stat.state, stat.parent), (812, "a) S 1 (b\n", 'D', 7));
         assert_eq!(stat.own, Usage { user_ticks: 150, system_ticks: 50, major_faults: 3 });
@@ -173,12 +202,25 @@ mod tests {
     }
 
     #[test]
-    fn reads_cores_limits_and_schedules() {
+    #[cfg(target_os = "linux")]
+    fn reads_the_descriptor_limit_and_pss() {
+        let own = std::fs::read_to_string("/proc/self/limits").unwrap();
+        let line = own.lines().find(|line| line.starts_with("Max open files")).unwrap();
+        let limit =
+            |values| descriptor_limit(&own.replace(line, &format!("Max open files  {values}  files")));
+        assert_eq!(limit("1024     524288"), Some(1024));
+        assert_eq!(limit("unlimited  unlimited"), None);
+        assert_eq!(
+            pss_bytes("1000-7000 ---p 00000000 00:00 0   [rollup]\nRss: 20 kB\nPss: 12 kB\n"),
+            Some(12_288)
+        );
+    }
+
+    #[test]
+    fn reads_cores_and_scheduler_times() {
         assert_eq!(allowed_cores("Cpus_allowed:\tff\nCpus_allowed_list:\t0-2,7\n"), [0, 1, 2, 7]);
-        assert_eq!(descriptor_limit("Max open files            1024     524288   files\n"), Some(1024));
-        assert_eq!(descriptor_limit("Max open files            unlimited  unlimited files\n"), None);
-        assert_eq!(Scheduled::parse("500 70 3\n"), Some(Scheduled { ran_ns: 500, waited_ns: 70 }));
-        assert_eq!(Scheduled::parse("0 0 0\n"), None);
+        assert_eq!(SchedTimes::parse("500 70 3\n"), Some(SchedTimes { ran_ns: 500, waited_ns: 70 }));
+        assert_eq!(SchedTimes::parse("0 0 0\n"), None);
     }
 
     #[test]

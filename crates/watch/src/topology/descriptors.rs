@@ -1,8 +1,8 @@
-//! What processes hold open. A server may hold tens of thousands of sockets, so every reading has a bound.
+//! What processes hold open. A server may hold tens of thousands of sockets, so every read is bounded.
 
 use std::io;
 
-use crate::Machine;
+use crate::machine::Machine;
 use crate::procfs::process::{is_log, socket_inode};
 
 pub struct Descriptor {
@@ -22,30 +22,30 @@ fn folders(pids: &[u32]) -> Vec<String> {
     pids.iter().map(|pid| format!("/proc/{pid}/fd")).collect()
 }
 
-fn follow(machine: &Machine, numbers: Vec<(u32, u32)>) -> io::Result<Vec<Descriptor>> {
+fn resolve(machine: &Machine, numbers: Vec<(u32, u32)>) -> io::Result<Vec<Descriptor>> {
     let paths: Vec<String> = numbers.iter().map(|(pid, number)| format!("/proc/{pid}/fd/{number}")).collect();
-    let links = numbers.into_iter().zip(machine.read_links(&paths)?);
+    let links = numbers.into_iter().zip(machine.fs().read_links(&paths)?);
     Ok(links
         .filter_map(|((pid, number), target)| Some(Descriptor { pid, number, target: target? }))
         .collect())
 }
 
-fn lowest_numbers(machine: &Machine, pids: &[u32], most: usize) -> io::Result<Vec<(u32, u32)>> {
-    let lists = pids.iter().zip(machine.list_all(&folders(pids), most)?);
+fn lowest_numbers(machine: &Machine, pids: &[u32], limit: usize) -> io::Result<Vec<(u32, u32)>> {
+    let lists = pids.iter().zip(machine.fs().list_all(&folders(pids), limit)?);
     let pairs = lists.flat_map(|(pid, names)| names.into_iter().flatten().map(move |name| (*pid, name)));
     Ok(pairs.filter_map(|(pid, name)| Some((pid, name.parse().ok()?))).collect())
 }
 
-/// The `most` lowest of each process. Listeners and logs are opened first, so they are among these.
-pub fn lowest(machine: &Machine, pids: &[u32], most: usize) -> io::Result<Vec<Descriptor>> {
-    follow(machine, lowest_numbers(machine, pids, most)?)
+/// The `limit` lowest descriptors of each process. Listeners and logs are opened at start-up, so they are among these.
+pub fn lowest(machine: &Machine, pids: &[u32], limit: usize) -> io::Result<Vec<Descriptor>> {
+    resolve(machine, lowest_numbers(machine, pids, limit)?)
 }
 
-/// About `most` in all: every one if there are no more, or else an even sample that differs from call to call.
-pub fn sample(machine: &Machine, pids: &[u32], most: usize) -> io::Result<Vec<Descriptor>> {
-    let share = most / pids.len().max(1);
+/// About `limit` in all: every one if there are no more, or else an even sample that differs from call to call.
+pub fn sample(machine: &Machine, pids: &[u32], limit: usize) -> io::Result<Vec<Descriptor>> {
+    let share = limit / pids.len().max(1);
     let (mut small, mut numbers) = (Vec::new(), Vec::new());
-    for (pid, state) in pids.iter().zip(machine.stat_all(&folders(pids))?) {
+    for (pid, state) in pids.iter().zip(machine.fs().stat_all(&folders(pids))?) {
         // The kernel gives out the lowest free number, so nearly all below the count are in use.
         match state.map_or(0, |state| state.size as usize) {
             count if count <= share => small.push(*pid),
@@ -57,19 +57,19 @@ pub fn sample(machine: &Machine, pids: &[u32], most: usize) -> io::Result<Vec<De
         }
     }
     let listed = lowest_numbers(machine, &small, share)?;
-    // The newest are the likeliest to close before they are read.
-    follow(machine, listed.into_iter().rev().chain(numbers).collect())
+    // The newest are the most likely to close before they are read.
+    resolve(machine, listed.into_iter().rev().chain(numbers).collect())
 }
 
 /// How many each process has.
 pub fn counts(machine: &Machine, pids: &[u32]) -> io::Result<Vec<Option<u64>>> {
     // Since Linux 6.2 the folder's size is the count. Before that it is 0, and the entries must be listed.
     let sizes: Vec<_> =
-        machine.stat_all(&folders(pids))?.into_iter().map(|state| Some(state?.size)).collect();
+        machine.fs().stat_all(&folders(pids))?.into_iter().map(|state| Some(state?.size)).collect();
     if sizes.iter().flatten().any(|size| *size > 0) {
         return Ok(sizes);
     }
-    let lists = machine.list_all(&folders(pids), usize::MAX)?;
+    let lists = machine.fs().list_all(&folders(pids), usize::MAX)?;
     Ok(lists.into_iter().map(|names| Some(names?.len() as u64)).collect())
 }
 
@@ -83,7 +83,7 @@ pub fn log_files(machine: &Machine, descriptors: &[Descriptor]) -> io::Result<Ve
     let files: Vec<&Descriptor> = descriptors.iter().filter(on_disk).collect();
     let infos: Vec<String> =
         files.iter().map(|open| format!("/proc/{}/fdinfo/{}", open.pid, open.number)).collect();
-    let mut logs: Vec<&Descriptor> = (files.into_iter().zip(machine.read_all(&infos)?))
+    let mut logs: Vec<&Descriptor> = (files.into_iter().zip(machine.fs().read_all(&infos)?))
         .filter(|(open, info)| info.as_ref().is_some_and(|info| is_log(open.number, &open.target, info)))
         .map(|(open, _)| open)
         .collect();
@@ -92,15 +92,15 @@ pub fn log_files(machine: &Machine, descriptors: &[Descriptor]) -> io::Result<Ve
 
     let mut paths = Vec::new();
     for Descriptor { pid, number, target } in logs {
-        // `file_state` accepts only regular files, which rules out terminals and pipes.
-        let Ok(open) = machine.file_state(&format!("/proc/{pid}/fd/{number}")) else { continue };
-        let ways = [target.clone(), format!("/proc/{pid}/root{target}")];
-        let found = machine.stat_all(&ways)?;
-        let way = ways
+        // `stat_regular` accepts only regular files, which rules out terminals and pipes.
+        let Ok(open) = machine.fs().stat_regular(&format!("/proc/{pid}/fd/{number}")) else { continue };
+        let candidates = [target.clone(), format!("/proc/{pid}/root{target}")];
+        let found = machine.fs().stat_all(&candidates)?;
+        let reachable = candidates
             .into_iter()
             .zip(found)
             .find(|(_, state)| state.is_some_and(|state| state.inode == open.inode));
-        paths.extend(way.map(|(path, _)| (path, open.size)));
+        paths.extend(reachable.map(|(path, _)| (path, open.size)));
     }
     Ok(paths)
 }

@@ -1,16 +1,34 @@
-//! Finding the network namespace, and so the container, that an address or a process is in.
+//! Finds the network namespace, and so the container, of an address or a process.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
+use std::ops::{Deref, DerefMut};
 
-use super::Topology;
+use super::processes::ProcessTable;
+use crate::machine::Machine;
 use crate::net::Namespace;
 
-impl Topology {
-    pub(super) fn namespace_of(&mut self, pid: u32) -> io::Result<usize> {
+/// The namespaces opened so far, as a slice. The first is the one that the machine is watched from.
+pub struct Namespaces {
+    machine: Machine,
+    open: Vec<Namespace>,
+    /// For each address of the other namespaces, one pid from each that has it. It is read on first use.
+    pids_by_address: Option<BTreeMap<IpAddr, Vec<u32>>>,
+}
+
+impl Namespaces {
+    pub fn new(machine: &Machine) -> io::Result<Self> {
+        Ok(Self {
+            machine: machine.clone(),
+            open: vec![Namespace::open(machine, None)?],
+            pids_by_address: None,
+        })
+    }
+
+    pub fn of_process(&mut self, pid: u32) -> io::Result<usize> {
         let Some(id) = Namespace::ids(&self.machine, &[Some(pid)])?[0] else { return Ok(0) };
-        let known = self.namespaces.iter().position(|namespace| namespace.id == id);
+        let known = self.open.iter().position(|namespace| namespace.id == id);
         if known == Some(0) {
             return Ok(0);
         }
@@ -18,32 +36,32 @@ impl Topology {
         let mut namespace = Namespace::open(&self.machine, Some(pid))?;
         namespace.refresh_listening()?;
         match known {
-            Some(index) => self.namespaces[index] = namespace,
-            None => self.namespaces.push(namespace),
+            Some(index) => self.open[index] = namespace,
+            None => self.open.push(namespace),
         }
-        Ok(known.unwrap_or(self.namespaces.len() - 1))
+        Ok(known.unwrap_or(self.open.len() - 1))
     }
 
-    /// The namespace that has an address. Where several that are not yet watched have it, none is chosen.
-    pub(super) fn namespace_with(&mut self, address: IpAddr) -> io::Result<Option<usize>> {
-        if let Some(known) = self.namespaces.iter().position(|namespace| namespace.has(address)) {
+    /// The namespace that has an address. `None` if several have it and none of them is open yet.
+    pub fn with_address(&mut self, address: IpAddr, processes: &ProcessTable) -> io::Result<Option<usize>> {
+        if let Some(known) = self.open.iter().position(|namespace| namespace.has(address)) {
             return Ok(Some(known));
         }
-        if self.elsewhere.is_none() {
-            self.elsewhere = Some(self.addresses_elsewhere()?);
+        if self.pids_by_address.is_none() {
+            self.pids_by_address = Some(self.read_addresses(processes)?);
         }
-        match self.elsewhere.as_ref().and_then(|pids| pids.get(&address)).map(Vec::as_slice) {
-            Some(&[pid]) => self.namespace_of(pid).map(|index| Some(index).filter(|index| *index > 0)),
+        match self.pids_by_address.as_ref().and_then(|pids| pids.get(&address)).map(Vec::as_slice) {
+            Some(&[pid]) => self.of_process(pid).map(|index| Some(index).filter(|index| *index > 0)),
             _ => Ok(None),
         }
     }
 
-    fn addresses_elsewhere(&self) -> io::Result<BTreeMap<IpAddr, Vec<u32>>> {
-        let mut processes: Vec<_> = self.census.all().filter(|stat| !stat.is_kernel_thread()).collect();
-        // The oldest process of a namespace is the likeliest to last.
+    fn read_addresses(&self, processes: &ProcessTable) -> io::Result<BTreeMap<IpAddr, Vec<u32>>> {
+        let mut processes: Vec<_> = processes.all().filter(|stat| !stat.is_kernel_thread()).collect();
+        // The oldest process of a namespace is the most likely to last.
         processes.sort_by_key(|stat| stat.started);
         let pids: Vec<Option<u32>> = processes.iter().map(|stat| Some(stat.pid)).collect();
-        let mut seen = vec![self.namespaces[0].id];
+        let mut seen = vec![self.open[0].id];
         let mut addresses = BTreeMap::<IpAddr, Vec<u32>>::new();
         for (stat, id) in processes.iter().zip(Namespace::ids(&self.machine, &pids)?) {
             if let Some(id) = id.filter(|id| !seen.contains(id)) {
@@ -55,32 +73,18 @@ impl Topology {
         }
         Ok(addresses)
     }
+}
 
-    /// Docker holds a published port with a proxy, but the kernel may forward the packets straight past it.
-    /// So the proxy's connections cannot be relied on to lead to the container; its arguments do.
-    pub(super) fn follow_port_mapping(&mut self, front: usize) -> io::Result<()> {
-        if self.programs[front].process_name != "docker-proxy" {
-            return Ok(());
-        }
-        let [arguments] =
-            self.machine.read_each([format!("/proc/{}/cmdline", self.programs[front].roots[0].pid)])?;
-        mapped_to(&arguments).map_or(Ok(()), |address| self.follow_away(front, address))
+impl Deref for Namespaces {
+    type Target = [Namespace];
+
+    fn deref(&self) -> &[Namespace] {
+        &self.open
     }
 }
 
-fn mapped_to(arguments: &str) -> Option<SocketAddr> {
-    let value = |option| arguments.split('\0').skip_while(|word| *word != option).nth(1);
-    Some(SocketAddr::new(value("-container-ip")?.parse().ok()?, value("-container-port")?.parse().ok()?))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_port_mapping_names_its_container() {
-        let words = "docker-proxy -proto tcp -host-ip 0.0.0.0 -host-port 8080 -container-ip 172.17.0.2 -container-port 80 ";
-        assert_eq!(mapped_to(&words.replace(' ', "\0")), "172.17.0.2:80".parse().ok());
-        assert_eq!(mapped_to("docker-proxy\0"), None);
+impl DerefMut for Namespaces {
+    fn deref_mut(&mut self) -> &mut [Namespace] {
+        &mut self.open
     }
 }

@@ -1,19 +1,17 @@
-//! An Indexed Job of workers, and the user's `kubectl` that reaches it.
+//! The Indexed Job whose pods are the workers.
 
-use std::io::Cursor;
-use std::process::Command;
 use std::time::Duration;
 
+use plimsoll_remote::{Cancellation, Kubectl};
 use serde_json::{Map, Value, json};
 
-use super::Cluster;
-use crate::launch::Halt;
-use crate::launch::process::{PATIENCE, Process};
+use super::pod::CONTAINER;
+use crate::host::Cluster;
 
 const LABEL: &str = "app.kubernetes.io/instance";
-/// Long enough to ask a pod that has ended how it did.
-const SECONDS_KEPT: u32 = 10;
-/// What asks each service mesh to leave a pod alone. Some read a label, and some an annotation.
+/// Long enough to look up how a pod ended.
+const TTL_SECONDS: u32 = 10;
+/// How to opt a pod out of each service mesh. Some read a label, and some an annotation.
 const NO_SIDECAR_LABELS: [(&str, &str); 4] = [
     ("sidecar.istio.io/inject", "false"),
     ("istio.io/dataplane-mode", "none"),
@@ -27,47 +25,9 @@ const NO_SIDECAR_ANNOTATIONS: [(&str, &str); 5] = [
     ("openservicemesh.io/sidecar-injection", "disabled"),
     ("appmesh.k8s.aws/sidecarInjectorWebhook", "disabled"),
 ];
-/// For what is asked on the way out, when the cluster may be what has gone.
-const BRIEFLY: Duration = Duration::from_secs(5);
 
-#[derive(Clone)]
-pub(super) struct Kubectl {
-    options: Vec<String>,
-}
-
-impl Kubectl {
-    pub fn of(cluster: &Cluster) -> Self {
-        let given = [("context", &cluster.context), ("namespace", &cluster.namespace)].into_iter();
-        Self {
-            options: given
-                .filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)))
-                .collect(),
-        }
-    }
-
-    pub fn command(&self, words: &[&str]) -> Command {
-        let mut command = Command::new("kubectl");
-        command.args(words).args(&self.options);
-        command
-    }
-
-    /// Without a `halt` it cannot be interrupted, and is given less time.
-    fn run(&self, words: &[&str], input: String, halt: Option<&Halt>) -> Result<Vec<u8>, String> {
-        Process::output_of(self.command(words), Cursor::new(input), halt, halt.map_or(BRIEFLY, |_| PATIENCE))
-    }
-
-    pub fn list(&self, kind: &str, selector: &str, halt: Option<&Halt>) -> Result<Vec<Value>, String> {
-        let printed = self.run(&["get", kind, selector, "--output=json"], String::new(), halt)?;
-        match serde_json::from_slice::<Value>(&printed).map(|mut list| list.get_mut("items").map(Value::take))
-        {
-            Ok(Some(Value::Array(items))) => Ok(items),
-            _ => Err(format!("kubectl's list of {kind} cannot be read")),
-        }
-    }
-}
-
-/// Dropping it deletes the Job. Should that never happen, the Job ends by itself: by its deadline while its pods are
-/// awaited, and afterwards because workers end with their input.
+/// Dropping it deletes the Job. If that never happens, the Job ends by itself: at its deadline while the pods are
+/// starting, and afterwards because a worker exits when its input closes.
 pub(crate) struct Job {
     pub(super) name: String,
     pub(super) kubectl: Kubectl,
@@ -76,52 +36,46 @@ pub(crate) struct Job {
 
 impl Job {
     pub(super) fn create(cluster: &Cluster, deadline: Duration, note: fn(&str)) -> Result<Self, String> {
-        let letters: String = std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect();
-        let (name, kubectl) = (format!("plimsoll-{letters}"), Kubectl::of(cluster));
-        let manifest = manifest(&name, cluster, deadline).to_string();
-        // It is not interrupted: a Job might then exist that nobody knows of.
-        Process::output_of(
-            kubectl.command(&["create", "--filename=-"]),
-            Cursor::new(manifest),
-            None,
-            PATIENCE,
-        )?;
+        let suffix: String = std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect();
+        let name = format!("plimsoll-{suffix}");
+        let kubectl = Kubectl::new(cluster.context.as_deref(), cluster.namespace.as_deref());
+        kubectl.create(&manifest(&name, cluster, deadline))?;
         Ok(Self { name, kubectl, note })
     }
 
-    pub(super) fn pods(&self, halt: &Halt) -> Result<Vec<Value>, String> {
-        self.kubectl.list("pods", &format!("--selector={LABEL}={}", self.name), Some(halt))
+    pub(super) fn pods(&self, cancellation: &Cancellation) -> Result<Vec<Value>, String> {
+        self.kubectl.list("pods", &format!("--selector={LABEL}={}", self.name), Some(cancellation))
     }
 
-    /// The warnings about the Job and its pods, or none if events may not be listed.
-    pub(super) fn warnings(&self, halt: &Halt) -> Vec<Value> {
-        let events =
-            self.kubectl.list("events", "--field-selector=type=Warning", Some(halt)).unwrap_or_default();
+    /// The warnings about the Job and its pods, or none if the user may not list events.
+    pub(super) fn warnings(&self, cancellation: &Cancellation) -> Vec<Value> {
+        let events = self.kubectl.list("events", "--field-selector=type=Warning", Some(cancellation));
         let is_ours = |event: &Value| {
-            event["involvedObject"]["name"].as_str().is_some_and(|it| it.starts_with(&self.name))
+            event["involvedObject"]["name"].as_str().is_some_and(|name| name.starts_with(&self.name))
         };
-        events.into_iter().filter(is_ours).collect()
+        events.unwrap_or_default().into_iter().filter(is_ours).collect()
     }
 
-    /// How long a study takes is not known.
-    pub(super) fn lift_deadline(&self, halt: &Halt) -> Result<(), String> {
+    /// The deadline is only for the start, because the length of a study is not known.
+    pub(super) fn remove_deadline(&self, cancellation: &Cancellation) -> Result<(), String> {
         let patch = r#"--patch={"spec":{"activeDeadlineSeconds":null}}"#;
-        self.kubectl
-            .run(&["patch", "job", &self.name, "--type=merge", patch], String::new(), Some(halt))
-            .map(drop)
+        self.kubectl.run(&["patch", "job", &self.name, "--type=merge", patch], Some(cancellation)).map(drop)
     }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
-        let words = ["delete", "job", &self.name, "--wait=false", "--ignore-not-found"];
-        if let Err(cause) = self.kubectl.run(&words, String::new(), None) {
-            (self.note)(&format!("the Job {} is left to remove itself: {cause}", self.name));
+        let args = ["delete", "job", &self.name, "--wait=false", "--ignore-not-found"];
+        if let Err(cause) = self.kubectl.run(&args, None) {
+            (self.note)(&format!(
+                "the Job {} could not be deleted, and will remove itself: {cause}",
+                self.name
+            ));
         }
     }
 }
 
-/// It holds nothing of the test: the target, the plan and all secrets go over the stream.
+/// It contains nothing about the test: the target, the plan and all secrets go over the attached stream.
 fn manifest(name: &str, cluster: &Cluster, deadline: Duration) -> Value {
     let labels = json!({"app.kubernetes.io/name": "plimsoll", LABEL: name});
     let quantities = |named: &[(&str, Option<String>)]| -> Map<String, Value> {
@@ -130,17 +84,17 @@ fn manifest(name: &str, cluster: &Cluster, deadline: Duration) -> Value {
     let cpu = |millicores: Option<u32>| ("cpu", millicores.map(|amount| format!("{amount}m")));
     let memory = ("memory", cluster.memory.clone());
     let container = json!({
-        "name": "worker",
+        "name": CONTAINER,
         "image": cluster.image,
         "imagePullPolicy": cluster.pull.unwrap_or("IfNotPresent"),
         "command": ["plimsoll", "worker"],
-        // The worker's input ends when the controller's attachment does.
+        // The worker's input closes when the controller detaches.
         "stdin": true,
         "stdinOnce": true,
-        // A limit on CPU throttles the worker, and that time is in the latencies, so none is set unasked.
+        // A limit on CPU throttles the worker, and that time is in the latencies, so none is set by default.
         "resources": {
             "requests": quantities(&[cpu(cluster.millicores), memory.clone()]),
-            "limits": quantities(&[cpu(cluster.most_millicores), memory]),
+            "limits": quantities(&[cpu(cluster.max_millicores), memory]),
         },
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {
@@ -173,7 +127,7 @@ fn manifest(name: &str, cluster: &Cluster, deadline: Duration) -> Value {
         "dnsPolicy": if cluster.host_network { "ClusterFirstWithHostNet" } else { "ClusterFirst" },
         "imagePullSecrets": Vec::from_iter(cluster.pull_secrets.iter().map(|name| json!({"name": name}))),
         "nodeSelector": Map::from_iter(cluster.nodes.iter().map(|(label, value)| (label.clone(), json!(value)))),
-        "tolerations": Vec::from_iter(cluster.tolerated.iter().map(|key| json!({"key": key, "operator": "Exists"}))),
+        "tolerations": Vec::from_iter(cluster.tolerations.iter().map(|key| json!({"key": key, "operator": "Exists"}))),
         "topologySpreadConstraints": [{
             "maxSkew": 1,
             "topologyKey": "kubernetes.io/hostname",
@@ -192,7 +146,7 @@ fn manifest(name: &str, cluster: &Cluster, deadline: Duration) -> Value {
             // A pod that is lost is not replaced.
             "backoffLimit": 0,
             "activeDeadlineSeconds": deadline.as_secs(),
-            "ttlSecondsAfterFinished": SECONDS_KEPT,
+            "ttlSecondsAfterFinished": TTL_SECONDS,
             "template": {"metadata": metadata, "spec": pod},
         },
     })
@@ -203,7 +157,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_options_reach_the_pod_and_its_cpu_is_not_limited_unasked() {
+    fn the_options_reach_the_pod_and_its_cpu_is_not_limited_by_default() {
         let cluster =
             "a?workers=3&cpu=2&memory=1Gi&node=pool=load&tolerate=spot&pull-secret=key".parse().unwrap();
         let job = manifest("plimsoll-x", &cluster, Duration::from_secs(9));

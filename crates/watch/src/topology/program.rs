@@ -1,0 +1,39 @@
+//! The nodes of the topology.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::net::SocketAddr;
+
+use plimsoll_model::result::{FoundBy, Role};
+
+use super::processes::Identity;
+use crate::net::Address;
+
+/// A listening address within a network namespace.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Endpoint {
+    pub namespace: usize,
+    pub address: Address,
+}
+
+/// A tree of processes that is watched as one tier.
+#[derive(Default)]
+pub struct Program {
+    pub name: String,
+    pub role: Role,
+    pub found_by: FoundBy,
+    /// Never empty. A root that has died stays until another replaces it.
+    pub roots: Vec<Identity>,
+    /// The roots whose death has been reported.
+    pub(super) reported_dead: HashSet<Identity>,
+    /// The root's name as the kernel has it.
+    pub(super) process_name: String,
+    pub namespace: usize,
+    /// Where it listens.
+    pub addresses: BTreeSet<Address>,
+    pub talks_to: BTreeSet<Endpoint>,
+    pub talks_to_remote: BTreeSet<SocketAddr>,
+    /// Each with its size when it was found.
+    pub log_files: BTreeMap<String, u64>,
+    /// Whether we lack the permission to read its descriptors.
+    pub hidden: bool,
+}
