@@ -1,7 +1,7 @@
 //! Exit statuses.
 
 use plimsoll_model::result::{EndedBy, RunResult};
-use plimsoll_study::Halt;
+use plimsoll_study::StopReason;
 
 /// How a command ended. The values are its exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,11 +35,11 @@ impl Outcome {
         Self::of(result.passed() && saved && run.ended_by != EndedBy::Fault, run.interrupted)
     }
 
-    pub fn of_study(halt: Option<Halt>, passed: bool) -> Self {
+    pub fn of_study(halt: Option<StopReason>, passed: bool) -> Self {
         match halt {
-            None | Some(Halt::OutOfTime) => Self::of(passed, false),
-            Some(Halt::Interrupted) => Self::Interrupted,
-            Some(Halt::Failed(_)) => Self::Failed,
+            None | Some(StopReason::OutOfTime) => Self::of(passed, false),
+            Some(StopReason::Interrupted) => Self::Interrupted,
+            Some(StopReason::Failed(_)) => Self::Failed,
         }
     }
 }

@@ -53,7 +53,7 @@ fn saved_results_make_a_gate_and_different_loads_a_warning() {
     });
     let (result, exit): (CompareResult, _) = study(&format!("compare {many} {few} --require rate>-5%"));
     assert_eq!((result.comparisons[0].throughput.outcome, exit.code), (Outcome::Slower, Some(1)));
-    assert!(exit.stderr.contains("1 connection against 8"));
+    assert!(exit.stderr.contains("1 connection versus 8"));
 
     let (result, exit): (CompareResult, _) = study(&format!("compare {many} {many} --require rate>-5%"));
     assert_eq!((result.warnings.len(), exit.code), (0, Some(0)));

@@ -91,7 +91,11 @@ fn a_search_whose_logins_are_rejected_says_so() {
     let (result, exit): (CapacityResult, _) =
         study(&format!("capacity {} --trial 1s", plan(&folder, &server)));
     assert!(result.capacity.breaches[0].observed.contains("POST /login"), "{}", exit.stderr);
-    assert!(result.verdict.findings[0].advice.starts_with("The logins failed"), "{}", exit.stderr);
+    assert!(
+        result.verdict.findings[0].advice.starts_with("Check the credential: the logins failed"),
+        "{}",
+        exit.stderr
+    );
 }
 
 #[test]

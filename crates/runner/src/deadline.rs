@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use plimsoll_engine::Observer;
-use plimsoll_study::Halt;
+use plimsoll_study::StopReason;
 
 use crate::context::Context;
 
@@ -23,17 +23,17 @@ impl<'a> Deadline<'a> {
     }
 
     /// Fails if the study must stop before it could spend this much time.
-    pub fn allow(self, time: Duration) -> Result<(), Halt> {
+    pub fn allow(self, time: Duration) -> Result<(), StopReason> {
         if self.context.is_interrupted() {
-            Err(Halt::Interrupted)
+            Err(StopReason::Interrupted)
         } else if self.left() <= time {
-            Err(Halt::OutOfTime)
+            Err(StopReason::OutOfTime)
         } else {
             Ok(())
         }
     }
 
-    pub fn check(self) -> Result<(), Halt> {
+    pub fn check(self) -> Result<(), StopReason> {
         self.allow(Duration::ZERO)
     }
 }

@@ -44,7 +44,7 @@ impl<'a> PreparedLoad<'a> {
 
     /// In a study's trial, no requirement stops the load early.
     pub fn into_trial(self) -> Self {
-        Self { windows: self.windows.of_a_trial(), ..self }
+        Self { windows: self.windows.for_trial(), ..self }
     }
 
     pub fn addresses(&self) -> Vec<SocketAddr> {

@@ -1,21 +1,21 @@
-//! Whether the machines are as idle and as cool as a fair turn needs.
+//! Whether the machines are idle and cool enough for a fair measurement.
 
 use std::collections::BTreeMap;
 
 use plimsoll_model::result::Rest;
 use plimsoll_model::show;
 
-/// How many degrees above its coolest a machine may be.
-const WARMTH: f64 = 5.0;
+/// How many degrees above its lowest temperature a machine may be.
+const MAX_DEGREES_ABOVE: f64 = 5.0;
 
-/// What each machine is like at rest, by name, as learned during one comparison.
+/// Each machine's state without load, by name, as learned during one comparison.
 #[derive(Debug, Default)]
-pub struct Norms(BTreeMap<String, Norm>);
+pub struct IdleBaselines(BTreeMap<String, Baseline>);
 
 #[derive(Debug, Default)]
-struct Norm {
-    /// Work that waiting did not end, in cores.
-    lasting_cores: f64,
+struct Baseline {
+    /// CPU usage that did not end during a whole cooldown, in cores.
+    background_cores: f64,
     coolest: Option<f64>,
 }
 
@@ -23,39 +23,36 @@ fn busy_cores(rest: &Rest) -> f64 {
     rest.tiers_cores.unwrap_or(0.0) + rest.other_cores.unwrap_or(0.0)
 }
 
-impl Norms {
-    /// What there is to wait for, in words. Nothing if every machine is at rest.
-    pub fn unrest(&mut self, rests: &[Rest]) -> Option<String> {
-        let found: Vec<String> = rests.iter().filter_map(|rest| self.unrest_of(rest)).collect();
+impl IdleBaselines {
+    /// What there is to wait for. `None` if every machine is idle and cool.
+    pub fn busy_reason(&mut self, samples: &[Rest]) -> Option<String> {
+        let found: Vec<String> = samples.iter().filter_map(|rest| self.busy_reason_of(rest)).collect();
         (!found.is_empty()).then(|| found.join("; "))
     }
 
-    /// Takes work that outlasted a whole wait to be the machine's own, so that no later turn waits for it.
-    /// Heat is not forgiven in this way: it would be forgiven a little more each time.
-    pub fn put_up_with(&mut self, rests: &[Rest]) {
-        for rest in rests {
-            let norm = self.0.entry(rest.host.clone()).or_default();
-            norm.lasting_cores = norm.lasting_cores.max(busy_cores(rest));
+    /// Accepts CPU usage that outlasted a whole cooldown as normal, so that no later turn waits for it. Temperature is
+    /// not accepted in this way, or its baseline would creep up.
+    pub fn accept_as_normal(&mut self, samples: &[Rest]) {
+        for rest in samples {
+            let baseline = self.0.entry(rest.host.clone()).or_default();
+            baseline.background_cores = baseline.background_cores.max(busy_cores(rest));
         }
     }
 
-    fn unrest_of(&mut self, rest: &Rest) -> Option<String> {
-        let norm = self.0.entry(rest.host.clone()).or_default();
-        norm.coolest = norm.coolest.into_iter().chain(rest.temperature_celsius).reduce(f64::min);
+    fn busy_reason_of(&mut self, rest: &Rest) -> Option<String> {
+        let baseline = self.0.entry(rest.host.clone()).or_default();
+        baseline.coolest = baseline.coolest.into_iter().chain(rest.temperature_celsius).reduce(f64::min);
         let (host, busy) = (&rest.host, busy_cores(rest));
-        if busy > norm.lasting_cores + (0.05 * f64::from(rest.cores)).max(0.25) {
-            let whose = if rest.tiers_cores > Some(busy / 2.0) { "the server" } else { "other work" };
-            return Some(format!(
-                "{whose} used {busy:.1} of {} on {host}",
-                show::counted(rest.cores.into(), "core")
-            ));
+        if busy > baseline.background_cores + (0.05 * f64::from(rest.cores)).max(0.25) {
+            let who = if rest.tiers_cores > Some(busy / 2.0) { "the server" } else { "other processes" };
+            return Some(format!("{who} used {} of a core on {host}", show::percent(busy)));
         }
         if let Some(queued @ 1..) = rest.queued {
             return Some(format!("{} waited to be accepted on {host}", show::counted(queued, "connection")));
         }
-        let (now, coolest) = rest.temperature_celsius.zip(norm.coolest)?;
-        (now > coolest + WARMTH)
-            .then(|| format!("{host} was at {now:.0} °C, against {coolest:.0} °C at its coolest"))
+        let (now, coolest) = rest.temperature_celsius.zip(baseline.coolest)?;
+        (now > coolest + MAX_DEGREES_ABOVE)
+            .then(|| format!("{host} was at {now:.0} °C, and its lowest temperature was {coolest:.0} °C"))
     }
 }
 
@@ -76,29 +73,32 @@ mod tests {
 
     #[test]
     fn it_waits_for_the_server_for_other_work_and_for_queues() {
-        let mut norms = Norms::default();
-        assert_eq!(norms.unrest(&rest(0.05, 0.1, None)), None);
-        assert_eq!(norms.unrest(&rest(0.9, 0.1, None)).unwrap(), "the server used 1.0 of 4 cores on web1");
-        assert!(norms.unrest(&rest(0.0, 0.5, None)).unwrap().starts_with("other work"));
+        let mut baselines = IdleBaselines::default();
+        assert_eq!(baselines.busy_reason(&rest(0.05, 0.1, None)), None);
+        assert_eq!(
+            baselines.busy_reason(&rest(0.9, 0.1, None)).unwrap(),
+            "the server used 100% of a core on web1"
+        );
+        assert!(baselines.busy_reason(&rest(0.0, 0.5, None)).unwrap().starts_with("other processes"));
         let queued = rest(0.0, 0.0, None).map(|rest| Rest { queued: Some(3), ..rest });
-        assert!(norms.unrest(&queued).unwrap().starts_with("3 connections"));
+        assert!(baselines.busy_reason(&queued).unwrap().starts_with("3 connections"));
     }
 
     #[test]
     fn work_that_never_ends_is_waited_for_once() {
-        let mut norms = Norms::default();
-        norms.put_up_with(&rest(0.0, 1.0, None));
-        assert_eq!(norms.unrest(&rest(0.0, 1.1, None)), None);
-        assert!(norms.unrest(&rest(0.8, 1.0, None)).is_some());
+        let mut baselines = IdleBaselines::default();
+        baselines.accept_as_normal(&rest(0.0, 1.0, None));
+        assert_eq!(baselines.busy_reason(&rest(0.0, 1.1, None)), None);
+        assert!(baselines.busy_reason(&rest(0.8, 1.0, None)).is_some());
     }
 
     #[test]
     fn it_waits_until_nearly_as_cool_as_ever() {
-        let mut norms = Norms::default();
+        let mut baselines = IdleBaselines::default();
         let waits = [52.0, 70.0, 56.0, 45.0, 56.0].map(|celsius| {
             let rest = rest(0.0, 0.0, Some(celsius));
-            norms.put_up_with(&rest);
-            norms.unrest(&rest).is_some()
+            baselines.accept_as_normal(&rest);
+            baselines.busy_reason(&rest).is_some()
         });
         assert_eq!(waits, [false, true, false, false, true]);
     }

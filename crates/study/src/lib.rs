@@ -1,4 +1,5 @@
-//! Turns measurements into answers. Nothing here touches a socket, a file or a clock.
+//! Requirements, capacity searches, sweeps and comparisons. No socket, file or clock is used: load is sent through the
+//! [`Trial`] trait.
 
 pub mod capacity;
 pub mod compare;
@@ -12,5 +13,6 @@ pub mod traffic;
 mod trial;
 pub mod users;
 
-pub use requirements::{RequirementMonitor, judge, judge_watched};
-pub use trial::{Halt, Order, Trial, drain_seconds};
+pub use requirements::judge::{judge, judge_watched};
+pub use requirements::monitor::RequirementMonitor;
+pub use trial::spec::{StopReason, Trial, TrialSpec, drain_seconds};

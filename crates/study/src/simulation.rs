@@ -8,16 +8,16 @@ use plimsoll_model::result::{
     ErrorKind, Finding, FindingId, Level, Measurement, Model, Purpose, RunResult, Second, Status, Verdict,
 };
 
-use crate::{Halt, Order, Trial, drain_seconds};
+use crate::{StopReason, Trial, TrialSpec, drain_seconds};
 
 const SECOND: f64 = 1e9;
 /// How long a refusal takes, in nanoseconds.
 const REFUSAL: u64 = 2_000_000;
 
-/// A shared machine's speed: a slow wander, a steady drift, each run's own luck, and now and then a neighbour.
+/// A shared machine's speed: a slow random walk, a steady drift, noise in each run, and at times a busy neighbour.
 pub struct Machine {
     random: fastrand::Rng,
-    wander: f64,
+    walk: f64,
     drift: f64,
     runs: f64,
 }
@@ -25,19 +25,19 @@ pub struct Machine {
 impl Machine {
     pub fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        Self { wander: 0.1 * normal(&mut random), drift: 0.01 * normal(&mut random), runs: 0.0, random }
+        Self { walk: 0.1 * normal(&mut random), drift: 0.01 * normal(&mut random), runs: 0.0, random }
     }
 
     /// The speed for the next run, around 1.
     pub fn speed(&mut self) -> f64 {
-        self.wander = 0.8 * self.wander + 0.06 * normal(&mut self.random);
+        self.walk = 0.8 * self.walk + 0.06 * normal(&mut self.random);
         self.runs += 1.0;
         let neighbour = if self.random.f64() < 0.05 { 0.7 } else { 1.0 };
-        neighbour * (self.wander + self.drift * self.runs).exp() * self.luck()
+        neighbour * (self.walk + self.drift * self.runs).exp() * self.noise()
     }
 
-    /// What sets one trial apart from the next, around 1.
-    pub fn luck(&mut self) -> f64 {
+    /// The noise of one trial, around 1.
+    pub fn noise(&mut self) -> f64 {
         (0.08 * normal(&mut self.random)).exp()
     }
 }
@@ -47,9 +47,9 @@ fn normal(random: &mut fastrand::Rng) -> f64 {
 }
 
 /// A server's speed in each trial, by the trial's number. At 0 it refuses everything.
-type Speed = Box<dyn FnMut(usize, &Order) -> f64>;
+type Speed = Box<dyn FnMut(usize, &TrialSpec) -> f64>;
 
-/// Workers that take requests in turn. It finishes what it has accepted even when the client has gone.
+/// Server workers that take requests from one queue. It finishes what it has accepted even when the client has gone.
 pub struct Server {
     pub workers: usize,
     pub service_ms: f64,
@@ -57,7 +57,7 @@ pub struct Server {
     pub varied: bool,
     /// It refuses a request that finds this many waiting.
     pub queue_limit: usize,
-    /// The generator's CPU is full at this rate.
+    /// The load generator's CPU is saturated at this rate.
     pub generator_limit: f64,
     pub speed: Speed,
     /// Whether its trials come with a verdict.
@@ -66,14 +66,14 @@ pub struct Server {
     pub max_time: f64,
     /// From this time on, it answers every request with 401.
     pub credential_expires: f64,
-    /// It is told the number of each trial, and may add to its verdict.
+    /// Given a trial's number, a finding to add to its verdict.
     pub doubt: fn(usize) -> Option<FindingId>,
-    pub orders: Vec<Order>,
+    pub specs: Vec<TrialSpec>,
     /// Seconds since the first trial, waits included.
     pub clock: f64,
     drain: f64,
     free_at: BinaryHeap<Reverse<u64>>,
-    /// When each waiting request will be begun.
+    /// When each waiting request will be started.
     queue: VecDeque<u64>,
     random: fastrand::Rng,
 }
@@ -92,7 +92,7 @@ impl Server {
             max_time: f64::MAX,
             credential_expires: f64::MAX,
             doubt: |_| None,
-            orders: Vec::new(),
+            specs: Vec::new(),
             clock: 0.0,
             drain: 0.0,
             free_at: (0..workers).map(|_| Reverse(0)).collect(),
@@ -118,27 +118,26 @@ impl Server {
         if speed == 0.0 || (worker.0 > arrives && self.queue.len() >= self.queue_limit) {
             return (arrives + REFUSAL, false);
         }
-        let luck = if self.varied { -(1.0 - self.random.f64()).ln() } else { 1.0 };
+        let noise = if self.varied { -(1.0 - self.random.f64()).ln() } else { 1.0 };
         let begins = worker.0.max(arrives);
         self.queue.push_back(begins);
-        worker.0 = begins + (self.service_ms * 1e6 * luck / speed) as u64;
+        worker.0 = begins + (self.service_ms * 1e6 * noise / speed) as u64;
         (worker.0, true)
     }
 
-    fn measure(&mut self, order: &Order, speed: f64) -> Measurement {
+    fn measure(&mut self, spec: &TrialSpec, speed: f64) -> Measurement {
         let start = (self.clock * SECOND) as u64;
-        let end = start + (order.seconds * SECOND) as u64;
-        let mut run =
-            Measurement { seconds: order.seconds, started_at: self.clock, ..Measurement::default() };
-        let mut seconds = vec![(0, Histogram::default()); order.seconds.ceil() as usize];
-        let mut due: BinaryHeap<_> = match order.load {
+        let end = start + (spec.seconds * SECOND) as u64;
+        let mut run = Measurement { seconds: spec.seconds, started_at: self.clock, ..Measurement::default() };
+        let mut seconds = vec![(0, Histogram::default()); spec.seconds.ceil() as usize];
+        let mut due: BinaryHeap<_> = match spec.load {
             Level::Connections(users) => (0..users).map(|_| Reverse(start)).collect(),
             Level::Rate(rate) => {
                 (run.setup.load.model, run.setup.load.rate) = (Model::Open, Some(rate));
                 [Reverse(start)].into()
             }
         };
-        run.setup.load.connections = order.load.connections().unwrap_or(1_000);
+        run.setup.load.connections = spec.load.connections().unwrap_or(1_000);
         let mut generator_free = start;
         while let Some(Reverse(at)) = due.pop().filter(|at| at.0 < end) {
             let sent = at.max(generator_free);
@@ -161,13 +160,13 @@ impl Server {
         }
         run.requests.ok = run.histograms.latency.count();
         run.requests.sent = run.requests.ok + run.requests.failed + run.requests.unfinished;
-        run.requests.ok_per_second = Some(run.requests.ok as f64 / order.seconds);
+        run.requests.ok_per_second = Some(run.requests.ok as f64 / spec.seconds);
         run.errors.extend((run.requests.failed > 0).then_some((ErrorKind::Status, run.requests.failed)));
         run.latency_ms = run.histograms.latency.distribution();
         run.service_ms = run.latency_ms;
         run.waiting.oldest_ms = run.histograms.waiting.max_ms();
         // Only a recovery is read second by second.
-        if matches!(order.purpose, Purpose::Overload | Purpose::Recover) {
+        if matches!(spec.purpose, Purpose::Overload | Purpose::Recover) {
             let second = |(at, (failed, latency)): (usize, &(u64, Histogram))| Second {
                 at: at as f64,
                 seconds: 1.0,
@@ -183,22 +182,22 @@ impl Server {
 }
 
 impl Trial for Server {
-    fn run(&mut self, order: &Order) -> Result<RunResult, Halt> {
-        if self.orders.len() == self.interrupt_at {
-            return Err(Halt::Interrupted);
+    fn run(&mut self, spec: &TrialSpec) -> Result<RunResult, StopReason> {
+        if self.specs.len() == self.interrupt_at {
+            return Err(StopReason::Interrupted);
         }
-        if self.clock + order.seconds > self.max_time {
-            return Err(Halt::OutOfTime);
+        if self.clock + spec.seconds > self.max_time {
+            return Err(StopReason::OutOfTime);
         }
         let has_expired = self.clock >= self.credential_expires;
-        let speed = if has_expired { 0.0 } else { (self.speed)(self.orders.len(), order) };
-        self.orders.push(*order);
-        if order.purpose != Purpose::Recover {
+        let speed = if has_expired { 0.0 } else { (self.speed)(self.specs.len(), spec) };
+        self.specs.push(*spec);
+        if spec.purpose != Purpose::Recover {
             self.clock += self.drain + 0.2;
         }
-        let mut run = self.measure(order, speed);
+        let mut run = self.measure(spec, speed);
         run.statuses.extend(has_expired.then_some((Status(401), run.requests.failed)));
-        self.clock += order.seconds;
+        self.clock += spec.seconds;
         self.drain = drain_seconds(&run);
         if !self.diagnosed {
             return Ok(RunResult::new(run, Vec::new(), Verdict::default()));
@@ -217,7 +216,7 @@ impl Trial for Server {
             advice: String::new(),
         };
         let findings =
-            [bottleneck].into_iter().chain((self.doubt)(self.orders.len() - 1)).map(finding).collect();
+            [bottleneck].into_iter().chain((self.doubt)(self.specs.len() - 1)).map(finding).collect();
         Ok(RunResult::new(
             run,
             Vec::new(),

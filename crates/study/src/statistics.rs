@@ -1,8 +1,8 @@
-//! Means and intervals of a few samples.
+//! Means and confidence intervals of a few samples.
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<f64> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
     let upper = values.get(values.len() / 2)?;
@@ -10,20 +10,20 @@ pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 }
 
 /// The item with the middle key; of two, the lower.
-pub(crate) fn middle<T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> f64) -> Option<T> {
+pub fn middle<T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> f64) -> Option<T> {
     let mut items: Vec<T> = items.into_iter().collect();
     items.sort_by(|a, b| key(a).total_cmp(&key(b)));
     let index = items.len().checked_sub(1)? / 2;
     Some(items.swap_remove(index))
 }
 
-/// How many standard errors each side of a mean make a 95% interval.
-pub(crate) fn t_95(degrees_of_freedom: f64) -> f64 {
+/// The half-width of a 95% confidence interval, in standard errors (Student's t).
+pub fn t_95(degrees_of_freedom: f64) -> f64 {
     StudentsT::new(0.0, 1.0, degrees_of_freedom).expect("there is a degree of freedom").inverse_cdf(0.975)
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Summary {
+pub struct Summary {
     pub count: f64,
     pub mean: f64,
     /// None for a single sample.
@@ -58,7 +58,7 @@ mod tests {
     }
 
     #[test]
-    fn few_samples_give_few_figures() {
+    fn too_few_samples_give_no_statistic() {
         assert_eq!([median([]), median([3.0]), median([4.0, 1.0])], [None, Some(3.0), Some(2.5)]);
         assert!(Summary::of([]).is_none() && Summary::of([1.0]).unwrap().margin().is_none());
     }

@@ -1,13 +1,13 @@
-//! What a log's traffic means: how far it describes the site's visitors, and the room that a capacity leaves above it.
+//! Whether an access log represents the site's real traffic, and how much headroom a capacity leaves above it.
 
 use plimsoll_model::result::{CapacityResult, Finding, FindingId, Headroom, Traffic, Trust, Verdict};
 use plimsoll_model::show;
 
-use crate::trial::flow;
+use crate::trial::iterations;
 
-/// A few torn lines are normal in any log.
-const MOST_UNREADABLE: f64 = 0.01;
-const SHORTEST_GAP_SECONDS: u64 = 3_600;
+/// A few incomplete lines are normal in any log.
+const MAX_UNREADABLE_SHARE: f64 = 0.01;
+const MIN_GAP_SECONDS: u64 = 3_600;
 
 pub fn verdict(traffic: &Traffic) -> Verdict {
     let rules = [damage, unreadable_lines, mixed_zones, gap, load_tests];
@@ -21,8 +21,9 @@ pub fn verdict(traffic: &Traffic) -> Verdict {
 
 pub fn headroom(result: &CapacityResult, traffic: &Traffic) -> Headroom {
     let rates = &traffic.rates;
-    let each = result.at_capacity.as_ref().and_then(|run| flow::requests_per_iteration(&run.measurement));
-    let served = result.capacity.per_second.map(|iterations| iterations * each.unwrap_or(1.0));
+    let requests =
+        result.at_capacity.as_ref().and_then(|run| iterations::requests_per_iteration(&run.measurement));
+    let served = result.capacity.per_second.map(|iterations| iterations * requests.unwrap_or(1.0));
     let peak_per_minute = rates.peak_minute_to_mean.map(|_| rates.peak_per_minute);
     Headroom {
         peak_per_second: rates.peak_per_second,
@@ -42,10 +43,10 @@ fn finding(id: FindingId, evidence: String, advice: &str) -> Finding {
 fn damage(traffic: &Traffic) -> Option<Finding> {
     let damaged = traffic.files.iter().filter_map(|file| {
         let requests = show::counted(file.requests, "request");
-        Some(format!("{} breaks off after {requests}: {}.", file.name, file.damage.as_ref()?))
+        Some(format!("{} is cut off after {requests}: {}.", file.name, file.damage.as_ref()?))
     });
     let evidence = damaged.collect::<Vec<_>>().join(" ");
-    let advice = "Give a whole copy. The real peak may be in the part that is missing.";
+    let advice = "Use a complete copy of the log. The real peak may be in the missing part.";
     (!evidence.is_empty()).then(|| finding(FindingId::LogIncomplete, evidence, advice))
 }
 
@@ -53,10 +54,10 @@ fn unreadable_lines(traffic: &Traffic) -> Option<Finding> {
     let outside: u64 = traffic.files.iter().map(|file| file.outside_window).sum();
     let share =
         traffic.unreadable_lines as f64 / (traffic.unreadable_lines + traffic.requests + outside) as f64;
-    (share > MOST_UNREADABLE).then(|| {
+    (share > MAX_UNREADABLE_SHARE).then(|| {
         let evidence = format!("{} of the lines could not be read.", show::percent(share));
         let advice =
-            "If those lines are requests, the real rates are higher: give their format with --log-format.";
+            "Pass their format with --log-format. If those lines are requests, the real rates are higher.";
         finding(FindingId::LogIncomplete, evidence, advice)
     })
 }
@@ -65,14 +66,14 @@ fn mixed_zones(traffic: &Traffic) -> Option<Finding> {
     let unzoned: u64 = traffic.files.iter().map(|file| file.unzoned).sum();
     (unzoned > 0 && unzoned < traffic.requests).then(|| {
         let evidence = format!(
-            "The time zone is missing from {} of {}, and was taken as UTC.",
+            "The time zone is missing from {} of {}, so UTC was assumed.",
             show::count(unzoned),
             show::counted(traffic.requests, "request")
         );
         finding(
             FindingId::LogTimes,
             evidence,
-            "If that is wrong, the peaks of the two kinds do not line up: read them apart.",
+            "Read those logs separately if they are not in UTC, or their peaks will not line up with the others.",
         )
     })
 }
@@ -80,22 +81,24 @@ fn mixed_zones(traffic: &Traffic) -> Option<Finding> {
 fn gap(traffic: &Traffic) -> Option<Finding> {
     let (rates, silence) = (&traffic.rates, traffic.rates.longest_silence_seconds);
     let began = rates.longest_silence_at.as_ref()?;
-    (silence >= SHORTEST_GAP_SECONDS && silence > rates.seconds / 2).then(|| {
+    (silence >= MIN_GAP_SECONDS && silence > rates.seconds / 2).then(|| {
         let share = show::percent(silence as f64 / rates.seconds as f64);
-        let evidence = format!("A single silence, from {began}, is {share} of the log's time. It lowers the mean, and not the peaks.");
-        finding(FindingId::LogTimes, evidence, "Add the logs that are missing, or choose one side with --from or --until.")
+        let evidence = format!(
+"One gap without requests, from {began}, is {share} of the log's time. It lowers the mean, but not the peaks.");
+        finding(FindingId::LogTimes, evidence, "Add the logs that are missing, or select one side of the gap with --from or --until.")
     })
 }
 
-/// Enough of them to have made a tenth of the busiest second.
+/// Their requests are enough to make up a tenth of the busiest second.
 fn load_tests(traffic: &Traffic) -> Option<Finding> {
     (traffic.from_load_testers * 10 > traffic.rates.peak_per_second).then(|| {
         let requests = show::counted(traffic.from_load_testers, "request");
-        let evidence = format!("Load testers sent {requests}, so the peak may be a test and not visitors.");
+        let evidence =
+            format!("Load testers sent {requests}, so the peak may be a test and not real traffic.");
         finding(
             FindingId::LogHoldsTests,
             evidence,
-            "Leave the tests out, with --from and --until or by filtering on the user agent.",
+            "Exclude the tests with --from and --until, or by filtering on the user agent.",
         )
     })
 }
@@ -130,7 +133,7 @@ mod tests {
     }
 
     #[test]
-    fn a_quiet_night_and_a_few_torn_lines_cast_no_doubt() {
+    fn a_quiet_night_and_a_few_incomplete_lines_cast_no_doubt() {
         assert_eq!(doubts(|_| {}), []);
         assert_eq!(doubts(|traffic| traffic.files[0].unzoned = 1_000), []);
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use plimsoll_formats::experiment::Commands;
 use plimsoll_model::result::Failure;
 use plimsoll_model::show;
-use plimsoll_study::Halt;
+use plimsoll_study::StopReason;
 
 use super::port;
 use super::shell::{Shell, Supervised};
@@ -32,14 +32,14 @@ pub(crate) struct Server<'a> {
 
 impl<'a> Server<'a> {
     /// Runs `start`, waits for `ready` or else for a listener on `port`, and runs `reset`.
-    pub fn start(launcher: Launcher<'a>, commands: &Commands, port: Option<u16>) -> Result<Self, Halt> {
+    pub fn start(launcher: Launcher<'a>, commands: &Commands, port: Option<u16>) -> Result<Self, StopReason> {
         let shell = Shell::new(launcher.folder, commands.parameters.clone())
-            .map_err(|error| Halt::failed(format!("cannot create a file for its output: {error}")))?;
+            .map_err(|error| StopReason::failed(format!("cannot create a file for its output: {error}")))?;
         let mut server = Self { launcher, shell, port: None, reset: None, start: None };
 
         let awaited_port = port.filter(|_| commands.start.is_some() && commands.ready.is_none());
         if let Some(port) = awaited_port.filter(|port| port::is_listened_on(*port)) {
-            return Err(Halt::failed(format!(
+            return Err(StopReason::failed(format!(
                 "port {port} was in use before it started, so another server would have been measured; \
                  stop that one, or give a ready command if this is intended"
             )));
@@ -77,7 +77,7 @@ impl<'a> Server<'a> {
     }
 
     /// An error if it has died. A start command that succeeds may have left the server in the background.
-    pub fn check(&mut self) -> Result<(), Halt> {
+    pub fn check(&mut self) -> Result<(), StopReason> {
         let closed = self.port.filter(|port| !port::is_listened_on(*port));
         if closed.is_some() {
             // Its exit status and its last output may arrive a moment problemr.
@@ -95,20 +95,25 @@ impl<'a> Server<'a> {
         self.shell.output.keep().unwrap_or_default()
     }
 
-    fn spawn(&self, command: &str, stop: Option<&str>) -> Result<Supervised, Halt> {
+    fn spawn(&self, command: &str, stop: Option<&str>) -> Result<Supervised, StopReason> {
         self.shell
             .spawn(command, stop)
-            .map_err(|error| Halt::failed(format!("a command cannot be run: {error}")))
+            .map_err(|error| StopReason::failed(format!("a command cannot be run: {error}")))
     }
 
     /// Runs a command to its end.
-    fn run(&mut self, command: &str, deadline: Instant, problem: &str) -> Result<Supervised, Halt> {
+    fn run(&mut self, command: &str, deadline: Instant, problem: &str) -> Result<Supervised, StopReason> {
         let mut process = self.spawn(command, None)?;
         self.wait(deadline, problem, || process.status().is_some())?;
         Ok(process)
     }
 
-    fn wait(&mut self, deadline: Instant, problem: &str, mut done: impl FnMut() -> bool) -> Result<(), Halt> {
+    fn wait(
+        &mut self,
+        deadline: Instant,
+        problem: &str,
+        mut done: impl FnMut() -> bool,
+    ) -> Result<(), StopReason> {
         loop {
             self.check()?;
             if done() {
@@ -125,8 +130,8 @@ impl<'a> Server<'a> {
         }
     }
 
-    fn failure(&self, cause: String) -> Halt {
-        Halt::Failed(Failure { cause, output: self.output() })
+    fn failure(&self, cause: String) -> StopReason {
+        StopReason::Failed(Failure { cause, output: self.output() })
     }
 }
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use plimsoll_model::result::{Cooldown, Failure, RunResult, TrialRecord, VariantRun};
-use plimsoll_study::compare::{Bench, Turn};
-use plimsoll_study::cooldown::Norms;
-use plimsoll_study::{Halt, Order, Trial};
+use plimsoll_study::compare::{Testbed, Turn};
+use plimsoll_study::cooldown::IdleBaselines;
+use plimsoll_study::{StopReason, Trial, TrialSpec};
 
 use super::journal::{Journal, Slot};
 use super::trial_runner::TrialRunner;
@@ -28,7 +28,7 @@ pub(super) struct Turns {
     /// The wait that began the current turn.
     cooldown: Option<Cooldown>,
     max_cooldown: Duration,
-    norms: Norms,
+    norms: IdleBaselines,
     name_width: usize,
 }
 
@@ -57,7 +57,7 @@ impl<'a> ResumableBench<'a> {
     }
 
     /// A turn's server is started by the first trial that is not in the journal.
-    fn open_turn(&mut self, turn: Turn) -> Result<(), Halt> {
+    fn open_turn(&mut self, turn: Turn) -> Result<(), StopReason> {
         self.runner.start_server()?;
         // Starting a server uses CPU too, so the wait comes after it.
         let cooldown = self.runner.cool_down(&mut self.turns.norms, self.turns.max_cooldown)?;
@@ -68,7 +68,7 @@ impl<'a> ResumableBench<'a> {
 }
 
 impl Trial for ResumableBench<'_> {
-    fn run(&mut self, order: &Order) -> Result<RunResult, Halt> {
+    fn run(&mut self, order: &TrialSpec) -> Result<RunResult, StopReason> {
         let slot = self.turns.slot();
         let saved = self.journal.as_mut().and_then(|journal| journal.replay(slot, order));
         self.replayed = saved.is_some();
@@ -99,7 +99,7 @@ impl Trial for ResumableBench<'_> {
     }
 }
 
-impl Bench for ResumableBench<'_> {
+impl Testbed for ResumableBench<'_> {
     fn begin(&mut self, turn: &Turn) {
         self.turns.current = Some(*turn);
         self.runner.select(turn.variant);

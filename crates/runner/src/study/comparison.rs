@@ -7,7 +7,7 @@ use plimsoll_formats::experiment::Commands;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::requirement::Requirement;
-use plimsoll_study::compare::{Contender, Gate, Method};
+use plimsoll_study::compare::{Gate, Method, VariantSpec};
 
 use super::environment::Environment;
 use super::prepared::{Rounds, Study, StudyOptions};
@@ -25,7 +25,7 @@ pub struct Comparison {
     pub repeats: u32,
     pub gates: Vec<Gate>,
     subjects: Vec<Subject>,
-    contenders: Vec<Contender>,
+    contenders: Vec<VariantSpec>,
 }
 
 pub struct Variant {
@@ -74,7 +74,7 @@ impl Comparison {
             let cause = "the target's port cannot be seen from this machine, so plimsoll cannot tell when it is ready";
             return Err(Invalid::new(cause, "add a ready command"));
         }
-        self.contenders.push(Contender {
+        self.contenders.push(VariantSpec {
             name: name.clone(),
             parameters: commands.shown_parameters(),
             method,

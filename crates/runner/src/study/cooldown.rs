@@ -3,27 +3,27 @@
 use std::time::{Duration, Instant};
 
 use plimsoll_model::result::{Cooldown, Rest};
-use plimsoll_study::Halt;
-use plimsoll_study::cooldown::Norms;
+use plimsoll_study::StopReason;
+use plimsoll_study::cooldown::IdleBaselines;
 
 /// The kernel counts CPU time in hundredths of a second, so a shorter sample would be too coarse.
 pub(super) const SAMPLE_TIME: Duration = Duration::from_millis(250);
 
 /// Samples until every machine is idle or `timeout` has passed. `waiting` is told the reason for each further sample.
 pub(super) fn wait(
-    norms: &mut Norms,
+    norms: &mut IdleBaselines,
     timeout: Duration,
-    mut sample: impl FnMut() -> Result<Vec<Rest>, Halt>,
+    mut sample: impl FnMut() -> Result<Vec<Rest>, StopReason>,
     mut waiting: impl FnMut(&str),
-) -> Result<Cooldown, Halt> {
+) -> Result<Cooldown, StopReason> {
     let began = Instant::now();
     loop {
         let rests = sample()?;
-        match norms.unrest(&rests) {
+        match norms.busy_reason(&rests) {
             Some(unrest) if began.elapsed() < timeout => waiting(&unrest),
             unrest => {
                 if unrest.is_some() {
-                    norms.put_up_with(&rests);
+                    norms.accept_as_normal(&rests);
                 }
                 return Ok(Cooldown { seconds: began.elapsed().as_secs_f64(), unrest });
             }
@@ -36,7 +36,7 @@ mod tests {
     use super::*;
 
     /// How many samples a wait takes, and whether it timed out.
-    fn samples(norms: &mut Norms, timeout: Duration, busy_cores: &[f64]) -> (usize, bool) {
+    fn samples(norms: &mut IdleBaselines, timeout: Duration, busy_cores: &[f64]) -> (usize, bool) {
         let mut left = busy_cores.iter();
         let sample = || Ok(vec![Rest { other_cores: Some(*left.next().unwrap()), ..Rest::default() }]);
         let timed_out = wait(norms, timeout, sample, |_| {}).unwrap().unrest.is_some();
@@ -45,7 +45,7 @@ mod tests {
 
     #[test]
     fn it_ends_at_the_first_idle_sample_or_when_time_runs_out() {
-        let norms = &mut Norms::default();
+        let norms = &mut IdleBaselines::default();
         assert_eq!(samples(norms, Duration::MAX, &[1.0, 0.6, 0.1, 0.0]), (3, false));
         assert_eq!(samples(norms, Duration::ZERO, &[1.0, 0.0]), (1, true));
         assert_eq!(samples(norms, Duration::MAX, &[1.0, 0.0]), (1, false));

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use plimsoll_engine::Observer;
 use plimsoll_model::result::Measurement;
-use plimsoll_study::{Halt, drain_seconds};
+use plimsoll_study::{StopReason, drain_seconds};
 
 use crate::deadline::Deadline;
 
@@ -48,7 +48,7 @@ impl Drain {
         self.until > Instant::now() + 2 * MIN_PAUSE
     }
 
-    pub fn wait(&self, deadline: Deadline) -> Result<(), Halt> {
+    pub fn wait(&self, deadline: Deadline) -> Result<(), StopReason> {
         loop {
             deadline.check()?;
             match self.until.checked_duration_since(Instant::now()) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use plimsoll_formats::experiment::{Commands, Experiment};
 use plimsoll_model::result::Failure;
-use plimsoll_study::Halt;
+use plimsoll_study::StopReason;
 
 use super::subject::Subject;
 use crate::deadline::Deadline;
@@ -58,7 +58,7 @@ impl<'a> RunningServers<'a> {
     }
 
     /// Starts those that are not running yet. `starting` is told the name of each.
-    pub fn start_services(&mut self, mut starting: impl FnMut(&str)) -> Result<(), Halt> {
+    pub fn start_services(&mut self, mut starting: impl FnMut(&str)) -> Result<(), StopReason> {
         while let [(name, commands), rest @ ..] = self.not_started {
             starting(name);
             let service =
@@ -69,7 +69,7 @@ impl<'a> RunningServers<'a> {
         Ok(())
     }
 
-    pub fn start_variant(&mut self, subject: &Subject) -> Result<(), Halt> {
+    pub fn start_variant(&mut self, subject: &Subject) -> Result<(), StopReason> {
         self.variant = Some(Server::start(self.launcher, &subject.commands, subject.local_port())?);
         Ok(())
     }
@@ -83,7 +83,7 @@ impl<'a> RunningServers<'a> {
     }
 
     /// Fails if any of them has died.
-    pub fn check(&mut self) -> Result<(), Halt> {
+    pub fn check(&mut self) -> Result<(), StopReason> {
         self.variant.as_mut().map_or(Ok(()), Server::check)?;
         self.services
             .iter_mut()
@@ -91,11 +91,11 @@ impl<'a> RunningServers<'a> {
     }
 }
 
-fn of_service(name: &str, halt: Halt) -> Halt {
+fn of_service(name: &str, halt: StopReason) -> StopReason {
     match halt {
-        Halt::Failed(failure) => {
-            Halt::Failed(Failure { cause: format!("the service {name}: {}", failure.cause), ..failure })
+        StopReason::Failed(failure) => {
+            StopReason::Failed(Failure { cause: format!("the service {name}: {}", failure.cause), ..failure })
         }
-        Halt::Interrupted | Halt::OutOfTime => halt,
+        StopReason::Interrupted | StopReason::OutOfTime => halt,
     }
 }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use plimsoll_files::{FileKind, Files};
 use plimsoll_model::result::{Cooldown, Level, Purpose, RunResult};
 use plimsoll_model::{Invalid, secrets, show};
-use plimsoll_study::Order;
+use plimsoll_study::TrialSpec;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
@@ -214,7 +214,7 @@ impl Journal {
     }
 
     /// The saved result of this order, if it is the next one saved for the slot.
-    pub fn replay(&mut self, slot: Slot, order: &Order) -> Option<(RunResult, Option<Cooldown>)> {
+    pub fn replay(&mut self, slot: Slot, order: &TrialSpec) -> Option<(RunResult, Option<Cooldown>)> {
         let saved = self.saved.get_mut(&slot)?;
         // After a gap, what follows belongs to a different sequence of trials.
         let next =
@@ -229,7 +229,7 @@ impl Journal {
     pub fn record(
         &mut self,
         slot: Slot,
-        order: &Order,
+        order: &TrialSpec,
         result: &RunResult,
         cooldown: &Option<Cooldown>,
     ) -> io::Result<()> {
@@ -274,8 +274,8 @@ mod tests {
 
     use super::*;
 
-    fn order(rate: f64) -> Order {
-        Order { purpose: Purpose::Climb, load: Level::Rate(rate), seconds: 1.0, seconds_after: 0.0 }
+    fn order(rate: f64) -> TrialSpec {
+        TrialSpec { purpose: Purpose::Climb, load: Level::Rate(rate), seconds: 1.0, seconds_after: 0.0 }
     }
 
     fn result(seconds: f64) -> RunResult {

@@ -7,8 +7,8 @@ use plimsoll_formats::experiment::Commands;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::result::{CapacityResult, CompareResult, Fleet, SweepResult, Traffic, Verdict};
-use plimsoll_study::compare::{self, Contender, Gate};
-use plimsoll_study::{Halt, capacity, sweep};
+use plimsoll_study::compare::{self, Gate, VariantSpec};
+use plimsoll_study::{StopReason, capacity, sweep};
 
 use super::bench::{ResumableBench, Turns};
 use super::environment::Environment;
@@ -48,7 +48,7 @@ struct Shared<'a> {
 /// The settings of a comparison.
 pub struct Rounds {
     pub(super) title: Option<String>,
-    pub(super) contenders: Vec<Contender>,
+    pub(super) contenders: Vec<VariantSpec>,
     pub(super) repeats: u32,
     pub(super) gates: Vec<Gate>,
 }
@@ -147,7 +147,7 @@ impl<'a> Study<'a, Rounds> {
         result.title = title;
         result.fleet = self.shared.fleet(&mut result.verdict);
         let is_partial = result.interrupted || result.fleet.incomplete;
-        let halt = result.interrupted.then_some(Halt::Interrupted);
+        let halt = result.interrupted.then_some(StopReason::Interrupted);
         self.shared.complete(result, is_partial, halt)
     }
 }
@@ -171,7 +171,7 @@ impl<'a> Shared<'a> {
         fleet
     }
 
-    fn complete<R>(self, result: R, is_partial: bool, halt: Option<Halt>) -> Completed<'a, R> {
+    fn complete<R>(self, result: R, is_partial: bool, halt: Option<StopReason>) -> Completed<'a, R> {
         Completed { result, halt, is_partial, context: self.context, journal: self.journal }
     }
 }
@@ -180,7 +180,7 @@ impl<'a> Shared<'a> {
 #[must_use]
 pub struct Completed<'a, R> {
     pub result: R,
-    halt: Option<Halt>,
+    halt: Option<StopReason>,
     /// Trials are missing, so `--resume` has work to do.
     is_partial: bool,
     context: &'a Context,
@@ -189,11 +189,11 @@ pub struct Completed<'a, R> {
 
 impl<R> Completed<'_, R> {
     /// Removes the journal if the study is complete and its result was saved. Returns why it stopped early, if it did.
-    pub fn close(self, was_saved: bool) -> Option<Halt> {
+    pub fn close(self, was_saved: bool) -> Option<StopReason> {
         if let Some(journal) = self.journal {
             journal.close(self.context, self.is_partial || !was_saved);
         }
-        if let Some(Halt::Failed(failure)) = &self.halt {
+        if let Some(StopReason::Failed(failure)) = &self.halt {
             self.context.listener.note(&format!("the trials could not go on: {}", failure.cause));
         }
         self.halt

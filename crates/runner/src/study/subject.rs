@@ -5,7 +5,7 @@ use std::time::Duration;
 use plimsoll_formats::experiment::Commands;
 use plimsoll_model::plan::{Arrivals, Load, LoadModel, MOST_CONNECTIONS, Plan};
 use plimsoll_model::result::{Level, Purpose};
-use plimsoll_study::Order;
+use plimsoll_study::TrialSpec;
 
 use crate::servers::port;
 use crate::settings::Settings;
@@ -71,7 +71,7 @@ impl Subject {
         self.plan.with_load(load)
     }
 
-    pub(super) fn plan_for(&self, order: &Order) -> Plan {
+    pub(super) fn plan_for(&self, order: &TrialSpec) -> Plan {
         let mut plan = self.plan_at(order.load, Duration::from_secs_f64(order.seconds));
         if !matches!(order.purpose, Purpose::Overload | Purpose::Recover) {
             // Until the first virtual users reach their last steps, the server has only part of the load.

@@ -7,8 +7,8 @@ use plimsoll_formats::experiment::Commands;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::result::{Cooldown, EndedBy, Level, Measurement, Purpose, RunResult};
-use plimsoll_study::cooldown::Norms;
-use plimsoll_study::{Halt, Order};
+use plimsoll_study::cooldown::IdleBaselines;
+use plimsoll_study::{StopReason, TrialSpec};
 use plimsoll_watch::{Generator, Monitor, WatchTarget};
 
 use super::cooldown;
@@ -79,9 +79,9 @@ impl<'a> TrialRunner<'a> {
     }
 
     /// Starts the subject's server, and the services if they are not running yet.
-    pub fn start_server(&mut self) -> Result<(), Halt> {
+    pub fn start_server(&mut self) -> Result<(), StopReason> {
         let subject = self.subject();
-        subject.settings.fleet().loss().map_or(Ok(()), |loss| Err(Halt::failed(loss)))?;
+        subject.settings.fleet().loss().map_or(Ok(()), |loss| Err(StopReason::failed(loss)))?;
         self.servers
             .start_services(|name| show_status(self.progress, subject, &format!("starting {name}")))?;
         self.wait_for_drain()?;
@@ -110,7 +110,11 @@ impl<'a> TrialRunner<'a> {
     }
 
     /// Waits, for at most `timeout`, until the machines are as idle as `norms` says they can be.
-    pub fn cool_down(&mut self, norms: &mut Norms, timeout: Duration) -> Result<Option<Cooldown>, Halt> {
+    pub fn cool_down(
+        &mut self,
+        norms: &mut IdleBaselines,
+        timeout: Duration,
+    ) -> Result<Option<Cooldown>, StopReason> {
         if timeout.is_zero() {
             return Ok(None);
         }
@@ -119,14 +123,14 @@ impl<'a> TrialRunner<'a> {
         if subject.settings.watch.wanted.contains(&WatchTarget::Nothing) {
             // The server is not watched, but this machine still can be.
             let local = Monitor::new(&plimsoll_watch::Options::default(), &[], Generator::Own);
-            monitor = local.map_err(|invalid| Halt::failed(invalid.to_string()))?;
+            monitor = local.map_err(|invalid| StopReason::failed(invalid.to_string()))?;
         }
         let sample = || self.deadline.check().map(|()| monitor.rest(cooldown::SAMPLE_TIME));
         let waiting = |reason: &str| show_status(self.progress, subject, &format!("cooling down; {reason}"));
         cooldown::wait(norms, timeout, sample, waiting).map(Some)
     }
 
-    pub fn warm_up(&mut self, load: Level) -> Result<(), Halt> {
+    pub fn warm_up(&mut self, load: Level) -> Result<(), StopReason> {
         let subject = self.subject();
         if !subject.turn_warmup.is_zero() {
             self.status("warming up");
@@ -136,7 +140,7 @@ impl<'a> TrialRunner<'a> {
     }
 
     /// Runs the trial, and repeats it until its result does not depend on how its users logged in.
-    pub fn run(&mut self, order: &Order) -> Result<RunResult, Halt> {
+    pub fn run(&mut self, order: &TrialSpec) -> Result<RunResult, StopReason> {
         if order.purpose == Purpose::Recover {
             self.drain.shorten_to_planned_end();
         }
@@ -164,18 +168,19 @@ impl<'a> TrialRunner<'a> {
         show_status(self.progress, subject, text);
     }
 
-    fn wait_for_drain(&mut self) -> Result<(), Halt> {
+    fn wait_for_drain(&mut self) -> Result<(), StopReason> {
         if self.drain.is_long() {
             self.status("waiting for the server to drain");
         }
         self.drain.wait(self.deadline)
     }
 
-    fn prepare(&mut self, plan: &Plan) -> Result<(PreparedLoad<'a>, Monitor), Halt> {
+    fn prepare(&mut self, plan: &Plan) -> Result<(PreparedLoad<'a>, Monitor), StopReason> {
         // Check first: "the server died" is a better error than "its process was not found".
         self.servers.check()?;
         let (settings, deadline) = (&self.subject().settings, self.deadline);
-        let halt = |invalid: Invalid| deadline.check().err().unwrap_or(Halt::failed(invalid.to_string()));
+        let halt =
+            |invalid: Invalid| deadline.check().err().unwrap_or(StopReason::failed(invalid.to_string()));
         let sessions = self.users().map(|users| users.sessions());
         let load = PreparedLoad::new(self.context, plan, settings, |options| options.sessions = sessions)
             .map_err(halt)?;
@@ -184,7 +189,7 @@ impl<'a> TrialRunner<'a> {
         Ok((load.into_trial(), monitor))
     }
 
-    fn send(&mut self, plan: &Plan) -> Result<RunResult, Halt> {
+    fn send(&mut self, plan: &Plan) -> Result<RunResult, StopReason> {
         // A trial that is cut short says nothing, so one that cannot end in time is not started.
         let duration = plan.load.duration.unwrap_or_default();
         self.deadline.allow(plan.load.warmup + duration)?;
@@ -205,9 +210,9 @@ impl<'a> TrialRunner<'a> {
     }
 
     /// Fails if the trial ended in a way that makes further trials useless.
-    fn check_ending(&self, run: &Measurement) -> Result<(), Halt> {
+    fn check_ending(&self, run: &Measurement) -> Result<(), StopReason> {
         let cause = match run.ended_by {
-            _ if run.interrupted => return Err(Halt::Interrupted),
+            _ if run.interrupted => return Err(StopReason::Interrupted),
             EndedBy::Data => "every row of a unique data file has been used; give it more rows",
             EndedBy::Rule => {
                 self.deadline.check()?;
@@ -216,7 +221,7 @@ impl<'a> TrialRunner<'a> {
             EndedBy::Fault => run.generator.fault.as_deref().unwrap_or_default(),
             _ => return Ok(()),
         };
-        Err(Halt::failed(cause.to_owned()))
+        Err(StopReason::failed(cause.to_owned()))
     }
 }
 

@@ -1,46 +1,59 @@
-//! One trial of a search, and what it says of the server.
+//! One trial of a search, and what it shows about the server.
 
 use plimsoll_model::result::{Breach, BreachKind, Purpose, RunResult};
 
 use crate::trial::rejection::Rejection;
 
-/// One trial, judged.
 #[derive(Clone)]
-pub(super) struct Attempt {
+pub struct Attempt {
     pub rate: f64,
     pub purpose: Purpose,
-    /// Iterations served a second.
+    /// The throughput, in iterations per second.
     pub served: f64,
     pub result: RunResult,
-    pub breaches: Vec<Breach>,
+    pub violations: Vec<Breach>,
+}
+
+/// A rate that the search has decided is too high.
+pub struct FailedRate {
+    /// The deciding trial.
+    pub attempt: Attempt,
+    pub failed_twice: bool,
+    /// The search came back to this rate later, and it failed again.
+    pub rechecked: bool,
 }
 
 impl Attempt {
+    pub fn passed(&self) -> bool {
+        self.violations.is_empty()
+    }
+
+    /// Why it failed.
     pub fn cause(&self) -> Option<BreachKind> {
-        self.breaches.first().map(|breach| breach.kind)
+        self.violations.first().map(|violation| violation.kind)
     }
 
-    /// Whether it was offered more than it served, so that its throughput is a guess at the capacity.
+    /// Whether the load exceeded the throughput, which is then an estimate of the capacity.
     pub fn saturated(&self) -> bool {
-        self.breaches
+        self.violations
             .iter()
-            .any(|breach| matches!(breach.kind, BreachKind::QueueGrowing | BreachKind::Errors))
+            .any(|violation| matches!(violation.kind, BreachKind::QueueGrowing | BreachKind::Errors))
     }
 
-    /// What most of its failures were, if they failed it and were rejections.
+    /// Set if it failed because of errors, and most of them were rejections.
     pub fn rejection(&self) -> Option<Rejection> {
         self.cause().filter(|cause| matches!(cause, BreachKind::NoSuccess | BreachKind::Errors))?;
         Rejection::of(&self.result.measurement)
     }
 
-    /// Whether about as many of its steps failed as at a rate `times` as high or more. Then load is not the cause.
-    pub fn fails_like(&self, higher: &Self, times: f64) -> bool {
-        let share = |attempt: &Self| attempt.result.measurement.worst_outcomes().failed_share();
-        higher.rate >= times * self.rate && share(self) >= share(higher).map(|share| 0.8 * share)
+    /// Whether its error rate is about that of a trial at `ratio` times the rate or more. If so, load is not the cause.
+    pub fn fails_like(&self, higher: &Self, ratio: f64) -> bool {
+        let error_rate = |attempt: &Self| attempt.result.measurement.worst_outcomes().failed_share();
+        higher.rate >= ratio * self.rate && error_rate(self) >= error_rate(higher).map(|share| 0.8 * share)
     }
 
-    /// Whether it failed in a way that may go on at any rate: the server has died, or a credential has expired.
-    pub fn may_last(&self) -> bool {
+    /// Whether it failed in a way that may continue at any rate: the server has died, or a credential has expired.
+    pub fn may_be_permanent(&self) -> bool {
         self.cause() == Some(BreachKind::NoSuccess)
             || self.rejection().is_some_and(Rejection::is_about_credentials)
     }

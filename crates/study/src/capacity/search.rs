@@ -1,42 +1,36 @@
 //! Chooses each trial of a capacity search.
 //!
-//! The rate doubles until it is too much. An overloaded server shows its capacity in what it still serves, so
-//! that guess is tried next, from just below and just above; where it proves wrong, the gap is halved. A rate
-//! fails only by failing twice, and is the answer only by holding for a longer run too.
+//! The rate doubles until it fails. The throughput of an overloaded server is an estimate of its capacity, so rates
+//! just below and just above that are tried next. If the estimate is wrong, the search bisects. A rate fails only if it
+//! fails twice, and becomes the answer only if it also passes a longer trial.
 
 use plimsoll_model::requirement::{Condition, Metric};
-use plimsoll_model::result::{BreachKind, Level, Measurement, Purpose};
+use plimsoll_model::result::{BreachKind, Level, Purpose};
 
-use super::attempt::Attempt;
-use super::{RESOLUTION, Settings};
-use crate::trial::conditions::{breaches, not_delivered};
-use crate::trial::flow::{self, Flow};
-use crate::trial::{Halt, Logbook, Order, Trial};
+use super::attempt::{Attempt, FailedRate};
+use super::settings::Settings;
+use super::timing::Timing;
+use crate::trial::iterations::Iterations;
+use crate::trial::log::TrialLog;
+use crate::trial::spec::{StopReason, Trial, TrialSpec};
+use crate::trial::violations;
 
-const MOST_TRIALS: usize = 80;
-const MOST_FAILED_CONFIRMATIONS: i32 = 8;
-const MOST_SILENT_TRIALS: usize = 6;
-const LOWEST_RATE: f64 = 0.2;
-/// A queue fed at exactly its capacity never empties, so a guess is tried at this share of itself.
-const SHORT_OF: f64 = 0.99;
-/// How far above the answer the server is pushed to see what gives way.
+const MAX_TRIALS: usize = 80;
+const MAX_FAILED_CONFIRMATIONS: i32 = 8;
+const MAX_RECOVERY_TRIALS: usize = 6;
+const MIN_RATE: f64 = 0.2;
+/// A queue never empties at exactly its capacity, so an estimate is tried at this share of itself.
+const JUST_BELOW: f64 = 0.99;
+/// The last trial runs at this multiple of the answer, to find the bottleneck.
 const BEYOND: f64 = 1.25;
 
-/// A rate that failed.
-pub(super) struct Edge {
-    pub attempt: Attempt,
-    /// Whether it failed twice.
-    pub firm: bool,
-    rechecked: bool,
-}
-
-/// How a search that was not halted came to its end.
+/// How a search ended, unless it was stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Ending {
+pub enum Ending {
     Found,
     /// No rate, however low, meets the requirements.
     NoRate,
-    /// What held at first fails at any rate: the server has died, or it rejects the requests.
+    /// Rates that passed at first now fail: the server has died, or it rejects the requests.
     NoLongerServed,
     Unsettled,
 }
@@ -47,56 +41,47 @@ enum Next {
     End(Ending),
 }
 
-pub(super) struct Search<'a> {
+pub struct Search<'a> {
     pub settings: &'a Settings,
-    pub log: Logbook<'a>,
-    /// The rates that held, less those that a longer run has since overturned.
-    held: Vec<f64>,
-    /// Every trial, in the order run.
+    pub log: TrialLog<'a>,
+    timing: Timing<'a>,
+    /// Every trial, in order.
     pub attempts: Vec<Attempt>,
-    /// The highest rate that ever held for a whole trial, overturned or not.
-    pub best_held: f64,
-    pub edges: Vec<Edge>,
+    /// The rates that passed, except those that a longer trial has since refuted.
+    passed: Vec<f64>,
+    /// The highest rate that ever passed a trial of full duration, refuted or not.
+    pub best_passed: f64,
+    pub failed: Vec<FailedRate>,
     pub confirmed: Option<Attempt>,
     failed_confirmations: i32,
-    /// Whether the time for short trials is over: what remains is to confirm a rate.
+    /// Short trials are over, and only a confirmation remains.
     narrowed: bool,
-    /// The lowest mean time of a request that was seen, and of a whole iteration.
-    unloaded_ms: Option<f64>,
-    iteration_ms: Option<f64>,
-    /// As in the last trial that held.
-    requests_per_iteration: Option<f64>,
-    /// The longest wait in a trial in which nothing was answered.
-    unanswered_ms: f64,
 }
 
 impl<'a> Search<'a> {
     pub fn new(trial: &'a mut dyn Trial, settings: &'a Settings) -> Self {
         Self {
             settings,
-            log: Logbook::new(trial),
-            held: Vec::new(),
+            log: TrialLog::new(trial),
+            timing: Timing::new(settings),
             attempts: Vec::new(),
-            best_held: 0.0,
-            edges: Vec::new(),
+            passed: Vec::new(),
+            best_passed: 0.0,
+            failed: Vec::new(),
             confirmed: None,
             failed_confirmations: 0,
             narrowed: false,
-            unloaded_ms: None,
-            iteration_ms: None,
-            requests_per_iteration: None,
-            unanswered_ms: 0.0,
         }
     }
 
-    pub fn run(&mut self) -> Result<Ending, Halt> {
-        while self.log.records.len() < MOST_TRIALS {
+    pub fn run(&mut self) -> Result<Ending, StopReason> {
+        while self.log.records.len() < MAX_TRIALS {
             match self.next() {
                 Next::Try(rate, purpose) => {
                     let attempt = self.decide(rate, purpose)?;
-                    // Whatever holds above a confirmed rate reopens the search.
-                    self.narrowed &= attempt.cause().is_some();
-                    if attempt.may_last() && !self.comes_back()? {
+                    // A pass above a confirmed rate reopens the search.
+                    self.narrowed &= !attempt.passed();
+                    if attempt.may_be_permanent() && !self.recovers()? {
                         return Ok(Ending::NoLongerServed);
                     }
                 }
@@ -111,284 +96,260 @@ impl<'a> Search<'a> {
         Ok(Ending::Unsettled)
     }
 
+    /// The lower end of the bracket.
     pub fn low(&self) -> Option<f64> {
-        self.held.iter().copied().reduce(f64::max)
+        self.passed.iter().copied().reduce(f64::max)
     }
 
-    /// The rates above `rate` that failed, the lowest first.
-    pub fn edges_above(&self, rate: f64) -> Vec<&Edge> {
-        let mut edges: Vec<_> = self.edges.iter().rev().filter(|edge| edge.attempt.rate > rate).collect();
-        edges.sort_by(|a, b| a.attempt.rate.total_cmp(&b.attempt.rate));
-        edges
+    /// The lowest first.
+    pub fn failed_above(&self, rate: f64) -> Vec<&FailedRate> {
+        let mut failed: Vec<_> =
+            self.failed.iter().rev().filter(|failed| failed.attempt.rate > rate).collect();
+        failed.sort_by(|a, b| a.attempt.rate.total_cmp(&b.attempt.rate));
+        failed
     }
 
     fn next(&self) -> Next {
         let Settings { from, ceiling, .. } = *self.settings;
         let low = self.low();
-        let edges = self.edges_above(low.unwrap_or(0.0));
-        let (low, edge) = match (low, edges.first()) {
-            (None, None) => return Next::Try(from.min(ceiling), Purpose::Climb),
-            (None, Some(_)) => return self.descend(&edges),
-            (Some(low), None) if low < ceiling => return Next::Try((2.0 * low).min(ceiling), Purpose::Climb),
-            (Some(low), None) => return self.finish(low),
-            (Some(low), Some(edge)) => (low, edge),
+        let failed = self.failed_above(low.unwrap_or(0.0));
+        match (low, failed.is_empty()) {
+            (None, true) => Next::Try(from.min(ceiling), Purpose::Climb),
+            (None, false) => self.descend(&failed),
+            (Some(low), true) if low < ceiling => Next::Try((2.0 * low).min(ceiling), Purpose::Climb),
+            (Some(low), false) if !self.narrowed => self.narrow(low, &failed),
+            (Some(low), _) => self.finish(low),
+        }
+    }
+
+    /// No rate has passed yet. `failed` has the lowest first.
+    fn descend(&self, failed: &[&FailedRate]) -> Next {
+        let lowest = &failed[0].attempt;
+        let run = &lowest.result.measurement;
+        let is_light = lowest.rate <= Settings::DEFAULT_FROM;
+        let load_is_not_the_cause = match lowest.cause() {
+            Some(BreachKind::NoSuccess) => true,
+            Some(BreachKind::Errors) => {
+                is_light && failed.iter().any(|higher| lowest.fails_like(&higher.attempt, 1.9))
+            }
+            // Requests that rarely overlap cannot be slowing each other down.
+            Some(BreachKind::Latency) => run.latency_ms.mean.is_some_and(|ms| lowest.rate * ms < 250.0),
+            _ => false,
         };
-        if self.narrowed {
-            return self.finish(low);
+        let fastest_is_too_slow = run.latency_ms.min.is_some_and(|fastest| {
+            self.settings.requirements.iter().any(|requirement| {
+                matches!(requirement.condition, Condition::Bound { metric: Metric::Latency(_), relation, limit }
+                    if fastest > limit && !relation.holds(fastest, limit))
+            })
+        });
+        if ((load_is_not_the_cause || fastest_is_too_slow) && is_light) || lowest.rate <= MIN_RATE {
+            return Next::End(Ending::NoRate);
         }
-        let (high, resolution) = (edge.attempt.rate, self.resolution(low));
-        let closed = high / low <= resolution;
-        // A spell of noise can fail a rate twice. It shows when the server goes on to do better than it did then.
-        let belied = edge.attempt.saturated() && low > 1.1 * edge.attempt.served;
-        if edge.attempt.purpose == Purpose::Climb && !edge.rechecked && (closed || belied) {
-            return Next::Try(high, if closed { Purpose::Narrow } else { Purpose::Climb });
+        // If a few requests fail at any rate, each estimate is only a little below the last. Halving shows that sooner.
+        let is_progress =
+            |estimate: &f64| lowest.cause() != Some(BreachKind::Errors) || *estimate < 0.7 * lowest.rate;
+        match self.estimate(lowest).filter(is_progress) {
+            _ if load_is_not_the_cause => Next::Try(Settings::DEFAULT_FROM, Purpose::Climb),
+            Some(estimate) => Next::Try((JUST_BELOW * estimate).max(MIN_RATE), Purpose::Narrow),
+            None => Next::Try((lowest.rate / 2.0).max(MIN_RATE), Purpose::Climb),
         }
-        if closed {
-            // What the rates above were served at is a better guide than a short trial that held.
-            let telling =
-                |attempt: &&Attempt| attempt.saturated() && Flow::of(&attempt.result.measurement).done >= 200;
-            let best = edges.iter().map(|edge| &edge.attempt).filter(telling).map(|attempt| attempt.served);
-            return Next::Confirm(match edge.attempt.served {
-                _ if !edge.attempt.saturated() => low,
+    }
+
+    /// The capacity is between `low` and the first of `failed`.
+    fn narrow(&self, low: f64, failed: &[&FailedRate]) -> Next {
+        let FailedRate { attempt: upper, rechecked, .. } = failed[0];
+        let (high, resolution) = (upper.rate, self.timing.resolution(low));
+        let is_closed = high / low <= resolution;
+        // A noisy period can fail a rate twice. That shows when the server later does better than it did then.
+        let is_refuted = upper.saturated() && low > 1.1 * upper.served;
+        if upper.purpose == Purpose::Climb && !rechecked && (is_closed || is_refuted) {
+            return Next::Try(high, if is_closed { Purpose::Narrow } else { Purpose::Climb });
+        }
+        if is_closed {
+            // The throughput at the higher rates is a better guide than a short trial that passed.
+            let is_reliable = |attempt: &&Attempt| {
+                attempt.saturated() && Iterations::of(&attempt.result.measurement).served >= 200
+            };
+            let throughputs =
+                failed.iter().map(|failed| &failed.attempt).filter(is_reliable).map(|it| it.served);
+            return Next::Confirm(match upper.served {
+                _ if !upper.saturated() => low,
                 served if served < low => {
-                    (SHORT_OF * best.fold(served, f64::max)).clamp(low / resolution.powi(2), low)
+                    (JUST_BELOW * throughputs.fold(served, f64::max)).clamp(low / resolution.powi(2), low)
                 }
-                served if SHORT_OF * served > 1.005 * low => SHORT_OF * served,
+                served if JUST_BELOW * served > 1.005 * low => JUST_BELOW * served,
                 _ => low,
             });
         }
-        let guesses = self.guess(&edge.attempt).map(|guess| {
-            // The further the guess has been outdone, the longer the next step.
-            let step = if low > resolution * guess { low / guess } else { resolution - 0.002 };
+        let candidates = self.estimate(upper).map(|estimate| {
+            // The more the server has exceeded the estimate, the larger the next step.
+            let step = if low > resolution * estimate { low / estimate } else { resolution - 0.002 };
             [
-                SHORT_OF * guess,
-                (step * low.max(SHORT_OF * guess)).min((low * high).sqrt().max(resolution * guess)),
+                JUST_BELOW * estimate,
+                (step * low.max(JUST_BELOW * estimate)).min((low * high).sqrt().max(resolution * estimate)),
             ]
         });
-        let inside = |rate: &f64| *rate > 1.005 * low && *rate < high / 1.005;
-        Next::Try(guesses.into_iter().flatten().find(inside).unwrap_or((low * high).sqrt()), Purpose::Narrow)
+        let is_inside = |rate: &f64| *rate > 1.005 * low && *rate < high / 1.005;
+        Next::Try(
+            candidates.into_iter().flatten().find(is_inside).unwrap_or((low * high).sqrt()),
+            Purpose::Narrow,
+        )
     }
 
-    /// The smallest step up from `rate` that a trial can tell from it: the excess must come to several requests.
-    fn resolution(&self, rate: f64) -> f64 {
-        RESOLUTION.max(1.012 + 6.0 / (rate * self.length(rate, Purpose::Narrow))).min(1.25)
+    /// The bracket is closed: confirm its lower end, then overload the server to find the bottleneck.
+    fn finish(&self, low: f64) -> Next {
+        if self.confirmed.as_ref().is_none_or(|confirmed| confirmed.rate != low) {
+            return Next::Confirm(low);
+        }
+        let failed = self.failed_above(low);
+        let has_overload = failed.iter().any(|FailedRate { attempt, .. }| {
+            (1.1..1.5).contains(&(attempt.rate / low))
+                && attempt.result.measurement.seconds
+                    >= 0.9 * self.timing.trial_seconds(attempt.rate, Purpose::Beyond)
+        });
+        let cannot_overload =
+            failed.first().is_none_or(|it| it.attempt.cause() == Some(BreachKind::NotDelivered));
+        match BEYOND * low {
+            rate if has_overload || cannot_overload || rate > self.settings.ceiling => {
+                Next::End(Ending::Found)
+            }
+            rate => Next::Try(rate, Purpose::Beyond),
+        }
     }
 
-    /// After a failure that [may last](Attempt::may_last), whether the server again serves half a rate that it had held.
-    fn comes_back(&mut self) -> Result<bool, Halt> {
+    /// The throughput of an overloaded trial, unless such estimates have already failed too often.
+    fn estimate(&self, failed: &Attempt) -> Option<f64> {
+        let misses = self.failed.iter().filter(|failed| failed.attempt.purpose == Purpose::Narrow).count();
+        (failed.saturated() && misses < 3).then_some(failed.served)
+    }
+
+    /// After a failure that [may be permanent](Attempt::may_be_permanent): whether the server again serves half of a
+    /// rate that had passed.
+    fn recovers(&mut self) -> Result<bool, StopReason> {
         let Some(low) = self.low() else { return Ok(true) };
-        for _ in 0..MOST_SILENT_TRIALS {
-            if !self.attempt(low / 2.0, Purpose::Climb)?.may_last() {
+        for _ in 0..MAX_RECOVERY_TRIALS {
+            if !self.attempt(low / 2.0, Purpose::Climb)?.may_be_permanent() {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    /// Whether confirmations are rejected whatever their rate, as when sessions last only for a short trial.
+    /// Whether confirmations are rejected at any rate, as when sessions last only for a short trial.
     fn outlasts_sessions(&self, failed: &Attempt) -> bool {
         let is_rejected = |it: &Attempt| it.purpose == Purpose::Confirm && it.rejection().is_some();
         is_rejected(failed)
             && self.attempts.iter().any(|higher| is_rejected(higher) && failed.fails_like(higher, 1.25))
     }
 
-    /// What an overloaded trial served, unless such guesses have already failed too often.
-    fn guess(&self, failed: &Attempt) -> Option<f64> {
-        let failed_near = self.edges.iter().filter(|edge| edge.attempt.purpose == Purpose::Narrow).count();
-        (failed.saturated() && failed_near < 3).then_some(failed.served)
-    }
-
-    /// Nothing has held yet. `edges` are the rates that failed, the lowest first.
-    fn descend(&self, edges: &[&Edge]) -> Next {
-        let lowest = &edges[0].attempt;
-        let run = &lowest.result.measurement;
-        let light = lowest.rate <= Settings::DEFAULT_FROM;
-        let hopeless = match lowest.cause() {
-            Some(BreachKind::NoSuccess) => true,
-            Some(BreachKind::Errors) => {
-                light && edges.iter().any(|higher| lowest.fails_like(&higher.attempt, 1.9))
-            }
-            // Requests that seldom overlap cannot be slowing each other.
-            Some(BreachKind::Latency) => run.latency_ms.mean.is_some_and(|ms| lowest.rate * ms < 250.0),
-            _ => false,
-        };
-        let beyond_reach = run.latency_ms.min.is_some_and(|quickest| {
-            self.settings.requirements.iter().any(|requirement| {
-                matches!(requirement.condition, Condition::Bound { metric: Metric::Latency(_), relation, limit }
-                    if quickest > limit && !relation.holds(quickest, limit))
-            })
-        });
-        if ((hopeless || beyond_reach) && light) || lowest.rate <= LOWEST_RATE {
-            return Next::End(Ending::NoRate);
-        }
-        // If a few fail at any rate, each guess is only a little lower than the last. Half the rate tells at once.
-        let is_a_step =
-            |guess: &f64| lowest.cause() != Some(BreachKind::Errors) || *guess < 0.7 * lowest.rate;
-        match self.guess(lowest).filter(is_a_step) {
-            _ if hopeless => Next::Try(Settings::DEFAULT_FROM, Purpose::Climb),
-            Some(guess) => Next::Try((SHORT_OF * guess).max(LOWEST_RATE), Purpose::Narrow),
-            None => Next::Try((lowest.rate / 2.0).max(LOWEST_RATE), Purpose::Climb),
-        }
-    }
-
-    /// The bracket is closed: confirm its lower end, then look beyond it.
-    fn finish(&self, low: f64) -> Next {
-        if self.confirmed.as_ref().is_none_or(|confirmed| confirmed.rate != low) {
-            return Next::Confirm(low);
-        }
-        let edges = self.edges_above(low);
-        let seen = edges.iter().any(|Edge { attempt, .. }| {
-            (1.1..1.5).contains(&(attempt.rate / low))
-                && attempt.result.measurement.seconds >= 0.9 * self.length(attempt.rate, Purpose::Beyond)
-        });
-        let ours = edges.first().is_none_or(|edge| edge.attempt.cause() == Some(BreachKind::NotDelivered));
-        match BEYOND * low {
-            rate if seen || ours || rate > self.settings.ceiling => Next::End(Ending::Found),
-            rate => Next::Try(rate, Purpose::Beyond),
-        }
-    }
-
-    fn confirm(&mut self, rate: f64) -> Result<Option<Ending>, Halt> {
+    fn confirm(&mut self, rate: f64) -> Result<Option<Ending>, StopReason> {
         let mut attempt = self.decide(rate, Purpose::Confirm)?;
-        // The answer is what was served, and a hiccup near the end takes from that without failing the trial.
-        if attempt.cause().is_none()
-            && attempt.served < SHORT_OF * rate - 2.0 / attempt.result.measurement.seconds
-        {
+        // The answer is the throughput, and a short pause near the end lowers that without failing the trial.
+        if attempt.passed() && attempt.served < JUST_BELOW * rate - 2.0 / attempt.result.measurement.seconds {
             let again = self.attempt(rate, Purpose::Confirm)?;
-            if again.cause().is_none() && again.served > attempt.served {
+            if again.passed() && again.served > attempt.served {
                 attempt = again;
             }
         }
-        self.held.retain(|held| *held < rate);
+        self.passed.retain(|passed| *passed < rate);
         self.narrowed = true;
-        if attempt.cause().is_none() {
-            self.held.push(rate);
+        if attempt.passed() {
+            self.passed.push(rate);
             self.confirmed = Some(attempt);
             return Ok(None);
         }
         self.failed_confirmations += 1;
-        if attempt.may_last() && (self.outlasts_sessions(&attempt) || !self.comes_back()?) {
+        if attempt.may_be_permanent() && (self.outlasts_sessions(&attempt) || !self.recovers()?) {
             return Ok(Some(Ending::NoLongerServed));
         }
         if self.failed_confirmations == 1 && !attempt.saturated() {
             self.narrowed = false;
         } else {
-            // Short trials have misled, so only long ones count from here, in growing steps down.
+            // Short trials were misleading, so only long ones count from here, in growing steps down.
             let step = 1.0 + 0.02 * 2f64.powi(self.failed_confirmations - 1);
-            let next = (rate / step).min(SHORT_OF * attempt.served).max(rate / 2.0);
-            self.held =
-                vec![next.max(self.confirmed.as_ref().map_or(LOWEST_RATE, |confirmed| confirmed.rate))];
+            let next = (rate / step).min(JUST_BELOW * attempt.served).max(rate / 2.0);
+            self.passed =
+                vec![next.max(self.confirmed.as_ref().map_or(MIN_RATE, |confirmed| confirmed.rate))];
         }
-        Ok((self.failed_confirmations >= MOST_FAILED_CONFIRMATIONS).then_some(Ending::Unsettled))
+        Ok((self.failed_confirmations >= MAX_FAILED_CONFIRMATIONS).then_some(Ending::Unsettled))
     }
 
-    /// Tries a rate until two trials agree that it fails, or most agree that it holds. Returns the deciding one.
-    fn decide(&mut self, rate: f64, purpose: Purpose) -> Result<Attempt, Halt> {
-        let rechecked = self.edges.iter().any(|edge| edge.attempt.rate == rate);
-        // Where a failure is expected, or was seen before, another would add only load.
+    /// Tries a rate until two trials agree that it fails, or most agree that it passes. Returns the deciding trial.
+    fn decide(&mut self, rate: f64, purpose: Purpose) -> Result<Attempt, StopReason> {
+        let rechecked = self.failed.iter().any(|failed| failed.attempt.rate == rate);
+        // If a failure is expected, or was seen before, another would only add load.
         let once = rechecked || purpose == Purpose::Beyond || self.failed_confirmations > 1;
         let mut attempt = self.attempt(rate, purpose)?;
-        if attempt.cause().is_some() && !once {
+        if !attempt.passed() && !once {
             let mut again = self.attempt(rate, purpose)?;
-            if again.cause().is_none() {
+            if again.passed() {
                 again = self.attempt(rate, purpose)?;
             }
-            // Noise only ever takes throughput away, so of two failures the better says more of the server.
-            if again.cause().is_none() || again.served >= attempt.served {
+            // Noise only ever lowers the throughput, so the better of two failures says more about the server.
+            if again.passed() || again.served >= attempt.served {
                 attempt = again;
             }
         }
-        if attempt.cause().is_some() {
-            if rechecked && attempt.saturated() {
-                // Three trials agree on what it serves, so a brief one that held above that was too brief.
-                self.held.retain(|held| *held <= attempt.served.max(self.best_held));
-            }
-            self.edges.push(Edge { attempt: attempt.clone(), firm: rechecked || !once, rechecked });
-        } else {
-            self.held.push(rate);
+        if attempt.passed() {
+            self.passed.push(rate);
             if purpose != Purpose::Climb {
-                self.best_held = self.best_held.max(rate);
+                self.best_passed = self.best_passed.max(rate);
             }
+        } else {
+            if rechecked && attempt.saturated() {
+                // Three trials agree on the throughput, so any short trial that passed above it was too short.
+                self.passed.retain(|passed| *passed <= attempt.served.max(self.best_passed));
+            }
+            self.failed.push(FailedRate {
+                attempt: attempt.clone(),
+                failed_twice: rechecked || !once,
+                rechecked,
+            });
         }
         Ok(attempt)
     }
 
-    fn attempt(&mut self, rate: f64, purpose: Purpose) -> Result<Attempt, Halt> {
-        let (seconds, seconds_after) = (self.length(rate, purpose), self.seconds_after(rate, purpose));
-        let order = Order { purpose, load: Level::Rate(rate), seconds, seconds_after };
-        let (result, record) = self.log.run(&order, |result| {
-            let mut found = breaches(result, &self.settings.requirements);
-            found.splice(..0, not_delivered(result, &found, self.unloaded_ms));
+    fn attempt(&mut self, rate: f64, purpose: Purpose) -> Result<Attempt, StopReason> {
+        let (seconds, seconds_after) =
+            (self.timing.trial_seconds(rate, purpose), self.seconds_after(rate, purpose));
+        let spec = TrialSpec { purpose, load: Level::Rate(rate), seconds, seconds_after };
+        let (result, record) = self.log.run(&spec, |result| {
+            let mut found = violations::find(result, &self.settings.requirements);
+            found.splice(..0, violations::not_delivered(result, &found, self.timing.unloaded_ms));
             found
         })?;
-        let served = self.learn_from(&result.measurement, record.breaches.is_empty()).min(rate);
-        let attempt = Attempt { rate, purpose, served, result, breaches: record.breaches };
+        let served = self.timing.update(&result.measurement, record.breaches.is_empty()).min(rate);
+        let attempt = Attempt { rate, purpose, served, result, violations: record.breaches };
         self.attempts.push(attempt.clone());
         Ok(attempt)
     }
 
-    /// About how many seconds of load will follow this trial.
+    /// An estimate of the seconds of load that will follow this trial.
     fn seconds_after(&self, rate: f64, purpose: Purpose) -> f64 {
         let low = self.low().unwrap_or(rate);
-        let edge = self.edges_above(low).first().map(|edge| &edge.attempt);
-        // The first trials are stretched for their low rates, which says nothing of the later ones.
-        let length = |purpose| self.length(if edge.is_some() { low } else { 8.0 * rate }, purpose);
-        // Half of the rates near the limit fail, and are tried again.
-        let narrowing = match edge.filter(|edge| self.guess(edge).is_none()) {
-            Some(edge) => 1.5 * ((edge.rate / low).ln() / self.resolution(low).ln()).log2().max(0.0),
+        let upper = self.failed_above(low).first().map(|failed| &failed.attempt);
+        // The first trials are extended because their rates are low, and later ones will not be.
+        let seconds =
+            |purpose| self.timing.trial_seconds(if upper.is_some() { low } else { 8.0 * rate }, purpose);
+        // Half of the rates near the capacity fail, and are tried again.
+        let narrowing = match upper.filter(|upper| self.estimate(upper).is_none()) {
+            Some(upper) => 1.5 * ((upper.rate / low).ln() / self.timing.resolution(low).ln()).log2().max(0.0),
             None => 3.0,
         };
         // A server whose speed varies fails confirmations, and each of those is run twice.
         let confirmations = if self.has_varied() { 4.0 } else { 1.4 };
-        let last = confirmations * length(Purpose::Confirm) + length(Purpose::Beyond);
+        let last = confirmations * seconds(Purpose::Confirm) + seconds(Purpose::Beyond);
         match purpose {
-            Purpose::Climb => 4.0 * length(Purpose::Climb) + narrowing * length(Purpose::Narrow) + last,
-            Purpose::Narrow => 0.5 * narrowing * length(Purpose::Narrow) + last,
-            Purpose::Confirm => last - length(Purpose::Confirm),
+            Purpose::Climb => 4.0 * seconds(Purpose::Climb) + narrowing * seconds(Purpose::Narrow) + last,
+            Purpose::Narrow => 0.5 * narrowing * seconds(Purpose::Narrow) + last,
+            Purpose::Confirm => last - seconds(Purpose::Confirm),
             _ => 0.0,
         }
     }
 
-    /// Whether a rate has failed that was no higher than one that has held.
+    /// Whether some rate failed that was no higher than one that passed.
     fn has_varied(&self) -> bool {
-        let rates =
-            |held| self.attempts.iter().filter(move |it| it.cause().is_none() == held).map(|it| it.rate);
+        let rates = |passed| self.attempts.iter().filter(move |it| it.passed() == passed).map(|it| it.rate);
         rates(false).fold(f64::MAX, f64::min) <= rates(true).fold(0.0, f64::max)
-    }
-
-    /// Notes what the run shows of the server. Returns the iterations that it served a second.
-    fn learn_from(&mut self, run: &Measurement, held: bool) -> f64 {
-        let lower = |lowest: Option<f64>, ms: f64| Some(lowest.map_or(ms, |lowest| lowest.min(ms)));
-        match run.service_ms.mean.filter(|_| run.requests.ok > 0) {
-            Some(ms) => {
-                let whole = run.iterations.as_ref().and_then(|_| Flow::of(run).iteration_ms());
-                self.unloaded_ms = lower(self.unloaded_ms, ms);
-                self.iteration_ms = lower(self.iteration_ms, whole.unwrap_or(ms));
-            }
-            None => self.unanswered_ms = self.unanswered_ms.max(run.waiting.oldest_ms.unwrap_or(0.0)),
-        }
-        let served = flow::served(run, self.iteration_ms);
-        if held {
-            self.requests_per_iteration = flow::requests_per_iteration(run);
-            return served;
-        }
-        // Past the edge many iterations are half done, so the work shows better in their requests.
-        let each = self.requests_per_iteration.or(flow::requests_per_iteration(run));
-        run.requests.ok_per_second.zip(each).map_or(served, |(ok, each)| ok / each)
-    }
-
-    /// A trial is stretched where its usual length would hold too few requests, or too few round trips, to judge.
-    fn length(&self, rate: f64, purpose: Purpose) -> f64 {
-        let Settings { trial_seconds, confirm_seconds, .. } = *self.settings;
-        let (usual, requests, longest, round_trips) = match purpose {
-            Purpose::Climb => (trial_seconds.min(1.0), 10.0, 10.0, 8.0),
-            Purpose::Confirm => (confirm_seconds, 200.0, 15.0, 16.0),
-            Purpose::Beyond => (trial_seconds.min(5.0), 40.0, 10.0, 8.0),
-            // Twice the requests see half the excess, which is worth a few seconds.
-            _ => (trial_seconds, (3.0 * rate).clamp(80.0, 160.0), 10.0, 8.0),
-        };
-        let round_trips = round_trips * self.iteration_ms.unwrap_or(self.unanswered_ms) / 1e3;
-        let stretched = ((requests / rate).min(longest).max(round_trips.min(3.0 * longest)) * 10.0).round();
-        usual.max(stretched / 10.0)
     }
 }

@@ -6,7 +6,7 @@ use plimsoll_model::result::{
 
 use super::{Settings, search};
 use crate::simulation::{Machine, Server};
-use crate::{Halt, Order, Trial};
+use crate::{StopReason, Trial, TrialSpec};
 
 fn settings(requirements: &[&str], trial_seconds: f64) -> Settings {
     Settings::new(&requirements.iter().map(|text| text.parse().unwrap()).collect::<Vec<_>>(), trial_seconds)
@@ -17,9 +17,9 @@ fn find(server: &mut Server, requirements: &[&str]) -> CapacityResult {
 }
 
 /// The trials in one line, for the message of a failed test.
-fn course(result: &CapacityResult) -> String {
+fn trial_list(result: &CapacityResult) -> String {
     let trial = |t: &TrialRecord| {
-        format!("{} {} {}", t.purpose, t.load, if t.breaches.is_empty() { "held" } else { "failed" })
+        format!("{} {} {}", t.purpose, t.load, if t.breaches.is_empty() { "passed" } else { "failed" })
     };
     result.trials.iter().map(trial).collect::<Vec<_>>().join(", ")
 }
@@ -50,7 +50,7 @@ fn finds_a_known_capacity_closely_and_in_time() {
                 let error = result.capacity.per_second.unwrap() / server.capacity() - 1.0;
                 let case = format!(
                     "{workers} × {service_ms} ms, queue {queue_limit}, trials of {trial_seconds} s: {}",
-                    course(&result)
+                    trial_list(&result)
                 );
                 assert!(error.abs() < tolerance, "{case}: off by {error}");
                 assert!(server.clock < budget, "{case}: took {} s", server.clock);
@@ -72,7 +72,7 @@ fn one_bad_trial_never_moves_the_capacity_outside_its_bracket() {
                 let mut server = new();
                 server.speed = Box::new(move |trial, _| if trial == bad { speed } else { 1.0 });
                 let result = find(&mut server, &[]);
-                let case = format!("speed {speed} in trial {bad}: {}", course(&result));
+                let case = format!("speed {speed} in trial {bad}: {}", trial_list(&result));
                 assert!(brackets(&result, server.capacity()), "{case}");
                 assert!(brackets(&clean, result.capacity.per_second.unwrap()), "{case}");
             }
@@ -81,20 +81,20 @@ fn one_bad_trial_never_moves_the_capacity_outside_its_bracket() {
 }
 
 #[test]
-fn a_spell_of_noise_on_the_way_up_is_found_out() {
+fn a_noisy_period_during_the_climb_is_detected() {
     let mut server = Server::new(8, 20.0);
     server.speed = Box::new(|trial, _| if [3, 4].contains(&trial) { 0.1 } else { 1.0 });
     assert!(brackets(&find(&mut server, &[]), 400.0));
 }
 
 #[test]
-fn a_server_that_wavers_by_a_percent_or_two_takes_little_longer() {
+fn a_server_that_varies_by_a_percent_or_two_takes_little_longer() {
     for seed in 0..40 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let speed = Box::new(move |_, _: &crate::Order| 1.0 - 0.03 * random.f64().powi(2));
+        let speed = Box::new(move |_, _: &TrialSpec| 1.0 - 0.03 * random.f64().powi(2));
         let mut server = Server::new(8, 20.0).with(|server| server.speed = speed);
         let (result, _) = search(&mut server, &settings(&[], 3.0));
-        let case = format!("seed {seed}, {} s: {}", server.clock, course(&result));
+        let case = format!("seed {seed}, {} s: {}", server.clock, trial_list(&result));
         assert!((380.0..=400.0).contains(&result.capacity.per_second.unwrap()), "{case}");
         assert!(server.clock < 70.0, "{case}");
     }
@@ -114,7 +114,7 @@ fn on_a_noisy_machine_it_ends_with_a_rate_that_is_usually_safe() {
 
 #[test]
 fn the_bracket_reaches_above_all_that_was_served() {
-    let speed = Box::new(|_, order: &crate::Order| if order.purpose == Purpose::Beyond { 1.15 } else { 1.0 });
+    let speed = Box::new(|_, spec: &TrialSpec| if spec.purpose == Purpose::Beyond { 1.15 } else { 1.0 });
     assert!(brackets(&find(&mut Server::new(8, 20.0).with(|server| server.speed = speed), &[]), 460.0));
 }
 
@@ -133,10 +133,10 @@ fn a_plateau_that_no_rule_explains_is_still_named() {
 fn it_starts_low_and_overloads_briefly() {
     let mut server = Server::new(8, 20.0);
     search(&mut server, &settings(&[], 30.0));
-    assert_eq!(server.orders[0].load.amount(), 10.0);
-    let overloads = server.orders.iter().filter(|order| order.load.amount() > 1.05 * 400.0);
-    assert!(overloads.clone().all(|order| order.load.amount() <= 800.0));
-    assert!(overloads.map(|order| order.seconds).sum::<f64>() <= 7.0);
+    assert_eq!(server.specs[0].load.amount(), 10.0);
+    let overloads = server.specs.iter().filter(|spec| spec.load.amount() > 1.05 * 400.0);
+    assert!(overloads.clone().all(|spec| spec.load.amount() <= 800.0));
+    assert!(overloads.map(|spec| spec.seconds).sum::<f64>() <= 7.0);
 }
 
 #[test]
@@ -152,11 +152,11 @@ fn a_latency_requirement_can_come_before_the_throughput_ends() {
 fn slow_and_varied_responses_are_not_taken_for_a_growing_queue() {
     let mut server = Server::new(200, 150.0).with(|server| server.varied = true);
     let result = find(&mut server, &["p99<5s"]);
-    assert!(result.capacity.per_second.unwrap() > 0.8 * server.capacity(), "{}", course(&result));
+    assert!(result.capacity.per_second.unwrap() > 0.8 * server.capacity(), "{}", trial_list(&result));
 }
 
 #[test]
-fn trials_are_stretched_for_a_slow_server() {
+fn trials_are_extended_for_a_slow_server() {
     for (workers, service_ms) in [(1, 330.0), (60, 1_500.0)] {
         let mut server = Server::new(workers, service_ms);
         let found = find(&mut server, &["p99<5s"]).capacity.per_second.unwrap();
@@ -165,7 +165,7 @@ fn trials_are_stretched_for_a_slow_server() {
 }
 
 #[test]
-fn a_full_generator_or_a_ceiling_gives_a_lower_bound() {
+fn a_saturated_generator_or_a_ceiling_gives_a_lower_bound() {
     let result = find(&mut Server::new(8, 1.0).with(|server| server.generator_limit = 500.0), &[]);
     let capacity = &result.capacity;
     assert_eq!((capacity.at_least, capacity.limit, capacity.high), (true, Limit::Generator, None));
@@ -177,7 +177,7 @@ fn a_full_generator_or_a_ceiling_gives_a_lower_bound() {
     let mut server = Server::new(8, 1.0);
     let capacity = search(&mut server, &Settings { ceiling: 300.0, ..settings(&[], 1.0) }).0.capacity;
     assert_eq!((capacity.at_least, capacity.limit, capacity.per_second), (true, Limit::Ceiling, Some(300.0)));
-    assert!(server.orders.iter().all(|order| order.load.amount() <= 300.0));
+    assert!(server.specs.iter().all(|spec| spec.load.amount() <= 300.0));
 }
 
 #[test]
@@ -199,8 +199,8 @@ fn what_no_rate_can_meet_is_given_up_quickly() {
 fn a_server_that_dies_has_no_confirmed_capacity() {
     let mut dead = false;
     let mut server = Server::new(8, 20.0);
-    server.speed = Box::new(move |_, order| {
-        dead |= order.load.amount() > 400.0;
+    server.speed = Box::new(move |_, spec| {
+        dead |= spec.load.amount() > 400.0;
         if dead { 0.0 } else { 1.0 }
     });
     let capacity = find(&mut server, &[]).capacity;
@@ -234,7 +234,7 @@ fn a_search_that_runs_out_of_time_gives_the_bracket_so_far() {
         |max_time, required| find(&mut Server::new(8, 20.0).with(|it| it.max_time = max_time), &[required]);
     let result = find_by(11.0, "rate>300");
     assert_eq!((result.capacity.limit, result.verdict.trust), (Limit::MaxTime, Trust::Doubtful));
-    assert!(brackets(&result, 400.0) && result.passed() && !result.interrupted, "{}", course(&result));
+    assert!(brackets(&result, 400.0) && result.passed() && !result.interrupted, "{}", trial_list(&result));
     assert!(result.verdict.findings.iter().any(|finding| finding.id == FindingId::OutOfTime));
     assert!(!find_by(11.0, "rate>500").passed() && !find_by(0.5, "p99<1s").passed());
 }
@@ -244,7 +244,7 @@ fn a_credential_that_expires_is_not_taken_for_a_dead_server() {
     for expires in [0.0, 3.0, 12.0] {
         let result = find(&mut Server::new(8, 20.0).with(|server| server.credential_expires = expires), &[]);
         let (capacity, finding) = (&result.capacity, &result.verdict.findings[0]);
-        assert_eq!((capacity.limit, capacity.per_second), (Limit::Errors, None), "{}", course(&result));
+        assert_eq!((capacity.limit, capacity.per_second), (Limit::Errors, None), "{}", trial_list(&result));
         assert!(capacity.high.is_none_or(|high| high >= 400.0 || expires == 0.0), "{capacity:?}");
         assert!(finding.evidence.contains("401") && finding.advice.contains("expired"), "{finding:?}");
     }
@@ -254,14 +254,14 @@ fn a_credential_that_expires_is_not_taken_for_a_dead_server() {
 struct Failing {
     server: Server,
     status: u16,
-    share: fn(&Order) -> f64,
+    share: fn(&TrialSpec) -> f64,
 }
 
 impl Trial for Failing {
-    fn run(&mut self, order: &Order) -> Result<RunResult, Halt> {
-        let mut result = self.server.run(order)?;
+    fn run(&mut self, spec: &TrialSpec) -> Result<RunResult, StopReason> {
+        let mut result = self.server.run(spec)?;
         let run = &mut result.measurement;
-        let failed = ((self.share)(order) * run.requests.ok as f64).ceil() as u64;
+        let failed = ((self.share)(spec) * run.requests.ok as f64).ceil() as u64;
         (run.requests.ok, run.requests.failed) = (run.requests.ok - failed, failed);
         run.requests.ok_per_second = Some(run.requests.ok as f64 / run.seconds);
         run.statuses.insert(Status(self.status), failed);
@@ -276,17 +276,17 @@ fn failures_that_no_rate_avoids_end_a_search_soon() {
     let mut failing = Failing { server: Server::new(8, 20.0), status: 500, share: |_| 0.05 };
     let result = search(&mut failing, &settings(&[], 3.0)).0;
     assert_eq!((result.capacity.per_second, result.capacity.limit), (None, Limit::Errors));
-    assert!(failing.server.clock < 15.0, "{}", course(&result));
+    assert!(failing.server.clock < 15.0, "{}", trial_list(&result));
 }
 
 #[test]
 fn sessions_that_expire_within_each_confirmation_are_named() {
-    let share = |order: &Order| if order.purpose == Purpose::Confirm { 0.3 } else { 0.0 };
+    let share = |spec: &TrialSpec| if spec.purpose == Purpose::Confirm { 0.3 } else { 0.0 };
     let result =
         search(&mut Failing { server: Server::new(8, 20.0), status: 401, share }, &settings(&[], 3.0)).0;
     let finding = &result.verdict.findings[0];
     let confirmations = result.trials.iter().filter(|trial| trial.purpose == Purpose::Confirm).count();
-    assert!(!result.passed() && confirmations <= 6 && brackets(&result, 400.0), "{}", course(&result));
+    assert!(!result.passed() && confirmations <= 6 && brackets(&result, 400.0), "{}", trial_list(&result));
     assert!(
         finding.evidence.contains("401") && finding.advice.contains("sessions may have expired"),
         "{finding:?}"
@@ -304,7 +304,7 @@ fn a_doubt_of_a_trial_that_failed_outlasts_the_trial() {
     assert_eq!(with_noise_in(|trial| (trial == 2).then_some(FindingId::NoisyHost)), (Trust::Good, false));
 }
 
-/// Searches of a server that takes about 30 a second, on a machine whose speed varies from trial to trial.
+/// Searches of a server that takes about 30 req/s, on a machine whose speed varies from trial to trial.
 fn noisy_searches() -> impl Iterator<Item = (Server, CapacityResult)> {
     (0..60).map(|seed| {
         let mut machine = Machine::new(seed);
@@ -331,7 +331,7 @@ fn a_bracket_agrees_with_its_trials_or_says_why_not() {
             }
         };
         if result.trials.iter().any(disagrees) {
-            assert!(result.capacity.disagreement.is_some(), "{:?}: {}", result.capacity, course(&result));
+            assert!(result.capacity.disagreement.is_some(), "{:?}: {}", result.capacity, trial_list(&result));
             explained += 1;
         }
     }
@@ -340,7 +340,7 @@ fn a_bracket_agrees_with_its_trials_or_says_why_not() {
 }
 
 #[test]
-fn the_load_that_is_left_is_usually_foreseen_within_a_factor_of_two() {
+fn the_remaining_load_is_usually_estimated_within_a_factor_of_two() {
     let steady = [(3, 100.0), (8, 20.0)].map(|(workers, service_ms)| {
         let mut server = Server::new(workers, service_ms);
         search(&mut server, &settings(&[], 3.0));
@@ -348,10 +348,10 @@ fn the_load_that_is_left_is_usually_foreseen_within_a_factor_of_two() {
     });
     for servers in steady.into_iter().chain([noisy_searches().map(|(server, _)| server).collect()]) {
         let mut ratios = Vec::new();
-        for Server { orders, .. } in &servers {
-            ratios.extend(orders.iter().enumerate().map(|(index, order)| {
-                orders[index..].iter().map(|later| later.seconds).sum::<f64>()
-                    / (order.seconds + order.seconds_after)
+        for Server { specs, .. } in &servers {
+            ratios.extend(specs.iter().enumerate().map(|(index, spec)| {
+                specs[index..].iter().map(|later| later.seconds).sum::<f64>()
+                    / (spec.seconds + spec.seconds_after)
             }));
         }
         let near = ratios.iter().filter(|ratio| (0.5..2.0).contains(*ratio)).count();

@@ -6,9 +6,10 @@ use plimsoll_model::requirement::{Condition, Metric, Relation, Requirement, Stat
 use plimsoll_model::result::{CompareResult, Comparison, Judgement, Outcome, Percentiles, VariantJudgement};
 use plimsoll_model::{Invalid, show};
 
-use super::Side;
 use super::outcome::{Overall, Pair};
-use crate::trial::conditions::{breach_kind, first_failed, judge_answer, judge_one};
+use super::samples::Side;
+use crate::requirements::judge::{first_failed, judge_answer, judge_one};
+use crate::trial::violations;
 
 const EXAMPLES: &str = "write it like 'rate>-5%', 'p99<+10%', 'ratio>0.95' or 'not-slower'";
 
@@ -16,13 +17,13 @@ const EXAMPLES: &str = "write it like 'rate>-5%', 'p99<+10%', 'ratio>0.95' or 'n
 pub struct Gate {
     text: String,
     test: Test,
-    /// The one variant that it binds, if it is from that variant's plan.
+    /// The one variant that it applies to, if it is from that variant's plan.
     variant: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 enum Test {
-    /// Holds for each variant by itself.
+    /// An ordinary requirement, judged for each variant by itself.
     Each(Requirement),
     /// The [overall outcome](super::outcome) is one of these.
     Outcome(&'static [Outcome]),
@@ -78,7 +79,7 @@ fn ratio(text: &str) -> Option<Test> {
             (left.to_owned(), 1.0 + change.parse::<f64>().ok()? / 100.0)
         }
     };
-    // What is measured, and the relation, are spelt as in any requirement.
+    // The metric and the relation are written as in any requirement.
     let whole = format!("{left}{}", if left.starts_with("rate") { "1" } else { "1s" });
     let Condition::Bound { metric, relation, .. } = whole.parse::<Requirement>().ok()?.condition else {
         return None;
@@ -90,12 +91,12 @@ fn ratio(text: &str) -> Option<Test> {
         }
         _ => return None,
     };
-    let sound =
+    let is_valid =
         !matches!(relation, Relation::Equal | Relation::NotEqual) && f64::is_finite(limit) && limit > 0.0;
-    sound.then_some(Test::Ratio { percentile, relation, limit })
+    is_valid.then_some(Test::Ratio { percentile, relation, limit })
 }
 
-pub(super) fn judge<'a>(
+pub fn judge<'a>(
     gate: &Gate,
     sides: impl Iterator<Item = &'a Side>,
     result: &CompareResult,
@@ -114,9 +115,10 @@ pub(super) fn judge<'a>(
             let run = sample.result.as_ref()?;
             Some(swept.cloned().unwrap_or_else(|| judge_one(requirement, &run.measurement, &run.verdict)))
         });
-        let judgement = (breach_kind(requirement).and_then(|_| first_failed(in_each))).unwrap_or_else(|| {
-            judge_answer(requirement, variant.per_second, variant.typical.as_deref(), &variant.verdict)
-        });
+        let judgement = (violations::kind_of(requirement).and_then(|_| first_failed(in_each)))
+            .unwrap_or_else(|| {
+                judge_answer(requirement, variant.per_second, variant.typical.as_deref(), &variant.verdict)
+            });
         let passed = judgement.passed && !side.samples.is_empty();
         Some(VariantJudgement { variant: side.name.clone(), judgement: Judgement { passed, ..judgement } })
     };
@@ -147,17 +149,21 @@ fn against_baseline(gate: &Gate, comparison: &Comparison, result: &CompareResult
         (Pair { comparison, variant, baseline }, format!("{}× the baseline", show::number(value)));
     match (&gate.test, ratio.low.zip(ratio.high)) {
         (Test::Ratio { percentile, relation, limit }, interval) => {
-            let settled = interval
+            let is_clear = interval
                 .is_some_and(|(low, high)| relation.holds(low, *limit) == relation.holds(high, *limit));
-            let doubt = if settled { "" } else { "; noise could put it on either side of the limit" };
-            let is_blind = percentile.is_none() && pair.is_paced() && relation.holds(value, *limit);
-            let blind =
-                if is_blind { "; the load set the rate, so this says nothing of latency" } else { "" };
-            judgement(relation.holds(value, *limit), Some(value), format!("{times}{doubt}{blind}"))
+            let doubt = if is_clear { "" } else { "; noise could put it on either side of the limit" };
+            let hides_latency =
+                percentile.is_none() && pair.is_load_limited() && relation.holds(value, *limit);
+            let remark = if hides_latency {
+                "; the load set the rate, so this says nothing about latency"
+            } else {
+                ""
+            };
+            judgement(relation.holds(value, *limit), Some(value), format!("{times}{doubt}{remark}"))
         }
         (Test::Outcome(allowed), Some(_)) => {
-            let Overall { outcome, value, words } = pair.overall();
-            judgement(allowed.contains(&outcome), value, format!("{outcome}, {words}"))
+            let Overall { outcome, value, text } = pair.overall();
+            judgement(allowed.contains(&outcome), value, format!("{outcome}, {text}"))
         }
         // Without an interval nothing is ever slower, and the gate could not fail.
         _ => judgement(false, Some(value), format!("{times}, from too few runs for an interval")),
@@ -183,7 +189,7 @@ mod tests {
     }
 
     #[test]
-    fn refuses_what_is_unclear() {
+    fn rejects_ambiguous_limits() {
         for text in
             ["rate>5%", "rate>-100%", "p75<+5%", "errors<+1%", "ratio=1", "ratio>nan", "ratio", "slower"]
         {

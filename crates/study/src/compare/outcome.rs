@@ -3,38 +3,40 @@
 use plimsoll_model::result::{Basis, Comparison, Level, Measured, Outcome, Ratio, Variant};
 use plimsoll_model::show;
 
-/// A tail percentile is slower when its whole interval is above this. Three are looked at, and each is noisy.
+/// A tail percentile is slower when its whole interval is above this. Three are checked, and each is noisy.
 const TAIL_MARGIN: f64 = 1.1;
-/// The same with one run a side. The noise that is then assumed is that of throughput, and a tail's is far greater.
+/// The same with one run per side. The assumed noise is that of throughput, and a tail percentile is far noisier.
 const UNREPEATED_TAIL_MARGIN: f64 = 3.0;
 
-pub(super) struct Pair<'a> {
+pub struct Pair<'a> {
     pub comparison: &'a Comparison,
     pub variant: &'a Variant,
     pub baseline: &'a Variant,
 }
 
-pub(super) struct Overall {
+pub struct Overall {
     pub outcome: Outcome,
-    /// The figure that decided it.
+    /// The value that decided it.
     pub value: Option<f64>,
-    pub words: String,
+    pub text: String,
 }
 
 impl Pair<'_> {
     /// Whether the load sets the throughput of both, so that a slower server shows only in its latency.
-    pub fn is_paced(&self) -> bool {
-        let is_paced = |side: &Variant| {
-            let thinks = side.typical.as_ref().is_some_and(|run| run.measurement.setup.think_seconds() > 0.0);
+    pub fn is_load_limited(&self) -> bool {
+        let is_load_limited = |side: &Variant| {
+            let has_think_time =
+                side.typical.as_ref().is_some_and(|run| run.measurement.setup.think_seconds() > 0.0);
             match side.measured {
-                Measured::Load(level) => level.connections().is_none() || thinks,
-                Measured::Sweep => {
-                    self.comparison.common_step.is_some_and(|step| matches!(step, Level::Rate(_)) || thinks)
-                }
+                Measured::Load(level) => level.connections().is_none() || has_think_time,
+                Measured::Sweep => self
+                    .comparison
+                    .common_step
+                    .is_some_and(|step| matches!(step, Level::Rate(_)) || has_think_time),
                 Measured::Capacity => side.is_lower_bound(),
             }
         };
-        is_paced(self.variant) && is_paced(self.baseline)
+        is_load_limited(self.variant) && is_load_limited(self.baseline)
     }
 
     /// Anything that is clearly worse makes the variant slower, whatever else is better.
@@ -43,7 +45,7 @@ impl Pair<'_> {
         if let Some(failures) = self.more_failures() {
             return failures;
         }
-        let Some(median) = self.latency("p50").filter(|_| self.is_paced()) else { return throughput };
+        let Some(median) = self.latency("p50").filter(|_| self.is_load_limited()) else { return throughput };
         if median.outcome == Outcome::Slower {
             return median;
         }
@@ -55,25 +57,25 @@ impl Pair<'_> {
         }
     }
 
-    /// Failures are quick, and leave the latency alone. A search has its own limit on them.
+    /// Failures are fast, and are not in the latency. A search has its own limit on them.
     fn more_failures(&self) -> Option<Overall> {
         let share =
             |side: &Variant| side.figures.failed_share.filter(|_| matches!(side.measured, Measured::Load(_)));
-        let (ours, theirs) = (share(self.variant)?, share(self.baseline)?);
-        (ours > 1.5 * theirs + 0.001).then(|| Overall {
+        let (of_variant, of_baseline) = (share(self.variant)?, share(self.baseline)?);
+        (of_variant > 1.5 * of_baseline + 0.001).then(|| Overall {
             outcome: Outcome::Slower,
-            value: Some(ours),
-            words: format!("{} failed, against {}", show::percent(ours), show::percent(theirs)),
+            value: Some(of_variant),
+            text: format!("{} failed, versus {}", show::percent(of_variant), show::percent(of_baseline)),
         })
     }
 
     fn latency(&self, name: &str) -> Option<Overall> {
         let ratio = self.comparison.latency.get(name)?;
-        let mut words = format!("{name} latency {}× the baseline", show::number(ratio.ratio?));
+        let mut text = format!("{name} latency {}× the baseline", show::number(ratio.ratio?));
         if ratio.outcome == Outcome::Unclear {
-            words += &format!("; a rise of up to {} is not ruled out", show::percent(ratio.high? - 1.0));
+            text += &format!("; a rise of up to {} is not ruled out", show::percent(ratio.high? - 1.0));
         }
-        Some(Overall { outcome: ratio.outcome, value: ratio.ratio, words })
+        Some(Overall { outcome: ratio.outcome, value: ratio.ratio, text })
     }
 
     fn slower_tail(&self) -> Option<Overall> {
@@ -88,16 +90,16 @@ impl Pair<'_> {
         if let Some(high) =
             self.comparison.latency.get("p99").and_then(|p99| p99.high).filter(|high| *high > 1.0)
         {
-            median.words += &format!(", nor one of {} in p99", show::percent(high - 1.0));
+            median.text += &format!(", nor one of {} in p99", show::percent(high - 1.0));
         }
         median
     }
 }
 
 fn of_throughput(ratio: &Ratio) -> Overall {
-    let mut words = format!("{}× the baseline", show::number(ratio.ratio.unwrap_or_default()));
+    let mut text = format!("{}× the baseline", show::number(ratio.ratio.unwrap_or_default()));
     if let Some(low) = ratio.low.filter(|_| ratio.outcome == Outcome::Unclear) {
-        words += &format!("; a loss of up to {} is not ruled out", show::percent(1.0 - low));
+        text += &format!("; a loss of up to {} is not ruled out", show::percent(1.0 - low));
     }
-    Overall { outcome: ratio.outcome, value: ratio.ratio, words }
+    Overall { outcome: ratio.outcome, value: ratio.ratio, text }
 }

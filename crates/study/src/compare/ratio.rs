@@ -1,4 +1,4 @@
-//! A ratio with its 95% interval. It works on logarithms, because noise multiplies.
+//! A ratio with its 95% confidence interval. It works on logarithms, because the noise is multiplicative.
 
 use plimsoll_model::result::{Outcome, Ratio};
 
@@ -7,10 +7,10 @@ use crate::statistics::{Summary, t_95};
 /// An interval within this share of 1 means `same`.
 const SAME: f64 = 0.03;
 /// No estimate of repeats goes above this.
-const MOST_REPEATS: f64 = 10_000.0;
+const MAX_REPEATS: f64 = 10_000.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Better {
+pub enum Better {
     Higher,
     Lower,
 }
@@ -26,28 +26,22 @@ struct Estimate {
 }
 
 /// From pairs of (variant, baseline) that were each measured in one round, so that drift cancels. The variance of
-/// a pair is taken to be at least `least_variance`.
-pub(super) fn paired(pairs: &[(f64, f64)], least_variance: f64, better: Better) -> Ratio {
+/// a pair is taken to be at least `min_variance`.
+pub fn paired(pairs: &[(f64, f64)], min_variance: f64, better: Better) -> Ratio {
     let Some(logs) = Summary::of(pairs.iter().map(|(variant, baseline)| (variant / baseline).ln())) else {
         return Ratio::default();
     };
-    let logs = Summary { variance: logs.variance.map(|variance| variance.max(least_variance)), ..logs };
+    let logs = Summary { variance: logs.variance.map(|variance| variance.max(min_variance)), ..logs };
     let variance = logs.variance.unwrap_or(0.0);
     ratio(&Estimate { mean: logs.mean, margin: logs.margin(), variance, repeats: logs.count }, better)
 }
 
-/// From runs that have no pairing: Welch's interval. A side with one run borrows the other's variance, and if both
+/// From runs that have no pairing: Welch's interval. A side with one run uses the other's variance, and if both
 /// have one, the standard deviation between runs is taken to be `noise`.
-pub(super) fn unpaired(
-    variant: &[f64],
-    baseline: &[f64],
-    least_variance: f64,
-    noise: f64,
-    better: Better,
-) -> Ratio {
+pub fn unpaired(variant: &[f64], baseline: &[f64], min_variance: f64, noise: f64, better: Better) -> Ratio {
     let logs = |values: &[f64]| Summary::of(values.iter().map(|value| value.ln()));
     let Some((a, b)) = logs(variant).zip(logs(baseline)) else { return Ratio::default() };
-    let floor = |variance: f64| variance.max(least_variance / 2.0).max(1e-12);
+    let floor = |variance: f64| variance.max(min_variance / 2.0).max(1e-12);
     let (of_a, of_b, t) = match (a.variance.map(floor), b.variance.map(floor)) {
         (Some(of_a), Some(of_b)) => {
             let (x, y) = (of_a / a.count, of_b / b.count);
@@ -80,11 +74,11 @@ fn ratio(estimate: &Estimate, better: Better) -> Ratio {
     Ratio { ratio, low: Some(low), high: Some(high), outcome, repeats_needed }
 }
 
-/// The repeats at which, with the same mean and spread, the interval would leave out 1 or fit within ±3%.
+/// The repeats at which, with the same mean and spread, the interval would exclude 1 or fit within ±3%.
 fn repeats_needed(estimate: &Estimate) -> u32 {
     let wanted = estimate.mean.abs().max(SAME - estimate.mean.abs());
     let needed_with = |t: f64| (estimate.variance * (t / wanted).powi(2)).ceil();
-    let mut repeats = needed_with(1.96).max(estimate.repeats + 1.0).min(MOST_REPEATS);
+    let mut repeats = needed_with(1.96).max(estimate.repeats + 1.0).min(MAX_REPEATS);
     while repeats < 100.0 && needed_with(t_95(repeats - 1.0)) > repeats {
         repeats += 1.0;
     }

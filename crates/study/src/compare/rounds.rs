@@ -1,40 +1,42 @@
-//! Measures the variants in turn, round after round.
+//! Measures the variants in interleaved rounds.
 
 use std::collections::BTreeMap;
 
 use plimsoll_model::result::{CompareResult, Failure, Level, Measured, Purpose, VariantRun};
 
+use super::gate::Gate;
+use super::samples::{Sample, Side};
 use super::saved::Saved;
-use super::summary::{Design, summarise};
-use super::{Gate, Sample, Side};
+use super::summary::{Design, summarize};
 use crate::statistics::median;
-use crate::trial::conditions::breaches;
-use crate::trial::{Halt, Logbook, Order, Trial};
+use crate::trial::log::TrialLog;
+use crate::trial::spec::{StopReason, Trial, TrialSpec};
+use crate::trial::{verdict, violations};
 use crate::{capacity, sweep};
 
 /// Runs trials against one variant at a time.
-pub trait Bench: Trial {
-    /// The trials that follow are for this turn. Its server is to be started and warmed before the first.
+pub trait Testbed: Trial {
+    /// The trials that follow are for this turn. Its server must be started and warmed up before the first.
     fn begin(&mut self, turn: &Turn);
 
     /// Ends a turn that was not interrupted, and stops what was started for it. It may add to the outcome.
     fn end(&mut self, outcome: Result<&mut VariantRun, &mut Failure>);
 }
 
-/// One variant's place in one round. Both are counted from 0.
+/// One variant's measurement in one round. Both are counted from 0.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Turn {
     pub variant: usize,
     pub round: u32,
-    /// A load that the variant can take.
+    /// A load that the variant can handle, for its warm-up.
     pub warm_at: Level,
-    /// About how many seconds of load the later turns hold.
+    /// An estimate of the seconds of load in the later turns.
     pub seconds_after: f64,
 }
 
 /// A variant to measure.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Contender {
+pub struct VariantSpec {
     pub name: String,
     pub parameters: BTreeMap<String, String>,
     pub method: Method,
@@ -57,94 +59,94 @@ impl Method {
         }
     }
 
-    fn usual_seconds(&self) -> f64 {
+    fn estimated_seconds(&self) -> f64 {
         match self {
-            // A search also has to reach the edge, and to try again each rate that fails.
-            Self::Capacity(settings) => 2.0 * settings.usual_seconds(),
-            Self::Sweep(settings) => settings.usual_seconds(0),
+            // A search must also climb to the capacity, and repeat each rate that fails.
+            Self::Capacity(settings) => 2.0 * settings.estimated_seconds(),
+            Self::Sweep(settings) => settings.estimated_seconds(0),
             Self::Load { seconds, .. } => *seconds,
         }
     }
 }
 
-/// Measures each contender `repeats` times and compares it with the first. The number is fixed beforehand: stopping
+/// Measures each variant `repeats` times and compares it with the first. The number is fixed beforehand: stopping
 /// when the answer looks clear would find differences in pure noise.
 pub fn interleave(
-    bench: &mut dyn Bench,
-    contenders: &[Contender],
+    testbed: &mut dyn Testbed,
+    specs: &[VariantSpec],
     repeats: u32,
     gates: &[Gate],
 ) -> CompareResult {
-    let side = |contender: &Contender| Side {
-        name: contender.name.clone(),
-        parameters: contender.parameters.clone(),
-        measured: contender.method.measured(),
+    let side = |spec: &VariantSpec| Side {
+        name: spec.name.clone(),
+        parameters: spec.parameters.clone(),
+        measured: spec.method.measured(),
         samples: Vec::new(),
         failure: None,
     };
-    let mut sides: Vec<Side> = contenders.iter().map(side).collect();
-    let turns = order(contenders.len(), repeats);
-    let (mut halt, mut given_up) = (None, vec![false; contenders.len()]);
+    let mut sides: Vec<Side> = specs.iter().map(side).collect();
+    let turns = order(specs.len(), repeats);
+    let (mut stop, mut given_up) = (None, vec![false; specs.len()]);
     for (index, &(round, variant)) in turns.iter().enumerate() {
         if given_up[variant] {
             continue;
         }
         let later = turns[index + 1..].iter().filter(|(_, variant)| !given_up[*variant]);
-        let method = &contenders[variant].method;
-        let expected = expected_seconds(contenders, &sides);
+        let method = &specs[variant].method;
+        let expected = expected_seconds(specs, &sides);
         let last = sides[variant].samples.last();
-        bench.begin(&Turn {
+        testbed.begin(&Turn {
             variant,
             round,
             warm_at: warm_at(method, last),
             seconds_after: later.map(|(_, variant)| expected[*variant]).sum(),
         });
-        match measure(bench, method, last) {
+        match measure(testbed, method, last) {
             Ok((mut sample, failure)) => {
                 sample.run.round = round + 1;
-                bench.end(Ok(&mut sample.run));
+                testbed.end(Ok(&mut sample.run));
                 sides[variant].samples.push(sample);
                 sides[variant].failure = failure.or(sides[variant].failure.take());
             }
-            Err(Halt::Failed(failure)) => {
+            Err(StopReason::Failed(failure)) => {
                 given_up[variant] = true;
-                bench.end(Err(sides[variant].failure.insert(failure)));
+                testbed.end(Err(sides[variant].failure.insert(failure)));
             }
             Err(other) => {
-                halt = Some(other);
+                stop = Some(other);
                 break;
             }
         }
     }
-    // If the baseline never ran, the others are also set against the first that did.
-    let stand_in = sides.iter().position(|side| !side.samples.is_empty()).filter(|first| *first > 0);
+    // If the baseline never ran, the others are also compared with the first that did.
+    let fallback = sides.iter().position(|side| !side.samples.is_empty()).filter(|first| *first > 0);
     let against = |baseline| (baseline + 1..sides.len()).map(move |variant| (variant, baseline));
-    let pairs: Vec<_> = [0].into_iter().chain(stand_in).flat_map(against).collect();
-    let mut result = summarise(&sides, &pairs, Design::Interleaved, gates);
-    crate::trial::verdict::heed_halt(&mut result.verdict, halt.as_ref());
-    CompareResult { interrupted: halt == Some(Halt::Interrupted), ..result }
+    let pairs: Vec<_> = [0].into_iter().chain(fallback).flat_map(against).collect();
+    let mut result = summarize(&sides, &pairs, Design::Interleaved, gates);
+    verdict::add_stop_reason(&mut result.verdict, stop.as_ref());
+    CompareResult { interrupted: stop == Some(StopReason::Interrupted), ..result }
 }
 
-/// The load that a turn of each variant is likely to hold. A search takes several times as long on one server as on
-/// another, so it goes by the variant's own turns, or else by those of all that are measured in the same way.
-fn expected_seconds(contenders: &[Contender], sides: &[Side]) -> Vec<f64> {
+/// The expected seconds of load in a turn of each variant. A search can take several times as long on one server as on
+/// another, so this uses the variant's own turns, or else those of all variants that are measured in the same way.
+fn expected_seconds(specs: &[VariantSpec], sides: &[Side]) -> Vec<f64> {
     let seconds = |sample: &Sample| sample.run.trials.iter().map(|trial| trial.seconds).sum::<f64>();
-    let expected = |(contender, side): (&Contender, &Side)| {
-        let alike =
+    let expected = |(spec, side): (&VariantSpec, &Side)| {
+        let similar =
             sides.iter().filter(|other| other.measured == side.measured).flat_map(|other| &other.samples);
-        (median(side.samples.iter().map(seconds)).or_else(|| median(alike.map(seconds))))
-            .unwrap_or_else(|| contender.method.usual_seconds())
+        (median(side.samples.iter().map(seconds)).or_else(|| median(similar.map(seconds))))
+            .unwrap_or_else(|| spec.method.estimated_seconds())
     };
-    contenders.iter().zip(sides).map(expected).collect()
+    specs.iter().zip(sides).map(expected).collect()
 }
 
-/// (round, variant) for every turn. Every second round runs backwards, so that steady drift favours nobody, and
-/// each pair of rounds begins one variant further on, so that nobody always follows the same neighbour.
+/// (round, variant) for every turn. Every second round runs backwards, so that steady drift favours no variant.
+/// Each pair of rounds starts one variant later, so that none always follows the same neighbour.
 fn order(variants: usize, repeats: u32) -> Vec<(u32, usize)> {
     let round = |round: u32| {
-        (0..variants).map(move |place| {
-            let place = if round.is_multiple_of(2) { place } else { variants - 1 - place };
-            (round, (place + round as usize / 2) % variants)
+        (0..variants).map(move |position| {
+            let position = if round.is_multiple_of(2) { position } else { variants - 1 - position };
+            (round, (position + round as usize / 2) % variants)
         })
     };
     (0..repeats).flat_map(round).collect()
@@ -159,45 +161,45 @@ fn warm_at(method: &Method, last: Option<&Sample>) -> Level {
     }
 }
 
-/// A sweep may give both a sample and a failure: the load at which a server dies is what it set out to find.
+/// A sweep may give both a sample and a failure: the load at which a server dies is one of its results.
 fn measure(
     trial: &mut dyn Trial,
     method: &Method,
     last: Option<&Sample>,
-) -> Result<(Sample, Option<Failure>), Halt> {
-    let (saved, halt) = match method {
+) -> Result<(Sample, Option<Failure>), StopReason> {
+    let (saved, stop) = match method {
         Method::Capacity(settings) => {
-            // A little above the last answer, one overloaded trial leads straight to the next.
+            // From a little above the last answer, one overloaded trial gives an estimate of the next.
             let from = last.map_or(settings.from, |last| 1.2 * last.run.per_second);
-            let (result, halt) = capacity::search(trial, &capacity::Settings { from, ..settings.clone() });
-            (Saved::Capacity(Box::new(result)), halt)
+            let (result, stop) = capacity::search(trial, &capacity::Settings { from, ..settings.clone() });
+            (Saved::Capacity(Box::new(result)), stop)
         }
         Method::Sweep(settings) => {
-            // The same steps in every round, or the curves could not be laid over each other.
+            // The same steps in every round, or the curves would not be comparable.
             let chosen =
                 last.and_then(|last| last.run.sweep.as_ref()).filter(|whole| whole.broken_off_at.is_none());
             let steps = chosen.map_or(settings.steps.clone(), |chosen| {
                 sweep::Steps::Given(chosen.steps.iter().map(|step| step.load).collect())
             });
-            let (result, halt) = sweep::sweep(trial, &sweep::Settings { steps, ..settings.clone() });
-            (Saved::Sweep(Box::new(result)), halt)
+            let (result, stop) = sweep::sweep(trial, &sweep::Settings { steps, ..settings.clone() });
+            (Saved::Sweep(Box::new(result)), stop)
         }
         Method::Load { load, seconds } => {
-            let order =
-                Order { purpose: Purpose::Measure, load: *load, seconds: *seconds, seconds_after: 0.0 };
-            let (result, record) = Logbook::new(trial).run(&order, |result| breaches(result, &[]))?;
-            let mut sample = Saved::Run(Box::new(result)).sample().map_err(Halt::failed)?;
+            let spec =
+                TrialSpec { purpose: Purpose::Measure, load: *load, seconds: *seconds, seconds_after: 0.0 };
+            let (result, record) = TrialLog::new(trial).run(&spec, |result| violations::find(result, &[]))?;
+            let mut sample = Saved::Run(Box::new(result)).sample().map_err(StopReason::failed)?;
             sample.run.trials.push(record);
             return Ok((sample, None));
         }
     };
-    match (halt, method) {
-        (None, _) => Ok((saved.sample().map_err(Halt::failed)?, None)),
-        (Some(Halt::Failed(failure)), Method::Sweep(_)) => match saved.sample() {
+    match (stop, method) {
+        (None, _) => Ok((saved.sample().map_err(StopReason::failed)?, None)),
+        (Some(StopReason::Failed(failure)), Method::Sweep(_)) => match saved.sample() {
             Ok(sample) => Ok((sample, Some(failure))),
-            Err(_) => Err(Halt::Failed(failure)),
+            Err(_) => Err(StopReason::Failed(failure)),
         },
-        (Some(halt), _) => Err(halt),
+        (Some(stop), _) => Err(stop),
     }
 }
 
@@ -206,11 +208,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_variant_has_the_same_mean_place() {
+    fn every_variant_has_the_same_mean_position() {
         for variants in 2..6 {
             let turns = order(variants, 6);
-            let places = |variant| (0..turns.len()).filter(|at| turns[*at].1 == variant).sum::<usize>();
-            assert!((1..variants).all(|variant| places(variant) == places(0)), "{turns:?}");
+            let positions = |variant| (0..turns.len()).filter(|at| turns[*at].1 == variant).sum::<usize>();
+            assert!((1..variants).all(|variant| positions(variant) == positions(0)), "{turns:?}");
         }
     }
 }

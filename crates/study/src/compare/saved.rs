@@ -8,16 +8,16 @@ use plimsoll_model::result::{
     VariantRun,
 };
 
-use super::summary::{Design, summarise};
-use super::{Gate, Sample, Side};
-use crate::trial::conditions::breaches;
-use crate::trial::{figures, verdict};
+use super::gate::Gate;
+use super::samples::{Sample, Side};
+use super::summary::{Design, summarize, warn};
+use crate::trial::{metrics, verdict, violations};
 
-/// The standard deviation between identical runs that is assumed when there is one run a side. On a shared
+/// The standard deviation between identical runs that is assumed when there is one run per side. On a shared
 /// machine two such runs often differ by 30%.
 pub const DEFAULT_NOISE: f64 = 0.15;
 
-/// A result that can stand for one run of a variant.
+/// A result that can serve as one run of a variant.
 #[derive(Debug, Clone)]
 pub enum Saved {
     Run(Box<RunResult>),
@@ -25,7 +25,7 @@ pub enum Saved {
     Sweep(Box<SweepResult>),
 }
 
-/// What one argument of `compare` holds.
+/// What one argument of `compare` contains.
 #[derive(Debug, Clone)]
 pub enum SavedSide {
     /// Runs of one variant, each with the name of its file.
@@ -80,17 +80,25 @@ impl Saved {
         };
         let (Some(per_second), Some(run)) = (per_second.filter(|rate| *rate > 0.0), &result) else {
             let last = trials.last().map(|trial| trial.breaches.clone());
-            let seen = last.or(result.map(|result| breaches(&result, &[]))).unwrap_or_default();
-            let seen = seen.first().map_or("nothing was measured", |breach| &breach.observed);
+            let seen = last.or(result.map(|result| violations::find(&result, &[]))).unwrap_or_default();
+            let seen = seen.first().map_or("nothing was measured", |violation| &violation.observed);
             return Err(if capacity.is_some() {
                 format!("no capacity was found: {seen}")
             } else {
                 seen.to_owned()
             });
         };
-        let figures = figures::of(run);
+        let metrics = metrics::of(run);
         Ok(Sample {
-            run: VariantRun { round: 1, per_second, figures, capacity, sweep, trials, cooldown: None },
+            run: VariantRun {
+                round: 1,
+                per_second,
+                figures: metrics,
+                capacity,
+                sweep,
+                trials,
+                cooldown: None,
+            },
             verdict,
             result,
             at_every_step,
@@ -99,7 +107,7 @@ impl Saved {
 }
 
 /// Compares each side with the first. Two comparisons are matched variant by variant, and one alone is judged
-/// again. `noise` is the standard deviation between runs to assume where there is one run a side.
+/// again. `noise` is the standard deviation between runs to assume where there is one run per side.
 pub fn of_saved(
     given: Vec<(String, SavedSide)>,
     noise: f64,
@@ -116,7 +124,7 @@ pub fn of_saved(
     let mut design = Design::Separate { noise };
     let mut pairs: Vec<_> = (1..sides.len()).map(|variant| (variant, 0)).collect();
     if !comparisons.is_empty() && !sides.is_empty() {
-        let cause = "a saved comparison cannot be set against single results";
+        let cause = "a saved comparison cannot be compared with single results";
         return Err(Invalid::new(cause, "give only comparisons, or none"));
     }
     if let [(_, only)] = &comparisons[..] {
@@ -134,23 +142,22 @@ pub fn of_saved(
                 match first.variants.iter().position(|baseline| baseline.name == variant.name) {
                     Some(baseline) if index > 0 => pairs.push((sides.len(), baseline)),
                     Some(_) => {}
-                    None => {
-                        warnings.push(format!("{} has no counterpart in the first comparison.", side.name))
-                    }
+                    None => warnings
+                        .push(format!("\"{}\" has no counterpart in the first comparison.", side.name)),
                 }
                 sides.push(side);
             }
             let missing =
                 first.variants.iter().filter(|v| result.variants.iter().all(|own| own.name != v.name));
-            warnings.extend(missing.map(|variant| format!("{file} has no variant {}.", variant.name)));
+            warnings.extend(missing.map(|variant| format!("{file} has no variant \"{}\".", variant.name)));
         }
     }
     if pairs.is_empty() {
         let cause = if count == 1 { "there is only one result" } else { "the comparisons share no variant" };
-        return Err(Invalid::new(cause, "give a baseline, then the results to set against it"));
+        return Err(Invalid::new(cause, "give a baseline, then the results to compare with it"));
     }
-    let mut result = summarise(&sides, &pairs, design, gates);
-    warnings.into_iter().for_each(|warning| super::summary::warn(&mut result, warning));
+    let mut result = summarize(&sides, &pairs, design, gates);
+    warnings.into_iter().for_each(|warning| warn(&mut result, warning));
     Ok(result)
 }
 
@@ -160,13 +167,13 @@ fn side_of_runs(
     warnings: &mut Vec<String>,
 ) -> Result<Side, Invalid> {
     let Some((first, measured)) = runs.first().map(|(file, saved)| (file.clone(), saved.measured())) else {
-        return Err(Invalid::new(format!("{name} holds no result"), "save some there with --json"));
+        return Err(Invalid::new(format!("{name} contains no result"), "save some there with --json"));
     };
     let mut side = Side { name, parameters: BTreeMap::new(), measured, samples: Vec::new(), failure: None };
     for (file, saved) in runs {
         if saved.measured() != measured {
             let cause = format!("{file} and {first} were not measured under the same load");
-            return Err(Invalid::new(cause, "keep in one folder only repeats of the same test"));
+            return Err(Invalid::new(cause, "keep only repeats of the same test in one folder"));
         }
         if saved.is_incomplete() {
             warnings.push(format!("{file} is incomplete: a worker was lost."));
@@ -193,7 +200,7 @@ fn sides_of_comparison(result: &CompareResult, prefix: &str) -> Vec<Side> {
         name: format!("{prefix}{}", variant.name),
         parameters: variant.parameters.clone(),
         measured: variant.measured,
-        // Only the typical run was saved whole, so it stands for each.
+        // Only the typical run was saved whole, so it is used for every sample.
         samples: (variant.runs.iter().filter(|run| run.per_second > 0.0))
             .map(|run| Sample {
                 run: run.clone(),

@@ -5,36 +5,33 @@ use plimsoll_model::result::{
     VariantRun, Verdict,
 };
 
+use super::gate::{self, Gate};
 use super::ratio::{self, Better};
-use super::{Gate, Side, common_step, differences, gate, unlike};
+use super::samples::Side;
+use super::{common_step, differences, mismatch};
 use crate::capacity::RESOLUTION;
 use crate::statistics::{Summary, middle};
-use crate::trial::flow::Flow;
-use crate::trial::verdict;
+use crate::trial::iterations::Iterations;
+use crate::trial::{metrics, verdict};
 
 /// How the runs of different variants relate.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Design {
+pub enum Design {
     Interleaved,
-    /// `noise` is assumed where there is one run a side.
+    /// `noise` is assumed if there is one run per side.
     Separate {
         noise: f64,
     },
 }
 
-/// `pairs` are (variant, baseline), as places in `sides`.
-pub(super) fn summarise(
-    sides: &[Side],
-    pairs: &[(usize, usize)],
-    design: Design,
-    gates: &[Gate],
-) -> CompareResult {
+/// `pairs` are (variant, baseline), as indexes in `sides`.
+pub fn summarize(sides: &[Side], pairs: &[(usize, usize)], design: Design, gates: &[Gate]) -> CompareResult {
     let variants: Vec<Variant> = sides.iter().map(variant).collect();
     let comparisons: Vec<Comparison> = pairs
         .iter()
         .map(|&(variant, baseline)| compare(&variants[variant], &variants[baseline], design))
         .collect();
-    // A saved baseline is history: that it broke a requirement must not fail the change that mends it.
+    // A saved baseline that violates a requirement must not fail the change that fixes it.
     let judged = |index: &usize| design == Design::Interleaved || pairs.iter().all(|pair| pair.1 != *index);
     let mut result = CompareResult {
         format: FORMAT,
@@ -58,7 +55,7 @@ pub(super) fn summarise(
     }
     // In an experiment, loads differ by design.
     for &(variant, baseline) in pairs.iter().filter(|_| design != Design::Interleaved) {
-        if let Some(warning) = unlike::warning(&result.variants[variant], &result.variants[baseline]) {
+        if let Some(warning) = mismatch::warning(&result.variants[variant], &result.variants[baseline]) {
             warn(&mut result, warning);
         }
     }
@@ -66,13 +63,16 @@ pub(super) fn summarise(
         let mut capacities = side.samples.iter().filter_map(|sample| sample.run.capacity.as_ref());
         if let Some(capacity) = capacities.find(|capacity| capacity.at_least) {
             let by = if capacity.limit == Limit::Ceiling { "--max-rate" } else { "plimsoll itself" };
-            warn(&mut result, format!("{} was limited by {by}, so its figure is a lower bound.", side.name));
+            warn(
+                &mut result,
+                format!("\"{}\" was limited by {by}, so its capacity is a lower bound.", side.name),
+            );
         }
     }
     result
 }
 
-pub(super) fn warn(result: &mut CompareResult, warning: String) {
+pub fn warn(result: &mut CompareResult, warning: String) {
     result.warnings.push(warning);
     result.verdict.trust = result.verdict.trust.max(Trust::Doubtful);
 }
@@ -88,32 +88,32 @@ fn variant(side: &Side) -> Variant {
         per_second: logs.map(|logs| logs.mean.exp()),
         low: bound(-1.0),
         high: bound(1.0),
-        figures: side.figures(),
-        verdict: usual_verdict(side),
+        figures: metrics::median(&side.samples.iter().map(|sample| &sample.run.figures).collect::<Vec<_>>()),
+        verdict: typical_verdict(side),
         failure: side.failure.clone(),
         runs: side.samples.iter().map(|sample| sample.run.clone()).collect(),
         typical: typical.and_then(|sample| sample.result.clone()),
     }
 }
 
-/// The verdict of a run with the commonest bottleneck and, among those, the middle trust.
-fn usual_verdict(side: &Side) -> Verdict {
+/// The verdict of a run with the most frequent bottleneck and, among those, the median trust.
+fn typical_verdict(side: &Side) -> Verdict {
     let verdicts = || side.samples.iter().map(|sample| &sample.verdict);
     let with = |bottleneck| verdicts().filter(move |verdict| verdict.bottleneck == bottleneck);
-    let commonest =
+    let most_frequent =
         verdicts().map(|verdict| verdict.bottleneck).max_by_key(|id| (with(*id).count(), id.is_some()));
     // Negated, so that of two the less trusted is taken.
-    let usual = commonest.and_then(|id| middle(with(id), |verdict| -f64::from(verdict.trust as u8)));
-    usual.cloned().unwrap_or_else(verdict::of_nothing)
+    let usual = most_frequent.and_then(|id| middle(with(id), |verdict| -f64::from(verdict.trust as u8)));
+    usual.cloned().unwrap_or_else(verdict::invalid)
 }
 
 fn overall(variants: &[Variant]) -> Verdict {
     let measured = || variants.iter().filter(|variant| !variant.runs.is_empty());
-    let Some(first) = measured().next() else { return verdict::of_nothing() };
+    let Some(first) = measured().next() else { return verdict::invalid() };
     let at_best = if variants.iter().any(|v| v.failure.is_some()) { Trust::Doubtful } else { Trust::Good };
     let findings = measured().flat_map(|variant| {
         let named = |finding: &Finding| Finding {
-            evidence: format!("{}: {}", variant.name, finding.evidence),
+            evidence: format!("\"{}\": {}", variant.name, finding.evidence),
             ..finding.clone()
         };
         variant.verdict.findings.iter().map(named)
@@ -136,21 +136,21 @@ fn compare(variant: &Variant, baseline: &Variant, design: Design) -> Comparison 
         let partner = |run: &VariantRun| baseline.runs.iter().find(|other| other.round == run.round);
         variant.runs.iter().filter_map(move |run| Some((run, partner(run)?)))
     };
-    let ratio = |figure: &dyn Fn(&VariantRun) -> Option<f64>, least_variance, better| {
-        let figure = |run: &VariantRun| figure(run).filter(|value| *value > 0.0);
+    let ratio = |metric: &dyn Fn(&VariantRun) -> Option<f64>, min_variance, better| {
+        let metric = |run: &VariantRun| metric(run).filter(|value| *value > 0.0);
         match design {
             Design::Interleaved => {
-                let pairs: Vec<_> = rounds().filter_map(|(a, b)| figure(a).zip(figure(b))).collect();
-                ratio::paired(&pairs, least_variance, better)
+                let pairs: Vec<_> = rounds().filter_map(|(a, b)| metric(a).zip(metric(b))).collect();
+                ratio::paired(&pairs, min_variance, better)
             }
             Design::Separate { noise } => {
                 let [a, b] =
-                    [variant, baseline].map(|v| v.runs.iter().filter_map(figure).collect::<Vec<_>>());
-                ratio::unpaired(&a, &b, least_variance, noise, better)
+                    [variant, baseline].map(|v| v.runs.iter().filter_map(metric).collect::<Vec<_>>());
+                ratio::unpaired(&a, &b, min_variance, noise, better)
             }
         }
     };
-    let rounding = [variant, baseline].map(|side| graininess(side).powi(2) / 12.0).iter().sum();
+    let rounding = [variant, baseline].map(|side| granularity(side).powi(2) / 12.0).iter().sum();
     let latency = Percentiles::PERCENTS.iter().enumerate().map(|(index, percent)| {
         (format!("p{percent}"), ratio(&|run| run.figures.latency_ms.values()[index], 0.0, Better::Lower))
     });
@@ -171,12 +171,12 @@ fn compare(variant: &Variant, baseline: &Variant, design: Design) -> Comparison 
     }
 }
 
-/// The smallest step by which a variant's throughput can move, as a share of it. The truth lies anywhere within that
-/// step, even if every repeat lands on the same spot.
-fn graininess(variant: &Variant) -> f64 {
+/// The smallest step by which a variant's throughput can move, as a share of it. The true value lies anywhere within
+/// that step, even if every repeat gives the same result.
+fn granularity(variant: &Variant) -> f64 {
     match (variant.measured, &variant.typical) {
         (Measured::Capacity, _) => RESOLUTION.ln(),
-        (_, Some(run)) => 1.0 / Flow::of(&run.measurement).done.max(1) as f64,
+        (_, Some(run)) => 1.0 / Iterations::of(&run.measurement).served.max(1) as f64,
         (_, None) => 0.0,
     }
 }

@@ -5,13 +5,15 @@ use plimsoll_model::result::{
     Tier, Trust, VariantRun, Verdict,
 };
 
-use super::{Bench, Contender, DEFAULT_NOISE, Gate, Method, Saved, SavedSide, Turn, interleave, of_saved};
+use super::{
+    DEFAULT_NOISE, Gate, Method, Saved, SavedSide, Testbed, Turn, VariantSpec, interleave, of_saved,
+};
 use crate::simulation::{Machine, Server};
-use crate::{Halt, Order, Trial, capacity, sweep};
+use crate::{StopReason, Trial, TrialSpec, capacity, sweep};
 
 const LOAD: Method = Method::Load { load: Level::Connections(10), seconds: 1.0 };
 
-/// Variants of known throughput. Runs are worked out and not played, so that thousands are quick.
+/// Variants of known throughput. Runs are computed and not simulated, so that thousands are fast.
 struct Variants {
     per_second: Vec<f64>,
     machine: Machine,
@@ -19,8 +21,8 @@ struct Variants {
     speed: f64,
     /// The variant and round in which a server dies.
     dies: Option<(usize, u32)>,
-    /// What each turn took the later ones to hold, in seconds.
-    foreseen: Vec<f64>,
+    /// Each turn's estimate of the seconds of load after it.
+    estimates: Vec<f64>,
 }
 
 impl Variants {
@@ -31,15 +33,15 @@ impl Variants {
             turn: None,
             speed: 1.0,
             dies: None,
-            foreseen: Vec::new(),
+            estimates: Vec::new(),
         }
     }
 
     fn compare(&mut self, method: &Method, gates: &[&str]) -> CompareResult {
-        let contender =
-            |index| Contender { name: format!("v{index}"), parameters: [].into(), method: method.clone() };
-        let contenders: Vec<_> = (0..self.per_second.len()).map(contender).collect();
-        interleave(self, &contenders, 6, &parse(gates))
+        let spec =
+            |index| VariantSpec { name: format!("v{index}"), parameters: [].into(), method: method.clone() };
+        let specs: Vec<_> = (0..self.per_second.len()).map(spec).collect();
+        interleave(self, &specs, 6, &parse(gates))
     }
 }
 
@@ -47,7 +49,7 @@ fn parse(gates: &[&str]) -> Vec<Gate> {
     gates.iter().map(|gate| gate.parse().unwrap()).collect()
 }
 
-/// A run against a server that turns away what exceeds its capacity.
+/// A run against a server that rejects what exceeds its capacity.
 fn run(load: Level, capacity: f64) -> RunResult {
     let offered = load.connections().map_or(load.amount(), |_| capacity);
     let mut run = Measurement { seconds: 100.0, ..Measurement::default() };
@@ -61,24 +63,24 @@ fn run(load: Level, capacity: f64) -> RunResult {
 }
 
 impl Trial for Variants {
-    fn run(&mut self, order: &Order) -> Result<RunResult, Halt> {
+    fn run(&mut self, spec: &TrialSpec) -> Result<RunResult, StopReason> {
         let turn = self.turn.unwrap();
-        if self.dies == Some((turn.variant, turn.round)) && order.load.amount() >= 10.0 {
-            return Err(Halt::Failed(Failure {
+        if self.dies == Some((turn.variant, turn.round)) && spec.load.amount() >= 10.0 {
+            return Err(StopReason::Failed(Failure {
                 cause: "it died".to_owned(),
                 output: "out of memory".to_owned(),
             }));
         }
         // The trials of a search differ among themselves too.
-        let luck = if order.load.connections().is_some() { 1.0 } else { self.machine.luck() };
-        Ok(run(order.load, self.per_second[turn.variant] * self.speed * luck))
+        let noise = if spec.load.connections().is_some() { 1.0 } else { self.machine.noise() };
+        Ok(run(spec.load, self.per_second[turn.variant] * self.speed * noise))
     }
 }
 
-impl Bench for Variants {
+impl Testbed for Variants {
     fn begin(&mut self, turn: &Turn) {
         (self.turn, self.speed) = (Some(*turn), self.machine.speed());
-        self.foreseen.push(turn.seconds_after);
+        self.estimates.push(turn.seconds_after);
     }
 
     fn end(&mut self, _: Result<&mut VariantRun, &mut Failure>) {
@@ -106,7 +108,7 @@ fn called_different(ratio: &Ratio, _: f64) -> bool {
 }
 
 #[test]
-fn identical_variants_are_seldom_called_different() {
+fn identical_variants_are_rarely_called_different() {
     for method in [LOAD, at_capacity()] {
         let counts = count(&method, 1.0, called_different);
         println!("called different: {counts:?} of 1,000");
@@ -176,12 +178,12 @@ fn a_swept_variant_must_meet_a_requirement_past_its_peak_too() {
 }
 
 #[test]
-fn the_time_to_come_is_judged_by_the_turns_so_far() {
+fn the_remaining_time_is_estimated_from_the_turns_so_far() {
     let mut variants = Variants::new(&[1_000.0, 3_000.0], 1);
     let result = variants.compare(&at_capacity(), &[]);
     let later = result.variants.iter().flat_map(|variant| &variant.runs).filter(|run| run.round > 2);
     let taken: f64 = later.flat_map(|run| &run.trials).map(|trial| trial.seconds).sum();
-    let after_two_rounds = variants.foreseen[3];
+    let after_two_rounds = variants.estimates[3];
     assert!((0.5..2.0).contains(&(after_two_rounds / taken)), "{after_two_rounds} for {taken}");
 }
 
@@ -225,15 +227,15 @@ fn saved(sides: Vec<Vec<RunResult>>, gates: &[&str]) -> CompareResult {
     of_saved(sides.into_iter().enumerate().map(side).collect(), DEFAULT_NOISE, &parse(gates)).unwrap()
 }
 
-/// Three runs at 200 a second, whose latencies are these with 2% of noise.
-fn paced(p50: f64, tail: f64, failed: u64) -> Vec<RunResult> {
-    let one = |luck: f64| {
+/// Three runs at 200 req/s, whose latencies are these with 2% of noise.
+fn at_fixed_rate(p50: f64, tail: f64, failed: u64) -> Vec<RunResult> {
+    let one = |noise: f64| {
         let mut result = run(Level::Rate(200.0), 1_000.0);
         let run = &mut result.measurement;
         (run.setup.load.rate, run.requests.failed) = (Some(200.0), failed);
         let latency = &mut run.latency_ms;
-        latency.p50 = Some(p50 * luck);
-        [latency.p90, latency.p95, latency.p99] = [Some(tail * luck); 3];
+        latency.p50 = Some(p50 * noise);
+        [latency.p90, latency.p95, latency.p99] = [Some(tail * noise); 3];
         result
     };
     [0.98, 1.0, 1.02].map(one).to_vec()
@@ -241,16 +243,20 @@ fn paced(p50: f64, tail: f64, failed: u64) -> Vec<RunResult> {
 
 #[test]
 fn at_a_fixed_rate_the_outcome_is_that_of_latency_and_errors() {
-    for (variant, outcome, words) in [
-        (paced(20.0, 22.0, 0), "slower", "p50 latency 10× the baseline"),
-        (paced(2.0, 30.0, 0), "slower", "p90 latency 10× the baseline"),
-        (paced(1.0, 1.5, 200), "slower", "0.99% failed, against 0%"),
-        (paced(1.0, 1.5, 0), "faster", "p50 latency 0.5× the baseline"),
-        (paced(2.0, 3.0, 0), "unclear", "p50 latency 1× the baseline; a rise of up to 4.6% is not ruled out"),
+    for (variant, outcome, text) in [
+        (at_fixed_rate(20.0, 22.0, 0), "slower", "p50 latency 10× the baseline"),
+        (at_fixed_rate(2.0, 30.0, 0), "slower", "p90 latency 10× the baseline"),
+        (at_fixed_rate(1.0, 1.5, 200), "slower", "0.99% failed, versus 0%"),
+        (at_fixed_rate(1.0, 1.5, 0), "faster", "p50 latency 0.5× the baseline"),
+        (
+            at_fixed_rate(2.0, 3.0, 0),
+            "unclear",
+            "p50 latency 1× the baseline; a rise of up to 4.6% is not ruled out",
+        ),
     ] {
-        let result = saved(vec![paced(2.0, 3.0, 0), variant], &["not-slower", "faster"]);
+        let result = saved(vec![at_fixed_rate(2.0, 3.0, 0), variant], &["not-slower", "faster"]);
         let [not_slower, faster] = [0, 1].map(|index| &result.requirements[index].judgement);
-        assert!(not_slower.observed.starts_with(&format!("{outcome}, {words}")), "{}", not_slower.observed);
+        assert!(not_slower.observed.starts_with(&format!("{outcome}, {text}")), "{}", not_slower.observed);
         assert_eq!((not_slower.passed, faster.passed), (outcome != "slower", outcome == "faster"));
     }
 }
@@ -275,7 +281,7 @@ fn saved_results_under_different_loads_get_a_warning_that_names_it() {
     let mut other = run(Level::Connections(64), 900.0);
     other.measurement.setup.keep_alive = true;
     let result = saved(vec![vec![run(Level::Connections(8), 900.0)], vec![other]], &[]);
-    let named = "load (64 connections against 8 connections), keep-alive (on against off).";
+    let named = "load (64 connections versus 8 connections), keep-alive (on versus off).";
     assert!(result.warnings[0].ends_with(named), "{:?}", result.warnings);
     assert_eq!(
         (result.verdict.trust, result.comparisons[0].basis),
@@ -326,9 +332,9 @@ fn differences_name_causes_and_costs_and_leave_out_noise() {
     assert_eq!(
         found,
         [
-            (DifferenceId::Handshakes, "full TLS handshakes a request: 0.7 against 0"),
-            (DifferenceId::Cpu, "nginx, CPU a request: 800 µs against 100 µs"),
-            (DifferenceId::Cpu, "db, CPU a request: 50 µs against not seen"),
+            (DifferenceId::Handshakes, "full TLS handshakes per request: 0.7 versus 0"),
+            (DifferenceId::Cpu, "nginx, CPU/req: 800 µs versus 100 µs"),
+            (DifferenceId::Cpu, "db, CPU/req: 50 µs versus not seen"),
         ]
     );
 }

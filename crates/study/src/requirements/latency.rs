@@ -1,29 +1,30 @@
-//! The latency that a requirement is held against.
+//! The latency that a requirement is judged on.
 
 use plimsoll_model::requirement::{Statistic, samples_needed};
 use plimsoll_model::result::{FindingId, Measurement, Part, Verdict};
 use plimsoll_model::show;
 
-use super::Bound;
+use super::bound::Bound;
+use super::outcome::Observed;
 
-/// The latency of what ended, unless what did not end overturns it. Without a `part` it is that of whole steps.
-pub(super) fn figure(
+/// The latency of finished requests, unless unfinished ones violate the bound. Without a `part`, it is of whole steps.
+pub fn value(
     run: &Measurement,
     verdict: &Verdict,
     part: Option<&Part>,
     statistic: Statistic,
     bound: Bound,
-) -> Option<(f64, String)> {
+) -> Option<Observed> {
     let steps = part.is_none().then(|| run.whole_steps()).flatten();
     let own = part.or(steps.as_ref()).map(Part::histograms);
     let histograms = own.as_ref().unwrap_or(&run.histograms);
     let finished = histograms.latency_ms(statistic)?;
-    let mut words = show::millis(finished);
+    let mut text = show::millis(finished);
     if steps.is_some() {
-        words += &format!(" for a whole {}", run.step_noun());
+        text += &format!(" for a whole {}", run.step_noun());
     }
     if !bound.holds(finished) {
-        return Some((finished, words));
+        return Some((finished, text));
     }
     let raised = histograms.latency_with_waits_ms(statistic).filter(|ms| *ms > finished);
     if let Some(ms) = raised.filter(|ms| !bound.holds(*ms)) {
@@ -36,16 +37,16 @@ pub(super) fn figure(
     }
     let count = histograms.latency.count();
     if matches!(statistic, Statistic::Percentile(percent @ ..100.0) if count < samples_needed(percent)) {
-        words += &format!(", from only {}", show::counted(count, "sample"));
+        text += &format!(", from only {}", show::counted(count, "sample"));
     }
-    let ended = part.or(steps.as_ref()).map_or(run.requests.ok + run.requests.failed, |it| it.ok + it.failed);
-    let untimed = ended.saturating_sub(count) as f64 / ended.max(1) as f64;
+    let total = part.or(steps.as_ref()).map_or(run.requests.ok + run.requests.failed, |it| it.ok + it.failed);
+    let untimed = total.saturating_sub(count) as f64 / total.max(1) as f64;
     if untimed >= 0.05 {
-        words += &format!("; {} failed, and are not in it", show::percent(untimed));
+        text += &format!("; {} failed and are not included", show::percent(untimed));
     }
     if statistic != Statistic::Max && verdict.findings.iter().any(|found| found.id == FindingId::ServerStalls)
     {
-        words += "; closed load hides the server's stalls from it";
+        text += "; this hides the server's stalls (coordinated omission)";
     }
-    Some((finished, words))
+    Some((finished, text))
 }

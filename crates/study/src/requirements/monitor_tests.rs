@@ -1,7 +1,8 @@
 use plimsoll_model::requirement::{Requirement, Totals};
 use plimsoll_model::result::{Judgement, Measurement, Status, Verdict};
 
-use super::{RequirementMonitor, judge};
+use super::judge::judge;
+use super::monitor::RequirementMonitor;
 
 /// A second in which this many requests succeed in `ms` each, and this many get a 503.
 fn second(ok: u64, failed: u64, ms: u64) -> Totals {
@@ -11,7 +12,7 @@ fn second(ok: u64, failed: u64, ms: u64) -> Totals {
     totals
 }
 
-/// Seconds of ten requests, of which each digit fails. In a `.` nothing happens.
+/// Seconds of ten requests, each with as many failures as its digit. In a `.` nothing happens.
 fn failing(digits: &str) -> Vec<Totals> {
     let one = |digit: char| {
         digit.to_digit(11).map_or(second(0, 0, 0), |failed| second(10 - u64::from(failed), failed.into(), 5))
@@ -122,7 +123,7 @@ fn slow_failures_count_only_where_they_are_asked_for() {
 }
 
 #[test]
-fn nothing_ending_is_a_fault_only_while_requests_wait() {
+fn an_empty_second_is_a_violation_only_while_requests_wait() {
     let (thinking, mut hanging) = (failing("0...0"), failing("0...0"));
     hanging[..4].iter_mut().for_each(|second| second.under_way = 1);
     for text in ["rate>5 over 2s else stop", "p99<1500ms over 1s else stop"] {
@@ -156,13 +157,13 @@ fn logins_that_fail_before_the_first_window_do_not_pass_unnoticed() {
 }
 
 #[test]
-fn the_last_moments_can_exceed_a_limit_but_cannot_fall_short_of_one() {
+fn a_partial_last_second_can_exceed_a_limit_but_cannot_fall_short_of_one() {
     let seconds = [second(10, 0, 5), Totals { seconds: 0.01, ..second(0, 1, 5) }];
     assert!(run("count>=10 over 1s", &seconds).0 && !run("errors=0 over 1s", &seconds).0);
 }
 
 #[test]
-fn the_last_moments_are_neither_a_window_of_their_own_nor_a_second_of_the_grace_time() {
+fn a_partial_last_second_is_neither_a_window_of_their_own_nor_a_second_of_the_grace_time() {
     let seconds = [second(9, 1, 5), Totals { seconds: 0.01, ..second(0, 1, 5) }];
     assert!(run("errors<20% over 1s", &seconds).0 && !run("errors<15% over 1s", &seconds).0);
     assert!(run("errors=0 grace 2s", &seconds).0);
@@ -172,7 +173,7 @@ fn the_last_moments_are_neither_a_window_of_their_own_nor_a_second_of_the_grace_
 #[test]
 fn a_trial_is_never_stopped_and_one_that_is_shorter_than_the_window_is_judged_whole() {
     let trial = |text: &str, digits: &str| {
-        let (judgement, lasted) = run_with(RequirementMonitor::of_a_trial, text, &failing(digits));
+        let (judgement, lasted) = run_with(RequirementMonitor::for_trial, text, &failing(digits));
         (judgement.passed, lasted)
     };
     assert_eq!(trial("errors<40% over 1s else stop", "0500"), (false, 4));
@@ -181,7 +182,7 @@ fn a_trial_is_never_stopped_and_one_that_is_shorter_than_the_window_is_judged_wh
 }
 
 #[test]
-fn in_a_plan_a_share_of_errors_must_hold_for_steps_too() {
+fn in_a_plan_an_error_rate_must_hold_for_steps_too() {
     let mut monitor = RequirementMonitor::new(&["errors<10% over 1s else stop".parse().unwrap()], true);
     assert_eq!(monitor.parts(), ["steps"]);
     monitor.second(&second(99, 1, 5), &[second(1, 1, 50)], true);

@@ -1,10 +1,10 @@
-use plimsoll_model::result::{Part, PartKind, Requests, Warmup};
+use plimsoll_model::result::{Measurement, Part, PartKind, Requests, Status, Verdict, Warmup, WatchedRun};
 
-use super::*;
+use super::judge::{judge, judge_watched};
 
 const MS: u64 = 1_000_000;
 
-fn quick_run() -> Measurement {
+fn fast_run() -> Measurement {
     let mut run = Measurement::default();
     run.histograms.latency.record(10 * MS, 1_000);
     run.phases_ms.first_byte.max = Some(10.0);
@@ -18,21 +18,21 @@ fn passes(text: &str, run: &Measurement) -> bool {
 }
 
 #[test]
-fn each_metric_is_held_to_its_limit() {
+fn each_metric_is_compared_with_its_limit() {
     for text in ["p99<11ms", "max<=10ms", "errors<0.2%", "errors=2", "rate>99", "trusted"] {
-        assert!(passes(text, &quick_run()), "{text}");
+        assert!(passes(text, &fast_run()), "{text}");
     }
     for text in ["p99<10ms", "errors<0.1%", "errors=0", "rate>100"] {
-        assert!(!passes(text, &quick_run()), "{text}");
+        assert!(!passes(text, &fast_run()), "{text}");
     }
 }
 
 #[test]
-fn a_step_is_judged_by_its_own_figures() {
+fn a_step_is_judged_by_its_own_metrics() {
     let mut login =
         Part { name: "login".to_owned(), scenario: "member".to_owned(), ok: 9, failed: 1, ..Part::default() };
     login.latency.record(500 * MS, 9);
-    let run = Measurement { steps: vec![login], ..quick_run() };
+    let run = Measurement { steps: vec![login], ..fast_run() };
     for (text, expected) in
         [("login: p50<1s", true), ("member/login: p50<11ms", false), ("login: errors<5%", false)]
     {
@@ -48,19 +48,19 @@ fn what_was_not_measured_fails() {
 }
 
 #[test]
-fn long_waits_overturn_a_percentile_and_short_ones_do_not_rescue_it() {
-    let mut run = quick_run();
+fn long_waits_fail_a_percentile_and_short_ones_do_not_rescue_it() {
+    let mut run = fast_run();
     run.histograms.waiting.record(900 * MS, 20);
     assert!(!passes("p99<200ms", &run) && passes("p95<200ms", &run));
 
-    let mut run = quick_run();
+    let mut run = fast_run();
     run.histograms.waiting.record(MS, 5_000);
     assert!(!passes("p50<5ms", &run));
 }
 
 #[test]
 fn a_hang_at_the_end_fails_though_few_requests_saw_it() {
-    let mut run = quick_run();
+    let mut run = fast_run();
     run.histograms.waiting.record(1_000 * MS, 1);
     run.waiting.silent_ms = Some(1_000.0);
     assert!(!passes("p99<200ms", &run) && passes("p99<2s", &run));
@@ -71,10 +71,10 @@ fn step(name: &str, kind: PartKind, ok: u64, failed: u64) -> Part {
     Part { name: name.to_owned(), kind, begun, requests: begun, ok, failed, ..Part::default() }
 }
 
-/// A quick run of 1,000 successful requests that these steps sent.
+/// A fast run of 1,000 successful requests that these steps sent.
 fn with_steps(steps: Vec<Part>) -> Measurement {
     let pages = Part::total("pages", steps.iter().filter(|step| step.kind == PartKind::Page), 10.0);
-    Measurement { seconds: 10.0, iterations: Some(Part::default()), pages, steps, ..quick_run() }
+    Measurement { seconds: 10.0, iterations: Some(Part::default()), pages, steps, ..fast_run() }
 }
 
 fn observed(text: &str, run: &Measurement) -> String {
@@ -109,7 +109,7 @@ fn iterations_that_fail_outside_their_steps_count() {
     run.iterations = Some(step("iterations", PartKind::Scenario, 6, 2));
     assert_eq!(observed("errors<1%", &run), "25% of the steps");
 
-    let mut run = Measurement { once: Some(Warmup::default()), ..quick_run() };
+    let mut run = Measurement { once: Some(Warmup::default()), ..fast_run() };
     run.once.as_mut().unwrap().requests.failed = 20;
     assert!(!passes("errors<1%", &run) && passes("errors=22", &run));
 }
@@ -125,7 +125,7 @@ fn latency_and_rate_are_those_of_whole_steps() {
 }
 
 #[test]
-fn iterations_that_were_never_begun_count_against_a_pages_latency() {
+fn iterations_that_were_never_started_count_against_a_pages_latency() {
     let mut page = step("a", PartKind::Page, 100, 0);
     page.latency.record(50 * MS, 100);
     let mut run = with_steps(vec![page]);
@@ -156,15 +156,32 @@ fn a_hang_fails_the_requirements_of_the_steps_that_it_holds_and_those_on_errors(
 
 #[test]
 fn a_requirement_that_is_met_says_what_it_cannot_show() {
-    let mut run = quick_run();
+    let mut run = fast_run();
     run.requests.failed = 0;
     assert_eq!(observed("p99.99<1s", &run), "10 ms, from only 1,000 samples");
     assert_eq!(observed("errors<0.01%", &run), "0%, from only 1,000 requests");
     let failing = Measurement { requests: Requests { failed: 1_000, ..run.requests }, ..run.clone() };
-    assert_eq!(observed("p50<1s", &failing), "10 ms; 50% failed, and are not in it");
+    assert_eq!(observed("p50<1s", &failing), "10 ms; 50% failed and are not included");
     (run.requests.dropped, run.requests.unsent) = (100, 400);
     assert_eq!(
         observed("errors=0", &run),
-        "0; the server dropped 100 requests, which were sent again; 400 were due and never sent"
+        "0; the server dropped 100 requests, which were sent again; 400 were scheduled and never sent"
     );
+}
+
+#[test]
+fn a_watched_run_is_judged_on_its_access_log() {
+    let passes = |text: &str, run: &WatchedRun| {
+        judge_watched(&[text.parse().unwrap()], run, &Verdict::default())[0].passed
+    };
+    let mut run = WatchedRun::default();
+    assert!(passes("trusted", &run) && !passes("errors=0", &run) && !passes("count<10", &run));
+    (run.requests.ok, run.requests.failed, run.requests.ok_per_second) = (Some(98), Some(2), Some(49.0));
+    run.statuses = [(Status(200), 98), (Status(503), 2)].into();
+    for text in ["errors<3%", "errors=2", "rate>48", "status(5xx)=2", "count=100", "successes=98"] {
+        assert!(passes(text, &run), "{text}");
+    }
+    for text in ["errors<1%", "rate>49", "status(503)<1%", "p99<1s", "connect<1s", "login: errors<3%"] {
+        assert!(!passes(text, &run), "{text}");
+    }
 }

@@ -6,11 +6,11 @@ use plimsoll_model::Histogram;
 use plimsoll_model::histogram::Packed;
 use plimsoll_model::requirement::Totals;
 
-/// A long window must not merge an hour of histograms in every second, so their buckets are counted in and out.
-pub(super) struct SlidingWindow {
+/// A long window must not merge an hour of histograms in every second, so their buckets are added and subtracted.
+pub struct SlidingWindow {
     length: usize,
     keeps_latency: bool,
-    /// Each without its latency, which is beside it if it is kept.
+    /// Each without its latency, which is stored next to it if it is needed.
     seconds: VecDeque<(Totals, Option<Packed>)>,
     /// The count of samples, by microseconds.
     buckets: BTreeMap<u64, u64>,
@@ -35,11 +35,11 @@ impl SlidingWindow {
         self.extend(second);
     }
 
-    /// Adds to it, and keeps its oldest second.
+    /// Adds a second without dropping the oldest.
     pub fn extend(&mut self, mut second: Totals) {
         let latency =
             Some(std::mem::take(&mut second.latency)).filter(|_| self.keeps_latency).map(Packed::from);
-        // They are counted in as they will be counted out: after packing.
+        // Buckets are added after packing, because that is the form in which they will be subtracted.
         if let Some(newest) = latency.clone() {
             Histogram::from(newest)
                 .buckets()

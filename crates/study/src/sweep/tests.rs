@@ -1,4 +1,4 @@
-//! Sweeps of simulated servers, and the landmarks of given curves.
+//! Sweeps of simulated servers, and the key points of given curves.
 
 use plimsoll_model::result::{FindingId, Growth, Level, Purpose, Step, Sweep, TrialMetrics};
 
@@ -32,7 +32,7 @@ fn curve_of(points: &[(u32, f64, f64)]) -> Sweep {
         least_per_second: None,
         most_per_second: None,
     };
-    curve::read(points.iter().map(step).collect())
+    curve::analyze(points.iter().map(step).collect())
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn a_sweep_over_rates_stops_soon_after_the_knee() {
     let sweep = sweep(&mut server, &settings(Steps::From(Level::Rate(10.0)))).0.sweep;
     assert!((225.0..=260.0).contains(&sweep.knee.unwrap().amount()), "{:?}", sweep.knee);
     assert_eq!((sweep.knee_connections, sweep.failures.unwrap().growth), (None, Some(Growth::Gentle)));
-    assert!(server.orders.iter().all(|order| order.load.amount() <= 640.0));
+    assert!(server.specs.iter().all(|spec| spec.load.amount() <= 640.0));
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn failures_that_outrun_the_load_are_steep() {
 }
 
 #[test]
-fn a_collapse_and_a_stray_failure_move_no_landmark() {
+fn a_collapse_and_a_stray_failure_move_no_key_point() {
     let sweep =
         curve_of(&[(1, 50.0, 0.01), (2, 100.0, 0.0), (4, 190.0, 0.0), (8, 200.0, 0.0), (16, 20.0, 0.6)]);
     assert_eq!((sweep.knee_connections, sweep.failures_begin_connections), (Some(4), Some(16)));
@@ -136,7 +136,8 @@ fn recovery_takes_as_long_as_the_backlog_lasts() {
 
 #[test]
 fn a_server_that_stays_down_never_recovered() {
-    let speed = Box::new(|_, order: &crate::Order| if order.purpose == Purpose::Recover { 0.0 } else { 1.0 });
+    let speed =
+        Box::new(|_, spec: &crate::TrialSpec| if spec.purpose == Purpose::Recover { 0.0 } else { 1.0 });
     let overload = overloaded(Server::new(2, 20.0).with(|server| server.speed = speed));
     assert_eq!(
         (overload.recovered, overload.recovery_seconds, overload.watched_seconds),
@@ -145,7 +146,7 @@ fn a_server_that_stays_down_never_recovered() {
 }
 
 #[test]
-fn trials_too_short_for_the_responses_are_stretched_unless_their_length_was_given() {
+fn trials_too_short_for_the_responses_are_extended_unless_their_length_was_given() {
     let found =
         |stretch| sweep(&mut Server::new(4, 1_500.0), &Settings { stretch, ..users(&[1, 2, 4, 8, 16]) }).0;
     assert_eq!(found(false).sweep.peak, None);
@@ -155,10 +156,10 @@ fn trials_too_short_for_the_responses_are_stretched_unless_their_length_was_give
 }
 
 /// 32 users bring it down for the given number of trials.
-fn frail(down_for: usize) -> Sweep {
+fn fragile(down_for: usize) -> Sweep {
     let mut back_at = None;
-    let speed = Box::new(move |trial, order: &crate::Order| {
-        back_at = back_at.or((order.load.amount() >= 32.0).then_some(trial + down_for));
+    let speed = Box::new(move |trial, spec: &crate::TrialSpec| {
+        back_at = back_at.or((spec.load.amount() >= 32.0).then_some(trial + down_for));
         if back_at.is_some_and(|back_at| trial < back_at) { 0.0 } else { 1.0 }
     });
     let mut server = Server::new(4, 20.0).with(|server| server.speed = speed);
@@ -166,9 +167,9 @@ fn frail(down_for: usize) -> Sweep {
 }
 
 #[test]
-fn a_step_that_brings_the_server_down_spoils_no_other() {
+fn a_step_that_brings_the_server_down_affects_no_other() {
     for (down_for, repeats, collapse) in [(6, 3, None), (1_000, 1, Some(Level::Connections(32)))] {
-        let sweep = frail(down_for);
+        let sweep = fragile(down_for);
         assert_eq!(sweep.collapse.map(|collapse| collapse.after), collapse);
         for step in &sweep.steps[..3] {
             assert!(step.repeats == repeats && step.least_per_second > Some(45.0), "{step:?}");
@@ -177,12 +178,12 @@ fn a_step_that_brings_the_server_down_spoils_no_other() {
 }
 
 #[test]
-fn a_credential_that_expires_is_no_collapse_and_moves_no_landmark() {
+fn a_credential_that_expires_is_no_collapse_and_moves_no_key_point() {
     // In the first pass through the steps, and in the second.
     for expires in [3.0, 12.0] {
         let mut server = Server::new(4, 20.0).with(|server| server.credential_expires = expires);
-        let (result, halt) = sweep(&mut server, &Settings { repeats: 9, ..users(&[1, 4, 16, 32]) });
-        let Some(crate::Halt::Failed(failure)) = halt else { panic!("{halt:?}") };
+        let (result, stop) = sweep(&mut server, &Settings { repeats: 9, ..users(&[1, 4, 16, 32]) });
+        let Some(crate::StopReason::Failed(failure)) = stop else { panic!("{stop:?}") };
         assert!(failure.cause.contains("401") && failure.cause.contains("may have expired"), "{failure:?}");
         assert!(result.verdict.findings.iter().any(|finding| finding.evidence.contains("status 401")));
         assert!(result.sweep.collapse.is_none() && result.sweep.failures.is_none(), "{:?}", result.sweep);

@@ -1,15 +1,15 @@
-//! Failures that are the server's considered answer, and no sign that it is down.
+//! Failures that the server returns on purpose, which do not mean that it is down.
 
 use plimsoll_model::result::{ErrorKind, Measurement};
 
 /// Statuses that say that a credential is not accepted. Laravel and IIS use the last two for a session that has expired.
-pub(crate) const LOGGED_OUT: [u16; 4] = [401, 403, 419, 440];
+pub const LOGGED_OUT: [u16; 4] = [401, 403, 419, 440];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Rejection {
+pub enum Rejection {
     /// A status from 400 to 499.
     Status(u16),
-    /// Responses came, and failed a check or led nowhere.
+    /// Responses came, and failed a check or redirected nowhere.
     Content,
 }
 

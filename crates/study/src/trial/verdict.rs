@@ -1,35 +1,35 @@
-//! One verdict from two runs: the one that gives the answer, and one under more load.
+//! A study's verdict, made from two runs: the one that gives its answer, and one under more load.
 
+use plimsoll_diagnosis::explain_plateau;
 use plimsoll_model::result::{Finding, FindingId, RunResult, Trust, Verdict};
 
-use crate::Halt;
+use super::spec::StopReason;
 
-/// Whether more load brought no more throughput, or too little to call a gain. Both arguments are ratios.
-pub(crate) fn is_flat(load_ratio: f64, throughput_ratio: f64) -> bool {
+/// Whether more load gave no more throughput, or too little to count. Both arguments are ratios.
+pub fn is_flat(load_ratio: f64, throughput_ratio: f64) -> bool {
     load_ratio > 1.05 && throughput_ratio.ln() < 0.4 * load_ratio.ln()
 }
 
-/// The bottleneck comes from `beyond`, and the trust from `answer`: an overloaded run is full of errors and
-/// waits that say nothing against the answer. `plateau` says in words that the step up brought no more
-/// throughput, if that is so.
-pub(crate) fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<String>) -> Verdict {
-    let flat = plateau.is_some();
-    // Where more load was seen to bring no more, there was not too little.
-    let stands = |id: &FindingId| id.is_limit() && (!flat || *id != FindingId::TooLittleLoad);
-    let mut bottleneck = beyond.verdict.bottleneck.filter(stands);
+/// The bottleneck comes from `beyond`, and the trust from `answer`: the errors and waits of an overloaded run say nothing
+/// against the answer. If the higher load gave no more throughput, `plateau` is a clause that says so.
+pub fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<String>) -> Verdict {
+    let is_plateau = plateau.is_some();
+    // On a plateau, the load was not too low.
+    let applies = |id: &FindingId| id.is_limit() && (!is_plateau || *id != FindingId::TooLittleLoad);
+    let mut bottleneck = beyond.verdict.bottleneck.filter(applies);
     let mut findings: Vec<_> =
-        beyond.verdict.findings.iter().filter(|finding| stands(&finding.id)).cloned().collect();
+        beyond.verdict.findings.iter().filter(|finding| applies(&finding.id)).cloned().collect();
     match (plateau, bottleneck) {
         (Some(plateau), None) => {
-            let finding = plimsoll_diagnosis::explain_plateau(&beyond.measurement, &plateau);
+            let finding = explain_plateau(&beyond.measurement, &plateau);
             bottleneck = Some(finding.id).filter(|id| *id != FindingId::ServerSaturated);
             findings = vec![finding];
         }
-        // Any listen queue overflows behind a server that can do no more, and a longer one would not raise the plateau.
+        // The listen queue of any saturated server overflows, and a longer one would not raise the plateau.
         (Some(plateau), Some(FindingId::AcceptQueue)) => {
             let cause = match findings.iter().position(|finding| finding.id.limits_service_rate()) {
                 Some(index) => findings.remove(index),
-                None => plimsoll_diagnosis::explain_plateau(&beyond.measurement, &plateau),
+                None => explain_plateau(&beyond.measurement, &plateau),
             };
             if cause.id.limits_service_rate() {
                 bottleneck = Some(cause.id);
@@ -39,9 +39,9 @@ pub(crate) fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<Stri
         _ => {}
     }
     if let Some(first) = findings.first_mut() {
-        first.confirmed = flat;
+        first.confirmed = is_plateau;
     }
-    // Other work on the machine is no effect of overload, and may be what set the limit.
+    // Other work on the machine is not an effect of overload, and may be what set the limit.
     let noise = beyond.verdict.findings.iter().find(|finding| finding.id == FindingId::NoisyHost);
     for doubt in answer.findings.iter().filter(|finding| finding.id.casts_doubt()).chain(noise) {
         if findings.iter().all(|finding| finding.id != doubt.id) {
@@ -53,55 +53,52 @@ pub(crate) fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<Stri
     Verdict { trust: answer.trust.max(at_best), bottleneck, findings }
 }
 
-/// A run's verdict, less the note on p99.9: a study shows that percentile only where it is required.
-pub(crate) fn of_trial(result: &RunResult) -> Verdict {
+/// A run's verdict without the note on p99.9, which a study shows only if it is required.
+pub fn of_trial(result: &RunResult) -> Verdict {
     let required = result.requirements.iter().any(|judgement| judgement.requirement.contains("p99."));
     without(&result.verdict, |finding| !required && finding.subject.as_deref() == Some("p99.9"))
 }
 
-/// The verdict without some findings, and without the doubt that they alone had cast.
-pub(crate) fn without(verdict: &Verdict, is_moot: impl Fn(&Finding) -> bool) -> Verdict {
-    let (moot, findings): (Vec<_>, Vec<_>) = verdict.findings.iter().cloned().partition(is_moot);
-    let doubts = |finding: &Finding| {
+/// The verdict without some findings, and without any doubt that only they caused.
+pub fn without(verdict: &Verdict, is_irrelevant: impl Fn(&Finding) -> bool) -> Verdict {
+    let (removed, findings): (Vec<_>, Vec<_>) = verdict.findings.iter().cloned().partition(is_irrelevant);
+    let lowers_trust = |finding: &Finding| {
         finding.id.casts_doubt() && !matches!(finding.id, FindingId::CacheOnly | FindingId::IgnoredOrGuessed)
     };
-    let cleared = verdict.trust == Trust::Doubtful
-        && moot.iter().any(|finding| finding.id != FindingId::TooFewSamples)
-        && !findings.iter().any(doubts);
-    Verdict {
-        trust: if cleared { Trust::Good } else { verdict.trust },
-        bottleneck: verdict.bottleneck,
-        findings,
-    }
+    let is_cleared = verdict.trust == Trust::Doubtful
+        && removed.iter().any(|finding| finding.id != FindingId::TooFewSamples)
+        && !findings.iter().any(lowers_trust);
+    let trust = if is_cleared { Trust::Good } else { verdict.trust };
+    Verdict { trust, bottleneck: verdict.bottleneck, findings }
 }
 
-/// Adds a doubt, as the last finding and in place of any other of its kind.
-pub(crate) fn doubt(verdict: &mut Verdict, id: FindingId, evidence: String, advice: &str) {
+/// Adds a doubt as the last finding, in place of any other with the same id.
+pub fn add_doubt(verdict: &mut Verdict, id: FindingId, evidence: String, advice: &str) {
     let subject = is_generator(id).then(|| "plimsoll".to_owned());
     verdict.findings.retain(|finding| finding.id != id);
     verdict.findings.push(Finding { id, subject, confirmed: false, evidence, advice: advice.to_owned() });
     verdict.trust = verdict.trust.max(Trust::Doubtful);
 }
 
-/// A study that ran out of time says so, since it otherwise ends like a whole one.
-pub(crate) fn heed_halt(verdict: &mut Verdict, halt: Option<&Halt>) {
-    if halt == Some(&Halt::OutOfTime) {
-        let evidence = "The time that --max-time allows was up before the last trial.".to_owned();
-        doubt(
+/// Without this finding, a study that ran out of time would look complete.
+pub fn add_stop_reason(verdict: &mut Verdict, stop: Option<&StopReason>) {
+    if stop == Some(&StopReason::OutOfTime) {
+        let evidence = "--max-time was reached before the last trial.".to_owned();
+        add_doubt(
             verdict,
             FindingId::OutOfTime,
             evidence,
-            "Add --resume to go on from here, or allow more time.",
+            "Add --resume to continue from here, or allow more time.",
         );
     }
 }
 
-pub(crate) fn is_generator(id: FindingId) -> bool {
+pub fn is_generator(id: FindingId) -> bool {
     matches!(id, FindingId::GeneratorCpu | FindingId::GeneratorLimit)
 }
 
-/// The verdict of a study that has no run to go by.
-pub(crate) fn of_nothing() -> Verdict {
+/// The verdict of a study that has no usable run.
+pub fn invalid() -> Verdict {
     Verdict { trust: Trust::Invalid, ..Verdict::default() }
 }
 

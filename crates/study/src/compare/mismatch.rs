@@ -1,24 +1,24 @@
-//! Whether two saved variants can fairly be compared.
+//! Whether two saved variants were measured under the same conditions.
 
 use plimsoll_model::result::{Measured, Setup, Variant};
 use plimsoll_model::show;
 
-/// Names each way in which they were not under the same load.
-pub(super) fn warning(variant: &Variant, baseline: &Variant) -> Option<String> {
-    let (ours, theirs) = (conditions(variant), conditions(baseline));
-    let differing = ours.iter().zip(&theirs).filter(|(a, b)| a.0 == b.0 && a.1 != b.1);
+/// Lists each condition that differs.
+pub fn warning(variant: &Variant, baseline: &Variant) -> Option<String> {
+    let (of_variant, of_baseline) = (conditions(variant), conditions(baseline));
+    let differing = of_variant.iter().zip(&of_baseline).filter(|(a, b)| a.0 == b.0 && a.1 != b.1);
     let named: Vec<String> =
-        differing.map(|((what, a), (_, b))| format!("{what} ({a} against {b})")).collect();
+        differing.map(|((what, a), (_, b))| format!("{what} ({a} versus {b})")).collect();
     (!named.is_empty()).then(|| {
         let (variant, baseline) = (&variant.name, &baseline.name);
-        format!("{variant} and {baseline} were measured under different loads: {}.", named.join(", "))
+        format!("\"{variant}\" and \"{baseline}\" were measured under different loads: {}.", named.join(", "))
     })
 }
 
-/// What a variant was measured under, by name. Those that all kinds of measurement have come first.
+/// A variant's conditions, by name. Those that all kinds of measurement have come first.
 fn conditions(variant: &Variant) -> Vec<(&'static str, String)> {
     let load = match variant.measured {
-        Measured::Capacity => "its capacity".to_owned(),
+        Measured::Capacity => "a capacity search".to_owned(),
         Measured::Sweep => "a sweep".to_owned(),
         Measured::Load(level) => match level.connections() {
             Some(connections) => show::counted(connections.into(), "connection"),
@@ -59,7 +59,7 @@ fn conditions(variant: &Variant) -> Vec<(&'static str, String)> {
         }
         Measured::Sweep => {
             let steps = variant.runs.first().and_then(|run| run.sweep.as_ref()).map(|sweep| &sweep.steps);
-            ("heaviest step", or_none(steps.and_then(|steps| Some(steps.last()?.load.to_string()))))
+            ("highest step", or_none(steps.and_then(|steps| Some(steps.last()?.load.to_string()))))
         }
     });
     all

@@ -1,15 +1,15 @@
-//! The figures by which runs are set side by side.
+//! The metrics by which trials are compared.
 
 use plimsoll_model::result::{Distribution, Percentiles, RequiredLatency, RunResult, TierCost, TrialMetrics};
 
-use super::flow;
+use super::iterations;
 use crate::statistics;
 
-pub(crate) fn of(result: &RunResult) -> TrialMetrics {
+pub fn of(result: &RunResult) -> TrialMetrics {
     let run = &result.measurement;
     let per = |count: u64, all: u64| (all > 0).then(|| count as f64 / all as f64);
     let (requests, responses, steps) = (&run.requests, &run.responses, run.whole_steps());
-    // Failures are cheap, and many of them would make a tier look thrifty.
+    // Failures are cheap, and many of them would make a tier's CPU/req look low.
     let mostly_served = requests.failed_share().is_some_and(|share| share < 0.25);
     let (latency, at_least) = match &steps {
         Some(steps) => (&steps.latency_ms, &steps.latency_at_least_ms),
@@ -23,7 +23,7 @@ pub(crate) fn of(result: &RunResult) -> TrialMetrics {
     let server = run.stack.as_ref().and_then(|stack| stack.front());
     TrialMetrics {
         ok_per_second: run.throughput(),
-        requests_per_iteration: flow::requests_per_iteration(run),
+        requests_per_iteration: iterations::requests_per_iteration(run),
         failed_share: run.worst_outcomes().failed_share(),
         latency_ms: Percentiles::from_fn(|index| raised[index].or(finished[index])),
         request_latency_ms: steps.as_ref().map(|_| percentiles(&run.latency_ms)),
@@ -49,14 +49,14 @@ pub(crate) fn of(result: &RunResult) -> TrialMetrics {
     }
 }
 
-/// Each figure's median over the runs that have it.
-pub(crate) fn median(runs: &[&TrialMetrics]) -> TrialMetrics {
-    let of = |figure: &dyn Fn(&TrialMetrics) -> Option<f64>| {
-        statistics::median(runs.iter().filter_map(|figures| figure(figures)))
+/// Each metric's median over the runs that have it.
+pub fn median(runs: &[&TrialMetrics]) -> TrialMetrics {
+    let of = |metric: &dyn Fn(&TrialMetrics) -> Option<f64>| {
+        statistics::median(runs.iter().filter_map(|metrics| metric(metrics)))
     };
 
     let tier = |name: &str| {
-        let of = |figure: fn(&TierCost) -> Option<f64>| of(&|figures| figure(figures.tier(name)?));
+        let of = |metric: fn(&TierCost) -> Option<f64>| of(&|metrics| metric(metrics.tier(name)?));
         TierCost {
             name: name.to_owned(),
             cpu_cores: of(|tier| tier.cpu_cores),
@@ -66,21 +66,21 @@ pub(crate) fn median(runs: &[&TrialMetrics]) -> TrialMetrics {
         }
     };
     let mostly = |holds: &dyn Fn(&TrialMetrics) -> bool| {
-        let count = runs.iter().filter(|figures| holds(figures)).count();
+        let count = runs.iter().filter(|metrics| holds(metrics)).count();
         count > 0 && 2 * count >= runs.len()
     };
     let required = |RequiredLatency { name, .. }: &RequiredLatency| RequiredLatency {
         name: name.clone(),
-        ms: of(&|figures| figures.required(name)?.ms),
-        is_lower_bound: mostly(&|figures| figures.required(name).is_some_and(|own| own.is_lower_bound)),
+        ms: of(&|metrics| metrics.required(name)?.ms),
+        is_lower_bound: mostly(&|metrics| metrics.required(name).is_some_and(|own| own.is_lower_bound)),
     };
     TrialMetrics {
-        ok_per_second: of(&|figures| figures.ok_per_second),
-        requests_per_iteration: of(&|figures| figures.requests_per_iteration),
-        failed_share: of(&|figures| figures.failed_share),
-        latency_ms: Percentiles::from_fn(|index| of(&|figures| figures.latency_ms.values()[index])),
-        request_latency_ms: mostly(&|figures| figures.request_latency_ms.is_some()).then(|| {
-            Percentiles::from_fn(|index| of(&|figures| figures.request_latency_ms?.values()[index]))
+        ok_per_second: of(&|metrics| metrics.ok_per_second),
+        requests_per_iteration: of(&|metrics| metrics.requests_per_iteration),
+        failed_share: of(&|metrics| metrics.failed_share),
+        latency_ms: Percentiles::from_fn(|index| of(&|metrics| metrics.latency_ms.values()[index])),
+        request_latency_ms: mostly(&|metrics| metrics.request_latency_ms.is_some()).then(|| {
+            Percentiles::from_fn(|index| of(&|metrics| metrics.request_latency_ms?.values()[index]))
         }),
         required_latency: runs
             .first()
@@ -88,14 +88,14 @@ pub(crate) fn median(runs: &[&TrialMetrics]) -> TrialMetrics {
             .flat_map(|first| &first.required_latency)
             .map(required)
             .collect(),
-        latency_is_lower_bound: mostly(&|figures| figures.latency_is_lower_bound),
-        connections_per_request: of(&|figures| figures.connections_per_request),
-        handshakes_per_request: of(&|figures| figures.handshakes_per_request),
-        body_bytes: of(&|figures| figures.body_bytes),
-        encoded_share: of(&|figures| figures.encoded_share),
-        cache_hit_share: of(&|figures| figures.cache_hit_share),
-        generator_cpu: of(&|figures| figures.generator_cpu),
-        load_average: of(&|figures| figures.load_average),
+        latency_is_lower_bound: mostly(&|metrics| metrics.latency_is_lower_bound),
+        connections_per_request: of(&|metrics| metrics.connections_per_request),
+        handshakes_per_request: of(&|metrics| metrics.handshakes_per_request),
+        body_bytes: of(&|metrics| metrics.body_bytes),
+        encoded_share: of(&|metrics| metrics.encoded_share),
+        cache_hit_share: of(&|metrics| metrics.cache_hit_share),
+        generator_cpu: of(&|metrics| metrics.generator_cpu),
+        load_average: of(&|metrics| metrics.load_average),
         tiers: TrialMetrics::tier_names(runs.iter().copied()).into_iter().map(tier).collect(),
     }
 }
