@@ -1,4 +1,4 @@
-# Sets a result beside what its case planted.
+# Compares a result with what its case planted.
 
 def is_bottleneck: IN("too-little-load", "generator-cpu", "generator-limit", "target-cpu", "single-core",
   "cpu-quota", "worker-pool", "accept-queue", "server-connection-limit", "connection-setup", "tls-handshakes",
@@ -18,16 +18,16 @@ def is_right($facts):
     doubts[0] == $facts.doubt and .verdict.trust == $facts.trust
   end;
 
-# Whether the advice named the setting, and changing it improved a figure that the diagnosis has no part in.
-def remedy($facts; $mended):
-  def figure: {rate: .requests.ok_per_second, slowest: (1 / ([.latency_ms.max, .waiting.oldest_ms] | max)),
+# Whether the advice named the setting, and changing it improved a metric that the diagnosis has no part in.
+def remedy($facts; $fixed):
+  def metric: {rate: .requests.ok_per_second, slowest: (1 / ([.latency_ms.max, .waiting.oldest_ms] | max)),
     answered: (.requests.ok / .requests.sent)}[$facts.improves];
   {setting: $facts.setting, improves: $facts.improves,
    named: any(.verdict.findings[]; .id == ($facts.bottleneck // $facts.doubt) and (.advice | contains($facts.setting))),
-   gain: (try (($mended | figure) / figure) catch 0)}
+   gain: (try (($fixed | metric) / metric) catch 0)}
   | .helps = (.named and .gain >= 1.2);
 
-def score($name; $facts; $mended):
+def score($name; $facts; $fixed):
   {name: $name, healthy: ($facts.healthy // false)} +
   if $facts.skipped then {skipped: $facts.skipped}
   elif $facts.cost then {
@@ -39,18 +39,18 @@ def score($name; $facts; $mended):
     right: is_right($facts),
     said: "\(.verdict.trust): \([.verdict.findings[] | .id + (if .subject then "(\(.subject))" else "" end)] | join(" "))",
     unplanted: (doubts - [$facts.doubt] - ($facts.also // [])),
-    remedy: (if $facts.setting then remedy($facts; $mended) else null end)
+    remedy: (if $facts.setting then remedy($facts; $fixed) else null end)
   } end;
 
 def line:
   if .cost then
-    "\(if .cost < 0.02 then "cheap" else "DEAR " end)  \(.name): watching took \(.cost * 1000 | round / 10)% of a core"
+    "\(if .cost < 0.02 then "cheap" else "COSTS" end)  \(.name): watching took \(.cost * 1000 | round / 10)% of a core"
     + ", with \(.files) files open in the server"
   else
   (if .skipped then "skip " elif .right then "right" elif .healthy then "ALARM" else "WRONG" end)
   + "  " + .name + " " * ([30 - (.name | length), 1] | max) + (.skipped // .said)
   + (.remedy | if . == null then "" else
-      "\n\(if .helps then "     " else "NO AID" end)    \(.setting): "
+      "\n\(if .helps then "     " else "FAILED" end)    \(.setting): "
       + (if .named then "\(.improves) \(.gain * 10 | round / 10) times as good" else "not in the advice" end) end)
   end;
 
@@ -60,7 +60,7 @@ def totals:
     unplanted: ($planted | map(.unplanted | length) | add // 0),
     healthy: ($ran | map(select(.healthy)) | length), alarms: ($ran | map(select(.healthy and (.right | not))) | length),
     remedies: ($ran | map(.remedy // empty) | length), helped: ($ran | map(select(.remedy.helps)) | length),
-    dear: (map(select(.cost >= 0.02)) | length), skipped: (map(select(.skipped)) | length)
+    expensive: (map(select(.cost >= 0.02)) | length), skipped: (map(select(.skipped)) | length)
   };
 
 def summary: totals |
@@ -69,4 +69,4 @@ def summary: totals |
   "\(.helped) of \(.remedies) pieces of advice helped when followed. \(.skipped) cases were skipped.";
 
 def passes: any(.[]; .skipped | not)
-  and (totals | .right >= 0.9 * .planted and .alarms == 0 and .helped == .remedies and .dear == 0);
+  and (totals | .right >= 0.9 * .planted and .alarms == 0 and .helped == .remedies and .expensive == 0);

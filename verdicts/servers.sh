@@ -64,7 +64,7 @@ END
     await_listener fpm.sock
 }
 
-# nginx before PHP-FPM: start_php CHILDREN [DIRECTIVE]
+# nginx in front of PHP-FPM: start_php CHILDREN [DIRECTIVE]
 start_php() { start_fpm "$@" && start_nginx; }
 
 # start_apache WORKERS: prefork, handing PHP to PHP-FPM.

@@ -64,7 +64,7 @@ after() { (sleep "$1" && "${@:2}") & }
 
 children_of() { cat /proc/"$1"/task/*/children; }
 
-# signal_tree SIGNAL PID: a server and its workers.
+# signal_tree SIGNAL PID: a server and its worker processes.
 signal_tree() {
     local children
     read -ra children <<<"$(children_of "$2")"

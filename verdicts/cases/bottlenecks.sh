@@ -111,7 +111,7 @@ case_worker_pool_apache() {
     load '/work.php?sleep=20' -c 20 --no-keepalive
 }
 
-# There are workers enough, so no listen queue shows it.
+# There are enough worker processes, so no listen queue shows it.
 case_worker_pool_lock() {
     expect_bottleneck worker-pool php-fpm
     start_php 16

@@ -50,7 +50,7 @@ case_healthy_half_busy() {
     load '/work.php?spin=3' -r 300 --arrivals poisson
 }
 
-# Responses of very different lengths, with a worker for every user.
+# Responses of very different lengths, with a worker process for every user.
 case_healthy_varied_work() {
     healthy
     start_php 24

@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2154,SC2034 # `stage` and the servers set and read the variables.
 # Plans, whose steps differ widely in speed.
 
-# play LOAD STEPS
-play() {
+# run_plan LOAD STEPS
+run_plan() {
     echo "{base: 'http://$host:8080', load: {$1, duration: 3s}, scenarios: {visit: {steps: [$2]}}}" >"$dir/plan.yaml"
     plimsoll run "$dir/plan.yaml"
 }
@@ -11,17 +11,17 @@ case_worker_pool_in_a_plan() {
     expect_bottleneck worker-pool node
     unpinned
     start_app node app.js
-    play 'users: 16' "{get: /}, {get: '/?pool=2&sleep=10'}"
+    run_plan 'users: 16' "{get: /}, {get: '/?pool=2&sleep=10'}"
 }
 
 case_healthy_mixed_steps() {
     healthy
     start_php 16
-    play 'users: 12' "{get: /small}, {get: '/work.php?sleep=50'}, {get: '/work.php?sleep=49'}, {get: '/work.php?sleep=51'}"
+    run_plan 'users: 12' "{get: /small}, {get: '/work.php?sleep=50'}, {get: '/work.php?sleep=49'}, {get: '/work.php?sleep=51'}"
 }
 
 case_healthy_think_time() {
     healthy
     start_php 16
-    play 'users: 60' "{get: /small}, {get: '/work.php?sleep=1'}, {think: 1.4s}"
+    run_plan 'users: 60' "{get: /small}, {get: '/work.php?sleep=1'}, {think: 1.4s}"
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2034 # `stage` and the servers set and read the variables.
-# Each case plants one reason why the figures mislead.
+# Each case plants one reason why the results mislead.
 
 pause_generator() {
     local pid
@@ -49,7 +49,7 @@ case_cache_only() {
     load /small -r 1000 -d 2
 }
 
-# Under prefork a kept connection holds its worker for good.
+# Under prefork a keep-alive connection holds its worker process until it closes.
 case_starved_connections() {
     expect_doubt starved-connections
     start_fpm 4

@@ -1,4 +1,4 @@
-// A server with one event loop. Its one argument is the port; the query sets a reply's cost, in milliseconds.
+// A server with one event loop. Its one argument is the port; the query sets a response's cost, in milliseconds.
 
 const http = require("http");
 

@@ -1,4 +1,4 @@
-"""A server with a thread for each connection. Its one argument is the port; the query sets a reply's cost."""
+"""A server with a thread for each connection. Its one argument is the port; the query sets a response's cost."""
 
 import http.server
 import sys
@@ -28,7 +28,7 @@ class Server(http.server.ThreadingHTTPServer):
     request_queue_size = 1024
 
     def handle_error(self, request, client_address):
-        """A client that hangs up at the end of its run is no news."""
+        """A client that disconnects at the end of its run is not an error."""
 
 
 Server(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
