@@ -12,22 +12,22 @@ use crate::sorted_targets;
 use crate::support::{Folder, Plimsoll, Port, Ran, Response, Running, Server, assert_within, ms, wait_until};
 
 /// Three workers, and an address of ours that they reach.
-pub struct Stage<'a> {
+pub struct Deployment<'a> {
     pub on: &'a str,
     pub address: &'a str,
     /// The workers are all that run `plimsoll worker` in this namespace of processes, and not the command's children.
     pub has_own_processes: bool,
 }
 
-/// A long run that every worker has begun.
-pub struct Underway {
+/// A long run that every worker has started.
+pub struct RunInProgress {
     pub running: Running,
     pub server: Server,
     pub workers: Vec<Pid>,
     last_request: Arc<Mutex<Instant>>,
 }
 
-impl Stage<'_> {
+impl Deployment<'_> {
     fn server(&self, handler: impl Fn() + Send + Sync + 'static) -> Server {
         Server::on(Port::at(&format!("{}:0", self.address)).unwrap()).http(move |_| {
             handler();
@@ -39,16 +39,16 @@ impl Stage<'_> {
         Plimsoll::new().args(["run", target]).flags(self.on).flags(flags)
     }
 
-    pub fn start(&self, flags: &str) -> Underway {
+    pub fn start(&self, flags: &str) -> RunInProgress {
         let last_request = Arc::new(Mutex::new(Instant::now()));
-        let noted = last_request.clone();
-        let server = self.server(move || *noted.lock().unwrap() = Instant::now());
+        let shared = last_request.clone();
+        let server = self.server(move || *shared.lock().unwrap() = Instant::now());
         let running = self.run(&server.url(), "-r 150 -d 50 --json -").flags(flags).start();
         // Two seconds' worth, so that each has reported one.
         server.wait_for_requests(320);
         let workers = workers(Some(running.pid()).filter(|_| !self.has_own_processes));
         assert_eq!(workers.len(), 3);
-        Underway { running, server, workers, last_request }
+        RunInProgress { running, server, workers, last_request }
     }
 
     pub fn the_server_sees_the_merged_count_and_each_row_once(&self) -> Ran {
@@ -73,58 +73,58 @@ impl Stage<'_> {
         ran
     }
 
-    /// Returns what is said of the worker.
+    /// Returns why the worker was lost.
     pub fn a_killed_worker_is_named_and_the_result_so_far_is_kept(
         &self,
         flags: &str,
         before: impl FnOnce(),
     ) -> String {
-        let underway = self.start(flags);
+        let in_progress = self.start(flags);
         before();
-        kill_process(underway.workers[1], Signal::KILL).unwrap();
-        underway.ends_incomplete(1)
+        kill_process(in_progress.workers[1], Signal::KILL).unwrap();
+        in_progress.ends_incomplete(1)
     }
 
     pub fn all_load_stops_when_the_controller_is_killed(&self) {
-        let underway = self.start("");
-        underway.running.signal(Signal::KILL);
-        assert_within(underway.load_lasts(), ..Duration::from_secs(2));
-        wait_until("the workers end", || !underway.workers.iter().any(is_alive));
+        let in_progress = self.start("");
+        in_progress.running.signal(Signal::KILL);
+        assert_within(in_progress.time_until_load_stops(), ..Duration::from_secs(2));
+        wait_until("the workers end", || !in_progress.workers.iter().any(is_alive));
     }
 
-    /// A controller that is frozen looks to its workers like a link that is cut.
+    /// A controller that is frozen looks to its workers like a dropped connection.
     pub fn all_load_stops_when_the_controller_falls_silent(&self) {
-        let underway = self.start("");
-        underway.running.signal(Signal::STOP);
+        let in_progress = self.start("");
+        in_progress.running.signal(Signal::STOP);
         // It takes 1.6 s; the rest is for a busy machine.
-        assert_within(underway.load_lasts(), ..Duration::from_secs(3));
-        underway.running.signal(Signal::CONT);
-        assert!(underway.ends_incomplete(3).contains("heard nothing from the controller"));
+        assert_within(in_progress.time_until_load_stops(), ..Duration::from_secs(3));
+        in_progress.running.signal(Signal::CONT);
+        assert!(in_progress.ends_incomplete(3).contains("heard nothing from the controller"));
     }
 }
 
-impl Underway {
-    /// For how long from now requests still arrive.
-    fn load_lasts(&self) -> Duration {
+impl RunInProgress {
+    /// How long requests keep arriving, from now.
+    fn time_until_load_stops(&self) -> Duration {
         let (began, last) = (Instant::now(), || *self.last_request.lock().unwrap());
         wait_until("the load stops", || last().elapsed() > ms(1_200));
         last().saturating_duration_since(began)
     }
 
-    /// Checks the result of a run that loses at most so many workers, and returns what is said of the first.
-    pub fn ends_incomplete(self, most_lost: usize) -> String {
+    /// Checks the result of a run that loses at most `max_lost` workers, and returns why the first was lost.
+    pub fn ends_incomplete(self, max_lost: usize) -> String {
         let ran = self.running.wait().result();
         assert_eq!((ran.exit.code, ran.ended_by, ran.fleet.incomplete), (Some(1), EndedBy::Fault, true));
         assert_eq!((ran.interrupted, ran.result.verdict.trust), (false, Trust::Doubtful));
-        assert_within(ran.fleet.lost().count(), 1..=most_lost);
-        let (name, how) = ran.fleet.lost().next().unwrap();
+        assert_within(ran.fleet.lost().count(), 1..=max_lost);
+        let (name, reason) = ran.fleet.lost().next().unwrap();
         assert_eq!(ran.finding(FindingId::WorkerLost).unwrap().subject.as_deref(), Some(name));
         assert!(ran.exit.stderr.contains("Incomplete"));
         assert!(ran.fleet.workers.iter().all(|worker| worker.ok >= 40), "each one's first second is kept");
         assert_within(ran.seconds, ..30.0);
         // A worker that was frozen is killed, so the server's connections end.
         assert_within(self.server.finish().request_count(), ran.requests.ok..);
-        how.to_owned()
+        reason.to_owned()
     }
 }
 

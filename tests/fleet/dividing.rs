@@ -1,4 +1,4 @@
-//! One test, and not several copies of it.
+//! The workers run one test between them, and not a copy each.
 
 use std::collections::BTreeSet;
 
@@ -107,7 +107,7 @@ fn a_worker_with_no_user_stays_idle() {
 }
 
 #[test]
-fn a_lua_script_and_its_files_travel_and_done_reads_every_thread() {
+fn a_lua_script_and_its_files_are_sent_and_done_reads_every_thread() {
     let (server, folder) = (Server::ok(), Folder::new());
     std::fs::create_dir(folder.path("data")).unwrap();
     folder.write("data/stem", "/item");

@@ -12,8 +12,8 @@ const WORKER: &str = concat!(env!("CARGO_BIN_EXE_plimsoll"), " worker");
 
 #[test]
 fn a_killed_worker_is_named_and_the_result_so_far_is_kept() {
-    let how = LOCAL.a_killed_worker_is_named_and_the_result_so_far_is_kept("", || ());
-    assert!(how.contains("SIGKILL"), "{how}");
+    let reason = LOCAL.a_killed_worker_is_named_and_the_result_so_far_is_kept("", || ());
+    assert!(reason.contains("SIGKILL"), "{reason}");
 }
 
 #[test]
@@ -29,30 +29,30 @@ fn all_load_stops_when_the_controller_falls_silent() {
 #[test]
 fn a_frozen_worker_and_a_terminated_one_are_lost_too() {
     for (signal, words) in [(Signal::STOP, "silent for 3 s"), (Signal::TERM, "by a signal")] {
-        let underway = LOCAL.start("");
-        kill_process(underway.workers[0], signal).unwrap();
-        assert!(underway.ends_incomplete(1).contains(words));
+        let in_progress = LOCAL.start("");
+        kill_process(in_progress.workers[0], signal).unwrap();
+        assert!(in_progress.ends_incomplete(1).contains(words));
     }
 }
 
 #[test]
 fn a_worker_that_pauses_is_named_and_an_interruption_loses_nothing() {
-    let underway = LOCAL.start("");
-    kill_process(underway.workers[0], Signal::STOP).unwrap();
+    let in_progress = LOCAL.start("");
+    kill_process(in_progress.workers[0], Signal::STOP).unwrap();
     std::thread::sleep(ms(1_100));
-    kill_process(underway.workers[0], Signal::CONT).unwrap();
-    underway.server.wait_for_requests(600);
-    underway.running.signal(Signal::INT);
-    let ran = underway.running.wait().result();
+    kill_process(in_progress.workers[0], Signal::CONT).unwrap();
+    in_progress.server.wait_for_requests(600);
+    in_progress.running.signal(Signal::INT);
+    let ran = in_progress.running.wait().result();
     assert_eq!((ran.exit.code, ran.ended_by, ran.fleet.incomplete), (Some(130), EndedBy::Signal, false));
-    assert!((ran.requests.ok..=ran.requests.sent).contains(&underway.server.finish().request_count()));
+    assert!((ran.requests.ok..=ran.requests.sent).contains(&in_progress.server.finish().request_count()));
     let named = ran.finding(FindingId::LoadNotDelivered).unwrap().subject.as_ref();
     let paused = ran.fleet.workers.iter().find(|worker| Some(&worker.name) == named).unwrap();
     assert!(paused.stalled_seconds >= 1.0 && paused.health() == "stalled");
 }
 
 #[test]
-fn a_worker_whose_thread_hangs_is_given_up() {
+fn a_worker_whose_thread_hangs_is_dropped() {
     let (server, folder) = (Server::ok(), Folder::new());
     let script = "n = 0\nfunction setup(thread) n = n + 1 thread:set('id', n) end\n\
                   function response() if id == 2 then require('socket').sleep(100) end end";
@@ -61,7 +61,7 @@ fn a_worker_whose_thread_hangs_is_given_up() {
     assert_eq!(Vec::from_iter(ran.fleet.lost()), [("local (2)", "it sent no figures for 10 s")]);
 }
 
-/// One local worker, and one behind a stand-in for `ssh` that runs this script, whatever it is asked.
+/// One local worker, and one behind a fake `ssh` that runs this script, whatever it is asked.
 fn through(script: &str, server: &Server, flags: &str) -> Exit {
     let folder = Folder::new();
     let ssh = folder.write("ssh", format!("#!/bin/sh\n{script}\n"));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::contract::{Stage, workers};
+use crate::contract::{Deployment, workers};
 use crate::support::{Plimsoll, assert_within, ms, rerun_under, wait_until};
 
 const SECRET: &str = "sesame-4711";
@@ -33,7 +33,7 @@ fn pods_keep_the_contract_and_leave_nothing_behind() {
             ["PLIMSOLL_TEST_IMAGE", "PLIMSOLL_TEST_NODE"].map(|name| std::env::var(name).unwrap());
         kubectl("label namespace default pod-security.kubernetes.io/enforce=restricted");
         let on = format!("--on kubernetes://default?workers=3&image={image}&cpu=100m&memory=256Mi");
-        let pods = Stage { on: &on, address: &node, has_own_processes: true };
+        let pods = Deployment { on: &on, address: &node, has_own_processes: true };
 
         let ran = pods.the_server_sees_the_merged_count_and_each_row_once();
         assert!(ran.fleet.workers.iter().all(|worker| worker.node.is_some()));
@@ -41,13 +41,13 @@ fn pods_keep_the_contract_and_leave_nothing_behind() {
         wait_until_nothing_is_left();
 
         let with_secret = format!("-H Authorization:{SECRET}");
-        let how = pods.a_killed_worker_is_named_and_the_result_so_far_is_kept(&with_secret, || {
+        let reason = pods.a_killed_worker_is_named_and_the_result_so_far_is_kept(&with_secret, || {
             let known = kubectl("get jobs,pods,secrets,configmaps --output=json")
                 + &kubectl("logs --tail=1000 --selector=job-name");
             assert!(known.contains("\"Indexed\"") && !known.contains(SECRET));
             assert!(!known.contains("activeDeadlineSeconds"), "a long study would be cut short");
         });
-        assert!(how.contains("exit code 137"), "{how}");
+        assert!(reason.contains("exit code 137"), "{reason}");
         wait_until_nothing_is_left();
 
         pods.all_load_stops_when_the_controller_is_killed();
@@ -55,17 +55,17 @@ fn pods_keep_the_contract_and_leave_nothing_behind() {
         pods.all_load_stops_when_the_controller_falls_silent();
         wait_until_nothing_is_left();
 
-        what_cannot_start_is_told_in_the_clusters_words(&image, &node);
+        launch_failures_quote_the_cluster(&image, &node);
 
         kubectl("create quota cpu --hard=limits.cpu=2");
         wait_until("the quota is in force", || kubectl("get quota cpu --output=json").contains("\"used\""));
         let limited = format!("{on}&cpu-limit=500m&user=1000680000");
         pods.run(&format!("http://{node}:1/"), "-n 1").exit().assert_refused(&["limits.cpu", "cpu-limit="]);
-        Stage { on: &limited, ..pods }.the_server_sees_the_merged_count_and_each_row_once();
+        Deployment { on: &limited, ..pods }.the_server_sees_the_merged_count_and_each_row_once();
     });
 }
 
-fn what_cannot_start_is_told_in_the_clusters_words(image: &str, node: &str) {
+fn launch_failures_quote_the_cluster(image: &str, node: &str) {
     let launch = |place: &str| Plimsoll::new().flags(&format!("http://{node}:1/ --on kubernetes://{place}"));
     for (place, words) in [
         ("default?image=localhost/absent:1".to_owned(), &["cannot start", "Image", "localhost/absent:1"][..]),

@@ -14,11 +14,11 @@ mod pod_states;
 mod ssh;
 mod studies;
 
-use contract::Stage;
+use contract::Deployment;
 use support::{Folder, Log, Plimsoll};
 
 const THREE: &str = "--on local --on local --on local";
-const LOCAL: Stage = Stage { on: THREE, address: "127.0.0.1", has_own_processes: false };
+const LOCAL: Deployment = Deployment { on: THREE, address: "127.0.0.1", has_own_processes: false };
 
 /// A command whose journal, if it has one, stays in `folder`.
 fn plimsoll(folder: &Folder, flags: &str) -> Plimsoll {

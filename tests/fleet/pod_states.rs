@@ -1,4 +1,4 @@
-//! States of pods that the test cluster cannot bring about, told by a stand-in for `kubectl`.
+//! States of pods that the test cluster cannot produce, reported by a fake `kubectl`.
 
 use std::os::unix::fs::PermissionsExt as _;
 
@@ -54,7 +54,7 @@ fn launch(options: &str, states: &[Value], warning: Option<(&str, &str)>) -> Exi
 }
 
 #[test]
-fn a_pull_error_that_passes_is_waited_out() {
+fn a_transient_pull_error_is_waited_for() {
     let throttled = waiting("ErrImagePull", "pull QPS exceeded");
     let in_event = Some(("Failed", "Failed to pull image \"r.test/p:1\": pull QPS exceeded"));
     for exit in [
@@ -67,7 +67,7 @@ fn a_pull_error_that_passes_is_waited_out() {
 }
 
 #[test]
-fn a_final_pull_error_is_not() {
+fn a_permanent_pull_error_fails_the_launch() {
     let (throttled, absent) =
         (waiting("ErrImagePull", "toomanyrequests"), waiting("ErrImagePull", "p:1: not found"));
     launch("", &[throttled, absent, running()], None).assert_refused(&["not found", "image="]);
@@ -89,7 +89,7 @@ fn what_the_cluster_adds_to_a_pod_is_named() {
         "containers": [{"name": "linkerd-proxy"}, {"name": "worker", "resources": {"limits": {"cpu": "500m"}}}],
     });
     let exit = launch("", &[pod], None);
-    let said = exit.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(said.contains("(istio-proxy, linkerd-proxy)") && said.contains("CPU to 500m"), "{said}");
+    let output = exit.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(output.contains("(istio-proxy, linkerd-proxy)") && output.contains("CPU to 500m"), "{output}");
     assert_eq!(exit.code, Some(0));
 }

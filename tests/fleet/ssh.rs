@@ -2,11 +2,11 @@
 
 use std::os::unix::fs::symlink;
 
-use crate::contract::Stage;
+use crate::contract::Deployment;
 use crate::support::{Plimsoll, staged};
 
 const SETUP: &str = "move_servers_away; start_sshd";
-const SSH: Stage = Stage {
+const SSH: Deployment = Deployment {
     on: "--on ssh://192.0.2.2:2222 --on ssh://192.0.2.2:2222 --on ssh://192.0.2.2:2222",
     address: "192.0.2.1",
     has_own_processes: true,
@@ -49,7 +49,7 @@ fn an_installed_worker_is_used_and_each_end_notices_the_others_death() {
 
 #[test]
 #[ignore = "needs root, sshd and tcsh"]
-fn settings_and_shells_for_logins_by_hand_stop_neither_watching_nor_workers() {
+fn interactive_ssh_settings_and_shells_stop_neither_watching_nor_workers() {
     // The mount is seen by this test alone.
     let tcsh = r#"sed "s|^\(root:.*:\).*|\1$(command -v tcsh)|" /etc/passwd >"$dir/passwd"; mount --bind "$dir/passwd" /etc/passwd"#;
     staged(&format!("needs tcsh; {tcsh}; {SETUP}; start_nginx"), |folder| {

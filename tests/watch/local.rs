@@ -41,7 +41,7 @@ fn none_turns_watching_off() {
 }
 
 #[test]
-fn a_port_without_a_server_is_said_to_be_unseen() {
+fn a_port_without_a_server_is_a_blind_spot() {
     let port = Port::new();
     let ran = run(&port.url(), "-n 3").result();
     assert!(ran.stack.as_ref().unwrap().unseen[0].reason.contains("no process was seen to listen"));
@@ -84,7 +84,7 @@ fn a_named_process_that_dies_is_a_finding_and_the_result_is_kept() {
 }
 
 #[test]
-fn the_access_log_is_set_beside_our_counts() {
+fn the_access_log_is_compared_with_our_counts() {
     let logged = |statuses| {
         let Logging { server, log, .. } = &Logging::start(statuses);
         let ran = run(&server.url(), "-c 2 -n 200").args(["--access-log", log]).result();

@@ -18,7 +18,7 @@ fn tier<'a>(ran: &'a Ran, name: &str) -> (&'a str, &'a Tier) {
     found.map(|(host, tier)| (host.name.as_str(), tier)).unwrap()
 }
 
-/// Four workers that each spend 2 ms of CPU on a request, with more users than that waiting for them.
+/// Four PHP-FPM workers that each spend 2 ms of CPU on a request, with more users than that waiting for them.
 #[track_caller]
 fn assert_sees_the_php_stack(ran: &Ran, host: &str) {
     let ((front_host, nginx), (back_host, php)) = (tier(ran, "nginx"), tier(ran, "php-fpm"));
@@ -65,7 +65,7 @@ fn the_same_is_seen_over_ssh() {
 
 #[test]
 #[ignore = "needs root, nginx and sshd"]
-fn a_link_that_drops_is_a_finding_and_the_result_is_kept() {
+fn a_dropped_connection_is_a_finding_and_the_result_is_kept() {
     let setup =
         r#"move_servers_away; start_sshd; http="access_log $dir/access.log;" start_nginx; export sshd_pid"#;
     staged(setup, |folder| {
@@ -81,7 +81,7 @@ fn a_link_that_drops_is_a_finding_and_the_result_is_kept() {
 
 #[test]
 #[ignore = "needs root, nginx and PHP-FPM"]
-fn the_error_log_of_a_back_end_that_is_found_under_load_is_read() {
+fn the_error_log_of_a_backend_that_is_found_under_load_is_read() {
     staged("start_php 2 'pm = ondemand'", |_| {
         let ran = load("127.0.0.1", "/work.php?sleep=50", "-c 8 -d 3").result();
         assert!(ran.logs.complaint(LogErrorKind::Workers).unwrap().quote.contains("max_children"));
@@ -95,15 +95,15 @@ fn an_ordinary_user_is_told_what_could_not_be_seen() {
         // The build folder may be closed to other users.
         let copy = format!("{folder}/plimsoll");
         std::fs::copy(env!("CARGO_BIN_EXE_plimsoll"), &copy).unwrap();
-        let as_stranger =
+        let as_other_user =
             format!(r#"shift; exec setpriv --reuid 12345 --regid 12345 --clear-groups {copy} "$@""#);
-        let ran = load("127.0.0.1", "/small", "-r 200 -n 100").after_shell(&as_stranger).result();
+        let ran = load("127.0.0.1", "/small", "-r 200 -n 100").after_shell(&as_other_user).result();
         ran.assert_all_ok(100);
         let unseen = &ran.stack.as_ref().unwrap().unseen[0];
         assert!(unseen.kind == BlindSpotKind::Server && ran.exit.stderr.contains("Not seen"), "{unseen:?}");
 
         let named =
-            load("127.0.0.1", "/small", "-r 200 -n 100 --watch nginx").after_shell(&as_stranger).result();
+            load("127.0.0.1", "/small", "-r 200 -n 100 --watch nginx").after_shell(&as_other_user).result();
         let (_, nginx) = tier(&named, "nginx");
         assert!(nginx.role == Role::Front && nginx.cpu.seconds > Some(0.0) && nginx.pss_bytes.is_none());
     });

@@ -18,7 +18,8 @@ pub struct AccessTally<'a> {
     first_second: f64,
     /// A timestamp from the far future must not decide the size of the time series.
     max_seconds: f64,
-    /// False if the server's clock was set during the run. Then every line after the mark counts, but not in the time series.
+    /// False if the server's clock was set during the run. Then every line after the mark counts, but not in
+    /// the time series.
     trusts_timestamps: bool,
     agents: &'a [String],
     format: Option<LogFormat>,

@@ -8,8 +8,8 @@ use regex::Regex;
 
 use super::follow::Follower;
 
-/// Each known message, and the server that writes it. Only the match is ever quoted, and no pattern matches free text, so that
-/// nothing from a request (a token in a URL, a password in a stack trace) can reach a result.
+/// Each known message, and the server that writes it. Only the match is ever quoted, and no pattern matches free
+/// text, so that nothing from a request (a token in a URL, a password in a stack trace) can reach a result.
 const MESSAGES: &[(Kind, Option<&str>, &str)] = &[
     (Kind::Connections, Some("nginx"), r"[0-9]{1,9} worker_connections are not enough"),
     (Kind::ClientConnections, Some("nginx"), r#"limiting connections by zone "[A-Za-z0-9_.-]{1,40}""#),

@@ -56,14 +56,6 @@ impl From<&Measurement> for Expected {
     }
 }
 
-/// A log that a tier holds open.
-pub struct FoundLog {
-    pub machine: Machine,
-    pub path: String,
-    /// Its size when it was found.
-    pub size: u64,
-}
-
 /// The logs to be read, on any of the watched machines.
 #[derive(Default)]
 pub struct LogWatch {
@@ -97,16 +89,17 @@ impl LogWatch {
         Self { format, ..self }
     }
 
-    /// Follows a log from where it ended when it was found, unless it is an access log or cannot be read.
-    pub fn add_found(&mut self, FoundLog { machine, path, size }: &FoundLog) {
+    /// Follows a log that a tier holds open, from the `size` that it had when it was found. It is skipped if it is
+    /// an access log or cannot be read.
+    pub fn add_found(&mut self, machine: &Machine, path: &str, size: u64) {
         let name = path.rsplit('/').next().unwrap_or(path);
         let is_known =
-            |known: &Follower| known.files.log == *path && known.files.machine.name() == machine.name();
+            |known: &Follower| known.files.log == path && known.files.machine.name() == machine.name();
         if name.contains("access") || self.errors.iter().any(is_known) {
             return;
         }
         let mut follower = Follower::new(LogFiles::new(machine, path));
-        if follower.mark_within(*size).is_ok() {
+        if follower.mark_within(size).is_ok() {
             self.add_error_log(follower);
         }
     }

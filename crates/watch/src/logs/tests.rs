@@ -209,7 +209,7 @@ fn an_error_log_counts_once_and_from_each_mark() {
         let server = Server::new();
         let mut watch = LogWatch::open(std::slice::from_ref(&machine), &[], &[server.path("")]).unwrap();
         let path = format!("{}/./site.log", server.folder.path().display());
-        watch.add_found(&super::FoundLog { machine, path, size: 0 });
+        watch.add_found(&machine, &path, 0);
         server.append("", "accept4() failed (24: Too many open files)\n");
         watch.mark();
         server.append("", &"8 worker_connections are not enough\nsomething else\n".repeat(2));

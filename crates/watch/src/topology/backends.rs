@@ -84,7 +84,7 @@ impl BackendSearch {
             topology.namespaces[namespace].refresh_listening()?;
             let mut clients = HashMap::new();
             for end in topology.namespaces[namespace].source.tcp(TcpState::Established, &targets)? {
-                let (destination, client) = sides(topology, namespace, &end);
+                let (destination, client) = destination_and_client(topology, namespace, &end);
                 if let Some(Destination::Local(endpoint)) = &destination {
                     scan.open
                         .entry(endpoint.clone())
@@ -103,16 +103,18 @@ impl BackendSearch {
             }
         }
         if topology.machine.is_local() {
-            scan.is_urgent = self.is_urgent(&scan, |endpoint| topology.program_at(endpoint).is_some());
+            scan.is_urgent = self.check_urgency(&scan, |endpoint| topology.program_at(endpoint).is_some());
         } else {
             self.watch_busy_services(topology, &scan)?;
         }
         Ok(scan)
     }
 
+    /// Whether an unwatched listener has new connections, up to a limit per run.
+    ///
     /// Short connections are often closed before their holder is found, and they fill the kernel's table, which makes
     /// each scan expensive. Within its CPU budget, the search would get only one or two attempts.
-    fn is_urgent(&mut self, scan: &Scan, is_watched: impl Fn(&Endpoint) -> bool) -> bool {
+    fn check_urgency(&mut self, scan: &Scan, is_watched: impl Fn(&Endpoint) -> bool) -> bool {
         let mut found = false;
         for (endpoint, open) in &scan.open {
             if endpoint.address.is_tcp() && !is_watched(endpoint) {
@@ -234,7 +236,7 @@ fn count_closed(
 ) -> io::Result<()> {
     let mut ages = HashMap::<Endpoint, Vec<f64>>::new();
     for end in closed {
-        if let (Some(Destination::Local(endpoint)), _) = sides(topology, namespace, end) {
+        if let (Some(Destination::Local(endpoint)), _) = destination_and_client(topology, namespace, end) {
             ages.entry(endpoint).or_default().push(end.closed_for);
         }
     }
@@ -261,7 +263,11 @@ fn began_with_load(ages: &[f64], load_age: f64) -> bool {
 }
 
 /// Where a connection goes, and its client's address. The first is `None` if its listener has closed.
-fn sides(topology: &Topology, namespace: usize, end: &TcpEnd) -> (Option<Destination>, SocketAddr) {
+fn destination_and_client(
+    topology: &Topology,
+    namespace: usize,
+    end: &TcpEnd,
+) -> (Option<Destination>, SocketAddr) {
     let here = |address| {
         topology.namespaces[namespace]
             .listener_for(address)
@@ -304,7 +310,7 @@ fn infer(topology: &mut Topology, endpoint: &Endpoint) -> io::Result<()> {
 mod tests {
     use super::*;
 
-    /// The ages of connections closed at 50 a second, between two moments in the past.
+    /// The ages of connections closed at 50 per second, between two moments in the past.
     fn closed_between(young: f64, old: f64) -> Vec<f64> {
         (0..).map(|n| young + f64::from(n) * 0.02).take_while(|age| *age < old).collect()
     }
@@ -318,7 +324,7 @@ mod tests {
     fn new_connections_to_an_unwatched_listener_make_a_few_scans_urgent() {
         let urgent_scans = |connection: fn(u64) -> u64, watched: bool| {
             let mut search = BackendSearch::start();
-            (0..50).filter(|n| search.is_urgent(&scan_with(connection(*n)), |_| watched)).count() as u32
+            (0..50).filter(|n| search.check_urgency(&scan_with(connection(*n)), |_| watched)).count() as u32
         };
         assert_eq!(urgent_scans(|n| n, false), MAX_URGENT_SCANS);
         assert_eq!(urgent_scans(|_| 7, false), 1, "one that stays open is new only once");

@@ -79,7 +79,7 @@ impl ProcessTable {
     /// Assigns each process to the nearest root above it. An orphan and its children stay with their owner.
     pub fn assign(&mut self, roots: &HashMap<Identity, Owner>) {
         // A server may run inside the script or test runner that started the generator. The other programs that
-        // such a process starts are not its workers, and the time of those that end is not its own.
+        // such a process starts are not part of the server, and the time of those that end is not its own.
         let runners = self.roots_above_generator(roots);
         for pid in &runners {
             self.processes.entry(*pid).and_modify(|stat| stat.children = Usage::default());
@@ -202,7 +202,7 @@ mod tests {
             (vec![2, 5], vec![3, 4])
         );
 
-        // The root has died, its worker has a child of its own, and an unrelated process has the root's pid.
+        // The root has died, its child has a child of its own, and an unrelated process has the root's pid.
         processes.processes.extend([
             (4, process(4, 1)),
             (7, process(7, 4)),

@@ -67,7 +67,7 @@ impl NetworkCounters {
         self.shapers.record(namespace.source.shapers().ok());
     }
 
-    /// Only in the namespace that /sys belongs to. Virtual interfaces report a speed too, which limits nothing.
+    /// Works only in the namespace that /sys belongs to. Virtual interfaces report a speed too, which limits nothing.
     pub fn read_speeds(&mut self, machine: &Machine) -> io::Result<()> {
         let names: Vec<String> =
             self.links(None).into_iter().map(|link| link.name).filter(|name| name != LOOPBACK).collect();
