@@ -16,7 +16,7 @@ pub struct Logs {
 }
 
 impl Logs {
-    /// The first complaint of this kind in any error log.
+    /// The first error of this kind in any error log.
     pub fn complaint(&self, kind: LogErrorKind) -> Option<&LogError> {
         self.errors.iter().flat_map(|log| &log.complaints).find(|complaint| complaint.kind == kind)
     }
@@ -30,12 +30,12 @@ pub struct AccessLog {
     pub path: String,
     /// Null when no line could be read.
     pub format: Option<LogFormat>,
-    /// Requests logged, less those of `other_clients`.
+    /// Requests logged, without those of `other_clients`.
     pub requests: u64,
-    /// The same requests by status. nginx logs 499 for one that the client gave up.
+    /// The same requests by status. nginx logs 499 for one that the client aborted.
     #[schemars(with = "BTreeMap<String, u64>")]
     pub statuses: BTreeMap<Status, u64>,
-    /// The sum of their sizes, which some formats count with the head. Null when the log gives none.
+    /// The sum of their sizes, which some formats count with the headers. Null when the log gives none.
     pub bytes: Option<u64>,
     /// Requests whose User-Agent was not the generator's.
     pub other_clients: u64,
@@ -48,7 +48,7 @@ pub struct AccessLog {
     pub line_bytes: Option<f64>,
     /// When the first entry of `per_second` began, in seconds since 1970-01-01 UTC by the generator's clock.
     pub first_second: Option<f64>,
-    /// `requests` by the second of their time stamps. Empty when the lines have none with a time zone.
+    /// `requests` by the second of their timestamps. Empty when the lines have none with a time zone.
     pub per_second: Vec<u64>,
     pub rotation: Option<Rotation>,
     /// Why part of the log could not be read.
@@ -104,10 +104,10 @@ pub struct ErrorLog {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LogError {
     pub kind: LogErrorKind,
-    /// The server whose wording it is: `nginx`, `apache` or `php-fpm`. Null for the system's own error texts.
+    /// The server that writes this message: `nginx`, `apache` or `php-fpm`. Null for the system's own error texts.
     pub server: Option<String>,
     pub lines: u64,
-    /// The server's own words from the first line, without anything that came from a request.
+    /// The server's message from the first such line, without anything that came from a request.
     pub quote: String,
 }
 
@@ -120,16 +120,16 @@ pub enum LogErrorKind {
     /// A configured limit on one client's connections applies.
     ClientConnections,
     Descriptors,
-    /// Every worker is busy and no more may be started.
+    /// Every server worker is busy and no more may be started.
     Workers,
-    /// A back end's listen queue is full.
+    /// A backend's listen queue is full.
     Backlog,
-    /// No local port is free for a connection to a back end.
+    /// No local port is free for a connection to a backend.
     Ports,
     RateLimit,
     Memory,
-    /// A worker was ended by a signal.
+    /// A server worker was killed by a signal.
     Crash,
-    /// A back end refused a connection or did not answer in time.
+    /// A backend refused a connection or did not answer in time.
     BackEnd,
 }

@@ -20,8 +20,6 @@ mod server_side;
 mod setup;
 mod silences;
 mod stack;
-mod stack_host;
-mod stack_tier;
 mod steps;
 mod sweep;
 mod traffic;
@@ -53,13 +51,10 @@ pub use setup::{
     LoadSetup, LoadUnit, LuaSetup, Model, RequestSetup, ScenarioSetup, ScriptSetup, Setup, StageSetup,
 };
 pub use silences::{Silence, Silences};
-pub use stack::{BlindSpot, BlindSpotKind, Gauge, Stack};
-pub use stack_host::{
-    Core, Disk, Host, HostCpu, HostMemory, HostMoment, Link, Lost, OtherProcess, Pressure, Rest, Shaper, Tcp,
-};
-pub use stack_tier::{
-    Accepted, AcceptedBasis, BusiestThread, CpuQuota, Descriptors, FoundBy, Listener, MemoryLimit, Role,
-    Tier, TierCpu, TierEvent, TierEventKind, TierMoment,
+pub use stack::{
+    Accepted, AcceptedBasis, BlindSpot, BlindSpotKind, BusiestThread, Core, CpuQuota, Descriptors, Disk,
+    FoundBy, Gauge, Host, HostCpu, HostMemory, HostMoment, Link, Listener, Lost, MemoryLimit, OtherProcess,
+    Pressure, Rest, Role, Shaper, Stack, Tcp, Tier, TierCpu, TierEvent, TierEventKind, TierMoment,
 };
 pub use steps::Outcomes;
 pub use sweep::{Collapse, Failures, Growth, Overload, OverloadSecond, Step, Sweep, SweepResult};

@@ -1,9 +1,7 @@
 //! The server's side of a run.
 
 use super::logs::Logs;
-use super::stack::Stack;
-use super::stack_host::Host;
-use super::stack_tier::Tier;
+use super::stack::{Host, Stack, Tier};
 
 /// What was seen of the server during a run, whether plimsoll or another tool sent the load.
 #[derive(Debug, Clone, Copy)]

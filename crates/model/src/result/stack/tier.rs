@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Gauge;
+use super::gauge::Gauge;
 
 /// The processes of one program, with their descendants.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -22,16 +22,16 @@ pub struct Tier {
     pub cpu: TierCpu,
     /// How many processes it had.
     pub processes: Option<Gauge>,
-    /// The same without a master process that only looks after the others.
+    /// The same without a master process that only manages the others.
     pub workers: Option<Gauge>,
     pub threads: Option<Gauge>,
     /// Threads that were running or ready to run.
     pub threads_running: Option<Gauge>,
     /// Threads in uninterruptible sleep, which nearly always means waiting for a disk.
     pub threads_in_disk_wait: Option<Gauge>,
-    /// Memory with each shared page divided among its users.
+    /// The proportional set size: each shared page is divided among the processes that use it.
     pub pss_bytes: Option<Gauge>,
-    /// The most of its memory that was in swap.
+    /// The peak of its memory in swap.
     pub swapped_bytes: Option<u64>,
     /// Page faults that had to wait for a disk.
     pub major_faults: Option<u64>,
@@ -50,9 +50,9 @@ pub struct Tier {
     pub memory_limit: Option<MemoryLimit>,
     /// Its top process ending, and being replaced.
     pub events: Vec<TierEvent>,
-    /// Processes below the top one that were seen to end. Many servers retire workers as a matter of course.
+    /// Processes below the top one that were seen to end. Many servers recycle their workers routinely.
     pub workers_ended: u64,
-    /// Processes below the top one that were seen to begin.
+    /// Processes below the top one that were seen to start.
     pub workers_started: u64,
     /// Regular files that it holds open for writing and that look like logs, as paths that reach them from the
     /// host: one inside a container begins with `/proc/PID/root`.
@@ -74,7 +74,7 @@ pub enum Role {
     Other,
 }
 
-/// How a tier came to be watched.
+/// How a tier was found.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum FoundBy {
@@ -82,7 +82,7 @@ pub enum FoundBy {
     Port,
     /// Another tier was seen to hold a connection to it.
     Connection,
-    /// By circumstance: connections to it began with the load, or it is the only likely owner of a socket.
+    /// Without proof: connections to it started with the load, or it is the only likely owner of a socket.
     Inference,
     /// It was named with `--watch`.
     #[default]
@@ -96,14 +96,14 @@ pub struct TierCpu {
     pub seconds: Option<f64>,
     pub user_seconds: Option<f64>,
     pub system_seconds: Option<f64>,
-    /// `seconds` for each second watched: 1.0 is one full core.
+    /// `seconds` per second watched: 1.0 is one full core.
     pub cores: Option<f64>,
-    /// Microseconds for each request that ended.
+    /// Microseconds per request that ended.
     pub us_per_request: Option<f64>,
     pub busiest_thread: Option<BusiestThread>,
     /// Threads that used at least a tenth as much CPU as the busiest.
     pub busy_threads: Option<u32>,
-    /// The time that its threads were ready to run and had no core, added up. Throttling counts as this too.
+    /// The time that its threads were runnable but waited for a core, added up. Throttling counts as this too.
     pub waited_seconds: Option<f64>,
     /// The cores that any of its processes may run on, by number.
     pub allowed_cores: Vec<u32>,
@@ -116,7 +116,7 @@ pub struct BusiestThread {
     pub id: u32,
     /// The share of the time that it ran.
     pub cpu: f64,
-    /// The share of the time that it was ready to run and had no core.
+    /// The share of the time that it was runnable but waited for a core.
     pub waited: Option<f64>,
 }
 
@@ -126,21 +126,21 @@ pub struct BusiestThread {
 pub struct Descriptors {
     /// In all of the tier's processes together.
     pub open: Gauge,
-    /// The most held by the process that came nearest to its limit.
+    /// The peak count of the process that came closest to its limit.
     pub fullest_process: u64,
     /// That process's limit.
     pub limit: Option<u64>,
 }
 
-/// The connections that a tier took in.
+/// The connections that a tier accepted.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Accepted {
     pub connections: u64,
-    /// For each request that ended. Near 1, every request has a connection of its own.
+    /// Per request that ended. Near 1, every request opens a new connection.
     pub per_request: Option<f64>,
     pub basis: AcceptedBasis,
-    /// Of a back end's connections seen at one look, the share still open at the next.
+    /// Of a backend's connections seen in one scan, the share still open at the next.
     pub kept_share: Option<f64>,
 }
 
@@ -151,7 +151,7 @@ pub enum AcceptedBasis {
     /// The generator's own count.
     #[default]
     Counted,
-    /// The kernel's count, less the generator's, divided among the tiers whose connections came and went.
+    /// The kernel's count, minus the generator's, divided among the tiers whose connections came and went.
     Apportioned,
     /// Those that were seen. Short ones are missed, so there were at least this many.
     AtLeast,
@@ -170,9 +170,9 @@ pub struct Listener {
     pub queue: Gauge,
     /// The backlog. The kernel lets a queue hold one more than this.
     pub limit: Option<u64>,
-    /// The share of the readings at which some connection waited.
+    /// The share of the samples in which some connection waited.
     pub waiting_share: f64,
-    /// The share of the readings at which a queue was full.
+    /// The share of the samples in which a queue was full.
     pub full_share: Option<f64>,
     /// Packets that it dropped, mostly because its queue was full. Null for a Unix socket.
     pub drops: Option<u64>,
@@ -193,9 +193,9 @@ pub struct CpuQuota {
     pub cores: f64,
     /// Scheduling periods in which the cgroup had work.
     pub periods: u64,
-    /// Those in which it used up its quota and was stopped.
+    /// Those in which it used up its quota and was throttled.
     pub throttled_periods: u64,
-    /// The time that it was stopped, added up over the cores.
+    /// The time that it was throttled, added up over the cores.
     pub throttled_seconds: f64,
 }
 
@@ -207,7 +207,7 @@ pub struct MemoryLimit {
     pub limit_bytes: u64,
     /// The most that the cgroup was seen to use, page cache included.
     pub peak_bytes: Option<u64>,
-    /// Times that it reached the limit and had to give memory back.
+    /// How often it reached the limit and had to reclaim memory.
     pub hits: Option<u64>,
     pub oom_kills: Option<u64>,
 }
@@ -217,7 +217,7 @@ pub struct TierEvent {
     /// When it was noticed, in seconds from the start of the measured time.
     pub at: f64,
     pub kind: TierEventKind,
-    /// The process that ended, or the one that took its place.
+    /// The process that ended, or the one that replaced it.
     pub pid: u32,
 }
 

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{FoundBy, Gauge, Role, Tier};
+use super::gauge::Gauge;
+use super::tier::{FoundBy, Role, Tier};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -12,11 +13,11 @@ pub struct Host {
     pub name: String,
     /// Whether the load was sent from it.
     pub runs_generator: bool,
-    /// The time between its first and last reading, which every figure here covers.
+    /// The time between its first and last reading, which every metric here covers.
     pub seconds: f64,
-    /// Null unless the link to it dropped during the run.
+    /// Null unless the connection to it was lost during the run.
     pub lost: Option<Lost>,
-    /// The front first, then each back end after the tier that uses it.
+    /// The front first, then each backend after the tier that uses it.
     pub tiers: Vec<Tier>,
     pub cpu: HostCpu,
     pub memory: HostMemory,
@@ -27,18 +28,18 @@ pub struct Host {
     /// Added up over the same namespaces.
     pub tcp: Option<Tcp>,
     pub pressure: Option<Pressure>,
-    /// About one entry a second. In a long run neighbours are merged, to keep it to a few hundred.
+    /// About one entry per second. In a long run, adjacent entries are merged to keep it to a few hundred.
     pub series: Vec<HostMoment>,
 }
 
 impl Host {
-    /// Whether nothing but timing ties a tier to the stack. On the generator's own machine, which the user did not
-    /// name, it may be a stranger that became busy at the same moment.
+    /// Whether only timing links a tier to the stack. On the load generator's machine, which the user did not name,
+    /// it may be an unrelated program that became busy at the same moment.
     pub fn only_guesses_at(&self, tier: &Tier) -> bool {
         self.name == "local" && tier.role != Role::Front && tier.found_by == FoundBy::Inference
     }
 
-    /// What a tier is called beside those of other machines.
+    /// A tier's name, with its machine if that is remote.
     pub fn name_of(&self, tier: &Tier) -> String {
         match self.runs_generator {
             true if self.only_guesses_at(tier) => format!("{} (a guess)", tier.name),
@@ -55,7 +56,7 @@ pub struct Lost {
     pub reason: String,
 }
 
-/// Where a machine's CPU went. Metrics named `…_cores` are in cores: 1.0 is one core, full all the time.
+/// Where a machine's CPU went. Metrics named `…_cores` are in cores: 1.0 is one fully used core.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct HostCpu {
@@ -74,9 +75,9 @@ pub struct HostCpu {
     pub generator_cores: Option<f64>,
     /// The cores that the generator may run on, by number.
     pub generator_allowed_cores: Vec<u32>,
-    /// The share of a core that the generator's busiest thread used, when the generator is another tool.
+    /// The share of a core that the generator's busiest thread used, if the load generator is an external tool.
     pub generator_busiest_thread: Option<f64>,
-    /// The share of the time that the same thread was ready to run and had no core.
+    /// The share of the time that the same thread was runnable but waited for a core.
     pub generator_waited: Option<f64>,
     /// Used by processes that are neither a tier nor the generator. The kernel's network work is left out.
     pub other_cores: Option<f64>,
@@ -86,17 +87,17 @@ pub struct HostCpu {
     pub load: Option<Gauge>,
     /// Threads that were running or ready to run.
     pub runnable: Option<Gauge>,
-    /// The mean clock of the cores.
+    /// The mean frequency of the cores.
     pub frequency_mhz: Option<Gauge>,
-    /// The highest clock that the cores allow.
+    /// The highest frequency that the cores allow.
     pub max_frequency_mhz: Option<f64>,
     /// The hottest sensor.
     pub temperature_celsius: Option<Gauge>,
-    /// Times that a core was slowed because it was hot.
+    /// How often a core was throttled because of its temperature.
     pub thermal_throttles: Option<u64>,
 }
 
-/// One core. Each figure is a share of the time.
+/// One core. Each value is a share of the time.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Core {
@@ -124,13 +125,13 @@ pub struct OtherProcess {
 #[serde(default)]
 pub struct HostMemory {
     pub total_bytes: Option<u64>,
-    /// The least that was available.
+    /// The minimum that was available.
     pub least_available_bytes: Option<u64>,
     pub swapped_in_bytes: Option<u64>,
     pub swapped_out_bytes: Option<u64>,
     /// Page faults that had to wait for a disk.
     pub major_faults: Option<u64>,
-    /// Processes killed for want of memory, in any cgroup.
+    /// Processes killed for lack of memory, in any cgroup.
     pub oom_kills: Option<u64>,
 }
 
@@ -138,9 +139,9 @@ pub struct HostMemory {
 #[serde(default)]
 pub struct Disk {
     pub name: String,
-    /// The share of the time that it had work. A device that works in parallel may take more even at 1.
+    /// The share of the time that it had work. A device that works in parallel may have spare capacity even at 1.
     pub busy: f64,
-    /// The mean number of operations under way.
+    /// The mean number of operations in progress.
     pub queue: f64,
     pub reads: u64,
     pub writes: u64,
@@ -167,7 +168,7 @@ pub struct Link {
     pub sent_packets: u64,
     /// Packets that the interface dropped or found faulty.
     pub dropped_packets: u64,
-    /// The speed of the hardware, each way. Null for a virtual interface, whose stated speed limits nothing.
+    /// The speed of the hardware, each way. Null for a virtual interface, whose reported speed limits nothing.
     pub speed_bits_per_second: Option<f64>,
     /// What limits the rate at which it sends. Null when nothing does.
     pub shaper: Option<Shaper>,
@@ -190,7 +191,7 @@ pub struct Shaper {
     /// Such as `tbf` or `htb`.
     pub kind: String,
     pub bits_per_second: f64,
-    /// Times that it held a packet back.
+    /// How often it delayed a packet.
     pub overlimits: Option<u64>,
     pub dropped_packets: Option<u64>,
 }
@@ -199,13 +200,13 @@ pub struct Shaper {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Tcp {
-    /// Connections begun from here.
+    /// Outgoing connections.
     pub active_opens: u64,
-    /// Connections taken in.
+    /// Incoming connections.
     pub passive_opens: u64,
     pub segments_sent: u64,
     pub retransmits: u64,
-    /// Times that a connection found a listen queue full.
+    /// How often a connection found a listen queue full.
     pub listen_overflows: u64,
     /// Connections dropped at a listener for any reason, overflows included.
     pub listen_drops: u64,
@@ -215,7 +216,7 @@ pub struct Tcp {
     pub most_time_wait: u64,
 }
 
-/// The share of the time in which some task was stalled for want of each resource.
+/// The share of the time in which some task was stalled for lack of each resource.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Pressure {
@@ -243,19 +244,19 @@ pub struct HostMoment {
     pub temperature_celsius: Option<f64>,
 }
 
-/// A machine while no load runs: whether it is fit for the next trial.
+/// A machine while no load runs: whether it is ready for the next trial.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Rest {
     /// The machine's name.
     pub host: String,
-    /// How long it was looked at.
+    /// How long it was sampled.
     pub seconds: f64,
     /// How many cores it has.
     pub cores: u32,
     /// CPU used by the watched tiers, in cores. Null when there are none.
     pub tiers_cores: Option<f64>,
-    /// CPU used by all else but plimsoll, in cores.
+    /// CPU used by everything else except plimsoll, in cores.
     pub other_cores: Option<f64>,
     pub steal_cores: Option<f64>,
     /// Connections still waiting in the tiers' listen queues. Null when no queue is known.
