@@ -4,11 +4,8 @@
 //! `run` reads, so the two cannot differ. [`jmx`] and [`taurus`] both mean what JMeter would do, and so share the tree
 //! in [`jmeter`]. Nothing here sends a request or runs a script.
 
-#[allow(dead_code, unused_imports)]
 mod builder;
 mod curl;
-#[allow(dead_code)]
-mod draft;
 mod har;
 mod jmeter;
 mod jmx;
@@ -49,18 +46,10 @@ pub fn translate(kind: Kind, name: &str, bytes: &[u8], sources: Sources) -> Resu
     };
     let sources = Sources { environment: &environment, ..sources };
     let mut builder = match kind {
-        Kind::Jmx | Kind::Taurus => {
-            let mut draft = match kind {
-                Kind::Jmx => jmeter::lower(
-                    &[jmx::read(name, &text, "", sources, &mut remarks)?],
-                    sources,
-                    &mut remarks,
-                ),
-                _ => taurus::read(name, &text, sources, &mut remarks)?,
-            };
-            draft.environment.extend(read.take());
-            return Ok(draft.finish(name, sources, remarks));
+        Kind::Jmx => {
+            jmeter::translate(&[jmx::read(name, &text, "", sources, &mut remarks)?], sources, &mut remarks)
         }
+        Kind::Taurus => taurus::read(name, &text, sources, &mut remarks)?,
         Kind::Har => har::read(name, &text, sources, &mut remarks)?,
         Kind::Curl => curl::read(name, &text, sources, &mut remarks)?,
         Kind::UrlList => url_list::read(name, &text, sources, &mut remarks)?,

@@ -12,6 +12,6 @@ mod text;
 
 pub(crate) use plan::PlanBuilder;
 pub use plan::Translation;
-pub(crate) use request::{FORM, Headers, Request, lacks_a_file};
+pub(crate) use request::{FORM, Request, lacks_a_file};
 pub(crate) use step::{Block, Scenario, Step, does_anything, requests_in};
 pub(crate) use text::{form_encoded, split_url, time};

@@ -76,6 +76,10 @@ impl Step {
         if does_anything(&steps) { vec![Self::with_steps(place, keys, steps)] } else { steps }
     }
 
+    pub fn only_if(place: &str, condition: String, steps: Vec<Self>) -> Vec<Self> {
+        Self::around(place, schema::Step { if_: Some(condition.into()), ..Default::default() }, steps)
+    }
+
     fn with_steps(place: &str, keys: schema::Step, steps: Vec<Self>) -> Self {
         Block { place: place.to_owned(), keys, steps, otherwise: Vec::new() }.into()
     }

@@ -1,67 +1,67 @@
-//! Java's small languages, in those of a plan: regular expressions, JSON paths, XPaths and formats.
+//! Conversions from the Java dialects of regular expressions, JSONPath, XPath, and date and number formats.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::pattern;
+use crate::regexes::pattern;
 
-/// Java takes as plain some characters that would mean something here.
+/// Java treats some characters as literals that are special in the `regex` crate.
 pub(super) fn regex(java: &str) -> String {
     static COUNT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\{\d+(,\d*)?\}"));
-    let (mut ours, mut rest, mut in_class) = (String::new(), java, false);
+    let (mut converted, mut rest, mut in_class) = (String::new(), java, false);
     while let Some(c) = rest.chars().next() {
         let next = rest[c.len_utf8()..].chars().next();
-        let mut taken = c.len_utf8();
+        let mut length = c.len_utf8();
         match (c, next) {
             ('\\', Some('Q')) => {
                 let quoted = rest[2..].split("\\E").next().unwrap_or_default();
-                ours.push_str(&regex::escape(quoted));
-                taken = rest.len().min(quoted.len() + 4);
+                converted.push_str(&regex::escape(quoted));
+                length = rest.len().min(quoted.len() + 4);
             }
             ('\\', Some('p' | 'P' | 'x'))
                 if let Some(end) = rest.find('}').filter(|_| rest[2..].starts_with('{')) =>
             {
-                ours.push_str(&rest[..=end]);
-                taken = end + 1;
+                converted.push_str(&rest[..=end]);
+                length = end + 1;
             }
             ('\\', Some(escaped)) => {
                 match escaped {
-                    'Z' => ours.push('$'),
-                    _ if escaped.is_ascii_alphanumeric() => ours.extend([c, escaped]),
-                    _ => ours.push_str(&regex::escape(escaped.encode_utf8(&mut [0; 4]))),
+                    'Z' => converted.push('$'),
+                    _ if escaped.is_ascii_alphanumeric() => converted.extend([c, escaped]),
+                    _ => converted.push_str(&regex::escape(escaped.encode_utf8(&mut [0; 4]))),
                 }
-                taken += escaped.len_utf8();
+                length += escaped.len_utf8();
             }
             ('{', _) if let Some(count) = COUNT.find(rest).filter(|_| !in_class) => {
-                ours.push_str(count.as_str());
-                taken = count.end();
+                converted.push_str(count.as_str());
+                length = count.end();
             }
-            ('{' | '}', _) => ours.extend(['\\', c]),
-            ('[' | '&' | '~', _) if in_class && next != Some(':') => ours.extend(['\\', c]),
+            ('{' | '}', _) => converted.extend(['\\', c]),
+            ('[' | '&' | '~', _) if in_class && next != Some(':') => converted.extend(['\\', c]),
             _ => {
                 in_class = c == '[' || (in_class && c != ']');
-                ours.push(c);
+                converted.push(c);
             }
         }
-        rest = &rest[taken..];
+        rest = &rest[length..];
     }
-    ours
+    converted
 }
 
-pub(super) fn is_plain(regex: &str) -> bool {
+pub(super) fn is_literal(regex: &str) -> bool {
     !regex.contains(['\\', '.', '*', '+', '?', '(', ')', '[', ']', '{', '}', '|', '^', '$'])
 }
 
-/// `$2$-$1$` as `$2-$1`.
+/// Converts an extractor's template: `$2$-$1$` becomes `$2-$1`.
 pub(super) fn groups(template: &str) -> String {
     static GROUP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$(\d+)\$(\w?)|\$"));
-    let respell = |found: &Captures| match (found.get(1), found.get(2).map_or("", |next| next.as_str())) {
+    let convert = |found: &Captures| match (found.get(1), found.get(2).map_or("", |next| next.as_str())) {
         (Some(number), "") => format!("${}", number.as_str()),
         (Some(number), next) => format!("${{{}}}{next}", number.as_str()),
         (None, _) => "$$".to_owned(),
     };
-    GROUP.replace_all(template, respell).into_owned()
+    GROUP.replace_all(template, convert).into_owned()
 }
 
 /// Jayway's paths may have a dot before a bracket, and any name after a dot.
@@ -117,7 +117,7 @@ pub(super) fn css_of_xpath(xpath: &str) -> Option<(String, String)> {
             let test = TEST.captures(tests)?;
             let part = |index| test.get(index).map(|part| part.as_str());
             css += &match (part(1), part(2), part(3), part(4)) {
-                // After another test, a number counts only those that passed it, which CSS cannot say.
+                // After another test, a number counts only those that passed it, which CSS cannot express.
                 (Some(_), ..) if tests.len() < step[3].len() => return None,
                 (Some(number), ..) => format!(":nth-of-type({number})"),
                 (_, Some(name), Some(text), _) => format!("[{name}={text}]"),
@@ -133,7 +133,7 @@ pub(super) fn css_of_xpath(xpath: &str) -> Option<(String, String)> {
     (!css.is_empty()).then(|| (css, attribute.to_owned()))
 }
 
-/// A format of `SimpleDateFormat` as one of `strftime`.
+/// Converts a `SimpleDateFormat` pattern to a `strftime` format.
 pub(super) fn date_format(java: &str) -> Option<String> {
     let mut rest = match java {
         "YMD" => "yyyyMMdd",
@@ -141,38 +141,40 @@ pub(super) fn date_format(java: &str) -> Option<String> {
         "YMDHMS" => "yyyyMMdd-HHmmss",
         other => other,
     };
-    let mut ours = String::new();
+    let mut converted = String::new();
     while let Some(c) = rest.chars().next() {
-        let mut taken = rest.len() - rest.trim_start_matches(c).len();
-        match (c, taken) {
+        let mut length = rest.len() - rest.trim_start_matches(c).len();
+        match (c, length) {
             ('\'', 1) => {
                 let quoted = rest[1..].split('\'').next()?;
-                ours += &quoted.replace('%', "%%");
-                taken = rest.len().min(quoted.len() + 2);
+                converted += &quoted.replace('%', "%%");
+                length = rest.len().min(quoted.len() + 2);
             }
-            _ if !c.is_ascii_alphabetic() => ours += &rest[..taken].replace('%', "%%").replace("''", "'"),
-            ('y' | 'Y' | 'u', 2) => ours += "%y",
-            ('y' | 'Y' | 'u', _) => ours += "%Y",
-            ('M', 3) => ours += "%b",
-            ('M', 4..) => ours += "%B",
-            ('E', ..4) => ours += "%a",
-            ('E', _) => ours += "%A",
-            ('a', _) => ours += "%p",
-            ('S', 1..10) => ours += &format!("%{taken}f"),
-            ('Z', _) | ('X', 2) => ours += "%z",
-            ('X', 3) => ours += "%:z",
-            ('z', _) => ours += "%Z",
+            _ if !c.is_ascii_alphabetic() => {
+                converted += &rest[..length].replace('%', "%%").replace("''", "'")
+            }
+            ('y' | 'Y' | 'u', 2) => converted += "%y",
+            ('y' | 'Y' | 'u', _) => converted += "%Y",
+            ('M', 3) => converted += "%b",
+            ('M', 4..) => converted += "%B",
+            ('E', ..4) => converted += "%a",
+            ('E', _) => converted += "%A",
+            ('a', _) => converted += "%p",
+            ('S', 1..10) => converted += &format!("%{length}f"),
+            ('Z', _) | ('X', 2) => converted += "%z",
+            ('X', 3) => converted += "%:z",
+            ('z', _) => converted += "%Z",
             (_, 1 | 2) => {
-                ours.extend([if taken == 1 { "%-" } else { "%" }, &"mdHIMS"["MdHhms".find(c)?..][..1]])
+                converted.extend([if length == 1 { "%-" } else { "%" }, &"mdHIMS"["MdHhms".find(c)?..][..1]])
             }
             _ => return None,
         }
-        rest = &rest[taken..];
+        rest = &rest[length..];
     }
-    Some(ours)
+    Some(converted)
 }
 
-/// A format of `DecimalFormat` for whole numbers: what comes before, the least digits, and what comes after.
+/// The prefix, minimum digits and suffix of a `DecimalFormat` pattern for integers.
 pub(super) fn number_format(java: &str) -> Option<(String, usize, String)> {
     static FORMAT: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^((?:'[^']*'|[^#0'])*)#*(0*)((?:'[^']*'|[^#0'])*)$"));
@@ -185,7 +187,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_is_plain_in_java_stays_plain() {
+    fn literals_in_java_stay_literals() {
         assert_eq!(
             regex(r#"{"a":\"(\d{2,})\"}\<b\>[^[\]]\Qa.b\E\p{L}"#),
             r#"\{"a":"(\d{2,})"\}<b>[^\[\]]a\.b\p{L}"#
@@ -202,7 +204,7 @@ mod tests {
             "form:nth-of-type(2) input[name='a]'][id]|value"
         );
         assert_eq!(css("/s:a/b[contains(@c,\"d\")]/text()").unwrap(), "s\\:a > b[c*=\"d\"]|");
-        for beyond in [
+        for unsupported in [
             "//a[text()='b']",
             "//a/..",
             "count(//a)",
@@ -211,7 +213,7 @@ mod tests {
             "//a|//b",
             "",
         ] {
-            assert_eq!(css(beyond), None, "{beyond}");
+            assert_eq!(css(unsupported), None, "{unsupported}");
         }
     }
 

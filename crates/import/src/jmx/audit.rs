@@ -1,9 +1,9 @@
-//! The properties that an element's reader did not ask for. Each is listed here, or is refused.
+//! The properties that an element's reader did not ask for. Each is either listed here or rejected.
 //!
 //! The lists follow the sources of JMeter 5.6.3 and of the plugins. A name that several classes use for different things
 //! is written `Class/name`.
 
-use super::properties::Properties;
+use super::node::Node;
 
 /// These do not affect the load, whatever their value.
 #[rustfmt::skip]
@@ -19,7 +19,7 @@ const NO_EFFECT: &[&str] = &[
     // How JMeter does its work: its classes, libraries and threads.
     "TestPlan.user_define_classpath", "ThreadGroup.delayedStart", "HTTPSampler.implementation",
     "CookieManager.implementation", "HtmlExtractor.extractor_impl",
-    // How its XML parser is set up. Ours reads any markup, fetches nothing, and takes names as they are written.
+    // How its XML parser is set up. Ours reads any markup, fetches nothing, and reads names as they are written.
     "XPath.tolerant", "XPath.whitespace", "XPath.namespace", "XPath.download_dtds",
     "XPathExtractor.tolerant", "XPathExtractor.whitespace", "XPathExtractor.namespace", "XPathExtractor.download_dtds",
     // Saved by old versions, and not read by 5.6.
@@ -37,13 +37,13 @@ const NO_EFFECT: &[&str] = &[
     "Scope.variable",
     // `name_ALL` is there whenever it is used.
     "JSONPostProcessor.compute_concat",
-    // Only for settings that are refused: a proxy, a source address, and authentication other than Basic.
+    // Only for settings that are rejected: a proxy, a source address, and authentication other than Basic.
     "HTTPSampler.proxyScheme", "HTTPSampler.proxyPort", "HTTPSampler.proxyUser", "HTTPSampler.proxyPass",
     "HTTPSampler.ipSourceType", "Authorization.domain", "Authorization.realm", "AuthManager.clearEachIteration",
     "AuthManager.controlledByThreadGroup",
     // Only whether a part says that it is plain text, which it is anyway.
     "HTTPSampler.BROWSER_COMPATIBLE_MULTIPART",
-    // A given cookie goes to its domain and path either way.
+    // A user-defined cookie goes to its domain and path either way.
     "Cookie.path_specified", "Cookie.domain_specified", "Cookie.version",
 ];
 
@@ -60,30 +60,30 @@ const DEFAULTS: [(&str, &str); 9] = [
     ("OpenModelThreadGroup/LoopController.loops", "1"),
 ];
 
-/// The properties of an element, at any depth, that are neither honoured nor harmless.
-pub(super) fn unread(element: Properties) -> Vec<Properties> {
+/// The properties of an element, at any depth, that are neither supported nor harmless.
+pub(super) fn unread(element: Node) -> Vec<Node> {
     let mut found = Vec::new();
-    element.items().for_each(|property| look(element.class(), property, &mut found));
+    element.items().for_each(|property| collect(element.class(), property, &mut found));
     found
 }
 
-fn look<'d>(class: &str, property: Properties<'d>, found: &mut Vec<Properties<'d>>) {
+fn collect<'d>(class: &str, property: Node<'d>, found: &mut Vec<Node<'d>>) {
     let name = property.name();
-    let is_it = |listed: &str| listed == name || listed.split_once('/') == Some((class, &name));
-    if NO_EFFECT.iter().any(|listed| is_it(listed)) {
+    let is_this = |listed: &str| listed == name || listed.split_once('/') == Some((class, &name));
+    if NO_EFFECT.iter().any(|listed| is_this(listed)) {
         return;
     }
     match property.class() {
-        "elementProp" => property.items().for_each(|inner| look(class, inner, found)),
-        // Its plain items are its value.
+        "elementProp" => property.items().for_each(|inner| collect(class, inner, found)),
+        // Its simple items are its value.
         "collectionProp" if property.was_read() => (property.items())
             .filter(|item| item.class() == "elementProp")
-            .for_each(|item| look(class, item, found)),
+            .for_each(|item| collect(class, item, found)),
         "collectionProp" | "mapProp" => found.extend(property.items().next().map(|_| property)),
         _ if property.was_read() => {}
         _ => {
             let value = property.value();
-            let defaults = DEFAULTS.iter().filter(|(listed, _)| is_it(listed)).map(|(_, default)| *default);
+            let defaults = DEFAULTS.iter().filter(|(listed, _)| is_this(listed)).map(|(_, default)| *default);
             if !defaults.chain(["", "false"]).any(|default| default == value.trim()) {
                 found.push(property);
             }

@@ -1,11 +1,10 @@
 //! Configuration elements, and User Parameters.
 
-use super::elements::Warn;
-use super::http;
-use super::properties::Properties;
-use crate::jmeter::tree::{AtEnd, Clearing, Cookie, Counter, Csv, Kind, Login, Pairs, Sharing};
+use super::node::{Node, Warn};
+use super::samplers;
+use crate::jmeter::tree::{Authorization, Clearing, Cookie, Counter, Csv, Kind, OnEof, Sharing};
 
-/// The policies that differ only in which malformed cookies they take.
+/// The policies that differ only in which malformed cookies they accept.
 const COOKIE_POLICIES: [&str; 8] = [
     "standard",
     "standard-strict",
@@ -17,87 +16,82 @@ const COOKIE_POLICIES: [&str; 8] = [
     "rfc2965",
 ];
 
-pub(super) fn variables(items: Vec<Properties>) -> Pairs {
-    let pairs = items
-        .into_iter()
-        .map(|one| (one.text("Argument.name").trim().to_owned(), one.text("Argument.value")));
-    pairs.filter(|(name, _)| !name.is_empty()).collect()
-}
-
-pub(super) fn read(own: Properties, warn: Warn) -> Option<Kind> {
+pub(super) fn read(node: Node, warn: Warn) -> Option<Kind> {
     let clearing =
-        |by_group: &str, each_iteration: &str| match (own.switch(by_group), own.switch(each_iteration)) {
+        |by_group: &str, each_iteration: &str| match (node.flag(by_group), node.flag(each_iteration)) {
             (true, _) => Clearing::ForEachNewUser,
             (_, true) => Clearing::EachIteration,
             _ => Clearing::Never,
         };
-    Some(match own.class() {
+    Some(match node.class() {
         "ConfigTestElement"
-            if own
+            if node
                 .items()
                 .any(|item| item.attribute("name").is_some_and(|name| name.starts_with("HTTP"))) =>
         {
-            Kind::Defaults(http::read(own))
+            Kind::Defaults(samplers::http(node))
         }
-        "Arguments" => Kind::Variables(variables(own.list(&["Arguments.arguments"]))),
+        "Arguments" => Kind::Variables(node.variables(&["Arguments.arguments"])),
         "HeaderManager" => Kind::Headers(
-            own.list(&["HeaderManager.headers"])
+            node.list(&["HeaderManager.headers"])
                 .into_iter()
-                .map(|one| (one.text("Header.name"), one.text("Header.value")))
+                .map(|item| (item.text("Header.name"), item.text("Header.value")))
                 .collect(),
         ),
         "CookieManager" => {
-            let cookie = |one: Properties| Cookie {
-                name: Some(one.title()).filter(|name| !name.is_empty()).unwrap_or(one.name()),
-                value: one.text("Cookie.value"),
-                domain: one.text("Cookie.domain"),
-                path: one.text("Cookie.path"),
-                is_secure: one.switch("Cookie.secure"),
+            let cookie = |item: Node| Cookie {
+                name: Some(item.title()).filter(|name| !name.is_empty()).unwrap_or(item.name()),
+                value: item.text("Cookie.value"),
+                domain: item.text("Cookie.domain"),
+                path: item.text("Cookie.path"),
+                is_secure: item.flag("Cookie.secure"),
             };
             let policies = Vec::from_iter(
                 COOKIE_POLICIES.map(|name| (name, false)).into_iter().chain([("ignoreCookies", true)]),
             );
             Kind::Cookies {
-                is_off: own.choice("CookieManager.policy", &policies),
+                is_off: node.choice("CookieManager.policy", &policies),
                 clearing: clearing(
                     "CookieManager.controlledByThreadGroup",
                     "CookieManager.clearEachIteration",
                 ),
-                given: own.list(&["CookieManager.cookies"]).into_iter().map(cookie).collect(),
+                user_defined: node.list(&["CookieManager.cookies"]).into_iter().map(cookie).collect(),
             }
         }
         "CacheManager" => Kind::Cache {
             clearing: clearing("CacheManager.controlledByThread", "clearEachIteration"),
-            uses_expiry: own.switch("useExpires"),
+            uses_expiry: node.flag("useExpires"),
         },
         "AuthManager" => {
-            let login = |one: Properties| {
-                one.choice("Authorization.mechanism", &[("BASIC", ()), ("BASIC_DIGEST", ())]);
-                Login {
-                    url: one.text("Authorization.url"),
-                    user: one.text("Authorization.username"),
-                    password: one.text("Authorization.password"),
+            let authorization = |item: Node| {
+                item.choice("Authorization.mechanism", &[("BASIC", ()), ("BASIC_DIGEST", ())]);
+                Authorization {
+                    url: item.text("Authorization.url"),
+                    user: item.text("Authorization.username"),
+                    password: item.text("Authorization.password"),
                 }
             };
-            Kind::Logins(own.list(&["AuthManager.auth_list"]).into_iter().map(login).collect())
+            Kind::Authorizations(
+                node.list(&["AuthManager.auth_list"]).into_iter().map(authorization).collect(),
+            )
         }
-        "CSVDataSet" | "RandomCSVDataSetConfig" => Kind::Csv(csv(own)),
+        "CSVDataSet" | "RandomCSVDataSetConfig" => Kind::Csv(csv(node)),
         "CounterConfig" => Kind::Counter(Counter {
-            name: own.text("CounterConfig.name"),
-            first: own.text("CounterConfig.start"),
-            last: own.text("CounterConfig.end"),
-            step: Some(own.text("CounterConfig.incr")),
-            format: own.text("CounterConfig.format"),
-            per_user: own.switch("CounterConfig.per_user"),
-            restarts_each_iteration: own.switch("CounterConfig.reset_on_tg_iteration")
-                && own.switch("CounterConfig.per_user"),
+            name: node.text("CounterConfig.name"),
+            first: node.text("CounterConfig.start"),
+            last: node.text("CounterConfig.end"),
+            step: Some(node.text("CounterConfig.incr")),
+            format: node.text("CounterConfig.format"),
+            per_user: node.flag("CounterConfig.per_user"),
+            resets_each_iteration: node.flag("CounterConfig.reset_on_tg_iteration")
+                && node.flag("CounterConfig.per_user"),
         }),
         "RandomVariableConfig" => {
-            if !own.text("randomSeed").trim().is_empty() {
+            if !node.text("randomSeed").trim().is_empty() {
                 warn("its randomSeed is not used, so the numbers differ from run to run");
             }
             let [name, first, last, format] =
-                ["variableName", "minimumValue", "maximumValue", "outputFormat"].map(|name| own.text(name));
+                ["variableName", "minimumValue", "maximumValue", "outputFormat"].map(|name| node.text(name));
             Kind::Counter(Counter {
                 name,
                 first,
@@ -105,61 +99,61 @@ pub(super) fn read(own: Properties, warn: Warn) -> Option<Kind> {
                 step: None,
                 format,
                 per_user: false,
-                restarts_each_iteration: false,
+                resets_each_iteration: false,
             })
         }
         "UserParameters" => {
-            let users = own.list(&["UserParameters.thread_values"]);
-            let row = |(index, name): (usize, Properties)| {
+            let users = node.list(&["UserParameters.thread_values"]);
+            let row = |(index, name): (usize, Node)| {
                 (
                     name.value(),
                     users
                         .iter()
-                        .map(|user| user.items().nth(index).map(Properties::value).unwrap_or_default())
+                        .map(|user| user.items().nth(index).map(Node::value).unwrap_or_default())
                         .collect(),
                 )
             };
-            Kind::Parameters {
-                values: own.list(&["UserParameters.names"]).into_iter().enumerate().map(row).collect(),
-                each_iteration: own.switch("UserParameters.per_iteration"),
+            Kind::UserParameters {
+                values: node.list(&["UserParameters.names"]).into_iter().enumerate().map(row).collect(),
+                per_iteration: node.flag("UserParameters.per_iteration"),
             }
         }
         _ => return None,
     })
 }
 
-fn csv(own: Properties) -> Csv {
-    let (at_end, sharing, at_random) = if own.class() == "CSVDataSet" {
-        let at_end = match (own.switch_or("recycle", true), own.switch("stopThread")) {
-            (true, _) => AtEnd::Recycle,
-            (false, true) => AtEnd::StopThread,
-            (false, false) => AtEnd::Mark,
+fn csv(node: Node) -> Csv {
+    let (on_eof, sharing, is_random) = if node.class() == "CSVDataSet" {
+        let on_eof = match (node.flag_or("recycle", true), node.flag("stopThread")) {
+            (true, _) => OnEof::Recycle,
+            (false, true) => OnEof::StopThread,
+            (false, false) => OnEof::Mark,
         };
-        // Old versions saved the words that the user saw.
-        let sharing = match &own.text("shareMode")[..] {
+        // Old versions saved the label that the GUI showed.
+        let sharing = match &node.text("shareMode")[..] {
             "" | "shareMode.all" | "All threads" => Sharing::All,
             "shareMode.group" | "Current thread group" => Sharing::Group,
             "shareMode.thread" | "Current thread" => Sharing::Thread,
             id => Sharing::Named(id.to_owned()),
         };
-        (at_end, sharing, false)
+        (on_eof, sharing, false)
     } else {
         (
-            if own.switch("rewindOnTheEndOfList") { AtEnd::Recycle } else { AtEnd::StopThread },
-            if own.switch("independentListPerThread") { Sharing::Thread } else { Sharing::Element },
-            own.switch("randomOrder"),
+            if node.flag("rewindOnTheEndOfList") { OnEof::Recycle } else { OnEof::StopThread },
+            if node.flag("independentListPerThread") { Sharing::Thread } else { Sharing::Element },
+            node.flag("randomOrder"),
         )
     };
     Csv {
-        file: own.text("filename"),
-        names: own.text("variableNames"),
-        skips_first: own.switch("ignoreFirstLine"),
-        separator: Some(own.text("delimiter")).filter(|given| !given.is_empty()).unwrap_or(",".to_owned()),
+        file: node.text("filename"),
+        names: node.text("variableNames"),
+        skips_first: node.flag("ignoreFirstLine"),
+        separator: Some(node.text("delimiter")).filter(|given| !given.is_empty()).unwrap_or(",".to_owned()),
         // The plugin always reads quotes.
-        quoted: own.switch("quotedData") || own.class() != "CSVDataSet",
-        encoding: own.text("fileEncoding"),
-        at_random,
-        at_end,
+        quoted: node.flag("quotedData") || node.class() != "CSVDataSet",
+        encoding: node.text("fileEncoding"),
+        is_random,
+        on_eof,
         sharing,
     }
 }

@@ -3,12 +3,12 @@
 use plimsoll_model::Invalid;
 use roxmltree::{Document, ParsingOptions};
 
-const DEEPEST: usize = 200;
-const MOST_NODES: u32 = 10_000_000;
-/// JMeter writes references to control characters, which XML forbids. They pass as characters of private use.
+const MAX_DEPTH: usize = 200;
+const MAX_NODES: u32 = 10_000_000;
+/// JMeter writes references to control characters, which XML forbids. They are mapped to this private-use range.
 pub(super) const CONTROLS: u32 = 0xf_ff00;
 
-/// The text as an XML parser will take it, on the same lines.
+/// Rewrites the text so that a strict XML parser accepts it, keeping its line numbers.
 pub(crate) fn prepared(name: &str, text: &str) -> Result<String, Invalid> {
     let mut depth = 0_usize;
     for tag in text.split('<').skip(1).map(|rest| rest.split('>').next().unwrap_or_default()) {
@@ -17,10 +17,10 @@ pub(crate) fn prepared(name: &str, text: &str) -> Result<String, Invalid> {
         } else {
             depth + usize::from(!tag.ends_with('/') && !tag.starts_with(['!', '?']))
         };
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Err(Invalid::new(
                 "its elements are nested too deeply",
-                format!("the limit is {DEEPEST} levels"),
+                format!("the limit is {MAX_DEPTH} levels"),
             )
             .at(name));
         }
@@ -45,19 +45,20 @@ pub(crate) fn prepared(name: &str, text: &str) -> Result<String, Invalid> {
 }
 
 pub(crate) fn parse<'t>(name: &str, text: &'t str) -> Result<Document<'t>, Invalid> {
-    let options = ParsingOptions { allow_dtd: false, nodes_limit: MOST_NODES, ..ParsingOptions::default() };
+    let options = ParsingOptions { allow_dtd: false, nodes_limit: MAX_NODES, ..ParsingOptions::default() };
     Document::parse_with_options(text, options).map_err(|error| match error {
         roxmltree::Error::DtdDetected => Invalid::new(
             "it has a DOCTYPE, whose entities are neither fetched nor expanded",
-            "take the DOCTYPE out",
+            "remove the DOCTYPE",
         )
         .at(name),
         roxmltree::Error::NodesLimitReached => {
             Invalid::new("it has too many elements", "the limit is ten million").at(name)
         }
         error => {
-            let words = error.to_string();
-            let cause = format!("this is not whole XML ({})", words.split(" at ").next().unwrap_or_default());
+            let message = error.to_string();
+            let cause =
+                format!("this is not well-formed XML ({})", message.split(" at ").next().unwrap_or_default());
             Invalid::new(cause, "save it again from JMeter").at(format_args!("{name}:{}", error.pos()))
         }
     })

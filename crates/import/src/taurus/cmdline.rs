@@ -4,7 +4,7 @@ use crate::jmeter::tree::Pairs;
 
 /// Each takes `NAME=VALUE`.
 const PROPERTIES: [&str; 4] = ["-J", "--jmeterproperty", "-D", "--systemproperty"];
-/// These and the switches say only what JMeter writes down, and where.
+/// These and the flags affect only what JMeter logs, and where.
 const OUTPUTS: [&str; 10] = [
     "-L",
     "--loglevel",
@@ -17,7 +17,7 @@ const OUTPUTS: [&str; 10] = [
     "-o",
     "--reportoutputfolder",
 ];
-const SWITCHES: [&str; 6] =
+const FLAGS: [&str; 6] =
     ["-e", "--reportatendofloadtests", "-f", "--forceDeleteResultFile", "-n", "--nongui"];
 
 /// The properties that it sets, and the other options that may change the load. Their values may be secret.
@@ -29,7 +29,7 @@ pub(super) fn read(line: &str) -> (Pairs, Vec<&str>) {
             true => word.split_once('=').unwrap_or((word, "")),
             false => word.split_at_checked(2).unwrap_or((word, "")),
         };
-        if SWITCHES.contains(&word) {
+        if FLAGS.contains(&word) {
             continue;
         }
         let value = match attached {

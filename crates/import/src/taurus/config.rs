@@ -1,121 +1,143 @@
-//! The file as a whole: what it includes, its settings, and its modules, services and reporters.
+//! The merged configuration, and the values that its `${…}` stand for before the run.
 
 use std::sync::LazyLock;
 
+use plimsoll_formats::nearest;
 use plimsoll_model::Invalid;
 use regex::{Captures, Regex};
 
-use super::criteria::labels;
-use super::keys::{self, Section};
-use super::value::Value;
-use crate::draft::Scenario;
+use super::value::{self, Value};
+use crate::jmeter::syntax::{self, Token};
 use crate::jmeter::tree::Pairs;
-use crate::{Remarks, Sources};
+use crate::sources::Sources;
 
-pub(super) const LARGEST_INCLUDED: u64 = 100_000_000;
-const MOST_INCLUDED: usize = 100;
+pub(super) const MAX_INCLUDED_BYTES: u64 = 100_000_000;
+/// Variables may refer to each other, so their expansion is bounded.
+const MAX_EXPANSIONS: usize = 8;
+const MAX_EXPANDED_BYTES: usize = 100_000;
 
-/// The innermost `${…}`.
-pub(super) static VARIABLE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"\$\{([^{}]*)\}"));
-static SHELL_VARIABLE: LazyLock<Regex> = LazyLock::new(|| crate::pattern(r"\$(\w+)"));
+#[derive(Clone)]
+pub(super) struct Config<'a> {
+    pub root: &'a Value,
+    pub sources: Sources<'a>,
+    /// `settings.env`, whose variables can be used anywhere.
+    pub environment: Pairs,
+    /// JMeter's properties, which differ for each execution.
+    pub properties: Pairs,
+}
 
-/// The file, with each that it includes merged into it once.
-pub(super) fn read(
-    name: &str,
-    text: &str,
-    sources: Sources,
-    remarks: &mut Remarks,
-) -> Result<Value, Invalid> {
-    let mut config = Value::empty(name);
-    config.merge_file(name, text)?;
-    let mut done = vec![name.rsplit('/').next().unwrap_or(name).to_owned()];
-    loop {
-        let is_new = |file: &&Value| !done.contains(&file.to_string());
-        let Some(file) = config.list("included-configs").iter().find(is_new).cloned() else {
-            return Ok(config);
+impl<'a> Config<'a> {
+    pub fn new(root: &'a Value, sources: Sources<'a>) -> Self {
+        // The values of `settings.env` may name environment variables as a shell does.
+        static SHELL_VARIABLE: LazyLock<Regex> = LazyLock::new(|| crate::regexes::pattern(r"\$(\w+)"));
+        let braced = |found: &Captures| match (sources.environment)(&found[1]) {
+            Some(_) => format!("${{{}}}", &found[1]),
+            None => found[0].to_owned(),
         };
-        if done.len() > MOST_INCLUDED {
-            return Err(file.refuse("too many files are included", "the limit is 100"));
+        let environment = (root.get("settings").iter().flat_map(|settings| settings.pairs("env")))
+            .map(|(name, value)| (name, SHELL_VARIABLE.replace_all(&value, braced).into_owned()))
+            .collect();
+        Self { root, sources, environment, properties: Pairs::new() }
+    }
+
+    pub fn setting(&self, key: &str) -> Option<&'a Value> {
+        self.root.get("settings")?.get(key)
+    }
+
+    pub fn module(&self, name: &str) -> Option<&'a Value> {
+        self.root.get("modules")?.get(name)
+    }
+
+    /// The `services` or `reporting` entries that Taurus would start on this machine, each with its module's name.
+    pub fn local_modules(&self, key: &str) -> impl Iterator<Item = (String, &'a Value)> {
+        let is_local = |entry: &&Value| entry.text("run-at").is_none_or(|place| place == "local");
+        let name = |entry: &Value| entry.get_or_self("module").map(Value::to_string).unwrap_or_default();
+        self.root.list(key).iter().filter(is_local).map(move |entry| (name(entry), entry))
+    }
+
+    /// An execution's scenario with its name. It is written in place, or is named, or is the path of a script.
+    pub fn scenario_of(&self, execution: &'a Value) -> Result<(String, &'a Value), Invalid> {
+        let written = (execution.get("scenario"))
+            .ok_or_else(|| execution.error("the execution has no scenario", "give it one"))?;
+        let name = self.expand(written);
+        match self.scenario_named(written) {
+            _ if written.is_map() => Ok(("main".to_owned(), written)),
+            Err(_) if name.contains('.') && (self.sources.files)(&name, MAX_INCLUDED_BYTES).is_ok() => {
+                Ok((name, written))
+            }
+            found => Ok((name, found?)),
         }
-        let path = file.to_string();
-        match (sources.files)(&path, LARGEST_INCLUDED) {
-            Ok(bytes) => config.merge_file(&path, &plimsoll_formats::decode(&path, &bytes)?)?,
-            Err(invalid) => remarks.fatal(
-                &file.place,
-                invalid.cause,
-                "what it holds belongs in the plan, so put it there and import again",
-            ),
+    }
+
+    pub fn scenario_named(&self, name: &Value) -> Result<&'a Value, Invalid> {
+        let (all, wanted) = (self.root.get("scenarios"), self.expand(name));
+        all.and_then(|all| all.get(&wanted)).ok_or_else(|| {
+            let known: Vec<&str> =
+                all.iter().flat_map(|all| all.entries()).map(|(name, _)| &name[..]).collect();
+            let remedy = if known.is_empty() {
+                "add it under `scenarios`".to_owned()
+            } else {
+                nearest(&wanted, &known)
+            };
+            name.error(format!("no scenario is named {wanted:?}"), remedy)
+        })
+    }
+
+    /// Taurus expands `settings.env` first, so only a script can see a scenario variable of the same name.
+    pub fn variables(&self, scenario: &Value, has_script: bool) -> Pairs {
+        let is_shadowed = |name: &str| !has_script && self.environment.iter().any(|(known, _)| known == name);
+        scenario.pairs("variables").into_iter().filter(|(name, _)| !is_shadowed(name)).collect()
+    }
+
+    /// A time as JMeter takes it.
+    pub fn milliseconds(&self, time: &Value) -> Result<String, Invalid> {
+        value::milliseconds(&self.expand(time)).map_err(|invalid| invalid.at(&time.place))
+    }
+
+    /// A count, time or rate. Where there is one for each provisioning, the local one is taken.
+    pub fn amount(
+        &self,
+        map: &Value,
+        key: &str,
+        parse: fn(&str) -> Result<f64, Invalid>,
+    ) -> Result<Option<f64>, Invalid> {
+        let parse = |value: &Value| {
+            parse(&self.expand(value)).map_err(|invalid| invalid.at(format_args!("{}: {key}", value.place)))
+        };
+        map.get(key).and_then(|value| value.get_or_self("local")).map(parse).transpose()
+    }
+
+    /// A value with each known `${NAME}` and `${__P(name, default)}` replaced.
+    pub fn expand(&self, value: &Value) -> String {
+        let mut text = value.to_string();
+        for _ in 0..MAX_EXPANSIONS {
+            if text.len() <= MAX_EXPANDED_BYTES {
+                text = syntax::substitute(&text, |token| self.resolve(token));
+            }
         }
-        done.push(path);
+        text
     }
-}
 
-/// `settings.env`. Its values may name the environment's variables as a shell does.
-pub(super) fn environment(config: &Value, sources: Sources) -> Pairs {
-    let braced = |found: &Captures| match (sources.environment)(&found[1]) {
-        Some(_) => format!("${{{}}}", &found[1]),
-        None => found[0].to_owned(),
-    };
-    let pairs = config.get("settings").map(|settings| settings.pairs("env")).unwrap_or_default();
-    pairs
-        .into_iter()
-        .map(|(name, value)| (name, SHELL_VARIABLE.replace_all(&value, braced).into_owned()))
-        .collect()
-}
-
-pub(super) fn module<'v>(config: &'v Value, name: &str) -> Option<&'v Value> {
-    config.get("modules")?.get(name)
-}
-
-/// The services or reporters that Taurus would start on this machine, each with its module's name.
-pub(super) fn started<'v>(config: &'v Value, key: &str) -> impl Iterator<Item = (String, &'v Value)> {
-    let runs_here = |one: &&Value| one.text("run-at").is_none_or(|place| place == "local");
-    let name = |one: &Value| one.get_or_self("module").map(Value::to_string).unwrap_or_default();
-    config.list(key).iter().filter(runs_here).map(move |one| (name(one), one))
-}
-
-pub(super) fn is_functional(config: &Value) -> bool {
-    let aggregator = config.get("settings").and_then(|settings| settings.text("aggregator"));
-    aggregator.is_some_and(|name| name == "functional-consolidator")
-}
-
-/// Accounts for all that the executions have not read. The settings of the other modules are for reports, or for
-/// executors and services that are refused where they are used.
-pub(super) fn account_for_the_rest(config: &Value, remarks: &mut Remarks) {
-    for (name, service) in
-        started(config, "services").filter(|(name, _)| !keys::IDLE_SERVICES.contains(&&name[..]))
-    {
-        remarks.unsupported(&service.place, format!("the service {name} cannot be run"));
+    fn resolve(&self, token: Token) -> Option<String> {
+        let last = |pairs: &[(String, String)], name: &str| {
+            pairs.iter().rev().find(|(known, _)| known == name.trim()).map(|(_, value)| value.clone())
+        };
+        let (name, default) = match &token {
+            Token::Variable(name) => {
+                return last(self.sources.variables, name)
+                    .or_else(|| (self.sources.environment)(name).filter(|_| !self.overrides(name)))
+                    .or_else(|| last(&self.environment, name));
+            }
+            Token::Call("__P", arguments) => (arguments[0], arguments.get(1).or(Some(&"1"))),
+            Token::Call("__property", arguments) => (arguments[0], arguments.get(2)),
+            _ => return None,
+        };
+        let given = last(self.sources.properties, name).or_else(|| last(&self.properties, name));
+        given.or_else(|| default.map(|default| default.trim().to_owned()))
     }
-    for (_, reporter) in started(config, "reporting").filter(|(name, _)| name == "junit-xml") {
-        remarks.warn(&reporter.place, "the reporter junit-xml writes no file here; give --junit FILE");
-    }
-    if let Some(place) = config.get("provisioning").filter(|place| place.to_string() != "local") {
-        remarks.warn(&place.place, "all the load is sent from this machine; --on sends it from others");
-    }
-    if let Some(settings) = config.get("settings") {
-        // These are read only where there is a use for them.
-        settings.pass_over(&["aggregator", "default-executor"]);
-        keys::account_for(settings, Section::Settings, remarks);
-    }
-    module(config, "local")
-        .into_iter()
-        .for_each(|local| keys::account_for(local, Section::LocalModule, remarks));
-    config.pass_over(&["scenarios"]);
-    keys::account_for(config, Section::Top, remarks);
-}
 
-/// Taurus sends these requests, but leaves them out of its results.
-pub(super) fn warn_of_ignored_labels(config: &Value, scenarios: &[Scenario], remarks: &mut Remarks) {
-    let given = module(config, "consolidator").and_then(|module| module.get("ignore-labels"));
-    let starts: Vec<String> =
-        given.map_or(vec!["ignore".to_owned()], |given| given.items().iter().map(Value::to_string).collect());
-    for (label, place) in scenarios.iter().flat_map(labels) {
-        if starts.iter().any(|start| label.starts_with(start)) {
-            remarks.warn(
-                place,
-                format!("{label:?} is counted in the results, though Taurus's ignore-labels leaves it out"),
-            );
-        }
+    /// Whether `settings.env` gives this environment variable another value.
+    fn overrides(&self, name: &str) -> bool {
+        self.environment.iter().any(|(known, value)| known == name && *value != format!("${{{name}}}"))
     }
 }

@@ -1,10 +1,10 @@
-//! What becomes of each key that the reader does not honour.
+//! Reports each key that the reader does not use.
 //!
 //! The reader marks the keys that it asks for. [`OTHER_KEYS`] has all the rest that Taurus 1.17 reads for its JMeter
 //! executor. A key that is in neither means nothing to Taurus, and gets a warning.
 
 use super::value::Value;
-use crate::Remarks;
+use crate::remarks::Remarks;
 
 /// A part of a Taurus file that has keys.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,14 +35,14 @@ pub(super) enum Section {
 
 enum Effect {
     /// It changes neither the requests nor when they are sent.
-    NotOnLoad,
+    Harmless,
     /// It changes only Taurus's results. It gets this warning, unless it is off or empty.
-    OnResults(&'static str),
+    ResultsOnly(&'static str),
     /// It stops a run, for this reason, unless it is off or empty.
-    Refused(&'static str),
+    Unsupported(&'static str),
 }
 
-use Effect::{NotOnLoad, OnResults, Refused};
+use Effect::{Harmless, ResultsOnly, Unsupported};
 use Section::{
     Assertion, Authorization, Criterion, Execution, Extractor, Included, JmeterModule, LocalModule, Passfail,
     Scenario, Script, Settings, Step, Top,
@@ -52,44 +52,44 @@ use Section::{
 #[rustfmt::skip]
 const OTHER_KEYS: &[(&[Section], &[&str], Effect)] = &[
     // Taurus's own command line, files and logs.
-    (&[Top], &["cli", "cli-aliases", "install-id", "version"], NotOnLoad),
-    (&[Settings], &["artifacts-dir", "check-interval", "check-updates", "tab-replacement-spaces", "verbose"], NotOnLoad),
-    (&[Execution], &["files", "write-xml-jtl"], NotOnLoad),
-    (&[LocalModule, JmeterModule], &["class"], NotOnLoad),
-    // Only a cloud reads these, and `provisioning: cloud` is warned of.
-    (&[Top, Execution], &["locations", "locations-weighted"], NotOnLoad),
-    // How JMeter is installed, started and stopped, and what it writes down.
-    (&[JmeterModule], &["command-runner", "detect-plugins", "download-link", "fix-jars", "fix-log4j", "jpgc.*", "path"], NotOnLoad),
-    (&[JmeterModule], &["plugins", "plugins-manager", "protocol-handlers", "version", "version-type"], NotOnLoad),
-    (&[JmeterModule], &["gui", "memory-xmx", "shutdown-port", "shutdown-wait"], NotOnLoad),
-    (&[JmeterModule], &["csv-jtl-flags", "error-message-separator", "xml-jtl-flags"], NotOnLoad),
-    (&[Scenario, Script], &["disable-listeners"], NotOnLoad),
+    (&[Top], &["cli", "cli-aliases", "install-id", "version"], Harmless),
+    (&[Settings], &["artifacts-dir", "check-interval", "check-updates", "tab-replacement-spaces", "verbose"], Harmless),
+    (&[Execution], &["files", "write-xml-jtl"], Harmless),
+    (&[LocalModule, JmeterModule], &["class"], Harmless),
+    // Only a cloud reads these, and `provisioning: cloud` gives a warning.
+    (&[Top, Execution], &["locations", "locations-weighted"], Harmless),
+    // How JMeter is installed, started and stopped, and what it logs.
+    (&[JmeterModule], &["command-runner", "detect-plugins", "download-link", "fix-jars", "fix-log4j", "jpgc.*", "path"], Harmless),
+    (&[JmeterModule], &["plugins", "plugins-manager", "protocol-handlers", "version", "version-type"], Harmless),
+    (&[JmeterModule], &["gui", "memory-xmx", "shutdown-port", "shutdown-wait"], Harmless),
+    (&[JmeterModule], &["csv-jtl-flags", "error-message-separator", "xml-jtl-flags"], Harmless),
+    (&[Scenario, Script], &["disable-listeners"], Harmless),
     // A transaction and its requests are always both reported.
-    (&[Scenario, Script, Included], &["force-parent-sample"], NotOnLoad),
+    (&[Scenario, Script, Included], &["force-parent-sample"], Harmless),
     // Load goes to all the addresses of a name, with or without it.
-    (&[Scenario, Included], &["use-dns-cache-mgr"], NotOnLoad),
-    // Basic authorization is sent unasked, and has no use for these.
-    (&[Authorization], &["clear", "domain", "realm"], NotOnLoad),
+    (&[Scenario, Included], &["use-dns-cache-mgr"], Harmless),
+    // Basic authorization is sent preemptively, and does not need these.
+    (&[Authorization], &["clear", "domain", "realm"], Harmless),
     // Any document is read as leniently as HTML is.
-    (&[Extractor, Assertion], &["ignore-whitespace", "use-tolerant-parser"], NotOnLoad),
-    (&[Passfail], &["module", "run-at"], NotOnLoad),
-    (&[Criterion], &["message"], NotOnLoad),
+    (&[Extractor, Assertion], &["ignore-whitespace", "use-tolerant-parser"], Harmless),
+    (&[Passfail], &["module", "run-at"], Harmless),
+    (&[Criterion], &["message"], Harmless),
 
-    (&[Settings], &["ramp-up-exclude"], OnResults("the ramp counts in the results and the criteria")),
+    (&[Settings], &["ramp-up-exclude"], ResultsOnly("the ramp counts in the results and the criteria")),
 
-    (&[Settings], &["proxy"], Refused("load is not sent through a proxy")),
-    (&[Execution], &["start-at"], Refused("a test begins at once, or after its `delay`")),
-    (&[Execution], &["env"], Refused("`__env` reads only the environment that plimsoll is started in")),
-    (&[Scenario, Included], &["jsr223"], Refused("scripts cannot be run")),
-    (&[Scenario, Included], &["certificate", "keystore-config", "passphrase"], Refused("a client's certificate is given with --cert and --key")),
-    (&[Step], &["actions"], Refused("there is no browser to act in")),
-    (&[Extractor], &["concat"], Refused("matches are not joined")),
-    (&[Extractor], &["use-namespaces"], Refused("XML namespaces are not read")),
-    (&[Extractor, Assertion], &["validate-xml"], Refused("XML is not validated")),
+    (&[Settings], &["proxy"], Unsupported("load is not sent through a proxy")),
+    (&[Execution], &["start-at"], Unsupported("a test begins at once, or after its `delay`")),
+    (&[Execution], &["env"], Unsupported("`__env` reads only the environment that plimsoll is started in")),
+    (&[Scenario, Included], &["jsr223"], Unsupported("scripts cannot be run")),
+    (&[Scenario, Included], &["certificate", "keystore-config", "passphrase"], Unsupported("a client's certificate is given with --cert and --key")),
+    (&[Step], &["actions"], Unsupported("there is no browser to act in")),
+    (&[Extractor], &["concat"], Unsupported("matches are not joined")),
+    (&[Extractor], &["use-namespaces"], Unsupported("XML namespaces are not read")),
+    (&[Extractor, Assertion], &["validate-xml"], Unsupported("XML is not validated")),
 ];
 
-/// The services that send nothing and change nothing at the server. Any other is refused.
-pub(super) const IDLE_SERVICES: [&str; 7] = [
+/// The services that send nothing and change nothing at the server. Any other is unsupported.
+pub(super) const PASSIVE_SERVICES: [&str; 7] = [
     "capturehar",
     "install-checker",
     "monitoring",
@@ -99,8 +99,8 @@ pub(super) const IDLE_SERVICES: [&str; 7] = [
     "virtual-display",
 ];
 
-/// The starts of the properties that change what JMeter or Java sends. Any other is only a value for `__P`.
-const PROPERTIES_OF_THE_CLIENT: [&str; 17] = [
+/// The prefixes of the properties that change what JMeter or Java sends. Any other is only a value for `__P`.
+const CLIENT_PROPERTIES: [&str; 17] = [
     "CookieManager.check.cookies",
     "cacheable_methods",
     "csvdataset.",
@@ -121,7 +121,7 @@ const PROPERTIES_OF_THE_CLIENT: [&str; 17] = [
 ];
 
 /// Those among them that are only about JMeter's memory, threads and checks of idle connections.
-const PROPERTIES_NOT_ON_LOAD: [&str; 5] = [
+const HARMLESS_PROPERTIES: [&str; 5] = [
     "csvdataset.file.encoding_list",
     "httpclient4.validate_after_inactivity",
     "httpsampler.embedded_resources_use_md5",
@@ -155,26 +155,26 @@ const DEFAULT_PROPERTIES: [(&str, &str); 19] = [
 pub(super) fn changes_the_client(property: &str, value: &str) -> bool {
     let is_default =
         |(name, default): &(&str, &str)| *name == property && default.eq_ignore_ascii_case(value);
-    PROPERTIES_OF_THE_CLIENT.iter().any(|start| property.starts_with(start))
-        && !PROPERTIES_NOT_ON_LOAD.contains(&property)
+    CLIENT_PROPERTIES.iter().any(|prefix| property.starts_with(prefix))
+        && !HARMLESS_PROPERTIES.contains(&property)
         && !DEFAULT_PROPERTIES.iter().any(is_default)
 }
 
-/// Accounts for each key of `map` that the reader has not asked for.
-pub(super) fn account_for(map: &Value, section: Section, remarks: &mut Remarks) {
+/// Reports each key of `map` that the reader has not asked for.
+pub(super) fn report_unread(map: &Value, section: Section, remarks: &mut Remarks) {
     for (key, value) in map.unread() {
         let names =
-            |known: &&str| known.strip_suffix('*').map_or(key == known, |start| key.starts_with(start));
+            |known: &&str| known.strip_suffix('*').map_or(key == known, |prefix| key.starts_with(prefix));
         let row = OTHER_KEYS
             .iter()
             .find(|(sections, keys, _)| sections.contains(&section) && keys.iter().any(names));
         match row {
-            Some((.., NotOnLoad)) => {}
-            Some(_) if !value.is_set() => {}
-            Some((.., OnResults(outcome))) => {
-                remarks.warn(&value.place, format!("the key {key} is passed over: {outcome}"));
+            Some((.., Harmless)) => {}
+            Some(_) if !value.is_truthy() => {}
+            Some((.., ResultsOnly(outcome))) => {
+                remarks.warn(&value.place, format!("the key {key} is ignored: {outcome}"));
             }
-            Some((.., Refused(reason))) => {
+            Some((.., Unsupported(reason))) => {
                 remarks.unsupported(&value.place, format!("the key {key} is not supported ({reason})"));
             }
             None => {
@@ -184,7 +184,7 @@ pub(super) fn account_for(map: &Value, section: Section, remarks: &mut Remarks) 
                     _ => "here",
                 };
                 let cause =
-                    format!("the key {key} is passed over, as Taurus's JMeter executor does {within}");
+                    format!("the key {key} is ignored, as Taurus's JMeter executor ignores it {within}");
                 remarks.warn(&value.place, cause);
             }
         }

@@ -1,138 +1,127 @@
-//! A scenario's settings, with Taurus's defaults.
+//! Walks a scenario's `requests`, expanding the scenarios that it includes.
 
 use plimsoll_model::Invalid;
 
-use super::keys::Section;
+use super::config::Config;
+use super::keys::{Section, report_unread};
 use super::value::Value;
-use super::{Reader, config};
-use crate::draft;
-use crate::jmeter::tree::{AtEnd, Clearing, Cookie, Csv, Element, Http, Kind, Login, Sharing};
+use super::{blocks, request, scenario_settings};
+use crate::jmeter::tree::{Controller, Element, Kind};
+use crate::remarks::Remarks;
 
-/// How many embedded resources each fetches at once by default.
-const TAURUS_POOL: &str = "4";
-const JMETERS_POOL: &str = "6";
-/// Each request looks these up, unless it has its own.
+const MAX_STEPS: usize = 200_000;
+const MAX_INCLUDE_DEPTH: usize = 10;
+/// Each request reads these from its scenario, unless it has its own.
 const INHERITED: [&str; 5] = ["follow-redirects", "keepalive", "protocol", "random-source-ip", "think-time"];
 
-impl<'a> Reader<'a> {
-    /// All that Taurus puts in a thread group for it. Its variables and headers belong to the whole test plan.
-    pub(super) fn scenario(&mut self, scenario: &'a Value) -> Result<Vec<Element>, Invalid> {
+#[derive(Default)]
+pub(super) struct ScenarioReader<'a> {
+    /// The names of the scenarios that are being included, from the outermost.
+    include_stack: Vec<String>,
+    included: Vec<&'a Value>,
+    steps: usize,
+}
+
+impl<'a> ScenarioReader<'a> {
+    /// All that Taurus puts in a thread group for a scenario. Its variables and headers belong to the test plan.
+    pub fn read(
+        &mut self,
+        config: &Config<'a>,
+        remarks: &mut Remarks,
+        scenario: &'a Value,
+    ) -> Result<Vec<Element>, Invalid> {
         if scenario.get("requests").is_none() {
             return Err(
-                scenario.refuse("the scenario has neither requests nor a script", "give it `requests`")
+                scenario.error("the scenario has neither requests nor a script", "give it `requests`")
             );
         }
-        let on = |key: &str| scenario.switch(key).unwrap_or(true);
-        let element = |name, kind| Element::new(name, &scenario.place, kind, Vec::new());
-        let mut elements = vec![element("", Kind::Defaults(self.defaults(scenario)?))];
-        if on("store-cache") {
-            elements.push(element("", Kind::Cache { clearing: Clearing::EachIteration, uses_expiry: true }));
-        }
-        if on("store-cookie") {
-            let given =
-                scenario.list("cookies").iter().map(|one| self.cookie(one)).collect::<Result<_, _>>()?;
-            elements.push(element("", Kind::Cookies { clearing: Clearing::Never, given, is_off: false }));
-        }
-        if let Some(written) = scenario.get("authorization") {
-            elements.push(element("", Kind::Logins(self.logins(written))));
-        }
-        for source in scenario.list("data-sources") {
-            elements.push(Element::new("", &source.place, Kind::Csv(self.data_source(source)?), Vec::new()));
-        }
-        elements.extend(self.steps(scenario.list("requests"), scenario)?);
-        scenario.pass_over(&INHERITED);
+        let mut elements = scenario_settings::elements(config, remarks, scenario)?;
+        elements.extend(self.steps(config, remarks, scenario.list("requests"), scenario)?);
+        scenario.mark_read(&INHERITED);
         Ok(elements)
     }
 
-    fn defaults(&self, scenario: &Value) -> Result<Http, Invalid> {
-        // A variable that holds the scheme as well as the host must be filled in before the two can be told apart.
-        let whole = |address: &Value| {
-            Some(address.to_string())
-                .filter(|text| text.contains("://"))
-                .unwrap_or_else(|| self.filled(address))
-        };
-        let address = scenario.get("default-address").map(whole).unwrap_or_default();
-        let (origin, _) =
-            draft::split_url(&if address.contains("://") { address } else { format!("://{address}") });
-        let (protocol, host) = origin.split_once("://").unwrap_or_default();
-        let (domain, port) =
-            host.rsplit_once(':').filter(|(_, port)| !port.contains([']', ')'])).unwrap_or((host, ""));
-        Ok(Http {
-            protocol: protocol.to_owned(),
-            domain: domain.to_owned(),
-            port: port.to_owned(),
-            encoding: scenario.text("content-encoding").unwrap_or_default(),
-            timeout: scenario
-                .get("timeout")
-                .map_or(Ok("30000".to_owned()), |time| self.milliseconds(time))?,
-            embedded: scenario.switch("retrieve-resources").or(Some(true)),
-            is_parallel: Some(true),
-            pool: match scenario.get("concurrent-pool-size") {
-                Some(size) if size.is_set() => size.to_string(),
-                Some(_) => JMETERS_POOL.to_owned(),
-                None => TAURUS_POOL.to_owned(),
-            },
-            only: scenario.text("retrieve-resources-regex").unwrap_or_default(),
-            ..Http::default()
-        })
+    /// Reports the unread keys of included scenarios. That comes last, since an execution may read more of them.
+    pub fn finish(self, remarks: &mut Remarks) {
+        self.included.iter().for_each(|scenario| report_unread(scenario, Section::Included, remarks));
     }
 
-    fn cookie(&mut self, written: &Value) -> Result<Cookie, Invalid> {
-        let cookie = Cookie {
-            name: written.needed("name")?.to_string(),
-            value: written.text("value").unwrap_or_default(),
-            domain: written.text("domain").unwrap_or_default(),
-            path: written.text("path").unwrap_or_default(),
-            is_secure: written.switch("secure") == Some(true),
-        };
-        self.account_for(written, Section::Cookie);
-        Ok(cookie)
-    }
-
-    fn logins(&mut self, written: &Value) -> Vec<Login> {
-        let mut logins = Vec::new();
-        for one in written.get("list").unwrap_or(written).items() {
-            let [url, user, password, domain, mechanism] = ["url", "name", "password", "domain", "mechanism"]
-                .map(|key| one.text(key).unwrap_or_default());
-            if !(mechanism.is_empty() || mechanism.to_lowercase().starts_with("basic")) {
-                self.remarks.unsupported(
-                    &one.place,
-                    format!("only Basic authorization is supported, and not {mechanism}"),
-                );
-            } else if user.is_empty() || password.is_empty() || (url.is_empty() && domain.is_empty()) {
-                self.remarks.warn(
-                    &one.place,
-                    "as in Taurus, an authorization without a name, a password and a url is passed over",
-                );
-            } else {
-                logins.push(Login { url, user, password });
+    fn steps(
+        &mut self,
+        config: &Config<'a>,
+        remarks: &mut Remarks,
+        steps: &[Value],
+        scenario: &Value,
+    ) -> Result<Vec<Element>, Invalid> {
+        let mut elements = Vec::new();
+        for step in steps {
+            self.steps += 1;
+            if self.steps > MAX_STEPS {
+                let remedy = "the limit is 200,000, with included scenarios expanded";
+                return Err(step.error("there are too many requests", remedy));
             }
-            self.account_for(one, Section::Authorization);
+            let controllers = blocks::controllers(step, scenario)?;
+            if controllers.is_empty() {
+                elements.push(match step.get("include-scenario") {
+                    Some(name) => self.include(config, remarks, name, &step.place)?,
+                    None => simple_step(config, remarks, step, scenario)?,
+                });
+            }
+            for (name, controller, inner) in controllers {
+                let children = self.steps(config, remarks, inner, scenario)?;
+                elements.push(Element::new(&name, &step.place, Kind::Controller(controller), children));
+            }
+            report_unread(step, Section::Step, remarks);
         }
-        self.account_for(written, Section::Authorization);
-        logins
+        Ok(elements)
     }
 
-    fn data_source(&mut self, source: &Value) -> Result<Csv, Invalid> {
-        let separator = source.text("delimiter").unwrap_or_default();
-        let is_random = source.switch("random-order") == Some(true);
-        let loops = source.switch("loop").unwrap_or(!config::is_functional(self.config));
-        let csv = Csv {
-            file: source.needed("path")?.to_string(),
-            names: source.text("variable-names").unwrap_or_default(),
-            skips_first: false,
-            separator: if separator.eq_ignore_ascii_case("tab") { "\t".to_owned() } else { separator },
-            // The plugin that shuffles rows always reads quotes.
-            quoted: source.switch("quoted") == Some(true) || is_random,
-            encoding: source.text("encoding").unwrap_or_default(),
-            at_random: is_random && loops,
-            at_end: if loops { AtEnd::Recycle } else { AtEnd::StopThread },
-            sharing: Sharing::All,
-        };
-        if is_random && !loops {
-            self.remarks.warn(&source.place, "rows that are used only once are taken in the file's order");
+    fn include(
+        &mut self,
+        config: &Config<'a>,
+        remarks: &mut Remarks,
+        name: &Value,
+        place: &str,
+    ) -> Result<Element, Invalid> {
+        if self.include_stack.contains(&name.to_string()) || self.include_stack.len() == MAX_INCLUDE_DEPTH {
+            let cause =
+                format!("the scenario {name} includes itself, or is included over {MAX_INCLUDE_DEPTH} deep");
+            return Err(name.error(cause, "remove an include-scenario"));
         }
-        self.account_for(source, Section::DataSource);
-        Ok(csv)
+        let scenario = config.scenario_named(name)?;
+        self.include_stack.push(name.to_string());
+        let mut children = self.read(config, remarks, scenario)?;
+        self.include_stack.pop();
+        // Taurus defines none of them. They come before the including scenario's, which therefore override them.
+        children.push(Element::leaf(&scenario.place, Kind::Variables(config.variables(scenario, false))));
+        if let Some(headers) = scenario.get("headers") {
+            remarks
+                .warn(&headers.place, "as in Taurus, a scenario's headers are not sent where it is included");
+        }
+        self.included.push(scenario);
+        Ok(Element::new(&name.to_string(), place, Kind::Controller(Controller::Simple), children))
+    }
+}
+
+/// A step that holds no other steps.
+fn simple_step(
+    config: &Config,
+    remarks: &mut Remarks,
+    step: &Value,
+    scenario: &Value,
+) -> Result<Element, Invalid> {
+    if step.get("set-variables").is_some() {
+        let mut pairs = step.pairs("set-variables");
+        // Taurus sets them in the order of their names.
+        pairs.sort();
+        Ok(Element::leaf(&step.place, Kind::SetVariables(pairs)))
+    } else if let Some(action) = step.get("action") {
+        let kind = Kind::Action(blocks::action(config, step, action)?);
+        Ok(Element::new("", &step.place, kind, Vec::from_iter(request::scripts(step))))
+    } else if let Some(key) = ["setup", "teardown"].into_iter().find(|key| step.get(key).is_some()) {
+        let cause = format!("the block {key} cannot be run");
+        Ok(Element::leaf(&step.place, Kind::Unsupported { cause, is_sampler: false }))
+    } else {
+        request::read(config, remarks, step, scenario)
     }
 }

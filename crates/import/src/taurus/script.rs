@@ -6,132 +6,141 @@ use plimsoll_model::Invalid;
 use regex::Regex;
 use roxmltree::{Document, Node};
 
-use super::Reader;
-use super::config::LARGEST_INCLUDED;
-use super::keys::Section;
+use super::config::{Config, MAX_INCLUDED_BYTES};
+use super::keys::{Section, report_unread};
 use super::value::Value;
-use crate::Sources;
 use crate::jmeter::tree::{Element, TestPlan};
 use crate::jmx::{self, xml};
+use crate::remarks::Remarks;
+use crate::sources::Sources;
 
-/// Bytes of a file, and what is to stand in their place.
+/// A range of a file, and its replacement.
 type Edit = (Range<usize>, String);
 
-impl Reader<'_> {
-    pub(super) fn script(&mut self, written: &Value, scenario: &Value) -> Result<Option<TestPlan>, Invalid> {
-        let path = self.filled(written);
-        let bytes = match (self.sources.files)(&path, LARGEST_INCLUDED) {
-            Ok(bytes) => bytes,
-            Err(invalid) => {
-                let remedy = "its requests belong in the plan, so put it there and import again";
-                self.remarks.fatal(&scenario.place, invalid.cause, remedy);
-                return Ok(None);
-            }
+pub(super) fn read(
+    config: &Config,
+    remarks: &mut Remarks,
+    written: &Value,
+    scenario: &Value,
+) -> Result<Option<TestPlan>, Invalid> {
+    let path = config.expand(written);
+    let bytes = match (config.sources.files)(&path, MAX_INCLUDED_BYTES) {
+        Ok(bytes) => bytes,
+        Err(invalid) => {
+            let remedy = "its requests are copied into the plan, so add the file and import again";
+            remarks.fatal(&scenario.place, invalid.cause, remedy);
+            return Ok(None);
+        }
+    };
+    let mut text = plimsoll_formats::decode(&path, &bytes)?.into_owned();
+    if let Some(changes) = scenario.get("modifications") {
+        text = modify_script(config, remarks, &path, xml::prepared(&path, &text)?, changes)?;
+    }
+    let folder = path.rfind('/').map_or("", |slash| &path[..=slash]);
+    let properties = [&config.properties[..], config.sources.properties].concat();
+    jmx::read(&path, &text, folder, Sources { properties: &properties, ..config.sources }, remarks).map(Some)
+}
+
+/// The changes are made to the XML, as Taurus makes them. Every line stays where it was, for messages.
+fn modify_script(
+    config: &Config,
+    remarks: &mut Remarks,
+    path: &str,
+    mut text: String,
+    changes: &Value,
+) -> Result<String, Invalid> {
+    for (key, enabled) in [("disable", false), ("enable", true)] {
+        for name in changes.list(key) {
+            let pattern = wildcard(config, name)?;
+            let edits = set_enabled(&xml::parse(path, &text)?, &pattern, enabled);
+            apply(remarks, edits, &mut text, name, &name.to_string());
+        }
+    }
+    for (selector, value) in changes.get("set-prop").map_or(&[][..], Value::entries) {
+        let Some((element, properties)) = selector.split_once('>') else {
+            return Err(
+                value.error(format!("{selector:?} names no property"), "write it like Element>property")
+            );
         };
-        let mut text = plimsoll_formats::decode(&path, &bytes)?.into_owned();
-        if let Some(changes) = scenario.get("modifications") {
-            text = self.modify_script(&path, xml::prepared(&path, &text)?, changes)?;
-        }
-        let folder = path.rfind('/').map_or("", |slash| &path[..=slash]);
-        let properties = [&self.properties[..], self.sources.properties].concat();
-        jmx::read(&path, &text, folder, Sources { properties: &properties, ..self.sources }, self.remarks)
-            .map(Some)
+        let edits = set_property(&xml::parse(path, &text)?, element, properties, &value.to_string());
+        apply(remarks, edits, &mut text, value, selector);
     }
+    report_unread(changes, Section::Modifications, remarks);
+    Ok(text)
+}
 
-    /// The changes are made to the XML, as Taurus makes them. Every line stays where it was, for messages.
-    fn modify_script(&mut self, path: &str, mut text: String, changes: &Value) -> Result<String, Invalid> {
-        for (key, enabled) in [("disable", false), ("enable", true)] {
-            for name in changes.list(key) {
-                let pattern = self.wildcard(name)?;
-                let edits = switched(&xml::parse(path, &text)?, &pattern, enabled);
-                self.apply(edits, &mut text, name, &name.to_string());
-            }
-        }
-        for (selector, value) in changes.get("set-prop").map_or(&[][..], Value::entries) {
-            let Some((element, properties)) = selector.split_once('>') else {
-                return Err(
-                    value.refuse(format!("{selector:?} names no property"), "write it like Element>property")
-                );
-            };
-            let edits = set_property(&xml::parse(path, &text)?, element, properties, &value.to_string());
-            self.apply(edits, &mut text, value, selector);
-        }
-        self.account_for(changes, Section::Modifications);
-        Ok(text)
+fn apply(remarks: &mut Remarks, mut edits: Vec<Edit>, text: &mut String, change: &Value, name: &str) {
+    if edits.is_empty() {
+        remarks.warn(&change.place, format!("nothing in the script is named {name:?}"));
     }
+    edits.sort_by_key(|(bytes, _)| bytes.start);
+    let (mut changed, mut copied) = (String::new(), 0);
+    for (bytes, new) in edits {
+        // An edit inside the previous one was replaced with it.
+        if bytes.start >= copied {
+            let line_ends = "\n".repeat(text[bytes.clone()].matches('\n').count());
+            changed.extend([&text[copied..bytes.start], &new, &line_ends]);
+            copied = bytes.end;
+        }
+    }
+    *text = changed + &text[copied..];
+}
 
-    fn apply(&mut self, mut edits: Vec<Edit>, text: &mut String, change: &Value, name: &str) {
-        if edits.is_empty() {
-            self.remarks.warn(&change.place, format!("nothing in the script is named {name:?}"));
+/// In the test plan that Taurus generates for `requests`, only the elements that the user has named can be found.
+pub(super) fn modify_generated(
+    config: &Config,
+    remarks: &mut Remarks,
+    elements: &mut Vec<Element>,
+    scenario: &Value,
+) -> Result<(), Invalid> {
+    let Some(changes) = scenario.get("modifications") else { return Ok(()) };
+    let enabled: Vec<Regex> =
+        changes.list("enable").iter().map(|name| wildcard(config, name)).collect::<Result<_, _>>()?;
+    let before = elements.clone();
+    for name in changes.list("disable") {
+        let pattern = wildcard(config, name)?;
+        if !has_named(&before, &pattern) {
+            let cause = format!(
+                "{:?} cannot be disabled, because no request or transaction has that label",
+                name.to_string()
+            );
+            remarks.unsupported(&name.place, cause);
         }
-        edits.sort_by_key(|(bytes, _)| bytes.start);
-        let (mut changed, mut copied) = (String::new(), 0);
-        for (bytes, new) in edits {
-            // One that lies within the last has gone with it.
-            if bytes.start >= copied {
-                let line_ends = "\n".repeat(text[bytes.clone()].matches('\n').count());
-                changed.extend([&text[copied..bytes.start], &new, &line_ends]);
-                copied = bytes.end;
-            }
-        }
-        *text = changed + &text[copied..];
+        remove(elements, &|own| pattern.is_match(own) && !enabled.iter().any(|kept| kept.is_match(own)));
     }
+    if let Some(properties) = changes.get("set-prop") {
+        remarks.unsupported(&properties.place, "the modification set-prop needs a script");
+    }
+    report_unread(changes, Section::Modifications, remarks);
+    Ok(())
+}
 
-    /// Of the plan that Taurus writes for `requests`, only those elements are known by name that the user has named.
-    pub(super) fn modify_generated(
-        &mut self,
-        elements: &mut Vec<Element>,
-        scenario: &Value,
-    ) -> Result<(), Invalid> {
-        let Some(changes) = scenario.get("modifications") else { return Ok(()) };
-        let enabled: Vec<Regex> =
-            changes.list("enable").iter().map(|name| self.wildcard(name)).collect::<Result<_, _>>()?;
-        let before = elements.clone();
-        for name in changes.list("disable") {
-            let pattern = self.wildcard(name)?;
-            if !has_named(&before, &pattern) {
-                let cause = format!(
-                    "{:?} cannot be disabled, being no request's or transaction's label",
-                    name.to_string()
-                );
-                self.remarks.unsupported(&name.place, cause);
+/// A name in which `*`, `?` and `[…]` are as in a shell.
+fn wildcard(config: &Config, name: &Value) -> Result<Regex, Invalid> {
+    let (name_text, mut pattern) = (config.expand(name), String::new());
+    let mut rest = &name_text[..];
+    while let Some(first) = rest.chars().next() {
+        rest = &rest[first.len_utf8()..];
+        match (first, rest.split_once(']')) {
+            ('*', _) => pattern += ".*",
+            ('?', _) => pattern += ".",
+            ('[', Some((set, after))) if !set.is_empty() => {
+                let (not, set) = set.strip_prefix('!').map_or(("", set), |set| ("^", set));
+                pattern += &format!("[{not}{}]", regex::escape(set).replace(r"\-", "-"));
+                rest = after;
             }
-            remove(elements, &|own| pattern.is_match(own) && !enabled.iter().any(|kept| kept.is_match(own)));
+            _ => pattern += &regex::escape(&first.to_string()),
         }
-        if let Some(properties) = changes.get("set-prop") {
-            self.remarks.unsupported(&properties.place, "the modification set-prop needs a script");
-        }
-        self.account_for(changes, Section::Modifications);
-        Ok(())
     }
-
-    /// A name in which `*`, `?` and `[…]` are as in a shell.
-    fn wildcard(&self, name: &Value) -> Result<Regex, Invalid> {
-        let (name_text, mut pattern) = (self.filled(name), String::new());
-        let mut rest = &name_text[..];
-        while let Some(first) = rest.chars().next() {
-            rest = &rest[first.len_utf8()..];
-            match (first, rest.split_once(']')) {
-                ('*', _) => pattern += ".*",
-                ('?', _) => pattern += ".",
-                ('[', Some((set, after))) if !set.is_empty() => {
-                    let (not, set) = set.strip_prefix('!').map_or(("", set), |set| ("^", set));
-                    pattern += &format!("[{not}{}]", regex::escape(set).replace(r"\-", "-"));
-                    rest = after;
-                }
-                _ => pattern += &regex::escape(&first.to_string()),
-            }
-        }
-        Regex::new(&format!("^(?s:{pattern})$")).map_err(|_| {
-            name.refuse(format!("{name_text:?} is not a pattern"), "check what is in its square brackets")
-        })
-    }
+    Regex::new(&format!("^(?s:{pattern})$")).map_err(|_| {
+        name.error(format!("{name_text:?} is not a pattern"), "check what is in its square brackets")
+    })
 }
 
 fn has_named(elements: &[Element], pattern: &Regex) -> bool {
-    elements
-        .iter()
-        .any(|one| (!one.name.is_empty() && pattern.is_match(&one.name)) || has_named(&one.children, pattern))
+    elements.iter().any(|element| {
+        (!element.name.is_empty() && pattern.is_match(&element.name)) || has_named(&element.children, pattern)
+    })
 }
 
 fn remove(elements: &mut Vec<Element>, is_named: &dyn Fn(&str) -> bool) {
@@ -139,7 +148,7 @@ fn remove(elements: &mut Vec<Element>, is_named: &dyn Fn(&str) -> bool) {
     elements.iter_mut().for_each(|element| remove(&mut element.children, is_named));
 }
 
-fn switched(document: &Document, name: &Regex, enabled: bool) -> Vec<Edit> {
+fn set_enabled(document: &Document, name: &Regex, enabled: bool) -> Vec<Edit> {
     let edit = |node: Node| {
         let title = node.attribute_node("testname").filter(|title| name.is_match(title.value()))?;
         let after_title = title.range().end..title.range().end;

@@ -138,7 +138,7 @@ fn a_scripts_thread_groups_keep_only_their_ramps_and_their_shares() {
 }
 
 #[test]
-fn executions_take_turns_but_their_thread_groups_do_not() {
+fn executions_run_sequentially_but_their_thread_groups_do_not() {
     let text = format!(
         "modules: {{local: {{capacity: 1}}}}\nexecution: [{{scenario: own.jmx}}, {{scenario: {ONE_REQUEST}}}]"
     );
@@ -176,7 +176,7 @@ fn a_body_is_a_form_only_if_it_is_flat_and_not_said_to_be_json() {
 }
 
 #[test]
-fn json_that_taurus_would_send_as_a_form_is_kept_and_told_of() {
+fn json_that_taurus_would_send_as_a_form_is_kept_with_a_warning() {
     for kind in ["application/json; charset=utf-8", "application/vnd.api+json"] {
         let text = of_request(&format!("method: POST, body: {{a: b}}, headers: {{Content-Type: '{kind}'}}"));
         assert_eq!(plan(&text)["steps"][0]["body"], r#"{"a": "b"}"#);
@@ -250,7 +250,7 @@ fn what_would_change_the_load_is_refused_by_name_with_its_line() {
 }
 
 #[test]
-fn what_has_no_effect_is_passed_over_in_silence_and_what_taurus_ignores_with_a_warning() {
+fn what_has_no_effect_is_silent_and_what_taurus_ignores_gives_a_warning() {
     let quiet = format!(
         "execution: {{scenario: {ONE_REQUEST}, files: [a], env: {{JVM_ARGS: b}}}}\nsettings: {{check-updates: false, proxy: {{}}}}\n\
          modules: {{jmeter: {{path: a, jpgc.repo: b}}, console: {{disable: true}}}}\nreporting: [final-stats]\n\
@@ -326,12 +326,8 @@ fn a_criterion_that_cannot_be_judged_says_why() {
 fn a_criterion_that_taurus_takes_in_spite_of_its_spelling_runs_with_a_warning() {
     for (criterion, requirement, words) in [
         ("rc5xx>1% for 2s", "steps: status(5xx)<=1% grace 2s else stop", "any digit"),
-        (
-            "fail>1% for 2s, stop as fail",
-            "steps: errors<=1% grace 2s else stop",
-            "\"as fail\" is passed over",
-        ),
-        ("fail>1%, continue as non-failed.", "steps: errors<=1% else warn", "\".\" is passed over"),
+        ("fail>1% for 2s, stop as fail", "steps: errors<=1% grace 2s else stop", "\"as fail\" is ignored"),
+        ("fail>1%, continue as non-failed.", "steps: errors<=1% else warn", "\".\" is ignored"),
     ] {
         let text = with_criterion(criterion);
         assert_eq!(plan(&text)["require"], json!([requirement]));
