@@ -19,7 +19,7 @@ scenarios:
       - name: login
         post: /doku.php?id=start
         form: {do: login, u: "${accounts.user}", p: "${accounts.password}"}
-        # A wrong password gets a page too, so look for what only a member is shown.
+        # A wrong password also gets a 200, so check for an element that only a logged-in user sees.
         expect: {css: li.logout}
     steps:
       - set: {note: "${uuid()}"}

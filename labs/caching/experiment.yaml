@@ -1,4 +1,4 @@
-name: What does each cache give anonymous visitors?
+name: What does each cache give anonymous users?
 target: plans/anonymous.yaml
 start: servers/web
 reset: servers/warm

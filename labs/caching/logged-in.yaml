@@ -1,4 +1,4 @@
-name: What does each cache give logged-in visitors?
+name: What does each cache give logged-in users?
 target: plans/logged-in.yaml
 start: servers/web
 reset: servers/warm

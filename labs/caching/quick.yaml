@@ -1,4 +1,4 @@
-name: What do opcache alone, APCu and Varnish give anonymous visitors?
+name: What do opcache alone, APCu and Varnish give anonymous users?
 target: plans/anonymous.yaml
 start: servers/web
 reset: servers/warm

@@ -1,7 +1,7 @@
 name: How many workers for hello world?
 target: http://127.0.0.1:8787/hello
 start: ./serve
-# The kernel deals connections to workers by a hash, so it takes many to leave no worker without one.
+# The kernel assigns connections to PHP workers by a hash, so many are needed for every worker to get one.
 options: {connections: 256, trial: 2s, warmup: 300ms}
 repeats: 3
 cooldown: 1s

@@ -23,7 +23,7 @@ with_servers() {
   servers/stop
 }
 
-# overload BACKLOG OPTION…: visitors come at a fixed rate, and leave if they have waited too long.
+# overload BACKLOG OPTION…: requests arrive at a fixed rate, and time out if they wait too long.
 overload() {
   backlog=$1 with_servers report "$name-overload-$1" run "$page" --access-log run/access.log "${@:2}"
 }

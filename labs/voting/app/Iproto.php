@@ -89,7 +89,7 @@ final class Iproto
     {
         $bytes = (string) @stream_get_contents($this->socket, $length);
         if (strlen($bytes) < $length) {
-            // Left open, a persistent socket could hand this reply to the next request.
+            // Left open, a persistent socket could pass this response to the next request.
             fclose($this->socket);
             throw new RuntimeException('Tarantool did not answer');
         }
