@@ -1,4 +1,4 @@
-# For `bench/run sharing`: the counters that all users have in common. They must be found, or the check is blind.
+# For `bench/run sharing`: the counters that all virtual users share. If they are not reported, the check is broken.
 data:
   rows: {file: rows.csv}
 steps:

@@ -1,4 +1,4 @@
-# For `bench/run sharing`: what threads are most apt to share unseen, which is compiled searches and fixed bodies.
+# For `bench/run sharing`: compiled searches and fixed bodies, which threads are most likely to share by accident.
 visitors: returning
 steps:
   - get: /login

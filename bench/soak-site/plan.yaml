@@ -1,4 +1,4 @@
-# The visitors of bench/soak, which gives the origin and the load.
+# The scenarios of bench/soak, which gives the origin and the load.
 base: https://localhost
 scenarios:
   visitor:

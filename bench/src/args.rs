@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, value_parser};
 
-use crate::rows::{ROWS, Row, Turns};
+use crate::rows::{ROWS, Row, Schedule};
 use crate::sharing::{CASES, Case};
 
 /// Races plimsoll against wrk, ab, h2load, oha and k6, counting at the server.
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME=[BINARY] [FLAGS]")]
     pub also: Vec<String>,
 
-    /// Of the standard contenders, enter only these: uring, poll, wrk, ab, h2load, oha, k6, floor, control
+    /// Of the standard contenders, run only these: uring, poll, wrk, ab, h2load, oha, k6, floor, control
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub only: Vec<String>,
 
@@ -44,7 +44,7 @@ pub struct Args {
     pub role: Option<Role>,
 }
 
-/// What this program does instead of a race. The hidden roles are those of its own children.
+/// What this program does instead of a race. The hidden roles are those of its own child processes.
 #[derive(Subcommand)]
 pub enum Role {
     /// List the memory that two of plimsoll's threads share under load; needs valgrind
@@ -60,7 +60,7 @@ pub enum Role {
         address: SocketAddrV4,
     },
     #[command(hide = true)]
-    Tethered {
+    Supervised {
         #[arg(last = true, required = true)]
         command: Vec<OsString>,
     },
@@ -71,12 +71,12 @@ impl Args {
         if self.rows.is_empty() { ROWS.iter().collect() } else { self.rows.clone() }
     }
 
-    /// A row's turns, changed as the options ask.
-    pub fn turns(&self, usual: Turns) -> Turns {
-        Turns {
-            cycles: self.cycles.unwrap_or(usual.cycles),
-            slice: self.slice.map_or(usual.slice, Duration::from_millis),
-            ..usual
+    /// A row's schedule, with the options applied.
+    pub fn schedule(&self, default: Schedule) -> Schedule {
+        Schedule {
+            cycles: self.cycles.unwrap_or(default.cycles),
+            slice: self.slice.map_or(default.slice, Duration::from_millis),
+            ..default
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Who takes part, and the command line by which each one sends a row's load.
+//! The load generators that are compared, and the command line with which each sends a row's load.
 
 use std::net::SocketAddrV4;
 use std::path::{Path, PathBuf};
@@ -30,21 +30,21 @@ pub enum Tool {
     Control,
 }
 
-pub struct Field {
+pub struct Contenders {
     pub present: Vec<Contender>,
     /// Peers that are not installed, and were not asked for by name.
     pub absent: Vec<Contender>,
 }
 
-/// The standard contenders (those in `only`, unless it is empty) and the further ones in `also`.
-pub fn field(also: &[String], only: &[String]) -> Result<Field> {
+/// The standard contenders (those in `only`, unless it is empty) and the extra ones in `also`.
+pub fn select(also: &[String], only: &[String]) -> Result<Contenders> {
     let this = std::env::current_exe()?;
     let plimsoll = this.with_file_name("plimsoll");
     let standard =
         |name: &str, program: &Path, tool| Contender { name: name.into(), program: program.into(), tool };
-    let mut field = vec![
-        further("uring=--io uring", &plimsoll)?,
-        further("poll=--io poll", &plimsoll)?,
+    let mut all = vec![
+        extra_contender("uring=--io uring", &plimsoll)?,
+        extra_contender("poll=--io poll", &plimsoll)?,
         standard("wrk", "wrk".as_ref(), Tool::Wrk),
         standard("ab", "ab".as_ref(), Tool::Ab),
         standard("h2load", "h2load".as_ref(), Tool::H2load),
@@ -53,30 +53,30 @@ pub fn field(also: &[String], only: &[String]) -> Result<Field> {
         standard("floor", &this, Tool::Floor),
         standard("control", &this, Tool::Control),
     ];
-    let names: Vec<&str> = field.iter().map(|contender| contender.name.as_str()).collect();
+    let names: Vec<&str> = all.iter().map(|contender| contender.name.as_str()).collect();
     if let Some(unknown) = only.iter().find(|name| !names.contains(&name.as_str())) {
         bail!("--only: no contender is called {unknown:?}; choose from {}", names.join(", "));
     }
-    field.retain(|contender| only.is_empty() || only.contains(&contender.name));
+    all.retain(|contender| only.is_empty() || only.contains(&contender.name));
     for text in also {
-        let new = further(text, &plimsoll)?;
+        let new = extra_contender(text, &plimsoll)?;
         ensure!(
-            field.iter().all(|old| old.name != new.name),
+            all.iter().all(|old| old.name != new.name),
             "--also: {:?} is taken; choose another name",
             new.name
         );
-        field.push(new);
+        all.push(new);
     }
     let (present, absent): (Vec<_>, _) =
-        field.into_iter().partition(|contender| host::is_installed(&contender.program));
+        all.into_iter().partition(|contender| host::is_installed(&contender.program));
     for Contender { program, tool, .. } in &absent {
         ensure!(tool.is_peer() && only.is_empty(), "{} was not found; {}", program.display(), tool.remedy());
     }
-    Ok(Field { present, absent })
+    Ok(Contenders { present, absent })
 }
 
 /// Reads `NAME=[BINARY] [FLAGS]`.
-fn further(text: &str, built: &Path) -> Result<Contender> {
+fn extra_contender(text: &str, built: &Path) -> Result<Contender> {
     let (name, rest) =
         text.split_once('=').filter(|(name, _)| !name.is_empty() && !name.contains(' ')).with_context(
             || format!("--also: {text:?} has no name; write it like 'old=../old/plimsoll --io uring'"),
@@ -95,7 +95,7 @@ impl Tool {
         matches!(self, Self::Wrk | Self::Ab | Self::H2load | Self::Oha | Self::K6)
     }
 
-    /// Whether this is plimsoll on its portable back end, which has targets of its own.
+    /// Whether this is plimsoll with its portable I/O driver, which has targets of its own.
     pub fn polls(&self) -> bool {
         matches!(self, Self::Plimsoll { flags } if flags.join("=").contains("--io=poll"))
     }
@@ -116,7 +116,7 @@ impl Tool {
 
 impl Contender {
     /// Whether the tool can send this row's load at all.
-    pub fn enters(&self, row: &Row) -> bool {
+    pub fn supports(&self, row: &Row) -> bool {
         let paced = matches!(row.goal, Goal::Pace(_));
         let traffic = row.workload.traffic;
         let http1 = matches!(traffic, Traffic::Plain | Traffic::Tls);
@@ -129,7 +129,7 @@ impl Contender {
             Tool::K6 => traffic == Traffic::Steps,
             Tool::Floor | Tool::Control => match traffic {
                 Traffic::Plain | Traffic::Lua | Traffic::Http2 { .. } => true,
-                // A handshake is mostly cryptography, of which no client can leave anything out.
+                // A handshake is mostly cryptography, which no client can skip.
                 Traffic::Tls => row.workload.reuse == Reuse::KeepAlive,
                 Traffic::Steps | Traffic::Thinkers => false,
             },
@@ -147,7 +147,7 @@ impl Contender {
         let base = format!("{}://{server}", if traffic == Traffic::Tls { "https" } else { "http" });
         let url = format!("{base}/");
         let lua = || save(folder, "request.lua", include_str!("../scripts/request.lua"));
-        let mut line = Line::default();
+        let mut line = CommandLine::default();
         match &self.tool {
             Tool::Plimsoll { flags } => {
                 let plan = |text| save(folder, "plan.yaml", &format!("base: {base}\n{text}"));
@@ -179,7 +179,7 @@ impl Contender {
                 }
                 line.0.extend_from_slice(flags);
             }
-            // wrk only counts a late response and carries on. A longer timeout would enlarge its histogram.
+            // wrk only counts a late response and continues. A longer timeout would enlarge its histogram.
             Tool::Wrk => {
                 line.words(format!("-t 1 -c {connections} -d 1h"));
                 if traffic == Traffic::Lua {
@@ -256,9 +256,9 @@ fn wrk_pipeline_script(depth: usize) -> String {
 }
 
 #[derive(Default)]
-struct Line(Vec<String>);
+struct CommandLine(Vec<String>);
 
-impl Line {
+impl CommandLine {
     fn words(&mut self, text: impl AsRef<str>) {
         self.0.extend(text.as_ref().split_whitespace().map(Into::into));
     }
@@ -273,11 +273,11 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Contender> {
-        further(text, Path::new("built"))
+        extra_contender(text, Path::new("built"))
     }
 
     #[test]
-    fn a_further_contender_may_name_a_binary_flags_or_both() {
+    fn an_extra_contender_may_name_a_binary_flags_or_both() {
         for (text, program, flags) in [
             ("new=", "built", ""),
             ("new=../old", "../old", ""),
@@ -292,14 +292,14 @@ mod tests {
     }
 
     #[test]
-    fn a_further_contender_needs_a_name() {
+    fn an_extra_contender_needs_a_name() {
         for text in ["../old", "=../old", "../old --io=poll"] {
             assert!(read(text).is_err(), "{text}");
         }
     }
 
     #[test]
-    fn polling_is_known_in_both_spellings() {
+    fn polling_is_recognised_in_both_spellings() {
         let polls = ["a=--io poll", "a=old --io=poll", "a=--io uring", "a="]
             .map(|text| read(text).unwrap().tool.polls());
         assert_eq!(polls, [true, true, false, false]);

@@ -2,7 +2,7 @@
 //!
 //! A [`rows::Row`] names a workload and a target. Each [`contender::Contender`] turns it into a command line, and
 //! runs against a [`server`] or an [`nginx`] of its own. [`race`] measures throughput, [`pacing`] evenness and
-//! [`memory`] size, and [`report`] prints. [`sharing`] looks at plimsoll alone, for what its threads have in common.
+//! [`memory`] size, and [`report`] prints. [`sharing`] looks at plimsoll alone, for memory that its threads share.
 
 #![cfg(target_os = "linux")]
 
@@ -21,6 +21,7 @@ mod rows;
 mod server;
 mod sharing;
 mod statistics;
+mod totals;
 
 use std::io::Write;
 
@@ -28,7 +29,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::args::{Args, Role};
-use crate::contender::{Contender, Field};
+use crate::contender::{Contender, Contenders};
 use crate::host::Host;
 use crate::rows::Goal;
 
@@ -36,7 +37,7 @@ pub fn main() -> Result<()> {
     let args = Args::parse();
     match &args.role {
         Some(Role::Floor { row, address }) => floor::run(row, *address),
-        Some(Role::Tethered { command }) => process::become_tethered(command),
+        Some(Role::Supervised { command }) => process::exec_supervised(command),
         Some(Role::Sharing { cases }) if cases.is_empty() => sharing::run(&Vec::from_iter(sharing::CASES)),
         Some(Role::Sharing { cases }) => sharing::run(cases),
         None => benchmark(&args),
@@ -44,14 +45,14 @@ pub fn main() -> Result<()> {
 }
 
 fn benchmark(args: &Args) -> Result<()> {
-    let Field { present, absent } = contender::field(&args.also, &args.only)?;
+    let Contenders { present, absent } = contender::select(&args.also, &args.only)?;
     let host = Host::prepare()?;
     let mut out = std::io::stdout();
     writeln!(out, "{}", host.describe())?;
     for row in args.rows() {
-        let entered: Vec<&Contender> = present.iter().filter(|contender| contender.enters(row)).collect();
+        let entered: Vec<&Contender> = present.iter().filter(|contender| contender.supports(row)).collect();
         let table = match &row.goal {
-            Goal::Speed(target, turns) => race::run(&host, row, &entered, args.turns(*turns))
+            Goal::Speed(target, schedule) => race::run(&host, row, &entered, args.schedule(*schedule))
                 .map(|results| report::race(target, row.workload.score(), &results)),
             Goal::Pace(target) => pacing::run(&host, row, target.per_second, &entered, args.rounds)
                 .map(|results| report::pacing(target, &results)),
@@ -61,7 +62,7 @@ fn benchmark(args: &Args) -> Result<()> {
         };
         let table = table.with_context(|| format!("row {} was not measured", row.name))?;
         write!(out, "\n{}: {}\n{table}", row.name, row.title)?;
-        for peer in absent.iter().filter(|peer| peer.enters(row)) {
+        for peer in absent.iter().filter(|peer| peer.supports(row)) {
             writeln!(out, "  * {}: skipped, because it is not on PATH; {}", peer.name, peer.tool.remedy())?;
         }
     }

@@ -15,7 +15,7 @@ const MEASURED_REQUESTS: usize = 4_000;
 /// Requests are not read in quite the order of their arrival, so a run goes on past the last that is measured.
 const TRAILING_REQUESTS: usize = 200;
 
-pub struct Paced<'a> {
+pub struct PacingResult<'a> {
     pub contender: &'a Contender,
     /// For each run, the time from each request to the next, in µs.
     pub gaps: Vec<Vec<f64>>,
@@ -27,9 +27,9 @@ pub fn run<'a>(
     per_second: u32,
     contenders: &[&'a Contender],
     rounds: u32,
-) -> Result<Vec<Paced<'a>>> {
+) -> Result<Vec<PacingResult<'a>>> {
     let mut results: Vec<_> =
-        contenders.iter().map(|contender| Paced { contender, gaps: Vec::new() }).collect();
+        contenders.iter().map(|contender| PacingResult { contender, gaps: Vec::new() }).collect();
     let mut order: Vec<usize> = (0..results.len()).collect();
     for _ in 0..rounds {
         fastrand::shuffle(&mut order);
@@ -47,7 +47,7 @@ fn one_run(host: &Host, row: &Row, per_second: u32, contender: &Contender) -> Re
         generator.run_until(|| server.require_alive().map(|()| server.requests() >= requests as u64))
     };
     serve(1)?;
-    // One long sleep: this thread shares the generator's core, and waking to look would delay it.
+    // One long sleep: this thread shares the generator's core, and waking to check would delay it.
     let requests = WARM_UP_REQUESTS + MEASURED_REQUESTS + TRAILING_REQUESTS;
     std::thread::sleep(Duration::from_secs(requests as u64) / per_second);
     serve(requests)?;

@@ -18,7 +18,7 @@ use tempfile::TempDir;
 
 use crate::host;
 
-const LONGEST_START: Duration = Duration::from_secs(20);
+const START_TIMEOUT: Duration = Duration::from_secs(20);
 const OUTPUT: &str = "output";
 
 /// The process is killed when this is dropped.
@@ -57,7 +57,7 @@ impl Process {
         let folder = TempDir::new()?;
         let output = File::create(folder.path().join(OUTPUT))?;
         let child = Command::new(std::env::current_exe()?)
-            .args(["tethered", "--"])
+            .args(["supervised", "--"])
             .arg(program)
             .args(arguments(folder.path())?)
             .stdin(Stdio::null())
@@ -76,16 +76,12 @@ impl Process {
         host::pin(self.pid(), core)
     }
 
-    /// Lets it run until it is seen to be at work.
-    pub fn run_until(&mut self, mut under_way: impl FnMut() -> Result<bool>) -> Result<()> {
+    /// Waits until `is_ready` returns true, and fails if the process ends first.
+    pub fn run_until(&mut self, mut is_ready: impl FnMut() -> Result<bool>) -> Result<()> {
         let began = Instant::now();
-        while !under_way()? {
+        while !is_ready()? {
             self.require_alive()?;
-            ensure!(
-                began.elapsed() < LONGEST_START,
-                "{} was not under way after {LONGEST_START:?}",
-                self.name
-            );
+            ensure!(began.elapsed() < START_TIMEOUT, "{} was not ready after {START_TIMEOUT:?}", self.name);
             std::thread::sleep(Duration::from_millis(10));
         }
         Ok(())
@@ -152,7 +148,7 @@ impl Drop for Process {
 
 /// Replaces this process with `command`, which the kernel will kill when the benchmark ends in any way. A stopped
 /// generator would otherwise outlive Ctrl-C.
-pub fn become_tethered(command: &[OsString]) -> Result<()> {
+pub fn exec_supervised(command: &[OsString]) -> Result<()> {
     let (program, arguments) = command.split_first().context("no command")?;
     set_pdeathsig(Signal::SIGKILL)?;
     Err(Command::new(program).args(arguments).exec())

@@ -1,7 +1,6 @@
 //! The interleaved race. A shared machine's speed drifts from second to second, so contenders take turns in short
-//! slices, and the drift falls on all alike.
+//! slices, and the drift affects all of them equally.
 
-use std::net::SocketAddrV4;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -11,34 +10,20 @@ use crate::contender::Contender;
 use crate::host::Host;
 use crate::nginx::Nginx;
 use crate::process::Process;
-use crate::rows::{Reuse, Row, Score, Traffic, Turns, Workload};
+use crate::rows::{Reuse, Row, Schedule, Score, Traffic, Workload};
 use crate::server::{self, Server};
+use crate::totals::CountingServer;
 
 const WARM_UP: Duration = Duration::from_millis(150);
 
-/// A server that counts for a race.
-pub trait Counting {
-    fn address(&self) -> SocketAddrV4;
-    fn seen(&mut self) -> Result<Seen>;
-    /// Ends the server, and fails if what it received was not the row's load.
-    fn conclude(self: Box<Self>) -> Result<()>;
-}
-
-/// A server's totals so far.
-pub struct Seen {
-    pub requests: u64,
-    pub accepted: u64,
-    pub cpu: Duration,
-}
-
 /// What one contender did.
-pub struct Raced<'a> {
+pub struct RaceResult<'a> {
     pub contender: &'a Contender,
     /// One for each cycle.
     pub slices: Vec<Slice>,
     pub peak_mebibytes: f64,
-    /// Over all its turns, with their dropped starts.
-    pub sleeps_a_request: f64,
+    /// Over all its slices, including their unmeasured starts.
+    pub sleeps_per_request: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +35,7 @@ pub struct Slice {
     pub server_cpu_seconds: f64,
 }
 
-impl Raced<'_> {
+impl RaceResult<'_> {
     fn total(&self, of: fn(&Slice) -> f64) -> f64 {
         self.slices.iter().map(of).sum()
     }
@@ -71,8 +56,8 @@ impl Raced<'_> {
         self.requests() / self.total(time_for(score))
     }
 
-    /// For each slice, the score moved by the requests that the slice had over or under its share. Their mean is the
-    /// score itself, which the mean of the slices' own quotients is not when their times differ.
+    /// A linearised score for each slice: the overall score plus the slice's residual. Their mean is the overall
+    /// score, unlike the mean of the slices' own ratios when their times differ.
     pub fn scores(&self, score: Score) -> Vec<f64> {
         let (time, whole) = (time_for(score), self.score(score));
         let mean_time = self.total(time) / self.slices.len() as f64;
@@ -89,7 +74,7 @@ impl Raced<'_> {
         self.total(|slice| slice.server_cpu_seconds) / self.seconds()
     }
 
-    /// Refuses figures that came from some other load than the row's.
+    /// Rejects results that came from a different load than the row's.
     fn check(&self, workload: Workload) -> Result<()> {
         let name = &self.contender.name;
         ensure!(self.requests() > 0.0, "{name} sent nothing");
@@ -110,62 +95,67 @@ fn time_for(score: Score) -> fn(&Slice) -> f64 {
     }
 }
 
-pub fn run<'a>(host: &Host, row: &Row, contenders: &[&'a Contender], turns: Turns) -> Result<Vec<Raced<'a>>> {
+pub fn run<'a>(
+    host: &Host,
+    row: &Row,
+    contenders: &[&'a Contender],
+    schedule: Schedule,
+) -> Result<Vec<RaceResult<'a>>> {
     host.require_descriptors(server::slots(row.workload))?;
-    let mut lanes = Vec::new();
+    let mut entries = Vec::new();
     for contender in contenders {
-        lanes.push(Lane::warmed_up(host, row, contender)?);
+        entries.push(Entry::warmed_up(host, row, contender)?);
     }
-    let mut order: Vec<usize> = (0..lanes.len()).collect();
-    for _ in 0..turns.cycles {
+    let mut order: Vec<usize> = (0..entries.len()).collect();
+    for _ in 0..schedule.cycles {
         fastrand::shuffle(&mut order);
         for &index in &order {
-            lanes[index].take_turn(turns)?;
+            entries[index].run_slice(schedule)?;
         }
     }
-    lanes.into_iter().map(|lane| lane.finish(row.workload)).collect()
+    entries.into_iter().map(|entry| entry.finish(row.workload)).collect()
 }
 
-/// A generator and its own server. The generator is stopped between turns.
-struct Lane<'a> {
+/// A generator and its own server. The generator is stopped between slices.
+struct Entry<'a> {
     contender: &'a Contender,
     generator: Process,
-    server: Box<dyn Counting>,
+    server: Box<dyn CountingServer>,
     slices: Vec<Slice>,
-    /// The generator's sleeps and the server's requests before the first turn.
+    /// The generator's sleeps and the server's requests before the first slice.
     at_start: (u64, u64),
 }
 
-impl<'a> Lane<'a> {
+impl<'a> Entry<'a> {
     fn warmed_up(host: &Host, row: &Row, contender: &'a Contender) -> Result<Self> {
-        let mut server: Box<dyn Counting> = match row.workload.traffic {
+        let mut server: Box<dyn CountingServer> = match row.workload.traffic {
             Traffic::Plain | Traffic::Lua => Box::new(Server::start(host, row.workload, server::counting)?),
             _ => Box::new(Nginx::start(host, row.workload)?),
         };
         let mut generator = contender.start(row, server.address())?;
         let connections = u64::from(row.workload.connections);
         generator.run_until(|| {
-            let seen = server.seen()?;
-            Ok(seen.accepted >= connections && seen.requests >= 2 * connections)
+            let totals = server.totals()?;
+            Ok(totals.accepted >= connections && totals.requests >= 2 * connections)
         })?;
         sleep(WARM_UP);
         generator.pause()?;
-        let at_start = (generator.sleeps()?, server.seen()?.requests);
+        let at_start = (generator.sleeps()?, server.totals()?.requests);
         Ok(Self { contender, generator, server, slices: Vec::new(), at_start })
     }
 
-    fn take_turn(&mut self, turns: Turns) -> Result<()> {
-        if !turns.settling.is_zero() {
+    fn run_slice(&mut self, schedule: Schedule) -> Result<()> {
+        if !schedule.settle.is_zero() {
             self.generator.resume()?;
-            sleep(turns.settling);
+            sleep(schedule.settle);
         }
         // The server is asked first, because it may take a while to answer.
-        let (before, began, generator_cpu) = (self.server.seen()?, Instant::now(), self.generator.cpu()?);
-        if turns.settling.is_zero() {
+        let (before, began, generator_cpu) = (self.server.totals()?, Instant::now(), self.generator.cpu()?);
+        if schedule.settle.is_zero() {
             self.generator.resume()?;
         }
-        sleep(turns.slice - turns.settling);
-        let after = self.server.seen()?;
+        sleep(schedule.slice - schedule.settle);
+        let after = self.server.totals()?;
         self.slices.push(Slice {
             seconds: began.elapsed().as_secs_f64(),
             requests: after.requests - before.requests,
@@ -174,20 +164,20 @@ impl<'a> Lane<'a> {
             server_cpu_seconds: (after.cpu - before.cpu).as_secs_f64(),
         });
         self.generator.pause()?;
-        sleep(turns.rest);
+        sleep(schedule.rest);
         Ok(())
     }
 
-    fn finish(mut self, workload: Workload) -> Result<Raced<'a>> {
+    fn finish(mut self, workload: Workload) -> Result<RaceResult<'a>> {
         let peak_mebibytes = self.generator.peak_mebibytes()?;
         let sleeps = self.generator.sleeps()?.saturating_sub(self.at_start.0);
-        let sleeps_a_request = sleeps as f64 / (self.server.seen()?.requests - self.at_start.1) as f64;
-        // While the generator is still stopped: killing it cuts requests short, which nginx would log as refused.
-        self.server.conclude().with_context(|| self.contender.name.clone())?;
-        let raced =
-            Raced { contender: self.contender, slices: self.slices, peak_mebibytes, sleeps_a_request };
-        raced.check(workload)?;
-        Ok(raced)
+        let sleeps_per_request = sleeps as f64 / (self.server.totals()?.requests - self.at_start.1) as f64;
+        // While the generator is still stopped: killing it cuts requests short, which nginx would log as rejected.
+        self.server.verify().with_context(|| self.contender.name.clone())?;
+        let result =
+            RaceResult { contender: self.contender, slices: self.slices, peak_mebibytes, sleeps_per_request };
+        result.check(workload)?;
+        Ok(result)
     }
 }
 
@@ -206,14 +196,14 @@ mod tests {
             generator_cpu_seconds,
             server_cpu_seconds: 0.0,
         });
-        let raced = Raced {
+        let result = RaceResult {
             contender: &contender,
             slices: slices.into(),
             peak_mebibytes: 0.0,
-            sleeps_a_request: 0.0,
+            sleeps_per_request: 0.0,
         };
-        assert_eq!(raced.scores(Score::PerSecond), [50.0, 50.0]);
-        assert_eq!(raced.score(Score::PerCpuSecond).round(), 200.0);
-        assert_eq!((raced.scores(Score::PerCpuSecond).iter().sum::<f64>() / 2.0).round(), 200.0);
+        assert_eq!(result.scores(Score::PerSecond), [50.0, 50.0]);
+        assert_eq!(result.score(Score::PerCpuSecond).round(), 200.0);
+        assert_eq!((result.scores(Score::PerCpuSecond).iter().sum::<f64>() / 2.0).round(), 200.0);
     }
 }

@@ -1,7 +1,7 @@
 //! The few io_uring operations that the server and the floor need, behind a safe interface.
 //!
 //! Sockets are direct descriptors: numbered slots of the ring, outside the process's table. All memory that the
-//! kernel is told of is `'static`, so no operation can outlive what it points to.
+//! kernel is given is `'static`, so no operation can outlive what it points to.
 
 #![allow(unsafe_code)]
 
@@ -21,7 +21,7 @@ use nix::sys::socket::{SockaddrIn, SockaddrLike};
 
 const GROUP: u16 = 0;
 const PAGE: usize = 4096;
-const OUTBOX_BYTES: usize = 256 * 1024;
+const SEND_BUFFER_BYTES: usize = 256 * 1024;
 const ACCEPT: u64 = 1 << 32;
 const RECEIVE: u64 = 2 << 32;
 
@@ -42,7 +42,7 @@ pub enum Op<'a> {
     Close,
 }
 
-/// Operations other than accepting and receiving are heard of only when they fail.
+/// Operations other than accepting and receiving give an event only when they fail.
 pub enum Event<'a> {
     Accepted {
         slot: nix::Result<u32>,
@@ -61,9 +61,9 @@ pub struct Ring {
     ring: IoUring,
     buffers: Buffers,
     /// The buffer that the last event borrowed.
-    lent: Option<u16>,
+    borrowed: Option<u16>,
     /// Copies of bytes to send, and how much of it they fill. It is never freed.
-    outbox: (*mut u8, usize),
+    send_buffer: (*mut u8, usize),
 }
 
 impl Ring {
@@ -78,10 +78,10 @@ impl Ring {
             .context("the benchmark needs io_uring, of Linux 6.7 or later and not blocked by a container")?;
         ring.submitter().register_files_sparse(slots).context("registering descriptors")?;
         let buffers = Buffers::register(&ring, buffer_count, buffer_bytes)?;
-        Ok(Self { ring, buffers, lent: None, outbox: (leak_pages(OUTBOX_BYTES)?, 0) })
+        Ok(Self { ring, buffers, borrowed: None, send_buffer: (leak_pages(SEND_BUFFER_BYTES)?, 0) })
     }
 
-    /// Queues operations on one slot. Each starts when the one before it has ended, well or not.
+    /// Queues operations on one slot. Each starts when the one before it has ended, even if it failed.
     pub fn queue(&mut self, slot: u32, chain: &[Op]) -> io::Result<()> {
         let queued = self.ring.submission().len();
         if queued + chain.len() > self.ring.params().sq_entries() as usize {
@@ -96,7 +96,7 @@ impl Ring {
         Ok(())
     }
 
-    /// Puts a connected socket in `slot`, and receives from it for good. [`Self::next_bytes`] gives what comes.
+    /// Puts a connected socket in `slot`, and keeps receiving from it. [`Self::next_bytes`] gives what comes.
     pub fn adopt(&mut self, slot: u32, socket: TcpStream) -> io::Result<()> {
         self.ring.submitter().register_files_update(slot, &[socket.as_raw_fd()])?;
         self.queue(slot, &[Op::ReceiveMany])
@@ -108,14 +108,14 @@ impl Ring {
             self.ring.submit()?;
         }
         // A send that may not wait is over once it has been submitted.
-        let used = if self.ring.submission().is_empty() { 0 } else { self.outbox.1 };
-        ensure!(used + bytes.len() <= OUTBOX_BYTES, "too much to send at once");
-        self.outbox.1 = used + bytes.len();
-        // SAFETY: the range is within the outbox, and past all that queued entries point to.
-        let copy = unsafe { std::slice::from_raw_parts_mut(self.outbox.0.add(used), bytes.len()) };
+        let used = if self.ring.submission().is_empty() { 0 } else { self.send_buffer.1 };
+        ensure!(used + bytes.len() <= SEND_BUFFER_BYTES, "too much to send at once");
+        self.send_buffer.1 = used + bytes.len();
+        // SAFETY: the range is within the send buffer, and past all that queued entries point to.
+        let copy = unsafe { std::slice::from_raw_parts_mut(self.send_buffer.0.add(used), bytes.len()) };
         copy.copy_from_slice(bytes);
         let entry = send_entry(slot, copy, libc::MSG_DONTWAIT).flags(Flags::SKIP_SUCCESS);
-        // SAFETY: the entry points into the outbox, which is never freed.
+        // SAFETY: the entry points into the send buffer, which is never freed.
         Ok(unsafe { self.ring.submission().push(&entry) }?)
     }
 
@@ -130,7 +130,7 @@ impl Ring {
 
     /// The next event. When none is left, submits what is queued and sleeps until there is one.
     pub fn next_event(&mut self) -> io::Result<Event<'_>> {
-        if let Some(id) = self.lent.take() {
+        if let Some(id) = self.borrowed.take() {
             self.buffers.offer(id);
         }
         let completion = loop {
@@ -145,11 +145,11 @@ impl Ring {
         let result = u32::try_from(completion.result()).map_err(|_| Errno::from_raw(-completion.result()));
         let armed = cqueue::more(completion.flags());
         let slot = completion.user_data() as u32;
-        self.lent = cqueue::buffer_select(completion.flags());
+        self.borrowed = cqueue::buffer_select(completion.flags());
         Ok(match completion.user_data() - u64::from(slot) {
             ACCEPT => Event::Accepted { slot: result, armed },
             RECEIVE => {
-                let filled = |length| match self.lent {
+                let filled = |length| match self.borrowed {
                     // SAFETY: the kernel wrote `length` bytes to this buffer, and cannot have it again before the
                     // next call, which ends the borrow.
                     Some(id) => unsafe {

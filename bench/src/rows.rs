@@ -29,7 +29,7 @@ pub enum Traffic {
     Http2 {
         streams: u32,
     },
-    /// The visit in scripts/steps.yaml and scripts/steps.js.
+    /// The scenario in scripts/steps.yaml and scripts/steps.js.
     Steps,
     /// The users in scripts/thinkers.yaml.
     Thinkers,
@@ -39,7 +39,7 @@ pub enum Traffic {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Score {
     PerSecond,
-    /// Requests for each second of the generator's CPU, where the server fills its core first.
+    /// Requests per second of the generator's CPU time, for rows in which the server saturates first.
     PerCpuSecond,
 }
 
@@ -53,28 +53,28 @@ pub enum Reuse {
 }
 
 pub enum Goal {
-    Speed(SpeedTarget, Turns),
+    Speed(SpeedTarget, Schedule),
     Pace(PaceTarget),
     Memory(MemoryTarget),
 }
 
 /// How contenders share the machine in a race.
 #[derive(Clone, Copy)]
-pub struct Turns {
+pub struct Schedule {
     pub cycles: u32,
     pub slice: Duration,
-    /// The start of a slice, which is dropped: caches are cold, and responses are waiting from the slice before.
-    pub settling: Duration,
+    /// The start of a slice, which is not measured: caches are cold, and responses are waiting from the slice before.
+    pub settle: Duration,
     /// A pause after each slice, in which nobody runs.
     pub rest: Duration,
 }
 
 pub struct SpeedTarget {
-    /// The least ratio to the best peer's score.
+    /// The minimum ratio to the best peer's score.
     pub times_best_peer: f64,
     /// The same for `--io poll`, where it has a target.
     pub polling_times_best_peer: Option<f64>,
-    pub most_mebibytes: Option<f64>,
+    pub max_mebibytes: Option<f64>,
 }
 
 /// A contender this near to the floor has reached its speed target, whatever the peers did.
@@ -87,34 +87,34 @@ pub struct PaceTarget {
     pub p99_micros: f64,
 }
 
-/// The most memory for users who arrive over `ramp` and then stay for `hold`.
+/// The memory limit for virtual users who arrive over `ramp` and then stay for `hold`.
 pub struct MemoryTarget {
-    pub most_mebibytes: f64,
+    pub max_mebibytes: f64,
     pub ramp: Duration,
     pub hold: Duration,
-    /// The requests a second that the users send if they never wait for a response.
+    /// The req/s that the users send if they never wait for a response.
     pub full_rate: f64,
 }
 
-const SHORT: Turns = Turns {
+const SHORT: Schedule = Schedule {
     cycles: 24,
     slice: Duration::from_millis(70),
-    settling: Duration::from_millis(15),
+    settle: Duration::from_millis(15),
     rest: Duration::ZERO,
 };
 /// A slice must outlast one round of all the connections. And the kernel goes on acknowledging responses for a stopped
 /// generator: ten thousand of those timers would take most of the next contender's slice.
-const LONG: Turns =
-    Turns { cycles: 9, slice: Duration::from_millis(200), rest: Duration::from_millis(80), ..SHORT };
-/// nginx gives its counts only between batches of work, so slices are long. Nothing is dropped from them: what a
-/// generator does by the clock, such as watching, falls due as it wakes, and belongs in a score of CPU.
-const NGINX: Turns =
-    Turns { cycles: 12, slice: Duration::from_millis(200), settling: Duration::ZERO, ..SHORT };
+const LONG: Schedule =
+    Schedule { cycles: 9, slice: Duration::from_millis(200), rest: Duration::from_millis(80), ..SHORT };
+/// nginx gives its counts only between batches of work, so slices are long. All of each is measured: a generator's
+/// periodic work, such as watching, runs as it wakes, and belongs in a CPU score.
+const NGINX: Schedule =
+    Schedule { cycles: 12, slice: Duration::from_millis(200), settle: Duration::ZERO, ..SHORT };
 
 pub const SMALL: Workload =
     Workload { connections: 64, body_bytes: 2, reuse: Reuse::KeepAlive, traffic: Traffic::Plain };
 const FASTER: SpeedTarget =
-    SpeedTarget { times_best_peer: 1.2, polling_times_best_peer: None, most_mebibytes: None };
+    SpeedTarget { times_best_peer: 1.2, polling_times_best_peer: None, max_mebibytes: None };
 
 pub static ROWS: &[Row] = &[
     Row {
@@ -139,7 +139,7 @@ pub static ROWS: &[Row] = &[
         name: "crowd",
         title: "keep-alive, 2-byte body, 10,000 connections",
         workload: Workload { connections: 10_000, ..SMALL },
-        goal: Goal::Speed(SpeedTarget { most_mebibytes: Some(24.0), ..FASTER }, LONG),
+        goal: Goal::Speed(SpeedTarget { max_mebibytes: Some(24.0), ..FASTER }, LONG),
     },
     Row {
         name: "pipeline",
@@ -155,7 +155,7 @@ pub static ROWS: &[Row] = &[
     },
     Row {
         name: "pacing",
-        title: "10,000 requests a second, evenly spaced, on up to 64 connections",
+        title: "10,000 req/s, evenly spaced, on up to 64 connections",
         workload: SMALL,
         goal: Goal::Pace(PaceTarget { per_second: 10_000, median_micros: 5.0, p99_micros: 150.0 }),
     },
@@ -185,10 +185,10 @@ pub static ROWS: &[Row] = &[
     },
     Row {
         name: "thinkers",
-        title: "50,000 users with a cookie, who think for 5 to 15 s between requests",
+        title: "50,000 virtual users with a cookie, who think for 5 to 15 s between requests",
         workload: Workload { connections: 50_000, traffic: Traffic::Thinkers, ..SMALL },
         goal: Goal::Memory(MemoryTarget {
-            most_mebibytes: 250.0,
+            max_mebibytes: 250.0,
             ramp: Duration::from_secs(10),
             hold: Duration::from_secs(15),
             full_rate: 5_000.0,

@@ -10,13 +10,13 @@ pub struct Ratio {
 
 impl Ratio {
     /// The mean of `ours` over the mean of `theirs`, where both hold one rate for each cycle. The interval comes
-    /// from how far each cycle strays from that ratio, so drift that both shared does not widen it.
+    /// from how far each cycle deviates from that ratio, so drift that both shared does not widen it.
     pub fn paired(ours: &[f64], theirs: &[f64]) -> Self {
         let cycles = ours.len() as f64;
         let their_sum: f64 = theirs.iter().sum();
         let value = ours.iter().sum::<f64>() / their_sum;
-        let strays: f64 = ours.iter().zip(theirs).map(|(our, their)| (our - value * their).powi(2)).sum();
-        let standard_error = (strays / (cycles - 1.0) * cycles).sqrt() / their_sum;
+        let residuals: f64 = ours.iter().zip(theirs).map(|(our, their)| (our - value * their).powi(2)).sum();
+        let standard_error = (residuals / (cycles - 1.0) * cycles).sqrt() / their_sum;
         let margin = student_t(cycles - 1.0) * standard_error;
         Self { value, low: value - margin, high: value + margin }
     }

@@ -1,10 +1,10 @@
-//! The floor in HTTP/2. It steps from one frame to the next, looks into none, and opens a stream for each that ends.
+//! The floor in HTTP/2. It skips from one frame to the next without parsing them, and opens a stream for each that ends.
 
 use std::net::{SocketAddrV4, TcpStream};
 
 use anyhow::{Result, bail};
 
-use super::{BATCH, BUFFERS};
+use super::http1::{BATCH, BUFFERS};
 use crate::ring::Ring;
 
 const BUFFER_BYTES: u32 = 4_096;
@@ -20,10 +20,10 @@ const END_STREAM: u8 = 1;
 const ACK: u8 = 1;
 const END_HEADERS: u8 = 4;
 
-/// Room for more bodies than any race brings, so that the connection's window need never be topped up.
+/// Larger than all the bodies of any race, so the connection's window never needs an update.
 const WINDOW: u32 = 2_000_000_000;
 
-pub fn flat_out(connections: u32, streams: u32, server: SocketAddrV4) -> Result<()> {
+pub fn closed_loop(connections: u32, streams: u32, server: SocketAddrV4) -> Result<()> {
     // GET, http and / from the static table, and then the authority.
     let authority = server.to_string();
     let head = [&[0x82, 0x86, 0x84, 0x01, authority.len() as u8], authority.as_bytes()].concat();
@@ -65,7 +65,7 @@ impl Connection {
         self.opened += 1;
     }
 
-    /// Appends to `out` what `input` calls for.
+    /// Appends the frames that answer `input` to `out`.
     fn answer(&mut self, mut input: &[u8], head: &[u8], out: &mut Vec<u8>) -> Result<()> {
         loop {
             while self.arrived < HEADER_BYTES {
@@ -83,7 +83,7 @@ impl Connection {
             match kind {
                 DATA | HEADERS if flags & END_STREAM != 0 => self.open(head, out),
                 SETTINGS if flags & ACK == 0 => write_frame(out, SETTINGS, ACK, 0, &[]),
-                RST_STREAM | GOAWAY => bail!("the server gave up on a stream"),
+                RST_STREAM | GOAWAY => bail!("the server reset a stream or the connection"),
                 _ => {}
             }
         }
@@ -102,7 +102,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_stream_is_opened_for_each_whole_response_however_the_bytes_are_cut() {
+    fn a_stream_is_opened_for_each_whole_response_however_the_bytes_are_split() {
         let (mut input, mut expected) = (Vec::new(), Vec::new());
         write_frame(&mut input, SETTINGS, 0, 0, &[0; 6]);
         write_frame(&mut input, SETTINGS, ACK, 0, &[]);

@@ -7,20 +7,20 @@ use std::net::{SocketAddrV4, TcpStream};
 use anyhow::{Result, ensure};
 use plimsoll_proto::tls::{Config, Offer, Session, Trust};
 
-use super::{BATCH, BUFFERS};
+use super::http1::{BATCH, BUFFERS};
 use crate::ring::Ring;
 use crate::rows::Workload;
 
 const BUFFER_BYTES: u32 = 1_024;
 
-pub fn flat_out(workload: Workload, server: SocketAddrV4, request: &str) -> Result<()> {
+pub fn closed_loop(workload: Workload, server: SocketAddrV4, request: &str) -> Result<()> {
     let client = Config::new(&server.ip().to_string(), Trust::Any, None, false, Offer::default())?.client();
     let mut ring = Ring::new(workload.connections, BATCH, BUFFERS, BUFFER_BYTES)?;
     let (mut sessions, mut expected) = (Vec::new(), 0);
     for slot in 0..workload.connections {
         let (mut socket, mut session) = (TcpStream::connect(server)?, client.begin()?);
         socket.set_nodelay(true)?;
-        // The first response comes with the handshake and the server's tickets. The second is as all the rest will be.
+        // The first response comes with the handshake and the server's tickets. The second is like all later ones.
         for _ in 0..2 {
             expected = exchange(&mut socket, &mut session, request, workload.body_bytes)?;
         }

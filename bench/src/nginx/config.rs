@@ -16,7 +16,7 @@ pub const PID: &str = "nginx.pid";
 /// The socket on which nginx gives its counts.
 pub const STATUS: &str = "status";
 /// A line for each response that was not a 200.
-pub const REFUSALS: &str = "refusals.log";
+pub const REJECTIONS: &str = "rejections.log";
 /// A line for each request of a scripted workload, written within [`FLUSH`].
 pub const PATHS: &str = "paths.log";
 pub const FLUSH: Duration = Duration::from_millis(100);
@@ -30,7 +30,7 @@ pub fn write(folder: &Path, workload: Workload, address: SocketAddrV4) -> Result
             make_certificate(folder)?;
             ("ssl", format!("ssl_certificate cert.pem;\nssl_certificate_key key.pem;\n{fixed}"))
         }
-        Traffic::Steps | Traffic::Thinkers => ("", include_str!("visits.conf").into()),
+        Traffic::Steps | Traffic::Thinkers => ("", include_str!("site.conf").into()),
     };
     // When few of its slots are free, nginx closes idle connections.
     let connections = 2 * server::slots(workload);
@@ -38,7 +38,7 @@ pub fn write(folder: &Path, workload: Workload, address: SocketAddrV4) -> Result
         .replace("@SITE@", &site)
         .replace("@LISTEN@", &format!("{address} {protocol}"))
         .replace("@CONNECTIONS@", &connections.to_string())
-        .replace("@REFUSALS@", REFUSALS)
+        .replace("@REJECTIONS@", REJECTIONS)
         .replace("@PID@", PID)
         .replace("@PATHS@", PATHS)
         .replace("@FLUSH@", &FLUSH.as_millis().to_string())
@@ -80,7 +80,7 @@ mod tests {
     }
 
     /// The response to a request on an open connection.
-    fn ask(socket: &mut TcpStream, request: &str, headers: &str) -> String {
+    fn exchange(socket: &mut TcpStream, request: &str, headers: &str) -> String {
         socket.write_all(format!("{request} HTTP/1.1\r\nHost: a\r\n{headers}\r\n").as_bytes()).unwrap();
         let mut response = [0; 4096];
         let length = socket.read(&mut response).unwrap();
@@ -89,7 +89,7 @@ mod tests {
 
     #[test]
     #[ignore = "needs nginx"]
-    fn the_site_refuses_and_logs_a_wrong_cookie_or_token() {
+    fn the_site_rejects_and_logs_a_wrong_cookie_or_token() {
         let row = ROWS.iter().find(|row| row.name == "steps").unwrap();
         let folder = tempfile::tempdir().unwrap();
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port();
@@ -103,25 +103,25 @@ mod tests {
         }
 
         let [mut ours, mut theirs] = [(); 2].map(|()| TcpStream::connect(address).unwrap());
-        let login = ask(&mut ours, "GET /login", "");
+        let login = exchange(&mut ours, "GET /login", "");
         let session = login.split_once("session=").unwrap().1.split_once(';').unwrap().0;
         let cookie = format!("Cookie: session={session}\r\n");
-        let form = ask(&mut ours, "GET /form", &cookie);
+        let form = exchange(&mut ours, "GET /form", &cookie);
         let token = format!("X-Token: {}\r\n", form.rsplit('"').nth(1).unwrap());
         let both = format!("{cookie}{token}");
-        assert!(ask(&mut ours, "POST /vote", &both).ends_with("thanks"));
+        assert!(exchange(&mut ours, "POST /vote", &both).ends_with("thanks"));
 
         for response in [
-            ask(&mut ours, "GET /form", ""),
-            ask(&mut ours, "GET /home", ""),
-            ask(&mut ours, "POST /vote", &token),
-            ask(&mut ours, "POST /vote", &format!("{cookie}X-Token: for-1\r\n")),
-            ask(&mut theirs, "POST /vote", &both),
+            exchange(&mut ours, "GET /form", ""),
+            exchange(&mut ours, "GET /home", ""),
+            exchange(&mut ours, "POST /vote", &token),
+            exchange(&mut ours, "POST /vote", &format!("{cookie}X-Token: for-1\r\n")),
+            exchange(&mut theirs, "POST /vote", &both),
         ] {
             assert!(response.starts_with("HTTP/1.1 403"), "{response}");
         }
         // nginx logs after it responds, and before it reads the next request.
-        ask(&mut ours, "GET /login", "");
-        assert_eq!(std::fs::read_to_string(folder.path().join(REFUSALS)).unwrap().lines().count(), 5);
+        exchange(&mut ours, "GET /login", "");
+        assert_eq!(std::fs::read_to_string(folder.path().join(REJECTIONS)).unwrap().lines().count(), 5);
     }
 }

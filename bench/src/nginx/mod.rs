@@ -1,4 +1,4 @@
-//! An nginx for one contender, for the rows that need TLS, HTTP/2 or a site. It counts requests, and refuses those
+//! An nginx for one contender, for the rows that need TLS, HTTP/2 or a site. It counts requests, and rejects those
 //! that a correct script would not send.
 
 mod config;
@@ -13,18 +13,18 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::host::{self, Host};
 use crate::process::Process;
-use crate::race::{Counting, Seen};
 use crate::rows::{Traffic, Workload};
+use crate::totals::{CountingServer, Totals};
 
-const LONGEST_ANSWER: Duration = Duration::from_secs(10);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(10);
 const STEPS: [&str; 3] = ["/login", "/form", "/vote"];
 
 pub struct Nginx {
     pub address: SocketAddrV4,
     workload: Workload,
     process: Process,
-    /// Each look at the counts is itself a connection and a request.
-    looks: u64,
+    /// Each of these is counted by nginx as a connection and a request.
+    status_requests: u64,
 }
 
 impl Nginx {
@@ -42,7 +42,7 @@ impl Nginx {
         process.pin(host.server_core)?;
         let pid_file = process.folder().join(config::PID);
         process.run_until(|| Ok(pid_file.exists()))?;
-        Ok(Self { address, workload, process, looks: 0 })
+        Ok(Self { address, workload, process, status_requests: 0 })
     }
 
     /// How many requests there have been for each of `paths`, in a scripted workload.
@@ -52,10 +52,10 @@ impl Nginx {
         Ok(paths.map(|path| log.lines().filter(|line| *line == path).count() as u64))
     }
 
-    pub fn require_no_refusals(&self) -> Result<()> {
-        let log = self.read(config::REFUSALS)?;
+    pub fn require_no_rejections(&self) -> Result<()> {
+        let log = self.read(config::REJECTIONS)?;
         let Some(first) = log.lines().next() else { return Ok(()) };
-        bail!("nginx refused {} of its requests; the first got {first}", log.lines().count())
+        bail!("nginx rejected {} of its requests; the first got {first}", log.lines().count())
     }
 
     fn read(&self, log: &str) -> Result<String> {
@@ -64,7 +64,7 @@ impl Nginx {
 
     fn status_page(&self) -> Result<String> {
         let mut socket = UnixStream::connect(self.process.folder().join(config::STATUS))?;
-        socket.set_read_timeout(Some(LONGEST_ANSWER))?;
+        socket.set_read_timeout(Some(STATUS_TIMEOUT))?;
         socket.write_all(b"GET / HTTP/1.0\r\n\r\n")?;
         let mut page = String::new();
         socket.read_to_string(&mut page)?;
@@ -72,27 +72,27 @@ impl Nginx {
     }
 }
 
-impl Counting for Nginx {
+impl CountingServer for Nginx {
     fn address(&self) -> SocketAddrV4 {
         self.address
     }
 
-    fn seen(&mut self) -> Result<Seen> {
+    fn totals(&mut self) -> Result<Totals> {
         self.process.require_alive()?;
         let page = self.status_page().context("asking nginx for its counts")?;
-        self.looks += 1;
+        self.status_requests += 1;
         let (accepted, requests) = counts(&page).with_context(|| format!("nginx's status was {page:?}"))?;
-        Ok(Seen {
-            requests: requests - self.looks,
-            accepted: accepted - self.looks,
+        Ok(Totals {
+            requests: requests - self.status_requests,
+            accepted: accepted - self.status_requests,
             cpu: self.process.cpu()?,
         })
     }
 
-    fn conclude(self: Box<Self>) -> Result<()> {
-        self.require_no_refusals()?;
+    fn verify(self: Box<Self>) -> Result<()> {
+        self.require_no_rejections()?;
         if self.workload.traffic == Traffic::Steps {
-            require_whole_visits(self.requests_for(STEPS)?, self.workload.connections.into())?;
+            require_complete_iterations(self.requests_for(STEPS)?, self.workload.connections.into())?;
         }
         Ok(())
     }
@@ -100,13 +100,13 @@ impl Counting for Nginx {
 
 /// Connections accepted and requests begun, from a `stub_status` page.
 fn counts(page: &str) -> Option<(u64, u64)> {
-    let (_, figures) = page.split_once("server accepts handled requests")?;
-    let mut figures = figures.split_whitespace().map(str::parse);
-    Some((figures.next()?.ok()?, figures.nth(1)?.ok()?))
+    let (_, numbers) = page.split_once("server accepts handled requests")?;
+    let mut numbers = numbers.split_whitespace().map(str::parse);
+    Some((numbers.next()?.ok()?, numbers.nth(1)?.ok()?))
 }
 
-/// A script that left out a step must not score. Each user may be part of the way through one visit.
-fn require_whole_visits([logins, forms, votes]: [u64; 3], users: u64) -> Result<()> {
+/// A script that left out a step must not score. Each user may be part of the way through one iteration.
+fn require_complete_iterations([logins, forms, votes]: [u64; 3], users: u64) -> Result<()> {
     ensure!(
         votes > 0 && logins >= forms && forms >= votes && logins - votes <= users,
         "its steps were uneven: {logins} logins, {forms} forms and {votes} votes from {users} users"
@@ -127,9 +127,9 @@ mod tests {
     }
 
     #[test]
-    fn a_visit_has_all_its_steps() {
+    fn an_iteration_has_all_its_steps() {
         let whole = [[104, 102, 100], [105, 100, 100], [100, 0, 100], [100, 100, 200], [4, 4, 0]]
-            .map(|steps| require_whole_visits(steps, 4).is_ok());
+            .map(|steps| require_complete_iterations(steps, 4).is_ok());
         assert_eq!(whole, [true, false, false, false, false]);
     }
 }

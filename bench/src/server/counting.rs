@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Result, bail, ensure};
 use nix::errno::Errno;
 
-use super::Counters;
+use super::handle::Counters;
 use super::requests::RequestCounter;
 use crate::ring::{Event, Op, Ring};
 use crate::rows::{Reuse, Workload};

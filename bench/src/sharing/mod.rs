@@ -14,20 +14,20 @@ use self::trace::Trace;
 use crate::host::{self, Host};
 use crate::nginx::Nginx;
 use crate::process::Process;
-use crate::race::Counting;
 use crate::rows::{SMALL, Traffic, Workload};
+use crate::totals::CountingServer;
 
 /// Where valgrind loads a position-independent program on x86-64.
 const LOAD_ADDRESS: u64 = 0x10_8000;
 const PIPE_BYTES: usize = 64 * 1024;
-const LINES_BETWEEN_LOOKS: u32 = 100_000;
+const LINES_PER_POLL: u32 = 100_000;
 
 pub struct Case {
     pub name: &'static str,
     traffic: Traffic,
     /// `URL` stands for the server's, and a file's name for that file in `FILES`.
     arguments: &'static str,
-    /// This many requests are let pass, and then as many are traced.
+    /// This many requests are skipped, and then as many are traced.
     requests: u64,
 }
 
@@ -62,7 +62,7 @@ pub fn run(cases: &[&Case]) -> Result<()> {
     ensure!(host::is_installed("valgrind".as_ref()), "valgrind was not found; install it (Debian: valgrind)");
     let (host, plimsoll) = (Host::prepare()?, std::env::current_exe()?.with_file_name("plimsoll"));
     let mut out = std::io::stdout();
-    writeln!(out, "             requests  instructions each  shared lines  contested writes")?;
+    writeln!(out, "             requests  instructions/req   shared lines  contested writes")?;
     for case in cases {
         let (trace, requests) = trace(&host, &plimsoll, case).with_context(|| case.name)?;
         let (lines, instructions) = (trace.shared_lines(), trace.instructions.iter().sum::<u64>());
@@ -93,8 +93,8 @@ fn trace(host: &Host, plimsoll: &Path, case: &Case) -> Result<(Trace, u64)> {
             _ if FILES.iter().any(|(name, _)| *name == word) => folder.join(word).display().to_string(),
             _ => word.to_owned(),
         };
-        // valgrind cannot follow an io_uring. A warm-up has no seconds to hand over, which at this speed would come
-        // every few requests.
+        // valgrind cannot follow an io_uring. During a warm-up, threads send no per-second metrics, which at this
+        // speed would come every few requests.
         let line = format!(
             "--tool=lackey --basic-counts=no --trace-mem=yes --trace-sched=yes --fair-sched=yes --log-fd=1 \
              PLIMSOLL run {} -t 2 -c 8 --io poll --warmup 1h -d 1s --timeout 1h --watch none",
@@ -106,7 +106,7 @@ fn trace(host: &Host, plimsoll: &Path, case: &Case) -> Result<(Trace, u64)> {
     let (mut output, mut line) = (BufReader::with_capacity(PIPE_BYTES, output), String::new());
     let (mut trace, mut before) = (Trace::default(), 0);
     loop {
-        for _ in 0..LINES_BETWEEN_LOOKS {
+        for _ in 0..LINES_PER_POLL {
             // valgrind writes each line by itself. Waking for each would double the time.
             if output.buffer().is_empty() {
                 std::thread::sleep(Duration::from_millis(1));
@@ -117,9 +117,9 @@ fn trace(host: &Host, plimsoll: &Path, case: &Case) -> Result<(Trace, u64)> {
             }
             trace.read(&line);
         }
-        let requests = nginx.seen()?.requests - before;
+        let requests = nginx.totals()?.requests - before;
         if requests >= case.requests && trace.counting {
-            nginx.require_no_refusals()?;
+            nginx.require_no_rejections()?;
             return Ok((trace, requests));
         } else if requests >= case.requests {
             (trace.counting, before) = (true, requests);

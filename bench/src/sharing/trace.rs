@@ -1,4 +1,4 @@
-//! Reads valgrind's list of every access to memory, and finds the cache lines that threads would pass to and fro.
+//! Reads valgrind's list of every access to memory, and finds the cache lines that threads would contend for.
 
 use std::collections::HashMap;
 
@@ -38,8 +38,8 @@ impl Trace {
     pub fn read(&mut self, line: &str) -> Option<()> {
         let (kind, rest) = line.split_at_checked(3)?;
         if kind.starts_with("--") {
-            let (thread, news) = line.split_once("SCHED[")?.1.split_once(']')?;
-            if news.contains("acquired lock") {
+            let (thread, event) = line.split_once("SCHED[")?.1.split_once(']')?;
+            if event.contains("acquired lock") {
                 self.thread = thread.parse().ok()?;
                 self.instructions.resize(self.instructions.len().max(self.thread as usize + 1), 0);
             }
