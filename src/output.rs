@@ -6,8 +6,9 @@ use std::path::Path;
 
 use plimsoll_files::{FileKind, Output};
 use plimsoll_model::plan::Load;
-use plimsoll_model::result::{AnyResult, SavedResult};
+use plimsoll_model::result::{AnyResult, RunResult, SavedResult};
 use plimsoll_model::{Invalid, secrets};
+use plimsoll_report::text;
 use plimsoll_runner::{Context, WallClock, provenance};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -92,8 +93,24 @@ impl<'a> Outputs<'a> {
         }
     }
 
-    /// Masks the result's secrets, saves it, and prints its `summary`. Returns whether everything was written.
-    pub fn deliver<R>(&self, result: &R, summary: impl FnOnce(&R) -> String) -> bool
+    /// Masks the result's secrets, saves it, and prints its summary. Returns whether everything was written.
+    pub fn deliver<R>(&self, result: &R) -> bool
+    where
+        R: Clone + Serialize + DeserializeOwned,
+        AnyResult: From<Box<R>>,
+    {
+        self.deliver_as(result, text::summary)
+    }
+
+    /// The same for a run whose summary is in another tool's format.
+    pub fn deliver_classic(&self, result: &RunResult, summary: impl Fn(&RunResult) -> String) -> bool {
+        self.deliver_as(result, |masked| match masked {
+            AnyResult::Run(run) => summary(run),
+            other => text::summary(other),
+        })
+    }
+
+    fn deliver_as<R>(&self, result: &R, summary: impl FnOnce(&AnyResult) -> String) -> bool
     where
         R: Clone + Serialize + DeserializeOwned,
         AnyResult: From<Box<R>>,
@@ -101,20 +118,19 @@ impl<'a> Outputs<'a> {
         let masked = match secrets::masked(result) {
             Ok(masked) => masked,
             Err(error) => {
-                self.print(&summary(result));
+                self.print(&summary(&Box::new(result.clone()).into()));
                 let cause =
                     format!("the result is not saved, because its secrets could not be masked: {error}");
                 console::error(&Invalid::new(cause, "please report this as a bug"));
                 return false;
             }
         };
-        let summary = summary(&masked);
         let command = args::masked(args::words().into_iter().skip(1).filter(|word| word != "--resume"));
         let result = SavedResult {
             result: Box::new(masked.into_owned()).into(),
             provenance: Some(provenance::gather(&command)),
         };
-        self.deliver_saved(&Saved { result: &result, original_json: None }, &summary)
+        self.deliver_saved(&Saved { result: &result, original_json: None }, &summary(&result.result))
     }
 
     /// The same for a result that is already in its saved form. Files are written first, since a stream can block.

@@ -10,21 +10,18 @@ impl Progress for Live {
     fn event(&mut self, event: Event) {
         let origin = |replayed| if replayed { " (saved)" } else { "" };
         match event {
-            Event::RunStarted(plan) => self.begin(&plan.into()),
-            Event::RunEnded(result) => self.ended(result),
-            Event::Status(text) => self.doing(text),
-            Event::Estimate { sent, left, limit } => {
-                self.end_within(limit);
-                self.advance(sent, left);
-            }
-            Event::TrialRepeated { load, reason } => self.line(&format!("at {load}, {reason}")),
-            Event::TrialJudged { record, replayed } => self.line(&(text::trial(record) + origin(replayed))),
+            Event::RunStarted(plan) => self.run_started(&plan.into()),
+            Event::RunEnded(result) => self.run_ended(result),
+            Event::Status(text) => self.set_status(text),
+            Event::Estimate { sent, left, limit } => self.estimate(sent, left, limit),
+            Event::TrialRepeated { load, reason } => self.log(&format!("at {load}, {reason}")),
+            Event::TrialJudged { record, replayed } => self.log(&(text::trial(record) + origin(replayed))),
             Event::TurnEnded { round, variant, name_width, outcome, replayed } => {
                 let outcome = match outcome {
                     Ok(run) => format!("{:>9}/s{}", show::number(run.per_second), origin(replayed)),
                     Err(failure) => format!("failed: {}", failure.cause),
                 };
-                self.line(&format!("round {round}  {variant:<name_width$}  {outcome}"));
+                self.log(&format!("round {round}  {variant:<name_width$}  {outcome}"));
             }
             Event::Finished => self.close(),
         }

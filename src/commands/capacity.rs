@@ -44,7 +44,7 @@ pub(super) fn find(
     let study = Study::of(context, subject, search, options)?;
     outputs.print(&(text::study_heading(&Setup::from(study.plan()), &goal) + "\n"));
     let completed = study.run(real_traffic, &mut outputs.live_study());
-    let saved = outputs.deliver(&completed.result, text::capacity);
+    let saved = outputs.deliver(&completed.result);
     let passed = completed.result.passed() && saved;
     Ok(Outcome::of_study(completed.close(saved), passed))
 }

@@ -29,7 +29,7 @@ pub fn run(context: &Context, args: &RunArgs) -> Result<Outcome, Invalid> {
     }
     let mut finished = run.measure(&mut live);
     let done = finished.call_done_hook().inspect_err(console::error).is_ok();
-    let saved = outputs.deliver(&finished.result, text::run);
+    let saved = outputs.deliver(&finished.result);
     let outcome = Outcome::of_run(&finished.result, saved && done);
     if !gives_load && outcome == Outcome::Passed {
         outputs.print("\nThis was a light check. For load, add users (-c 50) or a rate (-r 1000).\n");

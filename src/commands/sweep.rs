@@ -26,7 +26,7 @@ pub fn sweep(context: &Context, args: &SweepArgs) -> Result<Outcome, Invalid> {
     let study = Study::of(context, subject, sweep, &args.study.options())?;
     outputs.print(&(text::study_heading(&Setup::from(study.plan()), &goal) + "\n"));
     let completed = study.run(&mut outputs.live_study());
-    let saved = outputs.deliver(&completed.result, text::sweep);
+    let saved = outputs.deliver(&completed.result);
     let passed = completed.result.passed() && saved;
     Ok(Outcome::of_study(completed.close(saved), passed))
 }

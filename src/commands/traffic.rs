@@ -4,7 +4,6 @@ use plimsoll_files::{FileKind, checksum};
 use plimsoll_formats::access_log::{Source, Survey};
 use plimsoll_model::Invalid;
 use plimsoll_model::result::TrafficResult;
-use plimsoll_report::text;
 use plimsoll_runner::Context;
 
 use crate::args::LogArgs;
@@ -32,6 +31,6 @@ pub fn traffic(context: &Context, args: &LogArgs) -> Result<Outcome, Invalid> {
     let has_plan_if_asked = written.is_some() == args.plan.is_some();
     let verdict = plimsoll_study::traffic::verdict(&traffic);
     let result = TrafficResult::new(traffic, written, verdict);
-    let saved = outputs.deliver(&result, text::traffic);
+    let saved = outputs.deliver(&result);
     Ok(Outcome::of(saved && has_plan_if_asked, false))
 }

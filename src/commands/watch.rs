@@ -1,7 +1,6 @@
 //! `plimsoll watch`: the verdict on a load that another tool sends.
 
 use plimsoll_model::Invalid;
-use plimsoll_report::text;
 use plimsoll_runner::Context;
 use plimsoll_runner::external::{self, ExternalRun};
 
@@ -26,6 +25,6 @@ pub fn watch(context: &Context, args: &WatchCommandArgs) -> Result<Outcome, Inva
     };
     signals::catch(context);
     let (result, interrupted) = run.measure(context)?;
-    let saved = outputs.deliver(&result, text::watch);
+    let saved = outputs.deliver(&result);
     Ok(Outcome::of(result.passed() && saved, interrupted))
 }

@@ -8,8 +8,8 @@ use std::time::Duration;
 use plimsoll_model::Invalid;
 use plimsoll_report::prometheus::{self, Totals};
 
-const MOST_CLIENTS: usize = 16;
-const LARGEST_HEAD: usize = 8_192;
+const MAX_CLIENTS: usize = 16;
+const MAX_HEAD_BYTES: usize = 8_192;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A port on loopback, or an address and a port.
@@ -55,10 +55,10 @@ impl Endpoint {
         let clients = Arc::new(());
         for client in listener.incoming() {
             match client {
-                Ok(client) if Arc::strong_count(&clients) <= MOST_CLIENTS => {
+                Ok(client) if Arc::strong_count(&clients) <= MAX_CLIENTS => {
                     let (endpoint, counted) = (self.clone(), Arc::clone(&clients));
                     let _ =
-                        std::thread::Builder::new().spawn(move || drop((endpoint.answer(client), counted)));
+                        std::thread::Builder::new().spawn(move || drop((endpoint.respond(client), counted)));
                 }
                 Ok(_) => {}
                 // The load may have taken every descriptor, and trying again at once would take a core from it.
@@ -67,18 +67,18 @@ impl Endpoint {
         }
     }
 
-    fn answer(&self, mut client: TcpStream) -> io::Result<()> {
+    fn respond(&self, mut client: TcpStream) -> io::Result<()> {
         client.set_read_timeout(Some(TIMEOUT))?;
         client.set_write_timeout(Some(TIMEOUT))?;
-        let (mut head, mut length) = ([0; LARGEST_HEAD], 0);
+        let (mut head, mut length) = ([0; MAX_HEAD_BYTES], 0);
         while !head[..length].windows(4).any(|end| end == b"\r\n\r\n") {
             match client.read(&mut head[length..])? {
                 0 => return Ok(()),
                 read => length += read,
             }
         }
-        let mut words = head[..length].split(|byte| b" ?".contains(byte));
-        let (method, path) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+        let mut tokens = head[..length].split(|byte| b" ?".contains(byte));
+        let (method, path) = (tokens.next().unwrap_or_default(), tokens.next().unwrap_or_default());
         let (status, body) = match (method, path) {
             (b"GET" | b"HEAD", b"/metrics") => {
                 ("200 OK", self.page.lock().unwrap_or_else(PoisonError::into_inner).clone())

@@ -54,37 +54,37 @@ fn outputs_that_would_collide_are_refused_before_any_load() {
 }
 
 /// Puts extreme values of the right types in some of the places.
-fn spoil(value: &mut Value, random: &mut fastrand::Rng) {
-    let strikes = random.u8(..12) == 0;
+fn corrupt(value: &mut Value, random: &mut fastrand::Rng) {
+    let is_chosen = random.u8(..12) == 0;
     match value {
         Value::Object(fields) => fields
             .iter_mut()
             .filter(|(name, _)| *name != "format")
-            .for_each(|(_, field)| spoil(field, random)),
-        Value::Array(items) if strikes => items.truncate(random.usize(..2)),
-        Value::Array(items) => items.iter_mut().for_each(|item| spoil(item, random)),
-        Value::Number(number) if strikes && number.is_f64() => {
+            .for_each(|(_, field)| corrupt(field, random)),
+        Value::Array(items) if is_chosen => items.truncate(random.usize(..2)),
+        Value::Array(items) => items.iter_mut().for_each(|item| corrupt(item, random)),
+        Value::Number(number) if is_chosen && number.is_f64() => {
             *value = json!([0.0, -1.0, 1e-300, 1e300, -1e300, 1e14][random.usize(..6)]);
         }
-        Value::Number(_) if strikes => *value = json!([0, 1, u32::MAX][random.usize(..3)]),
-        Value::Bool(flag) if strikes => *flag = !*flag,
+        Value::Number(_) if is_chosen => *value = json!([0, 1, u32::MAX][random.usize(..3)]),
+        Value::Bool(flag) if is_chosen => *flag = !*flag,
         _ => {}
     }
 }
 
 #[test]
-fn a_result_with_impossible_figures_still_gives_every_output() {
+fn a_result_with_impossible_values_still_gives_every_output() {
     let mut random = fastrand::Rng::with_seed(7);
     for name in released::KINDS {
         let whole: Value =
             serde_json::from_str(&std::fs::read_to_string(released::path(name)).unwrap()).unwrap();
-        let spoilt = std::iter::repeat_with(|| {
+        let corrupted = std::iter::repeat_with(|| {
             let mut json = whole.clone();
-            spoil(&mut json, &mut random);
+            corrupt(&mut json, &mut random);
             // A number too large for its field is refused.
             Some((samples::read(&json)?, json))
         });
-        let opened: Vec<_> = spoilt.take(25).flatten().collect();
+        let opened: Vec<_> = corrupted.take(25).flatten().collect();
         assert!(opened.len() >= 15, "{name}");
         for (saved, json) in opened {
             let page = plimsoll_report::html(&saved);

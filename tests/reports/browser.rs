@@ -11,30 +11,27 @@ const CURVE: &str = "Throughput and latency against load";
 
 /// What the headline must say, and charts that must be there.
 fn expected(name: &str, result: &Value) -> (String, &'static [&'static str]) {
-    let figure = |pointer| show::number(result.pointer(pointer).and_then(Value::as_f64).unwrap());
+    let number = |pointer| show::number(result.pointer(pointer).and_then(Value::as_f64).unwrap());
     match name {
         "run" => (
-            format!("answered {} requests a second", figure("/requests/ok_per_second")),
+            format!("handled {} req/s", number("/requests/ok_per_second")),
             &["Second by second", "By percentile"],
         ),
-        "plan" => (
-            format!("{} iterations a second", figure("/iterations/ok_per_second")),
-            &["Latency of each step"],
-        ),
+        "plan" => {
+            (format!("{} iterations/s", number("/iterations/ok_per_second")), &["Latency of each step"])
+        }
         "failures" => {
             (format!("{} failed with status 503", result["requests"]["failed"]), &["Second by second"])
         }
-        "unanswered" => ("No request was answered: 2 still waited".to_owned(), &[]),
+        "unanswered" => ("No request got a response: 2 still waiting".to_owned(), &[]),
         "refused" => ("refused".to_owned(), &[]),
-        // A busy machine may keep a search from its answer.
+        // A busy machine may keep a search from finding a capacity.
         "capacity" if result["capacity"]["per_second"].is_null() => ("No ".to_owned(), &["Trial by trial"]),
-        "capacity" => {
-            (format!("{} requests a second", figure("/capacity/per_second")), &[CURVE, "Trial by trial"])
-        }
-        "sweep" => (format!("{} a second", figure("/sweep/peak_per_second")), &[CURVE]),
+        "capacity" => (format!("{} req/s", number("/capacity/per_second")), &[CURVE, "Trial by trial"]),
+        "sweep" => (format!("{} req/s", number("/sweep/peak_per_second")), &[CURVE]),
         "compare" => (HOSTILE.to_owned(), &["Throughput at 2 users", "Throughput against the baseline"]),
         "watch" => (" sh".to_owned(), &["Second by second"]),
-        "traffic" => ("peaked at 21 requests".to_owned(), &["The rate over time", "The commonest routes"]),
+        "traffic" => ("peaked at 21 req/s".to_owned(), &["Rate over time", "Top routes"]),
         _ => panic!("say what the page of {name} must show"),
     }
 }
@@ -45,7 +42,7 @@ fn resize(browser: &mut Chromium, width: u32) {
 }
 
 /// Each figure shows one drawing, whose text is within it and large enough to read; and nothing scrolls sideways.
-const FAULTS_OF_LAYOUT: &str = "
+const LAYOUT_FAULTS: &str = "
     document.querySelectorAll('details').forEach(details => details.open = true);
     [...document.querySelectorAll('figure')].flatMap(figure => {
         const shown = [...figure.querySelectorAll('.chart')].filter(chart => chart.checkVisibility());
@@ -62,7 +59,7 @@ const FAULTS_OF_LAYOUT: &str = "
 fn each_page_shows_its_result_at_any_width_with_no_error_and_no_request() {
     let (mut browser, folder) = (Chromium::start(), Folder::new());
     browser.open(&folder.write("control.html", "<img src='missing.png'><script>missing()</script>"));
-    wait_until("a faulty page is noticed", || browser.evaluate("1") == 1 && browser.complaints().len() >= 3);
+    wait_until("a faulty page is noticed", || browser.evaluate("1") == 1 && browser.errors().len() >= 3);
 
     for (name, sample) in SAMPLES.iter() {
         browser.open(&folder.write(&format!("{name}.html"), &sample.files["html"]));
@@ -70,17 +67,17 @@ fn each_page_shows_its_result_at_any_width_with_no_error_and_no_request() {
         let (words, charts) = expected(name, &result);
         assert!(headline.contains(&words), "{name}: {headline:?} lacks {words:?}");
         let trust = format!("Trust: {}", result["verdict"]["trust"].as_str().unwrap());
-        assert_eq!(browser.texts(".caveats b")[0], trust, "{name}");
+        assert_eq!(browser.texts(".alerts b")[0], trust, "{name}");
         let titles = browser.texts("figcaption h3");
         assert!(charts.iter().all(|chart| titles.iter().any(|title| title == chart)), "{name}: {titles:?}");
-        assert_eq!(browser.texts("h2").last().unwrap(), "To repeat it");
+        assert_eq!(browser.texts("h2").last().unwrap(), "How to reproduce");
         assert!(browser.texts("pre").last().unwrap().starts_with("plimsoll "));
-        assert_eq!(browser.texts("img, i, a, iframe"), [""; 0], "{name}: foreign text became markup");
+        assert_eq!(browser.texts("img, i, a, iframe"), [""; 0], "{name}: untrusted text became markup");
         for width in [360, 640, 1_200] {
             resize(&mut browser, width);
-            assert_eq!(browser.evaluate(FAULTS_OF_LAYOUT), json!([]), "{name} at {width} px");
+            assert_eq!(browser.evaluate(LAYOUT_FAULTS), json!([]), "{name} at {width} px");
         }
-        assert_eq!(browser.complaints(), [&Value::Null; 0], "{name}");
+        assert_eq!(browser.errors(), [&Value::Null; 0], "{name}");
     }
 }
 
@@ -95,36 +92,36 @@ fn a_chart_can_be_read_saved_darkened_and_printed() {
     let corner = browser.evaluate("document.querySelector('.drawing').getBoundingClientRect().toJSON()");
     let [x, y] = [corner["right"].as_f64().unwrap() - 20.0, corner["top"].as_f64().unwrap() + 60.0];
     browser.call("Input.dispatchMouseEvent", json!({"type": "mouseMoved", "x": x, "y": y}));
-    wait_until("a reading is shown", || !browser.texts(".reading").is_empty());
+    wait_until("a tooltip is shown", || !browser.texts(".tooltip").is_empty());
     let rate = sample.json()["sweep"]["steps"][2]["figures"]["ok_per_second"].as_f64().unwrap();
-    let reading = browser.texts(".reading").concat();
+    let tooltip = browser.texts(".tooltip").concat();
     assert!(
-        reading.starts_with("4 users") && reading.contains(&format!("{}/s", show::number(rate))),
-        "{reading}"
+        tooltip.starts_with("4 users") && tooltip.contains(&format!("{}/s", show::number(rate))),
+        "{tooltip}"
     );
 
     browser.call("Page.setDownloadBehavior", json!({"behavior": "allow", "downloadPath": folder.root()}));
-    for (button, ending) in ["svg", "png"].into_iter().enumerate() {
-        let click = format!("document.querySelectorAll('.saving button')[{button}].click()");
+    for (button, extension) in ["svg", "png"].into_iter().enumerate() {
+        let click = format!("document.querySelectorAll('.save button')[{button}].click()");
         browser.call("Runtime.evaluate", json!({"expression": click, "userGesture": true}));
-        wait_until("the picture is saved", || folder.names().iter().any(|name| name.ends_with(ending)));
+        wait_until("the picture is saved", || folder.names().iter().any(|name| name.ends_with(extension)));
     }
     let name = "throughput-and-latency-against-load";
     assert!(folder.read(&format!("{name}.png")).contains("PNG"));
     let saved = folder.read(&format!("{name}.svg"));
     let picture = roxmltree::Document::parse(&saved).unwrap();
-    assert!(picture.descendants().any(|node| node.text() == Some("Successes a second")));
+    assert!(picture.descendants().any(|node| node.text() == Some("Throughput (req/s)")));
     assert!(
         saved.contains("stroke=\"rgb(11, 114, 185)\"") && !saved.contains("var("),
         "it needs no style sheet"
     );
 
-    let mut paper = |media| {
+    let mut background = |media| {
         let dark = json!({"media": media, "features": [{"name": "prefers-color-scheme", "value": "dark"}]});
         browser.call("Emulation.setEmulatedMedia", dark);
-        assert_eq!(browser.evaluate(FAULTS_OF_LAYOUT), json!([]), "on {media}");
+        assert_eq!(browser.evaluate(LAYOUT_FAULTS), json!([]), "on {media}");
         browser.evaluate("getComputedStyle(document.body).backgroundColor")
     };
-    assert_eq!([paper("screen"), paper("print")], ["rgb(16, 21, 27)", "rgb(255, 255, 255)"]);
-    assert_eq!(browser.complaints(), [&Value::Null; 0]);
+    assert_eq!([background("screen"), background("print")], ["rgb(16, 21, 27)", "rgb(255, 255, 255)"]);
+    assert_eq!(browser.errors(), [&Value::Null; 0]);
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::Folder;
 
-/// Nothing that the browser does of itself may leave the machine.
+/// The browser's own background requests must not leave the machine.
 const FLAGS: &str = "--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run --disable-sync \
                      --disable-background-networking --disable-component-update --host-resolver-rules=MAP\\ *\\ ~NOTFOUND";
 
@@ -16,7 +16,7 @@ pub struct Chromium {
     responses: BufReader<ChildStdout>,
     session: Option<Value>,
     calls: u64,
-    /// All that the page has told of, since it was opened.
+    /// The events of the page since it was opened.
     pub events: Vec<Value>,
     _profile: Folder,
 }
@@ -68,7 +68,7 @@ impl Chromium {
                 assert!(message["error"].is_null(), "{method}: {message}");
                 return message["result"].take();
             }
-            // A dialog would stop the page, and so the test, for good.
+            // A dialog would stop the page, and so the test, forever.
             assert_ne!(message["method"], "Page.javascriptDialogOpening");
             self.events.push(message);
         }
@@ -100,7 +100,7 @@ impl Chromium {
     }
 
     /// What went to the console, and each request but those for files.
-    pub fn complaints(&self) -> Vec<&Value> {
+    pub fn errors(&self) -> Vec<&Value> {
         let is_complaint = |event: &&Value| match event["method"].as_str() {
             Some("Runtime.exceptionThrown" | "Runtime.consoleAPICalled" | "Log.entryAdded") => true,
             Some("Network.requestWillBeSent") => {

@@ -25,14 +25,14 @@ fn report_makes_every_output_again_byte_for_byte() {
         for form in FORMS {
             assert!(again.files[form] == sample.files[form], "the {form} of {name} differs");
         }
-        // A study's heading says what it set out to do, which is no part of its result.
+        // A study's heading states its goal, which is not saved in its result.
         let body = |summary: &str| summary.split_once("\n\n").unwrap().1.trim().to_owned();
         assert!(sample.summary.contains(&body(&again.summary)), "{}\n{}", sample.summary, again.summary);
     }
 }
 
 #[test]
-fn no_output_holds_a_credential() {
+fn no_output_contains_a_credential() {
     assert!(SAMPLES["run"].files["html"].contains("Cookie: ***"));
     for (name, sample) in SAMPLES.iter() {
         for (form, contents) in &sample.files {
@@ -46,7 +46,7 @@ fn junit_fails_exactly_when_the_command_did() {
     for (name, sample) in SAMPLES.iter() {
         let document = roxmltree::Document::parse(&sample.files["junit"]).unwrap();
         let count = |tag| document.descendants().filter(|node| node.has_tag_name(tag)).count();
-        let claimed = |figure| document.root_element().attribute(figure).unwrap().parse::<usize>().unwrap();
+        let claimed = |name| document.root_element().attribute(name).unwrap().parse::<usize>().unwrap();
         assert_eq!((claimed("tests"), claimed("failures")), (count("testcase"), count("failure")), "{name}");
         assert_eq!(count("failure") > 0, sample.code != Some(0), "{name}");
     }
@@ -56,7 +56,7 @@ fn junit_fails_exactly_when_the_command_did() {
 }
 
 #[test]
-fn csv_holds_the_figures_of_the_result() {
+fn csv_has_the_metrics_of_the_result() {
     let (run, result) = (&SAMPLES["run"], SAMPLES["run"].json());
     for (form, column) in [("csv", "ok"), ("csv", "failed"), ("steps-csv", "ok"), ("steps-csv", "failed")] {
         let sum: u64 = rows(&run.files[form]).iter().map(|row| row[column].parse::<u64>().unwrap()).sum();
@@ -96,7 +96,7 @@ fn the_histogram_log_gives_the_same_latency_interval_by_interval() {
 }
 
 #[test]
-fn markdown_shows_foreign_text_as_text() {
+fn markdown_shows_untrusted_text_as_text() {
     for (name, sample) in SAMPLES.iter() {
         let mut shown = String::new();
         for event in Parser::new_ext(&sample.files["markdown"], Options::ENABLE_TABLES) {

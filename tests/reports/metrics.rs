@@ -21,7 +21,7 @@ fn sample(page: &str, name: &str) -> u64 {
 }
 
 #[test]
-fn it_serves_the_figures_so_far_on_loopback_while_a_client_stalls() {
+fn it_serves_the_metrics_so_far_on_loopback_while_a_client_stalls() {
     let server = Server::http(|request| Response::status(if request.number % 2 == 0 { 503 } else { 200 }));
     let port = Port::reserved();
     let flags = format!("-r 50 -d 60s --json - --prometheus {}", port.address.port());

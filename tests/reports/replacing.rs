@@ -49,7 +49,7 @@ fn each_form_replaces_its_own_kind_and_no_other() {
 }
 
 #[test]
-fn a_forgotten_name_costs_no_file_and_sends_no_load() {
+fn a_forgotten_name_overwrites_no_file_and_sends_no_load() {
     let (folder, server) = (Folder::new(), Server::ok());
     let saved = fs::read_to_string(released::path("run")).unwrap();
     let files = [("a.log", LOG), ("b.log", LOG), ("a.json", &saved), ("b.json", &saved), ("c.json", &saved)];
@@ -93,7 +93,7 @@ fn a_comparison_of_saved_experiments_replaces_its_own_kind_and_no_experiment() {
 }
 
 #[test]
-fn an_input_or_another_output_is_known_under_any_name() {
+fn an_input_or_another_output_is_recognised_under_any_name() {
     let (folder, server) = (Folder::new(), Server::ok());
     let saved = folder.write("r.json", fs::read(released::path("run")).unwrap());
     symlink("r.json", folder.path("soft")).and_then(|()| fs::hard_link(&saved, folder.path("hard"))).unwrap();

@@ -38,6 +38,6 @@ fn variants_keep_their_names_when_those_are_sent_as_credentials_are() {
         &format!("target: ORIGIN/login\nmatrix: {{build: [3f9a1c2e, 77b0d4aa]}}\n{options}"),
     );
     let exit = scene.check("compare e.yaml --repeats 2 --cooldown 0");
-    assert!(exit.stdout.contains("build=77b0d4aa against build=3f9a1c2e"));
+    assert!(exit.stdout.contains(r#""build=77b0d4aa" against "build=3f9a1c2e""#));
     assert!(scene.outputs.read("json").contains(r#""build": "77b0d4aa""#));
 }

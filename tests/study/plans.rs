@@ -18,7 +18,7 @@ fn think_time_does_not_pass_for_a_queue() {
     let (result, exit): (CapacityResult, _) = study(&format!("capacity {plan} --trial 1s -r 70"));
     assert_eq!(exit.code, Some(0), "{}", exit.stderr);
     assert_within(result.capacity.per_second, 60.0..=103.0);
-    assert!(exit.stderr.contains("iterations a second"), "{}", exit.stderr);
+    assert!(exit.stderr.contains("iterations/s"), "{}", exit.stderr);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Figures and foreign text as people read them. Findings and reports share these, so that they agree.
+//! Formats numbers and untrusted text for people. Findings and reports share these functions, so that they agree.
 
 /// `1234567` as `1,234,567`.
 pub fn count(number: u64) -> String {
@@ -41,7 +41,7 @@ pub fn seconds(seconds: f64) -> String {
     millis(seconds * 1e3)
 }
 
-/// A share of 1 as a percentage. It never rounds a part to none or to all.
+/// A fraction as a percentage. It never rounds to 0% or to 100%. For CPU, 1 is one core, so it may be above 100%.
 pub fn percent(share: f64) -> String {
     match share * 100.0 {
         percent if percent > 0.0 && percent < 0.01 => "<0.01%".to_owned(),
@@ -96,13 +96,13 @@ mod tests {
     }
 
     #[test]
-    fn a_part_is_never_shown_as_none_or_all() {
+    fn a_fraction_is_never_rounded_to_none_or_all() {
         let shown = [0.0, 1e-6, 0.0012, 0.034, 0.46, 0.996, 0.99999, 1.0].map(percent);
         assert_eq!(shown, ["0%", "<0.01%", "0.12%", "3.4%", "46%", "99.6%", ">99.9%", "100%"]);
     }
 
     #[test]
-    fn terminal_escapes_are_defused() {
+    fn control_characters_are_escaped() {
         assert_eq!(printable("a\x1b[2J\r\né\u{202e}"), "a\\u{1b}[2J\\r\\né\\u{202e}");
     }
 }

@@ -1,47 +1,32 @@
 //! Every output, as a pure function of the saved result.
 //!
-//! `view` decides what a page says about each kind of result, as sentences, tables and `chart`s; [`html()`] and
-//! [`markdown()`] only set that in their own form. [`text`] is briefer, for a terminal, and shares `words` and `table`s
-//! with the pages. The other outputs are read straight from the result.
+//! `view` decides what is said about each kind of result, and builds a `document` of facts, tables, findings and
+//! `chart`s. `render` draws that document as [`text`], [`html()`] or [`markdown()`], and knows nothing of results. The
+//! exports and the [`classic`] reports have formats that others define, and read the result directly.
 
 mod chart;
 pub mod classic;
-pub mod csv;
-mod hdr_log;
-mod html;
-mod junit;
-mod markdown;
-pub mod prometheus;
-mod table;
+mod document;
+mod escape;
+mod export;
+mod render;
+mod series;
 pub mod text;
 mod view;
-mod words;
-pub mod workers;
 
-pub use hdr_log::hdr_log;
-pub use html::html;
-pub use junit::junit;
-pub use markdown::markdown;
-use plimsoll_model::result::{AnyResult, Measurement};
-pub use words::setup::subject;
+pub use export::hdr_log::hdr_log;
+pub use export::junit::junit;
+pub use export::{csv, prometheus};
+use plimsoll_model::result::SavedResult;
+pub use view::heading::subject;
+pub use view::sections::workers::{clock_offset, unhealthy_first};
 
-/// Writes out the control characters of a finished document, so that none can come in by a way that was overlooked.
-fn printable_lines(document: &str) -> String {
-    let line =
-        |line| plimsoll_model::show::printable(line).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}") + "\n";
-    document.split_terminator('\n').map(line).collect()
+/// One HTML file with charts, which loads nothing from the network.
+pub fn html(saved: &SavedResult) -> String {
+    render::html::page(&view::document(&saved.result, saved.provenance.as_ref()))
 }
 
-/// The runs that stand for a result, each with the name of its variant if it has one.
-fn leading_runs(result: &AnyResult) -> Vec<(&str, &Measurement)> {
-    let runs = match result {
-        AnyResult::Run(run) => vec![("", Some(run))],
-        AnyResult::Capacity(result) => vec![("", result.at_capacity.as_ref())],
-        AnyResult::Sweep(result) => vec![("", result.at_peak.as_ref())],
-        AnyResult::Watch(_) | AnyResult::Traffic(_) => Vec::new(),
-        AnyResult::Compare(result) => {
-            result.variants.iter().map(|each| (&*each.name, each.typical.as_ref())).collect()
-        }
-    };
-    runs.into_iter().filter_map(|(name, run)| Some((name, &run?.measurement))).collect()
+/// The same report without charts, for a pull request.
+pub fn markdown(saved: &SavedResult) -> String {
+    render::markdown::page(&view::document(&saved.result, saved.provenance.as_ref()))
 }

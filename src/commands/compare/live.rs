@@ -6,7 +6,6 @@ use std::path::Path;
 use plimsoll_files::Files;
 use plimsoll_formats::experiment::{self, Commands, Measure};
 use plimsoll_model::{Invalid, secrets, show};
-use plimsoll_report::text;
 use plimsoll_runner::Context;
 use plimsoll_runner::study::{Comparison, Environment, Variant, unique_names};
 
@@ -107,7 +106,7 @@ pub(super) fn run(
     let study = comparison.prepare(context, workers, &args.study.options())?;
     outputs.print(&heading);
     let completed = study.run(&mut outputs.live_study());
-    let saved = outputs.deliver(&completed.result, text::compare);
+    let saved = outputs.deliver(&completed.result);
     let passed = completed.result.passed() && saved;
     Ok(Outcome::of_study(completed.close(saved), passed))
 }

@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use plimsoll_files::{Files, Output};
 use plimsoll_model::Invalid;
 use plimsoll_model::result::{AnyResult, Basis, CompareResult};
-use plimsoll_report::text;
 use plimsoll_runner::study::compare_saved;
 
 use crate::args::{self, CompareArgs};
@@ -22,7 +21,7 @@ pub(super) fn compare(
     refuse_load_options(args, typed)?;
     let result = compare_saved(files, &args.variants, args.noise, &args.each.settings.requirements)?;
     outputs.output_of(&JSON).map_or(Ok(()), |json| check_replaceable(json, args, typed))?;
-    let saved = outputs.deliver(&result, text::compare);
+    let saved = outputs.deliver(&result);
     Ok(Outcome::of(result.passed() && saved, result.interrupted))
 }
 

@@ -4,7 +4,7 @@ use plimsoll_files::FileKind;
 use plimsoll_model::result::EndedBy;
 use plimsoll_model::sample::{Sample, Sampling};
 use plimsoll_model::{Invalid, show};
-use plimsoll_report::classic::ab::{self, Ledger};
+use plimsoll_report::classic::ab::{self, Recorder};
 use plimsoll_runner::{Context, Run};
 
 use super::common::{OnSamples, conclude};
@@ -51,32 +51,33 @@ pub fn ab(context: &Context, args: &AbArgs) -> Result<Outcome, Invalid> {
             if interval.is_some() { "\n" } else { "..." }
         ));
     }
-    let mut ledger = Ledger::new(plan.transport.timeout, gnuplot.is_some());
+    let mut recorder = Recorder::new(plan.transport.timeout, gnuplot.is_some());
     let result = run
         .measure(&mut OnSamples::new(|samples: &[Sample]| {
             for sample in samples {
-                ledger.add(sample);
+                recorder.add(sample);
                 if sample.detail.is_some() {
-                    outputs.print(&ab::transcript(sample, ledger.count() == 1));
+                    outputs.print(&ab::transcript(sample, recorder.count() == 1));
                 }
-                if interval.is_some_and(|interval| ledger.count().is_multiple_of(interval)) {
-                    Console::Stderr.print(&format!("Completed {} requests\n", ledger.count()));
+                if interval.is_some_and(|interval| recorder.count().is_multiple_of(interval)) {
+                    Console::Stderr.print(&format!("Completed {} requests\n", recorder.count()));
                 }
             }
             false
         }))
         .result;
     match interval {
-        Some(_) => Console::Stderr.print(&format!("Finished {} requests\n", ledger.count())),
+        Some(_) => Console::Stderr.print(&format!("Finished {} requests\n", recorder.count())),
         None => outputs.print("..done\n"),
     }
 
     let run = &result.measurement;
     let written = [
-        gnuplot.map(|file| output::write(&file, &ledger.gnuplot(run))),
-        percentages.map(|file| output::write(&file, &ledger.percentages())),
+        gnuplot.map(|file| output::write(&file, &recorder.gnuplot(run))),
+        percentages.map(|file| output::write(&file, &recorder.percentages())),
     ];
-    let saved = outputs.deliver(&result, |result| ab::report(&result.measurement, &ledger, &layout));
+    let saved =
+        outputs.deliver_classic(&result, |result| ab::report(&result.measurement, &recorder, &layout));
     let failures = written.into_iter().flatten().filter_map(Result::err).inspect(console::error).count();
     if let (Some(time), EndedBy::Count) = (plan.load.duration, run.ended_by) {
         let (count, time) = (show::counted(count, "request"), show::seconds(time.as_secs_f64()));

@@ -88,7 +88,7 @@ pub fn siege(context: &Context, args: &SiegeArgs) -> Result<Outcome, Invalid> {
         EndedBy::Time | EndedBy::Signal => "Lifting the server siege...\n",
         _ => "",
     });
-    let saved = outputs.deliver(&result, |_| {
+    let saved = outputs.deliver_classic(&result, |_| {
         if config.json && !args.is_single_request() { siege::json(run) } else { String::new() }
     });
     stderr.print(&siege::report(run));

@@ -21,7 +21,7 @@ pub fn wrk(context: &Context, args: &WrkArgs) -> Result<Outcome, Invalid> {
     let run = Run::prepare(context, &plan, &settings)?;
     outputs.print(&wrk::heading(&args.url, args.duration.as_secs_f64(), args.thread_count, args.connections));
     let mut finished = run.measure(&mut OnSamples::new(|_| false));
-    let saved = outputs.deliver(&finished.result, |result| {
+    let saved = outputs.deliver_classic(&finished.result, |result| {
         let sent =
             args.prints_sent.then(|| format!("Sent {} requests\n\n", result.measurement.requests.sent));
         sent.unwrap_or_default() + &wrk::report(&result.measurement, args.percentiles())

@@ -1,8 +1,10 @@
 //! Named rows on one horizontal scale. Each name has a line to itself, so that long ones fit a phone.
 
 use super::canvas::{Anchor, Canvas, LINE_HEIGHT, Swatch, shortened, text_width};
-use super::scale::Scale;
-use super::{Ink, Reading, Spacing, Unit};
+use super::colour::Colour;
+use super::scale::{Scale, Spacing};
+use super::tooltip::Tooltip;
+use super::unit::Unit;
 
 const THICKNESS: f64 = 20.0;
 const ROW_GAP: f64 = 10.0;
@@ -12,24 +14,23 @@ pub struct Bars {
     pub title: String,
     pub unit: Unit,
     pub spacing: Spacing,
-    /// The legend.
-    pub keys: Vec<Key>,
+    pub legend: Vec<LegendEntry>,
     pub rows: Vec<Bar>,
-    /// A shaded range to set the rows against. With one, they are points and not bars.
-    pub zone: Option<(f64, f64)>,
+    /// A shaded range to compare the rows with. With one, they are drawn as points.
+    pub band: Option<(f64, f64)>,
 }
 
 impl Bars {
     pub fn new(title: &str, unit: Unit, spacing: Spacing, rows: impl IntoIterator<Item = Bar>) -> Self {
         let (title, rows) = (title.to_owned(), rows.into_iter().collect());
-        Self { title, unit, spacing, keys: Vec::new(), rows, zone: None }
+        Self { title, unit, spacing, legend: Vec::new(), rows, band: None }
     }
 }
 
 #[derive(Clone)]
-pub struct Key {
+pub struct LegendEntry {
     pub name: String,
-    pub ink: Ink,
+    pub colour: Colour,
 }
 
 #[derive(Default)]
@@ -37,10 +38,10 @@ pub struct Bar {
     pub name: String,
     /// Written after the name.
     pub remark: String,
-    /// Laid end to end.
-    pub parts: Vec<(Key, f64)>,
+    /// Stacked end to end.
+    pub parts: Vec<(LegendEntry, f64)>,
     /// Written at its end.
-    pub figure: String,
+    pub label: String,
     pub interval: Option<(f64, f64)>,
     /// The measurements behind it.
     pub samples: Vec<f64>,
@@ -51,7 +52,7 @@ impl Bar {
         self.parts.iter().map(|(_, value)| value).sum()
     }
 
-    fn figures(&self) -> impl Iterator<Item = f64> {
+    fn values(&self) -> impl Iterator<Item = f64> {
         let ends = self.interval.into_iter().flat_map(|(low, high)| [low, high]);
         let total = (!self.parts.is_empty()).then(|| self.total());
         total.into_iter().chain(ends).chain(self.samples.iter().copied())
@@ -59,43 +60,44 @@ impl Bar {
 }
 
 impl Bars {
-    pub(super) fn readings(&self) -> Vec<Reading> {
+    pub(super) fn tooltips(&self) -> Vec<Tooltip> {
         let show = |value: f64| self.unit.value(value);
         let of = |bar: &Bar| {
-            let parts = bar.parts.iter().map(|(key, value)| (Some(key.ink), key.name.clone(), show(*value)));
+            let parts =
+                bar.parts.iter().map(|(key, value)| (Some(key.colour), key.name.clone(), show(*value)));
             let interval = bar.interval.map(|(low, high)| {
                 (None, "95% interval".to_owned(), format!("{} to {}", show(low), show(high)))
             });
             let samples = (bar.samples.iter().enumerate().take(12))
                 .map(|(index, value)| (None, format!("Run {}", index + 1), show(*value)));
-            Reading { heading: bar.name.clone(), rows: parts.chain(interval).chain(samples).collect() }
+            Tooltip { heading: bar.name.clone(), rows: parts.chain(interval).chain(samples).collect() }
         };
         self.rows.iter().map(of).collect()
     }
 
     pub(super) fn draw(&self, width: f64) -> Canvas {
         let mut canvas = Canvas::new(width);
-        let keys: Vec<_> = self.keys.iter().map(|key| (key.ink, Swatch::Block, key.name.as_str())).collect();
+        let keys: Vec<_> =
+            self.legend.iter().map(|key| (key.colour, Swatch::Block, key.name.as_str())).collect();
         canvas.heading("", "", &keys);
         canvas.height += if keys.is_empty() { 0.0 } else { 8.0 };
 
-        let figure_room =
-            self.rows.iter().map(|bar| text_width(&bar.figure) * 1.15 + 12.0).fold(0.0, f64::max);
-        let length = width - figure_room.min(width / 2.0) - 1.0;
-        let zone = self.zone.into_iter().flat_map(|(low, high)| [low * low / high, high * high / low]);
-        let figures = self.rows.iter().flat_map(Bar::figures).chain(zone);
-        let scale = Scale::new(figures, self.spacing, self.unit, (length / 110.0).max(4.0));
-        let across = |value: f64| 0.5 + scale.place(value) * length;
+        let label_room = self.rows.iter().map(|bar| text_width(&bar.label) * 1.15 + 12.0).fold(0.0, f64::max);
+        let length = width - label_room.min(width / 2.0) - 1.0;
+        let band = self.band.into_iter().flat_map(|(low, high)| [low * low / high, high * high / low]);
+        let values = self.rows.iter().flat_map(Bar::values).chain(band);
+        let scale = Scale::new(values, self.spacing, self.unit, (length / 110.0).max(4.0));
+        let across = |value: f64| 0.5 + scale.position(value) * length;
 
-        // Rules stand only behind the bars, where they strike through no name.
+        // Grid lines are drawn only behind the bars, so that they cross no name.
         for bar in &self.rows {
             let (top, bottom) =
                 (canvas.height + LINE_HEIGHT - 1.0, canvas.height + LINE_HEIGHT + THICKNESS + 3.0);
             canvas
                 .path("grid", scale.ticks.iter().map(|tick| [(across(*tick), top), (across(*tick), bottom)]));
-            if let Some((low, high)) = self.zone {
+            if let Some((low, high)) = self.band {
                 let middle = across(f64::midpoint(low, high));
-                canvas.rect("band ink-reference", (across(low), top), (across(high), bottom));
+                canvas.rect("band colour-reference", (across(low), top), (across(high), bottom));
                 canvas.line("rule", (middle, top), (middle, bottom));
             }
             self.draw_row(&mut canvas, bar, &across);
@@ -118,10 +120,10 @@ impl Bars {
         let top = canvas.height + LINE_HEIGHT;
         let (middle, bottom) = (top + THICKNESS / 2.0, top + THICKNESS);
         let (mut sum, mut left) = (0.0, 0.0);
-        for (key, value) in bar.parts.iter().filter(|_| self.zone.is_none()) {
+        for (key, value) in bar.parts.iter().filter(|_| self.band.is_none()) {
             sum += value;
             let right = across(sum).max(left + 1.5);
-            canvas.rect(&format!("solid {}", key.ink.class()), (left, top), (right, bottom));
+            canvas.rect(&format!("solid {}", key.colour.class()), (left, top), (right, bottom));
             left = right + 1.0;
         }
         if let Some((low, high)) = bar.interval.map(|(low, high)| (across(low), across(high))) {
@@ -133,15 +135,15 @@ impl Bars {
         for sample in &bar.samples {
             canvas.dot("sample", (across(*sample), middle), 2.4);
         }
-        if let Some((key, value)) = bar.parts.first().filter(|_| self.zone.is_some()) {
-            canvas.dot(&format!("dot {}", key.ink.class()), (across(*value), middle), 6.0);
+        if let Some((key, value)) = bar.parts.first().filter(|_| self.band.is_some()) {
+            canvas.dot(&format!("dot {}", key.colour.class()), (across(*value), middle), 6.0);
         }
-        let end = bar.figures().map(across).fold(left - 2.0, f64::max);
+        let end = bar.values().map(across).fold(left - 2.0, f64::max);
         canvas.text(
-            "figure",
+            "value",
             (if bar.parts.is_empty() { 0.0 } else { end + 10.0 }, middle + 4.5),
             Anchor::Start,
-            &bar.figure,
+            &bar.label,
         );
         let next = bottom + ROW_GAP;
         canvas.rect("hit", (0.0, canvas.height - 3.0), (canvas.width, next - 3.0));

@@ -1,11 +1,11 @@
-//! The few things that charts are drawn with.
+//! The SVG primitives that charts are drawn with.
 
 use std::fmt::Write as _;
 
 use maud::{Markup, PreEscaped, html};
 use unicode_width::UnicodeWidthChar as _;
 
-use super::Ink;
+use super::colour::Colour;
 
 pub(super) const LINE_HEIGHT: f64 = 18.0;
 const SWATCH_WIDTH: f64 = 19.0;
@@ -30,14 +30,14 @@ pub(super) enum Swatch {
     Cross,
 }
 
-/// It grows downwards: whoever draws moves `height` on.
+/// It grows downwards: the caller increases `height` as it draws.
 pub(super) struct Canvas {
     pub width: f64,
     pub height: f64,
-    /// Where each reading of a plot is, across.
-    pub stops: Vec<f64>,
+    /// The x of each point of a plot.
+    pub xs: Vec<f64>,
     /// The top and the bottom of a plot's panels.
-    pub reach: (f64, f64),
+    pub y_range: (f64, f64),
     /// The left and the right of an axis of time.
     pub ends: Option<(f64, f64)>,
     body: String,
@@ -73,7 +73,7 @@ fn px(value: f64) -> String {
 
 impl Canvas {
     pub fn new(width: f64) -> Self {
-        Self { width, height: 0.0, stops: Vec::new(), reach: (0.0, 0.0), ends: None, body: String::new() }
+        Self { width, height: 0.0, xs: Vec::new(), y_range: (0.0, 0.0), ends: None, body: String::new() }
     }
 
     fn add(&mut self, markup: Markup) {
@@ -127,13 +127,13 @@ impl Canvas {
         self.add(html! { circle class=(class) cx=(px(x)) cy=(px(y)) r=(px(radius)) {} });
     }
 
-    pub fn cross(&mut self, ink: Ink, (x, y): Point) {
+    pub fn cross(&mut self, colour: Colour, (x, y): Point) {
         let arms = [[(x - 4.0, y - 4.0), (x + 4.0, y + 4.0)], [(x - 4.0, y + 4.0), (x + 4.0, y - 4.0)]];
-        self.path(&format!("line {}", ink.class()), arms);
+        self.path(&format!("line {}", colour.class()), arms);
     }
 
     /// Writes a heading and a legend: on one line if they fit, and else on as many as it takes.
-    pub fn heading(&mut self, title: &str, note: &str, keys: &[(Ink, Swatch, &str)]) {
+    pub fn heading(&mut self, title: &str, note: &str, keys: &[(Colour, Swatch, &str)]) {
         let names: Vec<String> = keys.iter().map(|key| shortened(key.2, self.width - SWATCH_WIDTH)).collect();
         let width_of = |name: &String| SWATCH_WIDTH + text_width(name) + KEY_GAP;
         let legend = names.iter().map(width_of).sum::<f64>() - KEY_GAP;
@@ -145,17 +145,17 @@ impl Canvas {
         } else if keys.is_empty() {
             return;
         }
-        for ((ink, swatch, _), name) in keys.iter().zip(&names) {
+        for ((colour, swatch, _), name) in keys.iter().zip(&names) {
             if x > 0.0 && x + width_of(name) - KEY_GAP > self.width + 0.5 {
                 (x, self.height) = (0.0, self.height + LINE_HEIGHT);
             }
-            let (y, class) = (self.height + 8.0, |shape| format!("{shape} {}", ink.class()));
+            let (y, class) = (self.height + 8.0, |shape| format!("{shape} {}", colour.class()));
             match swatch {
                 Swatch::Line => self.line(&class("line"), (x + 1.0, y), (x + 14.0, y)),
                 Swatch::Dashed => self.line(&class("line dashed"), (x, y), (x + 14.0, y)),
                 Swatch::Block => self.rect(&class("solid"), (x + 4.0, y - 5.0), (x + 14.0, y + 5.0)),
                 Swatch::Dot => self.dot(&class("dot"), (x + 9.0, y), 5.0),
-                Swatch::Cross => self.cross(*ink, (x + 9.0, y)),
+                Swatch::Cross => self.cross(*colour, (x + 9.0, y)),
             }
             self.text("key", (x + SWATCH_WIDTH, y + 4.0), Anchor::Start, name);
             x += width_of(name);
@@ -179,12 +179,12 @@ impl Canvas {
     }
 
     pub fn finish(self, title: &str) -> Markup {
-        let stops = self.stops.iter().map(|x| px(*x)).collect::<Vec<_>>().join(" ");
-        let stops = Some(stops).filter(|stops| !stops.is_empty());
-        let reach = stops.is_some().then(|| format!("{} {}", px(self.reach.0), px(self.reach.1)));
+        let xs = self.xs.iter().map(|x| px(*x)).collect::<Vec<_>>().join(" ");
+        let xs = Some(xs).filter(|xs| !xs.is_empty());
+        let y_range = xs.is_some().then(|| format!("{} {}", px(self.y_range.0), px(self.y_range.1)));
         html! {
             svg class={ "chart w" (self.width) } viewBox={ "0 0 " (self.width) " " (self.height.ceil()) }
-                role="img" aria-label=(title) data-stops=[stops] data-reach=[reach] { (PreEscaped(self.body)) }
+                role="img" aria-label=(title) data-xs=[xs] data-y-range=[y_range] { (PreEscaped(self.body)) }
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Panels of lines, one above another, on one horizontal axis.
 
 use super::canvas::{Anchor, Canvas, LINE_HEIGHT, Point, Swatch, shortened, text_width};
-use super::scale::Scale;
-use super::{Ink, Reading, Spacing, Unit};
+use super::colour::Colour;
+use super::scale::{Scale, Spacing};
+use super::tooltip::Tooltip;
+use super::unit::Unit;
 
 const LEFT_MARGIN: f64 = 52.0;
 const RIGHT_MARGIN: f64 = 8.0;
@@ -10,36 +12,37 @@ const RIGHT_MARGIN: f64 = 8.0;
 pub struct Plot {
     pub axis: Axis,
     /// From left to right. Each series has a value for each.
-    pub stops: Vec<Stop>,
+    pub points: Vec<Tick>,
     pub panels: Vec<Panel>,
-    /// Upright lines through all the panels.
-    pub marks: Vec<Mark>,
+    /// Vertical lines through all the panels.
+    pub markers: Vec<Marker>,
 }
 
 pub struct Axis {
     pub title: String,
     pub unit: Unit,
     pub spacing: Spacing,
-    /// Places that the axis reaches even if no stop does.
-    pub reaches: Vec<f64>,
-    /// Empty for round figures.
-    pub ticks: Vec<Stop>,
+    /// Values that the axis includes even if the data does not.
+    pub includes: Vec<f64>,
+    /// Empty for round values.
+    pub ticks: Vec<Tick>,
 }
 
 impl Axis {
     pub fn new(title: &str, unit: Unit, spacing: Spacing) -> Self {
-        Self { title: title.to_owned(), unit, spacing, reaches: Vec::new(), ticks: Vec::new() }
+        Self { title: title.to_owned(), unit, spacing, includes: Vec::new(), ticks: Vec::new() }
     }
 }
 
+/// A labelled position on the horizontal axis.
 #[derive(Clone)]
-pub struct Stop {
+pub struct Tick {
     pub at: f64,
     pub label: String,
 }
 
 #[derive(Clone)]
-pub struct Mark {
+pub struct Marker {
     pub at: f64,
     pub label: String,
     pub is_bad: bool,
@@ -50,39 +53,50 @@ pub struct Panel {
     pub unit: Unit,
     pub spacing: Spacing,
     pub height: f64,
-    /// A figure that the scale reaches even if no value does.
-    pub reaches: Option<f64>,
+    /// A value that the scale includes even if the data does not.
+    pub includes: Option<f64>,
     pub series: Vec<Series>,
-    /// Level lines, such as a requirement.
-    pub limits: Vec<Mark>,
+    /// Horizontal lines, such as a requirement.
+    pub limits: Vec<Marker>,
 }
 
 impl Panel {
     /// Latencies get a log scale where they need one.
     pub fn new(title: &str, unit: Unit, height: f64, series: impl IntoIterator<Item = Series>) -> Self {
-        let spacing = if unit == Unit::Millis { Spacing::Fitted } else { Spacing::Even };
+        let spacing = if unit == Unit::Millis { Spacing::Fitted } else { Spacing::Linear };
         let series = series.into_iter().collect();
-        Self { title: title.to_owned(), unit, spacing, height, reaches: None, series, limits: Vec::new() }
+        Self { title: title.to_owned(), unit, spacing, height, includes: None, series, limits: Vec::new() }
     }
 
-    /// It reaches a whole core, so that a server with room to spare is seen to have it.
+    /// The scale includes 100%, so that spare capacity is visible.
     pub fn of_cpu(series: impl IntoIterator<Item = Series>) -> Self {
-        Self { reaches: Some(1.0), ..Self::new("CPU, as a share of one core", Unit::Share, 90.0, series) }
+        Self { includes: Some(1.0), ..Self::new("CPU (100% = one core)", Unit::Share, 90.0, series) }
     }
 }
 
 pub struct Series {
     pub name: String,
-    pub ink: Ink,
+    pub colour: Colour,
     pub shape: Shape,
     pub values: Vec<Option<f64>>,
-    /// The least and the most behind each value. It may be empty.
+    /// The minimum and the maximum behind each value. It may be empty.
     pub ranges: Vec<Option<(f64, f64)>>,
 }
 
 impl Series {
-    pub fn new(name: &str, ink: Ink, shape: Shape, values: impl IntoIterator<Item = Option<f64>>) -> Self {
-        Self { name: name.to_owned(), ink, shape, values: values.into_iter().collect(), ranges: Vec::new() }
+    pub fn new(
+        name: &str,
+        colour: Colour,
+        shape: Shape,
+        values: impl IntoIterator<Item = Option<f64>>,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            colour,
+            shape,
+            values: values.into_iter().collect(),
+            ranges: Vec::new(),
+        }
     }
 
     fn range(&self, index: usize) -> Option<(f64, f64)> {
@@ -98,11 +112,11 @@ pub enum Shape {
     Area,
     Dashed,
     /// Separate measurements: dots, joined whatever lies between them.
-    Joined,
+    JoinedDots,
     Dots,
     Crosses,
-    /// A faint line that leads the eye, and is not a figure of its own.
-    Thread,
+    /// A faint line that leads the eye, and has no legend entry or tooltip.
+    Connector,
 }
 
 impl Plot {
@@ -114,41 +128,42 @@ impl Plot {
         self.panels.retain(|panel| !panel.series.is_empty());
     }
 
-    pub(super) fn readings(&self) -> Vec<Reading> {
-        let at = |(index, stop): (usize, &Stop)| {
+    pub(super) fn tooltips(&self) -> Vec<Tooltip> {
+        let at = |(index, point): (usize, &Tick)| {
             let mut rows = Vec::new();
             for panel in &self.panels {
-                for series in panel.series.iter().filter(|series| series.shape != Shape::Thread) {
+                for series in panel.series.iter().filter(|series| series.shape != Shape::Connector) {
                     let Some(value) = series.values.get(index).copied().flatten() else { continue };
                     let show = |value| panel.unit.value(value);
                     let range =
                         series.range(index).map(|(low, high)| format!(" ({} to {})", show(low), show(high)));
                     rows.push((
-                        Some(series.ink),
+                        Some(series.colour),
                         series.name.clone(),
                         show(value) + &range.unwrap_or_default(),
                     ));
                 }
             }
-            Reading { heading: stop.label.clone(), rows }
+            Tooltip { heading: point.label.clone(), rows }
         };
-        self.stops.iter().enumerate().map(at).collect()
+        self.points.iter().enumerate().map(at).collect()
     }
 
     pub(super) fn draw(&self, width: f64) -> Canvas {
         let mut canvas = Canvas::new(width);
         let (axis, length) = (&self.axis, width - LEFT_MARGIN - RIGHT_MARGIN);
-        let places = self.stops.iter().map(|stop| stop.at).chain(axis.reaches.iter().copied());
-        let scale = Scale::new(places, axis.spacing, axis.unit, length / 75.0);
-        let across = |at: f64| LEFT_MARGIN + scale.place(at) * length;
-        canvas.stops = self.stops.iter().map(|stop| across(stop.at)).collect();
+        let positions = self.points.iter().map(|point| point.at).chain(axis.includes.iter().copied());
+        let scale = Scale::new(positions, axis.spacing, axis.unit, length / 75.0);
+        let across = |at: f64| LEFT_MARGIN + scale.position(at) * length;
+        canvas.xs = self.points.iter().map(|point| across(point.at)).collect();
         canvas.ends = (axis.unit == Unit::Elapsed).then_some((LEFT_MARGIN, LEFT_MARGIN + length));
-        let marks: Vec<(f64, &Mark)> = self.marks.iter().map(|mark| (across(mark.at), mark)).collect();
+        let markers: Vec<(f64, &Marker)> =
+            self.markers.iter().map(|marker| (across(marker.at), marker)).collect();
         for (index, panel) in self.panels.iter().enumerate() {
             canvas.height += if index == 0 { 0.0 } else { 18.0 };
-            panel.draw(&mut canvas, &marks, index == 0);
+            panel.draw(&mut canvas, &markers, index == 0);
         }
-        canvas.reach.1 = canvas.height;
+        canvas.y_range.1 = canvas.height;
         if axis.ticks.is_empty() {
             canvas.axis_labels(scale.ticks.iter().map(|tick| (across(*tick), axis.unit.tick(*tick))));
         } else {
@@ -167,42 +182,46 @@ impl Panel {
             let ends = series.ranges.iter().flatten().flat_map(|(low, high)| [*low, *high]);
             series.values.iter().flatten().copied().chain(ends)
         });
-        let limits = self.limits.iter().map(|limit| limit.at).chain(self.reaches);
+        let limits = self.limits.iter().map(|limit| limit.at).chain(self.includes);
         Scale::new(values.chain(limits), self.spacing, self.unit, (self.height / 30.0).clamp(2.0, 6.0))
     }
 
-    fn keys(&self) -> Vec<(Ink, Swatch, &str)> {
+    fn keys(&self) -> Vec<(Colour, Swatch, &str)> {
         let keys = self.series.iter().filter_map(|series| {
             let swatch = match series.shape {
-                Shape::Line | Shape::Area | Shape::Joined => Swatch::Line,
+                Shape::Line | Shape::Area | Shape::JoinedDots => Swatch::Line,
                 Shape::Dashed => Swatch::Dashed,
                 Shape::Dots => Swatch::Dot,
                 Shape::Crosses => Swatch::Cross,
-                Shape::Thread => return None,
+                Shape::Connector => return None,
             };
-            Some((series.ink, swatch, series.name.as_str()))
+            Some((series.colour, swatch, series.name.as_str()))
         });
-        let told_by_title = matches!(&self.series[..], [only] if self.title.starts_with(&only.name));
-        keys.filter(|_| !told_by_title).collect()
+        let named_in_title = matches!(&self.series[..], [only] if self.title.starts_with(&only.name));
+        keys.filter(|_| !named_in_title).collect()
     }
 
-    fn draw(&self, canvas: &mut Canvas, marks: &[(f64, &Mark)], is_first: bool) {
+    fn draw(&self, canvas: &mut Canvas, markers: &[(f64, &Marker)], is_first: bool) {
         let scale = self.scale();
         canvas.heading(&self.title, if scale.is_log { "log scale" } else { "" }, &self.keys());
-        let mark_tops = if is_first { name_marks(canvas, marks) } else { Vec::new() };
+        let marker_tops = if is_first { label_markers(canvas, markers) } else { Vec::new() };
         let (top, right) = (canvas.height + 10.0, canvas.width - RIGHT_MARGIN);
         let bottom = top + self.height;
         if is_first {
-            canvas.reach.0 = top;
+            canvas.y_range.0 = top;
         }
-        let up = |value: f64| bottom - scale.place(value) * self.height;
+        let up = |value: f64| bottom - scale.position(value) * self.height;
         canvas.path("grid", scale.ticks.iter().map(|tick| [(LEFT_MARGIN, up(*tick)), (right, up(*tick))]));
         for tick in &scale.ticks {
             canvas.text("tick", (LEFT_MARGIN - 8.0, up(*tick) + 4.0), Anchor::End, &self.unit.tick(*tick));
         }
         canvas.line("axis", (LEFT_MARGIN, bottom), (right, bottom));
-        for (index, (x, mark)) in marks.iter().enumerate() {
-            canvas.line(mark.class("rule"), (*x, mark_tops.get(index).copied().unwrap_or(top)), (*x, bottom));
+        for (index, (x, marker)) in markers.iter().enumerate() {
+            canvas.line(
+                marker.class("rule"),
+                (*x, marker_tops.get(index).copied().unwrap_or(top)),
+                (*x, bottom),
+            );
         }
         for limit in &self.limits {
             canvas.line(limit.class("rule"), (LEFT_MARGIN, up(limit.at)), (right, up(limit.at)));
@@ -219,7 +238,7 @@ impl Panel {
     }
 }
 
-impl Mark {
+impl Marker {
     fn class(&self, part: &'static str) -> &'static str {
         match (part, self.is_bad) {
             ("rule", true) => "rule bad",
@@ -229,12 +248,12 @@ impl Mark {
     }
 }
 
-/// Writes each mark's name above its line, on a row of its own where two would collide. Returns where the lines end.
-fn name_marks(canvas: &mut Canvas, marks: &[(f64, &Mark)]) -> Vec<f64> {
+/// Writes each marker's name above its line, on a row of its own where two would collide. Returns where the lines end.
+fn label_markers(canvas: &mut Canvas, markers: &[(f64, &Marker)]) -> Vec<f64> {
     let mut rows: Vec<Vec<(f64, f64)>> = Vec::new();
     let mut tops = Vec::new();
-    for (x, mark) in marks {
-        let label = shortened(&mark.label, canvas.width);
+    for (x, marker) in markers {
+        let label = shortened(&marker.label, canvas.width);
         let half = text_width(&label) / 2.0 + 4.0;
         let centre = x.min(canvas.width - half).max(half);
         let is_free = |row: &Vec<(f64, f64)>| {
@@ -244,7 +263,7 @@ fn name_marks(canvas: &mut Canvas, marks: &[(f64, &Mark)]) -> Vec<f64> {
         rows.resize(rows.len().max(row + 1), Vec::new());
         rows[row].push((centre, half));
         let y = canvas.height + row as f64 * LINE_HEIGHT + 15.0;
-        canvas.text(mark.class("landmark"), (centre, y), Anchor::Middle, &label);
+        canvas.text(marker.class("landmark"), (centre, y), Anchor::Middle, &label);
         tops.push(y + 5.0);
     }
     canvas.height += rows.len() as f64 * LINE_HEIGHT;
@@ -254,12 +273,12 @@ fn name_marks(canvas: &mut Canvas, marks: &[(f64, &Mark)]) -> Vec<f64> {
 
 impl Series {
     fn draw(&self, canvas: &mut Canvas, up: &dyn Fn(f64) -> f64, bottom: f64) {
-        let class = |shape: &str| format!("{shape} {}", self.ink.class());
-        let stops = canvas.stops.clone();
+        let class = |shape: &str| format!("{shape} {}", self.colour.class());
+        let xs = canvas.xs.clone();
         let points: Vec<Option<Point>> =
-            stops.iter().zip(&self.values).map(|(x, value)| value.map(|value| (*x, up(value)))).collect();
+            xs.iter().zip(&self.values).map(|(x, value)| value.map(|value| (*x, up(value)))).collect();
         let all: Vec<Point> = points.iter().flatten().copied().collect();
-        // A value over time stands for a spell, so the first and the last reach the ends of the axis.
+        // A value over time covers an interval, so the first and the last reach the ends of the axis.
         let flat = |point: Option<&Option<Point>>, x| point.copied().flatten().map(|(_, y)| (x, y));
         let points = match canvas.ends {
             Some((left, right)) => {
@@ -270,7 +289,7 @@ impl Series {
         let unbroken: Vec<Vec<Point>> = (points.split(Option::is_none).filter(|run| !run.is_empty()))
             .map(|run| run.iter().flatten().copied().collect())
             .collect();
-        let ranges: Vec<[Point; 2]> = (stops.iter().enumerate())
+        let ranges: Vec<[Point; 2]> = (xs.iter().enumerate())
             .filter_map(|(index, x)| self.range(index).map(|(low, high)| [(*x, up(low)), (*x, up(high))]))
             .collect();
         match self.shape {
@@ -286,23 +305,23 @@ impl Series {
                 canvas.path(&class("band"), [outline.collect::<Vec<_>>()]);
                 let shape = match self.shape {
                     Shape::Dashed => "line dashed",
-                    _ if stops.len() as f64 > canvas.width / 6.0 => "line dense",
+                    _ if xs.len() as f64 > canvas.width / 6.0 => "line dense",
                     _ => "line",
                 };
                 canvas.path(&class(shape), &unbroken);
                 // A line through one point would not be seen.
                 for lone in unbroken.iter().filter(|run| run.len() == 1) {
-                    canvas.dot(&class("solid"), lone[0], if stops.len() > 60 { 1.5 } else { 3.0 });
+                    canvas.dot(&class("solid"), lone[0], if xs.len() > 60 { 1.5 } else { 3.0 });
                 }
             }
-            Shape::Joined => {
+            Shape::JoinedDots => {
                 canvas.path(&class("line dense"), ranges);
                 canvas.path(&class("line"), [&all]);
                 all.iter().for_each(|point| canvas.dot(&class("dot"), *point, 3.6));
             }
             Shape::Dots => all.iter().for_each(|point| canvas.dot(&class("dot"), *point, 5.5)),
-            Shape::Crosses => all.iter().for_each(|point| canvas.cross(self.ink, *point)),
-            Shape::Thread => canvas.path("axis", [&all]),
+            Shape::Crosses => all.iter().for_each(|point| canvas.cross(self.colour, *point)),
+            Shape::Connector => canvas.path("axis", [&all]),
         }
     }
 }

@@ -1,8 +1,8 @@
-//! From figures to places, and the round figures to mark.
+//! Maps values to positions, and chooses round values for the ticks.
 
 use super::Unit;
 
-/// Figures that differ by more than this factor cannot all be read from an even scale.
+/// Values that differ by more than this factor cannot all be read from a linear scale.
 const WIDE_SPAN: f64 = 30.0;
 /// No measurement is outside these, and within them no sum or product here can overflow.
 const LARGEST: f64 = 1e15;
@@ -14,13 +14,13 @@ const DAY: f64 = 86_400.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Spacing {
-    /// Even, from zero to a round figure.
-    Even,
-    /// Even, from the least figure to the greatest.
+    /// Linear, from zero to a round value.
+    Linear,
+    /// Linear, from the minimum to the maximum.
     Exact,
-    /// Logarithmic where the figures span decades, and else even.
+    /// Logarithmic where the values span decades, and else linear.
     Fitted,
-    /// Logarithmic, a little wider than the figures.
+    /// Logarithmic, a little wider than the values.
     Log,
 }
 
@@ -35,28 +35,28 @@ impl Scale {
     /// `room` is about how many steps between ticks there is room for.
     pub fn new(values: impl IntoIterator<Item = f64>, spacing: Spacing, unit: Unit, room: f64) -> Self {
         let values: Vec<f64> = values.into_iter().filter(|value| value.abs() < LARGEST).collect();
-        let least = values.iter().copied().reduce(f64::min).unwrap_or(0.0);
-        let most = values.iter().copied().reduce(f64::max).unwrap_or(0.0);
-        let least_positive = values.iter().copied().filter(|value| *value > SMALLEST).reduce(f64::min);
-        match (spacing, least_positive) {
-            (Spacing::Fitted, Some(least)) if most / least > WIDE_SPAN => {
-                Self::log(round_log(least * 0.8, f64::le), round_log(most, f64::ge), room)
+        let min = values.iter().copied().reduce(f64::min).unwrap_or(0.0);
+        let max = values.iter().copied().reduce(f64::max).unwrap_or(0.0);
+        let min_positive = values.iter().copied().filter(|value| *value > SMALLEST).reduce(f64::min);
+        match (spacing, min_positive) {
+            (Spacing::Fitted, Some(min)) if max / min > WIDE_SPAN => {
+                Self::log(round_log(min * 0.8, f64::le), round_log(max, f64::ge), room)
             }
-            (Spacing::Log, Some(least)) => {
-                let margin = (most / least).powf(0.03).max(1.02);
-                Self::log(least / margin, most * margin, room)
+            (Spacing::Log, Some(min)) => {
+                let margin = (max / min).powf(0.03).max(1.02);
+                Self::log(min / margin, max * margin, room)
             }
-            (Spacing::Exact, _) if most - least > SMALLEST => Self::even(least, most, unit, room),
+            (Spacing::Exact, _) if max - min > SMALLEST => Self::linear(min, max, unit, room),
             _ => {
-                let most = if most > SMALLEST { most } else { 1.0 };
-                let step = step(most / room, unit);
-                // A line that lies on a round figure but for its noise may stand a little above the last tick.
-                Self::with_step(0.0, ((most / step - 0.08).ceil() * step).max(most), step)
+                let max = if max > SMALLEST { max } else { 1.0 };
+                let step = step(max / room, unit);
+                // A line that lies on a round value but for its noise may stand a little above the last tick.
+                Self::with_step(0.0, ((max / step - 0.08).ceil() * step).max(max), step)
             }
         }
     }
 
-    fn even(low: f64, high: f64, unit: Unit, room: f64) -> Self {
+    fn linear(low: f64, high: f64, unit: Unit, room: f64) -> Self {
         Self::with_step(low, high, step((high - low) / room, unit))
     }
 
@@ -67,11 +67,11 @@ impl Scale {
 
     fn log(low: f64, high: f64, room: f64) -> Self {
         let within = |digits: &[f64]| -> Vec<f64> {
-            round_figures(digits).filter(|tick| (low * 0.999..=high * 1.001).contains(tick)).collect()
+            round_numbers(digits).filter(|tick| (low * 0.999..=high * 1.001).contains(tick)).collect()
         };
         let choices = [within(&[1.0, 2.0, 5.0]), within(&[1.0, 3.0]), within(&[1.0])];
         let ticks = match choices.iter().find(|ticks| ticks.len() as f64 <= room + 2.0) {
-            _ if choices[0].len() < 3 => Self::even(low, high, Unit::Count, room).ticks,
+            _ if choices[0].len() < 3 => Self::linear(low, high, Unit::Count, room).ticks,
             Some(ticks) => ticks.clone(),
             None => {
                 choices[2].iter().copied().step_by((choices[2].len() as f64 / room).ceil() as usize).collect()
@@ -81,7 +81,7 @@ impl Scale {
     }
 
     /// From 0 at the low end to 1 at the high end. What is off the scale is put at its end.
-    pub fn place(&self, value: f64) -> f64 {
+    pub fn position(&self, value: f64) -> f64 {
         let value = value.max(self.low).min(self.high);
         if self.is_log {
             (value / self.low).ln() / (self.high / self.low).ln()
@@ -91,10 +91,10 @@ impl Scale {
     }
 }
 
-/// The least round step that is at least `rough`.
+/// The smallest round step that is at least `rough`.
 fn step(rough: f64, unit: Unit) -> f64 {
     let round =
-        |rough: f64| round_figures(&[1.0, 2.0, 2.5, 5.0]).find(|step| *step >= rough).unwrap_or(rough);
+        |rough: f64| round_numbers(&[1.0, 2.0, 2.5, 5.0]).find(|step| *step >= rough).unwrap_or(rough);
     match unit {
         Unit::Elapsed if rough <= 0.2 => round(rough),
         Unit::Elapsed | Unit::Clock => {
@@ -104,14 +104,14 @@ fn step(rough: f64, unit: Unit) -> f64 {
     }
 }
 
-fn round_figures(digits: &[f64]) -> impl DoubleEndedIterator<Item = f64> {
+fn round_numbers(digits: &[f64]) -> impl DoubleEndedIterator<Item = f64> {
     (-12..=16).flat_map(move |power| digits.iter().map(move |digit| digit * 10f64.powi(power)))
 }
 
 /// The nearest of 1, 2, 5, 10… on the `side` of the value.
 fn round_log(value: f64, side: fn(&f64, &f64) -> bool) -> f64 {
     let nearer = |a: &f64, b: &f64| (a - value).abs().total_cmp(&(b - value).abs());
-    round_figures(&[1.0, 2.0, 5.0]).filter(|round| side(round, &value)).min_by(nearer).unwrap_or(value)
+    round_numbers(&[1.0, 2.0, 5.0]).filter(|round| side(round, &value)).min_by(nearer).unwrap_or(value)
 }
 
 #[cfg(test)]
@@ -123,24 +123,24 @@ mod tests {
     }
 
     #[test]
-    fn an_even_scale_starts_at_zero_and_holds_every_figure() {
+    fn a_linear_scale_starts_at_zero_and_holds_every_value() {
         assert_eq!(ticks(&[700.0, 930.0], Spacing::Fitted, Unit::Count), [0., 250., 500., 750., 1000.]);
         assert_eq!(ticks(&[0.0, 3_600.0], Spacing::Exact, Unit::Elapsed), [0., 900., 1800., 2700., 3600.]);
     }
 
     #[test]
-    fn figures_that_span_decades_get_a_log_scale() {
+    fn values_that_span_decades_get_a_log_scale() {
         assert_eq!(ticks(&[3.0, 17_538.0], Spacing::Fitted, Unit::Count), [10., 100., 1_000., 10_000.]);
     }
 
     #[test]
-    fn any_figures_have_a_place() {
+    fn any_values_have_a_position() {
         for values in
             [&[][..], &[0.0], &[-4.0], &[5.0, 5.0], &[1e-300, 1e300], &[f64::NAN], &[1e14, 1e14 + 1.0]]
         {
-            for spacing in [Spacing::Even, Spacing::Exact, Spacing::Fitted, Spacing::Log] {
+            for spacing in [Spacing::Linear, Spacing::Exact, Spacing::Fitted, Spacing::Log] {
                 let scale = Scale::new(values.iter().copied(), spacing, Unit::Millis, 4.0);
-                let placed = |value: &f64| (0.0..=1.0).contains(&scale.place(*value));
+                let placed = |value: &f64| (0.0..=1.0).contains(&scale.position(*value));
                 assert!(values.iter().chain(&scale.ticks).all(placed), "{values:?} {spacing:?}");
             }
         }

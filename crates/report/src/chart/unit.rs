@@ -1,4 +1,4 @@
-//! What a figure is of, and so how it is written.
+//! The unit of a value, which decides how it is written.
 
 use plimsoll_model::show;
 
@@ -7,18 +7,18 @@ pub enum Unit {
     Count,
     PerSecond,
     Millis,
-    /// A part of 1. For CPU, of one core, so that it may be more.
+    /// A fraction. For CPU, 1 is one core, so it may be higher.
     Share,
     /// Seconds from the start of something.
     Elapsed,
     /// Seconds since 1970-01-01.
     Clock,
-    /// One figure divided by another.
-    Times,
+    /// One value divided by another.
+    Ratio,
 }
 
 impl Unit {
-    /// In full, for a reading.
+    /// In full, for a tooltip.
     pub fn value(self, value: f64) -> String {
         match self {
             Self::Count => show::number(value),
@@ -28,8 +28,8 @@ impl Unit {
             Self::Share => show::percent(value),
             Self::Elapsed => elapsed(value),
             Self::Clock => clock(value, "%Y-%m-%d %H:%M:%S"),
-            Self::Times if (0.1..10.0).contains(&value) => format!("{value:.2}×"),
-            Self::Times => format!("{}×", show::number(value)),
+            Self::Ratio if (0.1..10.0).contains(&value) => format!("{value:.2}×"),
+            Self::Ratio => format!("{}×", show::number(value)),
         }
     }
 
@@ -44,7 +44,7 @@ impl Unit {
                 _ => show::number(value),
             },
             Self::Share => format!("{}%", show::number(value * 100.0)),
-            Self::Times => format!("{}×", show::number(value)),
+            Self::Ratio => format!("{}×", show::number(value)),
             Self::Clock if value % 86_400.0 == 0.0 => clock(value, "%-d %b"),
             Self::Clock => clock(value, if value % 60.0 == 0.0 { "%H:%M" } else { "%H:%M:%S" }),
             Self::Millis | Self::Elapsed => self.value(value),
@@ -52,9 +52,9 @@ impl Unit {
     }
 }
 
-fn clock(seconds: f64, form: &str) -> String {
+fn clock(seconds: f64, format: &str) -> String {
     jiff::Timestamp::from_second(seconds as i64)
-        .map_or(String::new(), |moment| moment.strftime(form).to_string())
+        .map_or(String::new(), |time| time.strftime(format).to_string())
 }
 
 fn elapsed(seconds: f64) -> String {

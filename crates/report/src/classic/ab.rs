@@ -7,13 +7,13 @@ use plimsoll_model::result::{ErrorKind, Measurement};
 use plimsoll_model::sample::Sample;
 use plimsoll_model::{Histogram, secrets, show};
 
-use super::{masked_head, masked_response, per, shown};
+use super::shared::{masked_head, masked_response, per, printable_text};
 
 const PHASES: [&str; 4] = ["Connect:", "Processing:", "Waiting:", "Total:"];
 
 /// What ab keeps of each request.
 #[derive(Default)]
-pub struct Ledger {
+pub struct Recorder {
     /// Each of [`PHASES`], for successes and timeouts.
     times: [Histogram; 4],
     /// The same for the other failures.
@@ -37,7 +37,7 @@ pub struct Layout<'a> {
     pub html: Option<[&'a str; 3]>,
 }
 
-impl Ledger {
+impl Recorder {
     pub fn new(timeout: Duration, lists_each: bool) -> Self {
         Self { timeout, rows: lists_each.then(Vec::new), ..Self::default() }
     }
@@ -79,7 +79,7 @@ impl Ledger {
             .fold("Percentage served,Time in ms\n".to_owned(), |text, line| text + &line)
     }
 
-    /// The file of `-g`, the quickest request first.
+    /// The file of `-g`, the fastest request first.
     pub fn gnuplot(&self, run: &Measurement) -> String {
         let (mut rows, zone) = (self.rows.clone().unwrap_or_default(), jiff::tz::TimeZone::system());
         rows.sort_unstable_by_key(|(_, phases)| phases[3]);
@@ -116,7 +116,7 @@ pub fn banner(is_html: bool) -> String {
 /// What `-v 2` shows of a request.
 pub fn transcript(sample: &Sample, is_first: bool) -> String {
     let Some((detail, status)) = sample.detail.as_ref().zip(sample.status) else { return String::new() };
-    let sent = shown(&detail.sent);
+    let sent = printable_text(&detail.sent);
 
     let method = sent.split(' ').next().unwrap_or_default();
     let request = if is_first {
@@ -142,7 +142,7 @@ pub fn transcript(sample: &Sample, is_first: bool) -> String {
 }
 
 /// Rows of a label and a value. One with no label is printed as it is.
-fn rows(run: &Measurement, ledger: &Ledger, layout: &Layout) -> Vec<(&'static str, String)> {
+fn rows(run: &Measurement, recorder: &Recorder, layout: &Layout) -> Vec<(&'static str, String)> {
     use ErrorKind::{Connect, Dns, Generator, Protocol, Reset, Status, Timeout, Tls, Truncated};
     let errors = |kinds: &[ErrorKind]| kinds.iter().map(|kind| run.errors_of(*kind)).sum::<u64>();
     let (done, users) = (run.requests.ok + run.requests.failed, f64::from(run.setup.load.connections));
@@ -161,7 +161,7 @@ fn rows(run: &Measurement, ledger: &Ledger, layout: &Layout) -> Vec<(&'static st
     let length = if layout.length_varies {
         "Variable".to_owned()
     } else {
-        format!("{} bytes", ledger.first_length.unwrap_or(0))
+        format!("{} bytes", recorder.first_length.unwrap_or(0))
     };
     let all = [
         (
@@ -199,7 +199,7 @@ fn rows(run: &Measurement, ledger: &Ledger, layout: &Layout) -> Vec<(&'static st
         ("Failed requests:", Some(failed.to_string())),
         ("", (failed > 0).then_some(causes)),
         ("Non-2xx responses:", (not_2xx > 0).then(|| not_2xx.to_string())),
-        ("Keep-Alive requests:", run.setup.keep_alive.then(|| ledger.kept_alive.to_string())),
+        ("Keep-Alive requests:", run.setup.keep_alive.then(|| recorder.kept_alive.to_string())),
         ("Total transferred:", Some(format!("{} bytes", run.bytes.received))),
         ("Total body sent:", layout.has_body.then(|| run.bytes.sent.to_string())),
         ("HTML transferred:", Some(format!("{} bytes", run.bytes.body))),
@@ -221,14 +221,14 @@ fn rows(run: &Measurement, ledger: &Ledger, layout: &Layout) -> Vec<(&'static st
     all.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
 }
 
-/// The least, the mean, the deviation, the median and the most, in milliseconds.
-fn figures(times: &Histogram) -> [f64; 5] {
+/// The minimum, mean, standard deviation, median and maximum, in milliseconds.
+fn statistics(times: &Histogram) -> [f64; 5] {
     let all = times.distribution();
     [all.min, all.mean, all.stdev, all.p50, all.max].map(|ms| ms.unwrap_or(0.0))
 }
 
-pub fn report(run: &Measurement, ledger: &Ledger, layout: &Layout) -> String {
-    let (rows, times) = (rows(run, ledger, layout), ledger.times());
+pub fn report(run: &Measurement, recorder: &Recorder, layout: &Layout) -> String {
+    let (rows, times) = (rows(run, recorder, layout), recorder.times());
     if let Some(attributes) = layout.html {
         return html(&rows, times, attributes);
     }
@@ -243,7 +243,7 @@ pub fn report(run: &Measurement, ledger: &Ledger, layout: &Layout) -> String {
         } else {
             "              min   avg   max\n"
         };
-        for (name, [min, mean, deviation, median, max]) in PHASES.iter().zip(times.iter().map(figures)) {
+        for (name, [min, mean, deviation, median, max]) in PHASES.iter().zip(times.iter().map(statistics)) {
             text += &match layout.deviations {
                 true => format!("{name:<12}{min:5.0} {mean:4.0} {deviation:5.1} {median:6.0} {max:7.0}\n"),
                 false => format!("{name:<12}{min:5.0} {mean:5.0}{max:5.0}\n"),
@@ -278,7 +278,7 @@ fn html(rows: &[(&str, String)], times: &[Histogram; 4], [table, row, cell]: [&s
         "<tr {row}><th {cell}>&nbsp;</th> <th {cell}>min</th>   <th {cell}>avg</th>   <th {cell}>max</th></tr>\n"
     );
     for phase in [0, 1, 3] {
-        let [min, mean, _, _, max] = figures(&times[phase]).map(|ms| format!("<td {cell}>{ms:5.0}</td>"));
+        let [min, mean, _, _, max] = statistics(&times[phase]).map(|ms| format!("<td {cell}>{ms:5.0}</td>"));
         text += &format!("<tr {row}><th {cell}>{}</th>{min}{mean}{max}</tr>\n", PHASES[phase]);
     }
     text + "</table>\n"

@@ -1,43 +1,8 @@
-//! The reports of wrk, ab and siege, laid out to the column for the scripts that read them.
+//! The reports of wrk, ab and siege, with the same layout, for the scripts that read them.
 //!
 //! Those parts that list single requests are made from [samples](plimsoll_model::sample), which no result keeps.
 
 pub mod ab;
+mod shared;
 pub mod siege;
 pub mod wrk;
-
-use plimsoll_model::secrets;
-
-/// A quotient that is zero, and not NaN, when there is nothing to divide by.
-fn per(amount: f64, each: f64) -> f64 {
-    if each > 0.0 { amount / each } else { 0.0 }
-}
-
-/// Lines from a server, safe for a terminal.
-fn shown(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
-    text.split('\n').map(plimsoll_model::show::printable).collect::<Vec<_>>().join("\n")
-}
-
-/// The head of a request as it was sent, without its credentials.
-fn masked_head(sent: &str) -> String {
-    let masked = |line: &str| match line.split_once(": ").filter(|(name, _)| !name.contains(' ')) {
-        Some((name, value)) => format!("{name}: {}\n", secrets::mask_header(name, value)),
-        None => line.split(' ').map(secrets::mask_url).collect::<Vec<_>>().join(" ") + "\n",
-    };
-    secrets::mask_traffic(sent).lines().take_while(|line| !line.is_empty()).map(masked).collect()
-}
-
-/// A part of a response, without the cookies that it sets and the credentials that it gives or repeats.
-fn masked_response(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
-    let line = |line: &str| match line.split_once(": ") {
-        Some((name, cookie)) if name.eq_ignore_ascii_case("set-cookie") => {
-            let (value, end) = (cookie.find('=').map_or(0, |at| at + 1), cookie.find([';', '\r', '\n']));
-            format!("{name}: {}{}{}", &cookie[..value], secrets::MASK, end.map_or("", |end| &cookie[end..]))
-        }
-        _ => line.to_owned(),
-    };
-    let text: String = text.split_inclusive('\n').map(line).collect();
-    shown(secrets::mask_fields(&secrets::mask_traffic(&text)).as_bytes())
-}

@@ -4,12 +4,12 @@ use plimsoll_model::result::Measurement;
 use plimsoll_model::sample::Sample;
 use plimsoll_model::secrets::mask_url;
 
-use super::{masked_head, masked_response, per, shown};
+use super::shared::{masked_head, masked_response, per, printable_text};
 
 const MEGABYTE: f64 = 1_048_576.0;
 pub const LOG_HEADER: &str = "      Date & Time,  Trans,  Elap Time,  Data Trans,  Resp Time,  Trans Rate,  Throughput,  Concurrent,    OKAY,   Failed\n";
 
-/// Each figure's label with its tabs, its unit, and its name in JSON with its tabs.
+/// Each metric's label with its tabs, its unit, and its name in JSON with its tabs.
 const LABELS: [(&str, &str, &str); 12] = [
     ("Transactions:\t\t", " hits", "\"transactions\":\t\t\t"),
     ("Availability:\t\t", " %", "\"availability\":\t\t\t"),
@@ -26,7 +26,7 @@ const LABELS: [(&str, &str, &str); 12] = [
 ];
 
 /// In the order of [`LABELS`]. As in siege, the requests of `login-url` are among the counts.
-fn figures(run: &Measurement) -> [f64; 12] {
+fn metrics(run: &Measurement) -> [f64; 12] {
     let all = || [run.requests].into_iter().chain(run.once.as_ref().map(|once| once.requests));
     let (ok, failed) =
         (all().map(|some| some.ok).sum::<u64>() as f64, all().map(|some| some.failed).sum::<u64>() as f64);
@@ -58,10 +58,10 @@ fn figures(run: &Measurement) -> [f64; 12] {
 }
 
 fn columns(run: &Measurement) -> impl Iterator<Item = String> {
-    let column = |(index, figure): (usize, f64)| {
-        format!("{figure:12.*}", if [0, 8, 9].contains(&index) { 0 } else { 2 })
+    let column = |(index, value): (usize, f64)| {
+        format!("{value:12.*}", if [0, 8, 9].contains(&index) { 0 } else { 2 })
     };
-    figures(run).into_iter().enumerate().map(column)
+    metrics(run).into_iter().enumerate().map(column)
 }
 
 pub fn heading(version: &str, users: u64) -> String {
@@ -75,14 +75,14 @@ pub fn report(run: &Measurement) -> String {
     LABELS
         .iter()
         .zip(columns(run))
-        .map(|((label, unit, _), figure)| format!("{label}{figure}{unit}\n"))
+        .map(|((label, unit, _), value)| format!("{label}{value}{unit}\n"))
         .collect::<String>()
         + " \n"
 }
 
 pub fn json(run: &Measurement) -> String {
     let fields: Vec<String> =
-        LABELS.iter().zip(columns(run)).map(|((.., name), figure)| format!("\t{name}{figure}")).collect();
+        LABELS.iter().zip(columns(run)).map(|((.., name), value)| format!("\t{name}{value}")).collect();
     format!("{{{}\n}}\n", fields.join(",\n"))
 }
 
@@ -91,7 +91,7 @@ fn now() -> String {
 }
 
 pub fn log_line(run: &Measurement) -> String {
-    let [hits, _, seconds, megabytes, mean, rate, throughput, concurrency, ok, failed, ..] = figures(run);
+    let [hits, _, seconds, megabytes, mean, rate, throughput, concurrency, ok, failed, ..] = metrics(run);
     format!(
         "{},{hits:7},{seconds:11.2},{megabytes:12.0},{mean:11.2},{rate:12.2},{throughput:12.2},{concurrency:12.2},{ok:8},{failed:8}\n",
         now()
@@ -146,7 +146,7 @@ impl Verbose {
 /// What `--get` shows of a request, or `--print` if it is to have the `body`.
 pub fn transcript(sample: &Sample, body: bool) -> String {
     let Some(detail) = &sample.detail else { return String::new() };
-    let head = masked_head(&shown(&detail.sent));
+    let head = masked_head(&printable_text(&detail.sent));
     format!(
         "{head}\n\n{}\n",
         masked_response(if body { &detail.response_body } else { &detail.response_head })

@@ -3,7 +3,7 @@
 use plimsoll_model::result::Measurement;
 use plimsoll_model::wrk::{Statistics, Summary};
 
-use super::per;
+use super::shared::per;
 
 /// Which table of percentiles is wanted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub enum Percentiles {
     },
 }
 
-/// A unit gives way to the next at 85% of it.
+/// The next unit is used from 85% of its size.
 fn scaled(mut amount: f64, step: f64, units: &[&str], decimals: usize) -> String {
     let mut unit = 0;
     while unit + 1 < units.len() && amount >= step * 0.85 {
@@ -42,15 +42,15 @@ fn size(bytes: f64) -> String {
 }
 
 /// Right-aligned by its digits, whatever its unit.
-fn column(figure: &str, width: usize) -> String {
-    let room = 2_usize.saturating_sub(figure.chars().filter(char::is_ascii_alphabetic).count());
-    format!("{:>width$}", format!("{figure}{:room$}", ""))
+fn column(value: &str, width: usize) -> String {
+    let room = 2_usize.saturating_sub(value.chars().filter(char::is_ascii_alphabetic).count());
+    format!("{:>width$}", format!("{value}{:room$}", ""))
 }
 
-fn row(name: &str, figures: &Statistics, unit: fn(f64) -> String) -> String {
-    let [mean, stdev, max] = [(figures.mean(), 8), (figures.stdev(), 10), (figures.max() as f64, 9)]
+fn row(name: &str, statistics: &Statistics, unit: fn(f64) -> String) -> String {
+    let [mean, stdev, max] = [(statistics.mean(), 8), (statistics.stdev(), 10), (statistics.max() as f64, 9)]
         .map(|(value, width)| column(&unit(value), width));
-    format!("    {name:<10}{mean}{stdev}{max}{:8.2}%\n", figures.within_stdev() * 100.0)
+    format!("    {name:<10}{mean}{stdev}{max}{:8.2}%\n", statistics.within_stdev() * 100.0)
 }
 
 pub fn heading(url: &str, seconds: f64, threads: u64, connections: u64) -> String {
@@ -149,9 +149,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn figures_stand_in_wrks_columns() {
-        let figures = Statistics(vec![(100, 8), (4_660, 1), (1_500_000, 1)]);
-        assert_eq!(row("Latency", &figures, time), "    Latency   150.55ms  474.15ms   1.50s    90.00%\n");
+    fn numbers_align_with_wrks_columns() {
+        let statistics = Statistics(vec![(100, 8), (4_660, 1), (1_500_000, 1)]);
+        assert_eq!(row("Latency", &statistics, time), "    Latency   150.55ms  474.15ms   1.50s    90.00%\n");
         assert_eq!(
             row("Req/Sec", &Statistics(vec![(849, 1), (851, 1)]), count),
             "    Req/Sec     0.85k     1.41     0.85k   100.00%\n"

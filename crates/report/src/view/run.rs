@@ -2,125 +2,208 @@
 
 use plimsoll_model::requirement::ALL_STEPS;
 use plimsoll_model::result::{
-    EndedBy, ErrorKind, Measurement, Part, Provenance, Requests, RequiredLatency, RunResult, Trust,
+    EndedBy, ErrorKind, FindingId, Measurement, Model, Part, Provenance, Requests, RequiredLatency,
+    RunResult, Trust,
 };
 use plimsoll_model::show;
 
-use super::{Block, Caveat, Column, Section, Tile, Tone, View};
-use super::{capitalised, join, percentiles, repeat, server, timeline, verdict, visits};
-use crate::words::run::part_latency;
-use crate::words::{self, if_any};
+use super::charts::{percentiles, timeline};
+use super::format::{self, REQUEST, join};
+use super::heading;
+use super::sections::latency::{self, Latency};
+use super::sections::{crash, logs, reproduce, requests, server, steps, verdict, workers};
+use crate::document::{Block, Document, Fact, Section, Tile, Tone};
 
-pub(super) fn view(result: &RunResult, provenance: Option<&Provenance>) -> View {
-    let run = &result.measurement;
-    let mut caveats = verdict::caveats(&result.verdict, &result.requirements, run.interrupted);
-    caveats.extend(early_end(run));
-    caveats.extend((!run.skipped.is_empty()).then(|| {
-        let origins = show::counted(run.skipped.len() as u64, "origin");
-        Caveat::new(
-            Tone::Warning,
-            "Not fetched",
-            format!("Redirects or assets led to {origins} that --allow-host did not name."),
-        )
-    }));
-    let mut facts = repeat::requests(&run.setup);
-    facts.push(("Load", Some(repeat::load(&run.setup.load, &run.setup))));
-    facts.extend(repeat::negotiated(run));
-    View {
-        kind: "Load test",
+pub fn document(result: &RunResult, provenance: Option<&Provenance>) -> Document {
+    let (run, report) = (&result.measurement, Run::new(result));
+    let crash = run.crash.as_ref();
+    let overview =
+        [crash.and_then(crash::facts), timeline::of_run(run, &result.requirements), report.summary()];
+    Document {
+        kind: if crash.is_some() { "Crash test" } else { "Load test" },
+        subject: heading::subject(&run.setup),
+        heading: heading::of_run(&run.setup),
         version: result.version.clone(),
-        when: Some(run.started_at),
-        subject: words::setup::subject(&run.setup),
-        headline: headline(result),
-        caveats,
-        tiles: tiles(result),
+        started_at: format::timestamp(run.started_at),
+        headline: crash.map_or_else(|| report.headline(), crash::headline),
+        badges: verdict::badges(&result.verdict, &result.requirements),
+        alerts: alerts(run),
+        tiles: crash.into_iter().flat_map(crash::tiles).chain(report.tiles()).collect(),
+        overview: Section::new("", overview),
+        verdict: verdict_sections(result),
         sections: vec![
-            Section::new("", [timeline::chart("Second by second", run, &result.requirements)]),
-            verdict::findings(&result.verdict),
-            verdict::requirements(&result.requirements),
-            visits::section("Steps and pages", run),
-            Section::detail(
-                "Latency",
-                [percentiles::of_run("By percentile", run, &result.requirements), percentiles::table(run)],
-            ),
-            server::section("The server", run),
-            Section {
-                is_detail: run.errors.is_empty(),
-                ..Section::new("Requests", [errors(run), counts(run)])
-            },
-            repeat::section(provenance, &result.version, facts, Vec::new()),
+            steps::section("Steps and pages", run),
+            percentiles::section("Latency", run, &result.requirements),
+            requests::transport(run),
+            workers::section(&run.fleet),
+            server::of_run("Server", run),
+            reproduce::section(provenance, &result.version, reproduce::run_facts(run)),
         ],
     }
 }
 
-fn headline(result: &RunResult) -> String {
-    let (run, requests) = (&result.measurement, &result.measurement.requests);
-    if requests.ok == 0 {
-        return without_success(run);
+/// The short report that follows one in the format of wrk, ab or siege.
+pub fn after_classic_report(result: &RunResult) -> Document {
+    let (run, report) = (&result.measurement, Run::new(result));
+    Document {
+        heading: vec!["plimsoll's verdict".to_owned()],
+        headline: report.headline(),
+        alerts: alerts(run),
+        overview: Section::new("", [report.summary()].into_iter().chain(logs::of_run(run))),
+        verdict: verdict_sections(result),
+        ..Document::default()
     }
-    let (part, unit) = (visits::leading(run), run.setup.unit());
-    let part = part.as_ref();
-    let failed = part.map_or(requests.failed_share(), failed_share).filter(|share| *share > 0.0);
-    if result.verdict.trust == Trust::Invalid {
-        return match failed.filter(|share| *share >= 0.5) {
-            Some(share) => {
-                let cause =
-                    verdict::limit(&result.verdict).map(|limit| format!(", probably because of {limit}"));
-                format!("{} of the {unit}s failed{}.", show::percent(share), cause.unwrap_or_default())
-            }
-            None => verdict::not_measured("This run", &result.verdict),
+}
+
+/// A result, with the totals that are expensive to compute for a large plan.
+struct Run<'a> {
+    result: &'a RunResult,
+    run: &'a Measurement,
+    /// All steps as one, if any has redirects or assets.
+    steps: Option<Part>,
+    required: Vec<RequiredLatency>,
+}
+
+impl<'a> Run<'a> {
+    fn new(result: &'a RunResult) -> Self {
+        let run = &result.measurement;
+        Self { result, run, steps: run.whole_steps(), required: RequiredLatency::all_of(result) }
+    }
+
+    /// What the load's rate counts, unless that is single requests.
+    fn load_unit(&self) -> Option<&Part> {
+        match self.run.setup.unit() {
+            REQUEST | "page" => self.steps.as_ref(),
+            _ => self.run.iterations.as_ref(),
+        }
+    }
+
+    /// In the unit of the load.
+    fn counts(&self) -> Requests {
+        self.load_unit().map_or(self.run.requests, |&Part { ok, failed, ok_per_second, .. }| Requests {
+            ok,
+            failed,
+            ok_per_second,
+            ..Requests::default()
+        })
+    }
+
+    /// In the unit of the load.
+    fn latency(&self) -> Latency<'_> {
+        self.load_unit().map_or(Latency::of_requests(self.run), Latency::of_part)
+    }
+
+    /// The name and value of the first statistic, other than the median, that is required of the whole run.
+    fn required_tail(&self) -> Option<(&str, Option<String>)> {
+        self.required.iter().find_map(|required| {
+            let (part, name) = required.name.rsplit_once(": ").unwrap_or((ALL_STEPS, &required.name));
+            let value = required.ms.map(|ms| format::latency((ms, required.is_lower_bound)));
+            (part == ALL_STEPS && name != "p50").then_some((name, value))
+        })
+    }
+
+    fn headline(&self) -> String {
+        let (verdict, setup) = (&self.result.verdict, &self.run.setup);
+        if self.run.requests.ok == 0 {
+            return headline_without_success(self.run);
+        }
+        let counts = self.counts();
+        let failed = counts.failed_share().filter(|share| *share > 0.0);
+        if !verdict.is_valid() {
+            let Some(share) = failed.filter(|share| *share >= 0.5) else {
+                return verdict::invalid_headline("This run", verdict);
+            };
+            let cause = verdict::bottleneck(verdict).map(|limit| format!(", probably because of {limit}"));
+            return format!(
+                "{} of the {}s failed{}.",
+                show::percent(share),
+                setup.unit(),
+                cause.unwrap_or_default()
+            );
+        }
+        let rate = format::rate(counts.ok_per_second.unwrap_or_default(), setup.unit());
+        let served = if setup.load.stages.is_empty() {
+            format!("The server handled {rate}")
+        } else {
+            format!("Under a changing load, the server averaged {rate}")
         };
+        let (name, tail) = self.required_tail().unwrap_or_else(|| ("p99", self.latency().get("p99")));
+        let tail = tail.map(|value| format!("with a {name} of {}", value.replace('≥', "at least ")));
+        let failures = failed.map(|share| format!("while {} failed", show::percent(share)));
+        format!("{}{}.", join([Some(served), tail, failures], " "), verdict::limited_by(verdict))
     }
-    let rate =
-        show::number(part.map_or(requests.ok_per_second, |part| part.ok_per_second).unwrap_or_default());
-    let (load, rate) = (&run.setup.load, format!("{rate} {unit}s a second"));
-    let served = match load.rate {
-        _ if !load.stages.is_empty() => format!("Over a changing load, the server averaged {rate}"),
-        Some(_) => format!("The server answered {rate}"),
-        None => format!("{} got through {rate}", show::counted(load.connections.into(), "user")),
-    };
-    let (name, tail) = required_latency(result).unwrap_or_else(|| ("p99".to_owned(), latency(run, "p99")));
-    let tail = tail.map(|figure| format!("with a {name} of {}", figure.replace('≥', "at least ")));
-    let failures = failed.map(|share| format!("while {} failed", show::percent(share)));
-    join([Some(served), tail, failures], " ") + &verdict::limited_by(&result.verdict)
+
+    fn tiles(&self) -> [Tile; 4] {
+        let (run, counts, latency) = (self.run, self.counts(), self.latency());
+        let beside = |name| latency.labelled(&[name]).pop();
+        let (timed, note) = match self.load_unit() {
+            Some(_) => (run.setup.unit(), run.requests.ok_per_second.map(|rate| format::rate(rate, REQUEST))),
+            None => {
+                ("latency", Some(format!("{} ok in {}", show::count(counts.ok), show::seconds(run.seconds))))
+            }
+        };
+        let rate = counts.ok_per_second.map(|rate| format::rate(rate, run.setup.unit()));
+        let [failed, ended] = [counts.failed, counts.ok.saturating_add(counts.failed)].map(show::count);
+        [
+            verdict::answer_tile(Tile::new("Rate", rate, note), &self.result.verdict),
+            Tile::new(format!("Median {timed}"), latency.get("p50"), beside("p90")),
+            match self.required_tail() {
+                Some((name, value)) => {
+                    Tile::new(format!("{name} latency"), value, Some("has a requirement".to_owned()))
+                }
+                None => Tile::new(format!("p99 {timed}"), latency.get("p99"), beside("max")),
+            },
+            Tile::new(
+                "Failed",
+                counts.failed_share().map(show::percent),
+                Some(format!("{failed} of {ended}")),
+            )
+            .bad_if(counts.failed > 0),
+        ]
+    }
+
+    /// The rate and the latency first. Where steps have redirects or assets, those of single requests come second.
+    fn summary(&self) -> Option<Block> {
+        let (run, steps) = (self.run, self.steps.as_ref());
+        let request_rate = run.requests.ok_per_second.map(|rate| format::rate(rate, REQUEST));
+        let (rate, single) = match steps {
+            Some(steps) => (
+                steps.ok_per_second.map(|rate| format::rate(rate, run.step_noun())),
+                [Vec::from_iter(request_rate), Latency::of_requests(run).labelled(&["p50", "p99"])].concat(),
+            ),
+            None => (request_rate, Vec::new()),
+        };
+        let note = if run.requests.failed > 0 { " (successful only)" } else { "" };
+        let first = [
+            verdict::answer(
+                "Rate",
+                rate.map_or("not measured".to_owned(), |rate| rate + note),
+                &self.result.verdict,
+            ),
+            latency::summary(run, steps, &self.required),
+            Fact::inline(latency::SINGLE_REQUESTS, single),
+            latency::service_time(run),
+        ];
+        Block::facts(first.into_iter().chain(steps::totals(run)).chain(requests::outcomes(run)))
+    }
 }
 
-fn failed_share(part: &Part) -> Option<f64> {
-    Requests { ok: part.ok, failed: part.failed, ..Requests::default() }.failed_share()
-}
-
-/// Of what the rate is of: requests, pages or iterations.
-fn latency(run: &Measurement, name: &str) -> Option<String> {
-    visits::leading(run).map_or(percentiles::figure(run, name), |part| part_latency(&part, name))
-}
-
-/// The name and figure of the first requirement on the latency of the whole run, other than its median.
-fn required_latency(result: &RunResult) -> Option<(String, Option<String>)> {
-    RequiredLatency::all_of(result).into_iter().find_map(|required| {
-        let (part, name) = required.name.rsplit_once(": ").unwrap_or((ALL_STEPS, &required.name));
-        let figure = required.ms.map(|ms| words::marked(show::millis(ms), required.is_lower_bound));
-        (part == ALL_STEPS && name != "p50").then(|| (name.to_owned(), figure))
-    })
-}
-
-fn without_success(run: &Measurement) -> String {
+fn headline_without_success(run: &Measurement) -> String {
     let requests = &run.requests;
     let commonest = run.errors.iter().max_by_key(|(_, count)| **count).map(|(kind, _)| *kind);
     let status = run.statuses.iter().max_by_key(|(_, count)| **count).map(|(status, _)| status.0);
-    let cause = match commonest {
-        Some(ErrorKind::Status) => status.map(|status| format!("status {status}")),
-        kind => kind.map(|kind| run.error_examples.get(&kind).cloned().unwrap_or_else(|| kind.to_string())),
-    };
+    let cause = commonest.and_then(|kind| match run.error_examples.get(&kind) {
+        _ if kind == ErrorKind::Status => status.map(|status| format!("status {status}")),
+        example => Some(format::quoted(example.unwrap_or(&kind.to_string()))),
+    });
     let is_one_cause = run.errors.len() == 1 && run.statuses.len() <= 1;
     match cause {
-        Some(cause) => format!(
-            "No request succeeded: {} failed{}{}.",
-            show::count(requests.failed),
-            if is_one_cause { " with " } else { ", mostly with " },
-            if commonest == Some(ErrorKind::Status) { cause } else { format!("“{cause}”") },
-        ),
+        Some(cause) => {
+            let with = if is_one_cause { " with" } else { ", mostly with" };
+            format!("No request succeeded: {} failed{with} {cause}.", show::count(requests.failed))
+        }
         None if requests.sent > 0 => format!(
-            "No request was answered: {} still waited after {}.",
+            "No request got a response: {} still waiting after {}.",
             show::count(requests.unfinished),
             show::seconds(run.seconds)
         ),
@@ -128,116 +211,52 @@ fn without_success(run: &Measurement) -> String {
     }
 }
 
-fn early_end(run: &Measurement) -> Option<Caveat> {
+fn alerts(run: &Measurement) -> Vec<Fact> {
+    let crash = run.crash.iter().map(crash::command_failure);
+    Fact::known([workers::incomplete(&run.fleet), early_end(run)].into_iter().chain(crash))
+}
+
+fn early_end(run: &Measurement) -> Fact {
     let cause = match run.ended_by {
-        EndedBy::Time | EndedBy::Count | EndedBy::Signal => return None,
-        EndedBy::Fault if run.fleet.incomplete => return None,
-        EndedBy::Data => "Every row of a unique data file had been used".to_owned(),
-        EndedBy::Rule if let Some(requirement) = run.stopped_by() => format!("'{requirement}' was broken"),
-        EndedBy::Rule => "A rule of the test's own stopped it".to_owned(),
-        EndedBy::Unreachable => "The server could not be reached".to_owned(),
+        EndedBy::Time | EndedBy::Count => return verdict::interrupted(run.interrupted),
+        // The lost worker has an alert of its own.
+        EndedBy::Fault if run.fleet.incomplete => return verdict::interrupted(run.interrupted),
+        EndedBy::Data => "every row of a unique data file had been used",
+        EndedBy::Rule if let Some(requirement) = run.stopped_by() => &format!("'{requirement}' was not met"),
+        EndedBy::Rule => "the test's own stop condition was met",
+        EndedBy::Signal => "interrupted",
+        EndedBy::Unreachable => "the server could not be reached",
         EndedBy::Fault => {
-            join([Some("The generator could not go on".to_owned()), run.generator.fault.clone()], ": ")
+            &join([Some("plimsoll could not continue".to_owned()), run.generator.fault.clone()], ": ")
         }
     };
-    Some(Caveat::new(
-        if matches!(run.ended_by, EndedBy::Data | EndedBy::Rule) { Tone::Warning } else { Tone::Bad },
-        "Ended early",
-        format!("{cause}."),
-    ))
-}
-
-fn tiles(result: &RunResult) -> Vec<Tile> {
-    let run = &result.measurement;
-    let beside = |name: &str| latency(run, name).map(|figure| format!("{name} {figure}"));
-    let (counts, label, note, of) = match visits::leading(run) {
-        Some(part) => (
-            Requests {
-                ok: part.ok,
-                failed: part.failed,
-                ok_per_second: part.ok_per_second,
-                ..Requests::default()
-            },
-            format!("{}s a second", capitalised(run.setup.unit())),
-            run.requests.ok_per_second.map(|rate| format!("{} single requests a second", show::number(rate))),
-            run.setup.unit(),
-        ),
-        None => {
-            let in_all = format!("{} in {}", show::count(run.requests.ok), show::seconds(run.seconds));
-            (run.requests, "Successes a second".to_owned(), Some(in_all), "latency")
-        }
+    let is_before_load = run.ended_by == EndedBy::Signal && run.requests.sent == 0 && run.warmup.is_none();
+    let when = if is_before_load && run.once.is_some() {
+        "while users logged in".to_owned()
+    } else if run.seconds > 0.0 {
+        format!("after {}", show::seconds(run.seconds))
+    } else {
+        "before measuring".to_owned()
     };
-    let of_all =
-        format!("{} of {}", show::count(counts.failed), show::count(counts.ok.saturating_add(counts.failed)));
-    vec![
-        Tile::new(label, counts.ok_per_second.map(show::number), note),
-        Tile::new(format!("Median {of}"), latency(run, "p50"), beside("p90")),
-        match required_latency(result) {
-            Some((name, figure)) => {
-                Tile::new(format!("{name} latency"), figure, Some("as required".to_owned()))
-            }
-            None => Tile::new(format!("p99 {of}"), latency(run, "p99"), beside("max")),
-        },
-        Tile::new("Failed", counts.failed_share().map(show::percent), Some(of_all)).bad_if(counts.failed > 0),
-    ]
+    let is_failure = matches!(run.ended_by, EndedBy::Unreachable | EndedBy::Fault);
+    Fact::new("Ended early", format!("{when}: {cause}")).tone(if is_failure {
+        Tone::Bad
+    } else {
+        Tone::Warning
+    })
 }
 
-fn errors(run: &Measurement) -> Option<Block> {
-    let rows: Vec<_> = run.errors.iter().collect();
-    Block::table([
-        Column::words("Error", &rows, |(kind, _)| Some(kind.to_string())).toned(&rows, |_| Tone::Bad),
-        Column::figures("Requests", &rows, |(_, count)| Some(show::count(**count))),
-        Column::words("The first of them", &rows, |(kind, _)| run.error_examples.get(kind).cloned()),
-    ])
-}
-
-fn counts(run: &Measurement) -> Option<Block> {
-    let (requests, connections, generator) = (&run.requests, &run.connections, &run.generator);
-    let outcomes = [
-        Some(format!("{} sent", show::count(requests.sent))),
-        if_any(requests.ok, "succeeded"),
-        if_any(requests.failed, "failed"),
-        if_any(requests.unfinished, "in flight at the end"),
-        if_any(requests.unsent, "due and never sent"),
-        if_any(requests.retried, "sent again after the server closed or refused"),
-        if_any(requests.dropped, "of those dropped without notice"),
-    ];
-    let statuses =
-        run.statuses.iter().map(|(status, count)| Some(format!("{} × {}", show::count(*count), status.0)));
-    let opened = [
-        if_any(connections.opened, "opened"),
-        if_any(connections.closed_by_server, "closed by the server"),
-        if_any(connections.tls_full, "with a full TLS handshake"),
-        if_any(connections.tls_resumed, "with a resumed one"),
-    ];
-    let responses: f64 = run.statuses.values().map(|count| *count as f64).sum();
-    let traffic = (responses > 0.0 && run.seconds > 0.0).then(|| {
-        let [received, sent] =
-            [run.bytes.received, run.bytes.sent].map(|bytes| show::bytes(bytes as f64 / run.seconds));
-        format!("{received}/s in, {sent}/s out, bodies of {}", show::bytes(run.bytes.body as f64 / responses))
-    });
-    let own = [
-        generator
-            .busiest_thread_cpu
-            .map(|share| format!("{} of a core in its busiest thread", show::percent(share))),
-        generator.lag_ms.p99.map(|ms| format!("{} behind its schedule at p99", show::millis(ms))),
-    ];
-    let warmup = run.warmup.as_ref().map(|warmup| {
-        let [sent, failed] = [warmup.requests.sent, warmup.requests.failed].map(show::count);
-        format!("{sent} sent, {failed} failed; in no other figure here")
-    });
-    Block::facts([
-        ("Requests", Some(join(outcomes, ", "))),
-        (
-            "Longest wait",
-            run.waiting
-                .oldest_ms
-                .map(|ms| format!("{}, of those with no response at the end", show::millis(ms))),
-        ),
-        ("Statuses", Some(join(statuses, ", "))),
-        ("Connections", Some(join(opened, ", "))),
-        ("Traffic", traffic),
-        ("Generator", Some(join(own, ", "))),
-        ("Warm-up", warmup),
-    ])
+/// A server that kept up with a fixed rate met no bottleneck, which is not the same as an unknown one.
+fn verdict_sections(result: &RunResult) -> Vec<Section> {
+    let RunResult { measurement: run, verdict, requirements, .. } = result;
+    let kept_up = run.setup.load.model == Model::Open
+        && verdict.trust == Trust::Good
+        && run.requests.failed == 0
+        && run.requests.unsent == 0
+        && verdict.findings.iter().all(|finding| finding.id != FindingId::ServerSaturated);
+    match run.crash {
+        Some(_) => verdict::sections_with(verdict, requirements, "not diagnosed in a crash test"),
+        None if kept_up => verdict::sections_with(verdict, requirements, "none seen at this rate"),
+        None => verdict::sections(verdict, requirements),
+    }
 }

@@ -1,212 +1,222 @@
 //! A sweep over users or rates.
 
 use plimsoll_model::result::{
-    Level, Overload, OverloadSecond, Provenance, Sweep, SweepResult, TrialMetrics, Trust,
+    Collapse, Failures, Growth, Level, Overload, Provenance, Step, Sweep, SweepResult, TrialMetrics,
 };
 use plimsoll_model::show;
 
-use super::curve::{self, Point};
-use super::{Block, Caveat, Column, Section, Tile, Tone, View};
-use super::{capitalised, join, percentiles, repeat, server, timeline, verdict, visits};
-use crate::chart::{Axis, Chart, Ink, Mark, Panel, Plot, Series, Shape, Spacing, Stop, Unit};
-use crate::words::sweep::spread;
-use crate::{table, words};
+use super::charts::load_curve::{self, Point};
+use super::charts::{overload, percentiles, timeline};
+use super::format::{self, join, load_unit};
+use super::heading;
+use super::sections::{reproduce, server, steps, trials, verdict, workers};
+use crate::chart::Marker;
+use crate::document::{Block, Column, Document, Fact, Section, Tile, Tone};
 
-pub(super) fn view(result: &SweepResult, provenance: Option<&Provenance>) -> View {
-    let (sweep, peak) = (&result.sweep, result.at_peak.as_ref().map(|run| &run.measurement));
-    let mut facts = result.setup.as_ref().map(repeat::requests).unwrap_or_default();
-    facts.extend(peak.into_iter().flat_map(repeat::negotiated));
-    let mut sections = vec![
-        Section::new("", [against_load(result)]),
-        verdict::findings(&result.verdict),
-        verdict::requirements(&result.requirements),
-        Section::new("Each step", [steps(sweep)]),
-    ];
-    sections.extend(sweep.overload.as_ref().map(overload));
-    if let Some(run) = peak {
-        sections.push(visits::section("Steps and pages at the peak", run));
-        sections.push(server::section("The server at the peak", run));
-        let blocks = [
-            percentiles::of_run("By percentile", run, &result.requirements),
-            percentiles::table(run),
-            Block::folded(
-                "The run at the peak",
-                [timeline::chart("Second by second", run, &result.requirements)],
-            ),
-        ];
-        sections.push(Section::detail("Latency at the peak", blocks));
-    }
-    sections.push(repeat::section(provenance, &result.version, facts, Vec::new()));
-    let mut caveats = verdict::caveats(&result.verdict, &result.requirements, result.interrupted);
-    caveats.extend(sweep.collapse.map(|found| {
-        Caveat::new(
-            Tone::Bad,
-            "Collapse",
-            capitalised(&format!("{}, so the sweep ended there.", words::sweep::collapse(found))),
-        )
+const BAR_WIDTH: f64 = 20.0;
+
+pub fn document(result: &SweepResult, provenance: Option<&Provenance>) -> Document {
+    let (sweep, setup) = (&result.sweep, result.setup.as_ref());
+    let (unit, peak) = (load_unit(setup), result.at_peak.as_ref().map(|run| &run.measurement));
+    let mut sections = Vec::from_iter(sweep.overload.as_ref().map(|found| overload_section(found, unit)));
+    sections.extend(peak.into_iter().flat_map(|run| {
+        [
+            steps::section("Steps and pages at the peak", run).detail(),
+            server::of_run("Server at the peak", run).detail(),
+            percentiles::section("Latency at the peak", run, &result.requirements),
+            Section::new("The run at the peak", [timeline::of_run(run, &result.requirements)]).detail(),
+        ]
     }));
-    View {
+    sections.push(workers::section(&result.fleet));
+    sections.push(reproduce::section(provenance, &result.version, reproduce::study_facts(setup, peak)));
+    let collapsed = sweep.collapse.map(|found| format!("{}, so the sweep ended there", collapse(found)));
+    let overview = [chart(result)].into_iter().chain(tables(sweep, unit)).chain([summary(result)]);
+    Document {
         kind: "Sweep",
+        subject: setup.map(heading::subject).unwrap_or_default(),
+        heading: setup.map(|setup| heading::of_study(setup, "Sweep")).unwrap_or_default(),
         version: result.version.clone(),
-        when: result.trials.first().map(|trial| trial.started_at),
-        subject: result.setup.as_ref().map(words::setup::subject).unwrap_or_default(),
+        started_at: result.trials.first().and_then(|trial| format::timestamp(trial.started_at)),
         headline: headline(result),
-        caveats,
-        tiles: tiles(sweep),
+        badges: verdict::badges(&result.verdict, &result.requirements),
+        alerts: Fact::known([
+            workers::incomplete(&result.fleet),
+            verdict::interrupted(result.interrupted),
+            Fact::new("Collapse", collapsed).tone(Tone::Bad),
+        ]),
+        tiles: tiles(result),
+        overview: Section::new("", overview),
+        verdict: verdict::sections(&result.verdict, &result.requirements),
         sections,
     }
 }
 
-fn headline(result: &SweepResult) -> String {
-    let sweep = &result.sweep;
-    let Some((peak, most)) = sweep.peak.zip(sweep.peak_per_second.map(show::number)) else {
-        let cause = if sweep.steps.is_empty() {
-            "The sweep ended before any step was measured."
-        } else {
-            "No request succeeded at any step."
-        };
-        return cause.to_owned();
-    };
-    if result.verdict.trust == Trust::Invalid {
-        return verdict::not_measured("This sweep", &result.verdict);
-    }
-    let shape = match sweep.knee {
-        Some(knee) => format!("Throughput levels off from {knee} and peaks at {most} a second"),
-        None => format!("Throughput reaches {most} a second at {peak} and has not levelled off"),
-    };
-    let sentence = shape + &verdict::limited_by(&result.verdict);
-    match sweep.failures {
-        Some(failures) => {
-            format!("{}; failures begin at {}.", sentence.trim_end_matches('.'), failures.begin)
-        }
-        None => sentence,
-    }
+fn peak_rate(result: &SweepResult) -> Option<String> {
+    result.sweep.peak_per_second.map(|rate| format::rate(rate, load_unit(result.setup.as_ref())))
 }
 
-fn tiles(sweep: &Sweep) -> Vec<Tile> {
-    let at = |load: Level| sweep.steps.iter().find(|step| step.load == load).map(|step| &step.figures);
-    let p50_at = |load: Level| {
-        at(load).and_then(|at| words::latency(at, at.latency_ms.p50)).map(|p50| format!("p50 {p50}"))
+fn metrics_at(sweep: &Sweep, load: Level) -> Option<&TrialMetrics> {
+    sweep.steps.iter().find(|step| step.load == load).map(|step| &step.figures)
+}
+
+/// The lowest and the highest throughput of a step that was repeated.
+fn spread(step: &Step) -> Option<(f64, f64)> {
+    step.least_per_second.zip(step.most_per_second).filter(|_| step.repeats > 1)
+}
+
+fn headline(result: &SweepResult) -> String {
+    let sweep = &result.sweep;
+    let shape = match (sweep.peak.zip(peak_rate(result)), sweep.knee) {
+        (None, _) if sweep.steps.is_empty() => {
+            return "The sweep ended before any step was measured.".to_owned();
+        }
+        (None, _) => return "No request succeeded at any step.".to_owned(),
+        _ if !result.verdict.is_valid() => return verdict::invalid_headline("This sweep", &result.verdict),
+        (Some((_, rate)), Some(knee)) => format!("Throughput levels off at {knee} and peaks at {rate}"),
+        (Some((peak, rate)), None) => format!("Throughput reaches {rate} at {peak} and has not levelled off"),
     };
-    let landmark = |load: Option<Level>, none: &str| {
-        sweep.peak.map(|_| load.map_or(none.to_owned(), |load| load.to_string()))
+    let failures = sweep.failures.map(|failures| format!("failures begin at {}", failures.begin));
+    join([Some(shape + &verdict::limited_by(&result.verdict)), failures], "; ") + "."
+}
+
+fn tiles(result: &SweepResult) -> Vec<Tile> {
+    let sweep = &result.sweep;
+    let median_at = |load| Some(format!("p50 {}", trials::latency(metrics_at(sweep, load)?, "p50")?));
+    let load_or = |load: Option<Level>, none: &str| {
+        load.map(|load| load.to_string()).or(sweep.peak.map(|_| none.to_owned()))
     };
-    let worst = sweep
-        .failures
-        .map(|failures| format!("{} at {}", show::percent(failures.worst_share), failures.worst_at));
-    let onset = sweep.failures.map(|failures| failures.begin.to_string()).or(landmark(None, "not seen"));
+    let worst =
+        |failures: Failures| format!("{} at {}", show::percent(failures.worst_share), failures.worst_at);
+    let (knee, degrades, failures) = (sweep.knee, sweep.latency_degrades, sweep.failures);
+    let peak = Tile::new("Peak", peak_rate(result), sweep.peak.map(|peak| format!("at {peak}")));
     vec![
+        verdict::answer_tile(peak, &result.verdict),
+        Tile::new("Knee", load_or(knee, "not reached"), knee.and_then(median_at)),
+        Tile::new("Latency degrades", load_or(degrades, "not seen"), degrades.and_then(median_at)),
         Tile::new(
-            "Peak",
-            sweep.peak_per_second.map(|rate| Unit::PerSecond.value(rate)),
-            sweep.peak.map(|peak| format!("at {peak}")),
-        ),
-        Tile::new("Knee", landmark(sweep.knee, "not reached"), sweep.knee.and_then(p50_at)),
-        Tile::new(
-            "Latency degrades",
-            landmark(sweep.latency_degrades, "not seen"),
-            sweep.latency_degrades.and_then(p50_at),
-        ),
-        Tile::new("Failures begin", onset, worst).bad_if(sweep.failures.is_some()),
+            "Failures begin",
+            load_or(failures.map(|found| found.begin), "not seen"),
+            failures.map(worst),
+        )
+        .bad_if(failures.is_some()),
     ]
 }
 
-fn against_load(result: &SweepResult) -> Option<Block> {
+fn chart(result: &SweepResult) -> Option<Block> {
     let sweep = &result.sweep;
-    let points: Vec<Point> = sweep
-        .steps
-        .iter()
-        .map(|step| Point { load: step.load, figures: &step.figures, range: spread(step) })
-        .collect();
-    let mark = |label: &str, load: Level, is_bad| Mark { at: load.amount(), label: label.to_owned(), is_bad };
-    let marks = [
-        sweep.knee.map(|knee| mark("knee", knee, false)),
-        sweep.failures.map(|failures| mark("failures begin", failures.begin, true)),
+    let points =
+        sweep.steps.iter().map(|step| Point { load: step.load, metrics: &step.figures, range: spread(step) });
+    let marker =
+        |label: &str, load: Level, is_bad| Marker { at: load.amount(), label: label.to_owned(), is_bad };
+    let markers = [
+        sweep.knee.map(|knee| marker("knee", knee, false)),
+        sweep.failures.map(|failures| marker("failures begin", failures.begin, true)),
     ];
-    curve::chart(
-        &points,
-        result.setup.as_ref().map_or("request", |setup| setup.unit()),
+    load_curve::chart(
+        &Vec::from_iter(points),
+        load_unit(result.setup.as_ref()),
         true,
-        marks.into_iter().flatten().collect(),
+        markers.into_iter().flatten().collect(),
         percentiles::limits(&result.requirements),
     )
 }
 
-fn steps(sweep: &Sweep) -> Option<Block> {
+/// Throughput and latency at each step, and what each tier used.
+fn tables(sweep: &Sweep, unit: &str) -> [Option<Block>; 2] {
     let steps = &sweep.steps;
-    let first = [
-        Column::words("Load", steps, |step| Some(step.load.to_string())),
-        Column::figures("Successes/s", steps, |step| step.figures.ok_per_second.map(show::number)),
-        Column::figures("Range", steps, |step| spread(step).map(words::range)),
+    let is_users = steps.first().is_some_and(|step| step.load.connections().is_some());
+    let heading = if is_users { "Users" } else { "Load" };
+    let loads = || Column::numeric(heading, steps, |step| Some(show::number(step.load.amount())));
+    let bar = |step: &Step| {
+        let length =
+            (BAR_WIDTH * step.figures.ok_per_second? / sweep.peak_per_second?).round().min(BAR_WIDTH);
+        Some("█".repeat(length as usize) + if sweep.knee == Some(step.load) { " knee" } else { "" })
+    };
+    let rows: Vec<&TrialMetrics> = steps.iter().map(|step| &step.figures).collect();
+    let mut columns = vec![
+        loads(),
+        Column::numeric(&format::rate_unit(unit), &rows, |metrics| metrics.ok_per_second.map(show::number)),
+        Column::numeric("Range", steps, |step| spread(step).map(format::range)),
     ];
-    let landmarks = Column::words("", steps, |step| {
-        let named = [
-            (sweep.knee, "knee"),
-            (sweep.peak, "peak"),
-            (sweep.latency_degrades, "latency degrades"),
-            (sweep.failures.map(|failures| failures.begin), "failures begin"),
-            (sweep.requirements_hold_to, "the last to meet the requirements"),
-        ];
-        let names = named.map(|(load, name)| (load == Some(step.load)).then(|| name.to_owned()));
-        Some(join(names, ", ")).filter(|names| !names.is_empty())
-    });
-    let figures: Vec<&TrialMetrics> = steps.iter().map(|step| &step.figures).collect();
-    Block::table(first.into_iter().chain(table::responses(&figures)).chain([landmarks]))
+    columns.extend(trials::latency_and_failures(&rows, &["p50"]));
+    columns.push(Column::text("", steps, bar));
+    [Block::table(columns), trials::tier_costs(loads(), &rows)]
 }
 
-fn overload(overload: &Overload) -> Section {
-    let facts = [
-        ("Overload", Some(words::sweep::overload(overload))),
-        (
-            "Recovery",
-            Some(capitalised(&format!("back at {}, {}", overload.back_to, words::sweep::recovery(overload)))),
-        ),
-    ];
-    Section::new("Overload and recovery", [Block::facts(facts), recovery(overload)])
+fn summary(result: &SweepResult) -> Option<Block> {
+    let sweep = &result.sweep;
+    let Some((peak, rate)) = sweep.peak.zip(peak_rate(result)) else {
+        return Block::facts([
+            Fact::new("Peak", "not measured: no request succeeded".to_owned()).tone(Tone::Bad)
+        ]);
+    };
+    let knee =
+        sweep.knee.map_or("not reached: throughput does not level off at any step".to_owned(), |knee| {
+            let rate = metrics_at(sweep, knee).and_then(|metrics| metrics.ok_per_second);
+            let rate = rate.map(|rate| format::rate(rate, load_unit(result.setup.as_ref())));
+            join([Some(knee.to_string()), rate], ", with ")
+        });
+    let last = sweep.steps.last().map_or(peak, |step| step.load);
+    let latency = sweep.latency_degrades.map(|load| format!("degrades from {load}"));
+    Block::facts([
+        Fact::new("Knee", knee).tone(Tone::Strong),
+        verdict::answer("Peak", format!("{rate}, at {peak}"), &result.verdict),
+        Fact::new("Latency", latency.unwrap_or(format!("does not degrade up to {last}"))),
+        Fact::new("Failures", sweep.failures.map_or(format!("do not rise up to {last}"), failures)),
+        Fact::new("Requirements", sweep.requirements_hold_to.map(|load| format!("met up to {load}"))),
+    ])
 }
 
-fn recovery(overload: &Overload) -> Option<Block> {
-    // Between two runs nothing is measured, and there the lines break.
-    let mut points: Vec<(f64, Option<&OverloadSecond>)> = Vec::new();
-    for second in &overload.series {
-        if let Some((before, _)) = points.last().filter(|(before, _)| second.at - before > 1.5) {
-            points.push((before + 1.0, None));
-        }
-        points.push((second.at, Some(second)));
+fn overload_section(found: &Overload, unit: &str) -> Section {
+    let metrics = &found.figures;
+    let name = trials::required_statistics([metrics]).remove(0);
+    let observed = [
+        metrics.ok_per_second.map(|rate| format::rate(rate, unit)),
+        metrics.failed_share.map(|share| format!("{} failed", show::percent(share))),
+        trials::latency(metrics, &name).map(|latency| format!("{name} {latency}")),
+    ];
+    let load = format!("{} for {}: {}", found.load, show::seconds(found.seconds), join(observed, ", "));
+    let recovery = Fact::new("Recovery", format!("back at {}, {}", found.back_to, recovery(found)));
+    let facts = [Fact::new("Overload", load), recovery.tone(Tone::bad_if(found.recovered == Some(false)))];
+    Section::new("Overload and recovery", [Block::facts(facts), overload::chart(found)])
+}
+
+/// A whole sweep on one line, for a comparison.
+pub fn in_brief(sweep: &Sweep) -> String {
+    let parts = [
+        Some(sweep.knee.map_or("no knee".to_owned(), |knee| format!("knee at {knee}"))),
+        sweep.latency_degrades.map(|load| format!("latency degrades from {load}")),
+        sweep.failures.map(|found| format!("failures {}", failures(found))),
+        sweep.collapse.map(collapse),
+        sweep.broken_off_at.map(|load| format!("stopped early at {load}")),
+        sweep.overload.as_ref().map(|found| format!("after {}, {}", found.load, recovery(found))),
+    ];
+    join(parts, "; ")
+}
+
+fn failures(failures: Failures) -> String {
+    let (begin, share, at) = (failures.begin, show::percent(failures.worst_share), failures.worst_at);
+    match failures.growth {
+        Some(Growth::Gentle) => format!("begin at {begin} and grow slowly, to {share} at {at}"),
+        Some(Growth::Steep) if at == begin => format!("begin suddenly at {at}, with {share}"),
+        Some(Growth::Steep) => format!("begin at {begin} and grow steeply, to {share} at {at}"),
+        None => format!("begin at {begin}, with {share}"),
     }
-    let seconds = &overload.series;
-    let series = |name, ink, shape, figure: &dyn Fn(&OverloadSecond) -> Option<f64>| {
-        Series::new(name, ink, shape, points.iter().map(|(_, second)| figure((*second)?)))
-    };
-    let any_failed = seconds.iter().any(|second| second.failed_per_second > 0.0);
-    let rates = [
-        series("Successes", Ink::Main, Shape::Area, &|second| Some(second.ok_per_second)),
-        series("Failures", Ink::Failure, Shape::Line, &|second| {
-            any_failed.then_some(second.failed_per_second)
-        }),
-    ];
-    let latency = series("Median latency", Ink::Tail(0), Shape::Line, &|second| second.p50_ms);
-    let marks = [
-        Some(Mark { at: 0.0, label: format!("back to {}", overload.back_to), is_bad: false }),
-        (overload.recovery_seconds.filter(|at| *at > 0.0)).map(|at| Mark {
-            at,
-            label: "well again".to_owned(),
-            is_bad: false,
-        }),
-    ];
-    let stop = |(at, _): &(f64, _)| Stop { at: at + 0.5, label: Unit::Elapsed.value(at.round()) };
-    let reaches = vec![seconds.first()?.at, seconds.last()?.at + 1.0];
-    let plot = Plot {
-        axis: Axis {
-            reaches,
-            ..Axis::new("Time from the end of the overload", Unit::Elapsed, Spacing::Exact)
-        },
-        stops: points.iter().map(stop).collect(),
-        panels: vec![
-            Panel::new("Responses a second", Unit::PerSecond, 110.0, rates),
-            Panel::new("Median latency", Unit::Millis, 90.0, [latency]),
-        ],
-        marks: marks.into_iter().flatten().collect(),
-    };
-    Chart::plot("During the overload and after it", "", plot).map(Block::Chart)
+}
+
+fn collapse(Collapse { after, back_to, watched_seconds }: Collapse) -> String {
+    format!("after {after} the server never recovered in {} at {back_to}", show::seconds(watched_seconds))
+}
+
+fn recovery(overload: &Overload) -> String {
+    match (overload.recovered, overload.recovery_seconds) {
+        (_, Some(0.0)) => "the server recovered immediately".to_owned(),
+        (_, Some(seconds)) => {
+            format!("the server recovered in about {}", show::seconds(seconds.round().max(1.0)))
+        }
+        (Some(_), None) => {
+            format!("the server never recovered in {}", show::seconds(overload.watched_seconds.round()))
+        }
+        (None, None) => "the test ended before a recovery was seen".to_owned(),
+    }
 }

@@ -1,90 +1,87 @@
 //! A load that another tool sent.
 
-use plimsoll_model::result::{Provenance, Trust, WatchResult};
+use plimsoll_model::result::{LoggedRequests, Provenance, WatchResult, WatchedRun};
 use plimsoll_model::show;
 
-use super::{Caveat, Section, Tile, Tone, View, join, repeat, server, timeline, verdict};
+use super::charts::timeline;
+use super::format::{self, REQUEST, join};
+use super::sections::{reproduce, server, verdict};
+use crate::document::{Block, Document, Fact, Section, Tile, Tone};
 
-pub(super) fn view(result: &WatchResult, provenance: Option<&Provenance>) -> View {
-    let run = result.measurement();
-    let mut caveats = verdict::caveats(&result.verdict, &result.requirements, result.interrupted);
-    caveats.extend(result.requests.sent.is_none().then(|| {
-        Caveat::new(
-            Tone::Plain,
-            "Not counted",
-            "Add --access-log for the rate, the statuses and the cost of a request.",
-        )
-    }));
-    let ending = result
-        .tool
-        .exit_status
-        .map_or("was ended by a signal".to_owned(), |status| format!("exited with status {status}"));
-    let facts = vec![(
-        "Tool",
-        Some(format!("{} ran for {} and {ending}", result.tool.name, show::seconds(result.seconds))),
-    )];
-    View {
+pub fn document(result: &WatchResult, provenance: Option<&Provenance>) -> Document {
+    let run = &result.run;
+    let subject = join([Some(run.tool.name.clone()), run.target.clone()], " against ");
+    let exit = match run.tool.exit_status {
+        Some(status) => format!("{} exited with status {status}", run.tool.name),
+        None => format!("{} was ended by a signal", run.tool.name),
+    };
+    let failure = (run.tool.exit_status != Some(0) && !run.interrupted).then(|| exit.clone());
+    Document {
         kind: "Watched load",
+        heading: vec![format!("Watched {subject} for {}", show::seconds(run.seconds))],
+        subject,
         version: result.version.clone(),
-        when: Some(result.started_at),
-        subject: join([Some(result.tool.name.clone()), result.target.clone()], " against "),
+        started_at: format::timestamp(run.started_at),
         headline: headline(result),
-        caveats,
+        badges: verdict::badges(&result.verdict, &result.requirements),
+        alerts: Fact::known([
+            verdict::interrupted(run.interrupted),
+            Fact::new("Tool", failure).tone(Tone::Warning),
+        ]),
         tiles: tiles(result),
+        overview: Section::new("", [timeline::of_watched_run(run), summary(result)]),
+        verdict: verdict::sections(&result.verdict, &result.requirements),
         sections: vec![
-            Section::new("", [timeline::chart("Second by second", &run, &[])]),
-            verdict::findings(&result.verdict),
-            verdict::requirements(&result.requirements),
-            Section { is_detail: false, ..server::section("The server", &run) },
-            repeat::section(provenance, &result.version, facts, Vec::new()),
+            server::of_watched_run("Server", run),
+            reproduce::section(provenance, &result.version, vec![Fact::new("Tool", exit)]),
         ],
     }
 }
 
 fn headline(result: &WatchResult) -> String {
-    let (tool, found) = (&result.tool.name, &result.verdict);
-    match result.requests.ok_per_second {
-        _ if found.trust == Trust::Invalid => verdict::not_measured("This load", found),
-        Some(rate) => format!(
-            "Under {tool}, the server logged {} successes a second{}",
-            show::number(rate),
-            verdict::limited_by(found)
-        ),
-        None if found.bottleneck.is_some() => {
-            format!("The load came from {tool}{}", verdict::limited_by(found))
-        }
-        None => format!("Nothing was seen to limit the server under {tool}."),
+    let (tool, verdict) = (&result.run.tool.name, &result.verdict);
+    let limit = verdict::limited_by(verdict);
+    match rate(&result.run) {
+        _ if !verdict.is_valid() => verdict::invalid_headline("This load", verdict),
+        Some(rate) => format!("Under {tool}, the server logged {rate}{limit}."),
+        None if verdict.bottleneck.is_some() => format!("The server was under load from {tool}{limit}."),
+        None => format!("No bottleneck was found under the load from {tool}."),
     }
 }
 
-fn tiles(result: &WatchResult) -> Vec<Tile> {
-    let (requests, tiers) = (&result.requests, || {
-        result.stack.iter().flat_map(|stack| stack.known_tiers()).map(|(_, tier)| tier)
-    });
-    let sum = |a: f64, b: f64| a + b;
-    let cost = tiers()
-        .filter_map(|tier| tier.cpu.us_per_request)
-        .reduce(sum)
-        .map(|us| format!("{} a request", show::millis(us / 1e3)));
-    let own = result.stack.as_ref().and_then(|stack| stack.generator_host()?.cpu.generator_cores);
-    let cores = |cores: f64| {
-        show::number((cores * 100.0).round() / 100.0)
-            + if (cores - 1.0).abs() < 0.005 { " core" } else { " cores" }
+fn rate(run: &WatchedRun) -> Option<String> {
+    run.requests.ok_per_second.map(|rate| format::rate(rate, REQUEST))
+}
+
+fn summary(result: &WatchResult) -> Option<Block> {
+    let LoggedRequests { sent, ok, failed, unfinished, .. } = result.run.requests;
+    let Some((rate, sent)) = rate(&result.run).zip(sent) else {
+        let text = "not counted: add --access-log for the rate, the statuses and CPU/req";
+        return Block::facts([Fact::new("Requests", text.to_owned())]);
     };
-    let failed = result.measurement().requests.failed_share();
+    let outcomes =
+        [(ok, "ok"), (failed, "failed"), (unfinished.filter(|count| *count > 0), "abandoned by the tool")]
+            .map(|(count, what)| Some(format!("{} {what}", show::count(count?))));
+    Block::facts([
+        verdict::answer("Rate", format!("{rate} (successful requests in the access log)"), &result.verdict),
+        Fact::new("Requests", format!("{} logged: {}", show::count(sent), join(outcomes, ", "))),
+    ])
+}
+
+fn tiles(result: &WatchResult) -> Vec<Tile> {
+    let (run, requests) = (&result.run, &result.run.requests);
+    let tiers = || run.stack.iter().flat_map(|stack| stack.known_tiers()).map(|(_, tier)| &tier.cpu);
+    let server_cpu = tiers().filter_map(|cpu| cpu.cores).reduce(|a, b| a + b);
+    let cost = tiers().filter_map(|cpu| cpu.us_per_request).reduce(|a, b| a + b);
+    let cost = cost.map(|us| format!("{} CPU/req", format::micros(us)));
+    let generator_cpu = run.stack.as_ref().and_then(|stack| stack.generator_host()?.cpu.generator_cores);
+    let failed = requests.failed.map(|count| show::counted(count, REQUEST));
+    let rate = Tile::new("Rate", rate(run), Some("from the access log".to_owned()));
     vec![
-        Tile::new(
-            "Successes a second",
-            requests.ok_per_second.map(show::number),
-            Some("by the access log".to_owned()),
-        ),
-        Tile::new(
-            "Failed",
-            failed.map(show::percent),
-            requests.failed.map(|count| show::counted(count, "request")),
-        )
-        .bad_if(requests.failed > Some(0)),
-        Tile::new("Server CPU", tiers().filter_map(|tier| tier.cpu.cores).reduce(sum).map(cores), cost),
-        Tile::new("Generator CPU", own.map(cores), Some(result.tool.name.clone())),
+        verdict::answer_tile(rate, &result.verdict),
+        Tile::new("Failed", requests.failed_share().map(show::percent), failed)
+            .bad_if(requests.failed > Some(0)),
+        Tile::new("Server CPU", server_cpu.map(show::percent), cost),
+        Tile::new("Generator CPU", generator_cpu.map(show::percent), Some(run.tool.name.clone())),
     ]
 }

@@ -1,0 +1,5 @@
+//! Draws a [`Document`](crate::document::Document). A renderer decides layout and escaping, and never content.
+
+pub mod html;
+pub mod markdown;
+pub mod text;

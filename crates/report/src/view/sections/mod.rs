@@ -1,0 +1,13 @@
+//! The facts and tables that several kinds of result share.
+
+pub mod crash;
+pub mod host;
+pub mod latency;
+pub mod logs;
+pub mod reproduce;
+pub mod requests;
+pub mod server;
+pub mod steps;
+pub mod trials;
+pub mod verdict;
+pub mod workers;
