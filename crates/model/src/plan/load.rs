@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// Who decides when an iteration begins.
+/// What decides when an iteration begins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LoadModel {
     /// Each user begins again as soon as it has its response. A stage's level is a number of users.
     Closed,
-    /// A schedule does, whatever the server's pace. A stage's level is iterations a second.
+    /// Iterations start on a schedule, however slow the server is, which avoids coordinated omission. A stage's level is iterations per second.
     Open { arrivals: Arrivals, most_connections: u32 },
 }
 
@@ -20,7 +20,7 @@ pub enum Arrivals {
     Poisson { seed: u64 },
 }
 
-/// A stretch of the run over which the level moves in a straight line.
+/// A part of the run over which the level changes linearly.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Stage {
     pub duration: Duration,
@@ -33,7 +33,7 @@ pub struct Load {
     pub model: LoadModel,
     /// The level from the very start, warm-up included. After the last stage its level holds.
     pub stages: Vec<Stage>,
-    /// What begins in this first part of the run is counted apart.
+    /// What begins in this first part of the run is counted separately.
     pub warmup: Duration,
     /// Stop this long after the warm-up.
     pub duration: Option<Duration>,
@@ -41,7 +41,7 @@ pub struct Load {
     pub iterations: Option<u64>,
     /// How many of those one user of a closed model does.
     pub iterations_each: Option<u64>,
-    /// All of an open model's users take turns, though fewer could keep up the rate.
+    /// All of an open model's users are used in turn, even if fewer could sustain the rate.
     #[serde(default)]
     pub rotates_users: bool,
 }
@@ -66,7 +66,7 @@ impl Load {
         Self { model, stages, warmup, duration: Some(duration), iterations, iterations_each, rotates_users }
     }
 
-    /// One steady load that describes two which run side by side, at their peaks. It is open only if both are.
+    /// One steady load that describes two concurrent ones, at their peaks. It is open only if both are.
     #[must_use]
     pub fn beside(&self, other: &Self) -> Self {
         let both = |of: fn(&Self) -> f64| of(self) + of(other);
@@ -87,12 +87,12 @@ impl Load {
         }
     }
 
-    /// The highest level reached: users, or iterations a second.
+    /// The highest level reached: users, or iterations per second.
     pub fn peak(&self) -> f64 {
         self.stages.iter().map(|stage| stage.from.max(stage.to)).fold(0.0, f64::max)
     }
 
-    /// The same within this time from the start.
+    /// The highest level within this time from the start.
     pub fn peak_within(&self, time: Duration) -> f64 {
         let mut left = Some(time);
         let peaks = self.stages.iter().map_while(|stage| {
@@ -103,14 +103,14 @@ impl Load {
         peaks.fold(0.0, f64::max)
     }
 
-    /// How many users a rate needs if each iteration takes so many `seconds`: the mean by Little's law, and enough
-    /// more for chance.
+    /// How many users a rate needs if each iteration takes so many `seconds`: the mean by Little's law, and a margin
+    /// for random variation.
     pub fn users_for(per_second: f64, seconds: f64) -> u32 {
         let mean = per_second * seconds;
         if mean < 1.0 { 1 } else { (mean + 2.0 * mean.sqrt()).ceil() as u32 }
     }
 
-    /// The most users that can be at work at once.
+    /// The most users that can be active at once.
     pub fn most_users(&self) -> u32 {
         match self.model {
             LoadModel::Closed => self.peak().ceil() as u32,

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Arrivals, Load, LoadModel, Plan, Stage, Work};
+use super::definition::{Plan, Work};
+use super::load::{Arrivals, Load, LoadModel, Stage};
 use crate::{Invalid, show};
 
 const GIVE_A_LEVEL: &str = "add -c or -r to replace the plan's whole load";
@@ -20,7 +21,7 @@ pub struct LoadChange {
 impl LoadChange {
     /// Scenarios that only set the test up or tear it down, which have no weight, keep their loads.
     pub fn apply_to(&self, plan: &mut Plan) -> Result<(), Invalid> {
-        self.warmup.into_iter().for_each(|warmup| plan.warm_up_for(warmup));
+        self.warmup.into_iter().for_each(|warmup| plan.set_warmup(warmup));
         if *self == (Self { warmup: self.warmup, ..Self::default() }) {
             return Ok(());
         }
@@ -39,7 +40,7 @@ impl LoadChange {
         match loads.len() {
             0 => Err(Invalid::new("the plan only has scenarios without a weight", GIVE_A_LEVEL)),
             count @ 2.. if self.iterations.is_some() => Err(Invalid::new(
-                format!("the plan has {count} loads side by side, and one count cannot be shared among them"),
+                format!("the plan has {count} concurrent loads, and one count cannot be shared among them"),
                 format!("give -d instead, or {GIVE_A_LEVEL}"),
             )),
             _ => loads.into_iter().try_for_each(|load| self.change(load)),
@@ -86,7 +87,7 @@ impl LoadChange {
     }
 }
 
-/// Of stages that rise from nothing at most once, and then hold.
+/// For stages that ramp up from zero at most once, and then hold.
 fn level_and_ramp(stages: &[Stage]) -> Option<(f64, Duration)> {
     let (first, later) = stages.split_first()?;
     let holds = |stage: &Stage| stage.to == first.to && (stage.from == stage.to || stage.duration.is_zero());

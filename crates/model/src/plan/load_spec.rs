@@ -1,9 +1,9 @@
-//! A load as it is asked for, on the command line or in a plan, with the defaults that complete it.
+//! A load as it is specified, on the command line or in a plan, with the defaults that complete it.
 
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::{Arrivals, Load, LoadModel, Stage};
+use super::load::{Arrivals, Load, LoadModel, Stage};
 use crate::{Invalid, show, units};
 
 pub const MOST_CONNECTIONS: u64 = 1_000_000;
@@ -12,7 +12,7 @@ const DEFAULT_DURATION: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct LoadSpec {
-    /// Users; or, beside a rate, the most connections.
+    /// Virtual users; or, with a rate, the most connections.
     pub connections: Option<u64>,
     pub rate: Option<f64>,
     pub duration: Option<Duration>,
@@ -25,7 +25,7 @@ pub struct LoadSpec {
     pub rotates_users: bool,
 }
 
-/// A straight line from the level before it.
+/// A linear change from the previous level.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct StageSpec {
     pub duration: Duration,
@@ -72,12 +72,12 @@ impl LoadSpec {
     }
 
     fn for_all_users(&self, each: u64, load: &Load) -> Result<u64, Invalid> {
-        let falls = load.stages.iter().any(|stage| stage.to < stage.from);
+        let ramps_down = load.stages.iter().any(|stage| stage.to < stage.from);
         let (cause, remedy) = match load.model {
             LoadModel::Open { .. } => ("a rate's iterations belong to no user", "give `iterations` instead"),
             _ if self.iterations.is_some() => ("there are two counts of iterations", "keep one"),
-            _ if falls && load.duration.is_none() => {
-                ("users who are sent home would never finish their iterations", "add a duration")
+            _ if ramps_down && load.duration.is_none() => {
+                ("users that a stage removes would never finish their iterations", "add a duration")
             }
             _ => return Ok(each.saturating_mul(load.most_users().into()).min(units::LARGEST_COUNT)),
         };
@@ -111,7 +111,7 @@ impl LoadSpec {
             return Err(Invalid::new("there are stages and a ramp too", "make the ramp the first stage"));
         }
         let mut from = given.unwrap_or(0.0);
-        let line_to = |&StageSpec { duration, level, says_rate }| {
+        let to_stage = |&StageSpec { duration, level, says_rate }| {
             if closed && (level.fract() != 0.0 || level > MOST_CONNECTIONS as f64) {
                 let remedy =
                     format!("give a whole number up to {MOST_CONNECTIONS}, or a rate such as {level}/s");
@@ -122,22 +122,22 @@ impl LoadSpec {
             }
             Ok(Stage { duration, from: std::mem::replace(&mut from, level), to: level })
         };
-        self.stages.iter().map(line_to).collect()
+        self.stages.iter().map(to_stage).collect()
     }
 
-    /// The measured time. Ramps and stages, `shaped` long in all, run from the very start and so span the warm-up.
-    fn duration(&self, shaped: Duration, warmup: Duration) -> Result<Option<Duration>, Invalid> {
-        let after_warmup = shaped.saturating_sub(warmup);
+    /// The measured time. Ramps and stages, `staged` long in all, run from the very start and so span the warm-up.
+    fn duration(&self, staged: Duration, warmup: Duration) -> Result<Option<Duration>, Invalid> {
+        let after_warmup = staged.saturating_sub(warmup);
         match self.duration {
-            _ if shaped > units::LONGEST_TIME => {
+            _ if staged > units::LONGEST_TIME => {
                 Err(Invalid::new("the stages are too long", "the limit is 366 days"))
             }
             Some(duration) if duration < after_warmup => {
-                let least = show::seconds(after_warmup.as_secs_f64());
+                let shortest = show::seconds(after_warmup.as_secs_f64());
                 let last = if self.stages.is_empty() { "the ramp" } else { "the last stage" };
                 Err(Invalid::new(
                     format!("the run would end before {last} does"),
-                    format!("make the duration at least {least}, or leave it out"),
+                    format!("make the duration at least {shortest}, or leave it out"),
                 ))
             }
             Some(duration) => Ok(Some(duration)),

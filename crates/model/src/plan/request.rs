@@ -111,9 +111,12 @@ impl FromStr for Target {
         const EXAMPLE: &str = "write it like http://127.0.0.1:8080/path";
         let text = text.trim();
         let shown = secrets::mask_url(text);
-        // A browser drops these without a word, which here would test another URL than the one typed.
+        // A browser drops these silently, which here would test another URL than the one typed.
         if text.contains(['\r', '\n', '\t']) {
-            return Err(Invalid::new("the URL holds a line break or a tab", "write it as %0A, %0D or %09"));
+            return Err(Invalid::new(
+                "the URL contains a line break or a tab",
+                "write it as %0A, %0D or %09",
+            ));
         }
         let Some((scheme, rest)) = text.split_once("://") else {
             return Err(Invalid::new(format!("{shown:?} is not a URL"), "begin it with http:// or https://"));
@@ -163,7 +166,7 @@ impl Method {
 impl FromStr for Method {
     type Err = Invalid;
 
-    /// Standard methods are put in capitals, as browsers do; any other is sent as typed.
+    /// Standard methods are made uppercase, as browsers do; any other is sent as typed.
     fn from_str(text: &str) -> Result<Self, Invalid> {
         if !is_token(text) {
             return Err(Invalid::new(
@@ -189,13 +192,13 @@ impl Header {
             let start =
                 name.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').next().unwrap_or_default();
             return Err(Invalid::new(
-                format!("what begins {start:?} is not a header name"),
-                "a name is letters, digits and hyphens, with a colon straight after it",
+                format!("the text starting with {start:?} is not a header name"),
+                "a name is letters, digits and hyphens, with a colon directly after it",
             ));
         }
         if value.contains(|c: char| c.is_ascii_control() && c != '\t') {
             return Err(Invalid::new(
-                format!("the header {name} holds a line break or another control character"),
+                format!("the header {name} contains a line break or another control character"),
                 "remove it, and give each header separately",
             ));
         }

@@ -5,24 +5,23 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// How rows are handed to users.
+/// How rows are given to users.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum RowOrder {
     /// From the first to the last, and then from the first again.
     #[default]
-    #[serde(alias = "in-order")]
     Sequential,
     Random,
     /// Each row once. The run ends when they have all been taken.
     Unique,
     /// Each user goes through all of them, from the first.
     PerUser,
-    /// The same, but only once. The user then leaves.
+    /// Each user goes through all of them once, and then stops.
     UniquePerUser,
 }
 
-/// The cells lie end to end in one string, so that a million rows cost little more than their text.
+/// The cells are concatenated in one string, so that a million rows cost little more than their text.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {
     pub name: String,

@@ -47,7 +47,7 @@ pub enum Value {
     Member,
     /// `true` unless the user's last request step failed.
     LastOk,
-    /// An argument that was written out.
+    /// A literal argument.
     Text(String),
     Counter(Counter),
     /// How many values the variable of this index has.
@@ -57,7 +57,7 @@ pub enum Value {
     Call(Function, Vec<Value>),
 }
 
-/// Numbers that go round.
+/// A sequence of numbers that may wrap around.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counter {
     /// An index into the script's counters.
@@ -129,7 +129,7 @@ impl Function {
 }
 
 impl Counter {
-    /// The number that is given at this turn, counted from 0.
+    /// The number that is given at this use, counted from 0.
     pub fn at(self, turn: u64) -> i128 {
         let (first, step) = (i128::from(self.first), i128::from(self.step));
         let length =
@@ -145,7 +145,7 @@ impl Value {
     fn tables(&self) -> Vec<usize> {
         match self {
             Self::Cell { table, .. } => vec![*table],
-            Self::Item(_, place) => place.tables(),
+            Self::Item(_, index) => index.tables(),
             Self::Call(_, arguments) => arguments.iter().flat_map(Self::tables).collect(),
             _ => Vec::new(),
         }
@@ -159,7 +159,7 @@ pub enum TimeFormat {
     Iso,
 }
 
-/// How a value is written so that it stays one value where it lands.
+/// How a value is written so that it stays one value in its context.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Escape {
     None,
@@ -272,7 +272,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_value_cannot_leave_its_place() {
+    fn a_value_cannot_break_out_of_its_context() {
         let escaped = |escape: Escape| {
             let mut out = Vec::new();
             escape.write("a&b=\"c\" <é>/\\\n\u{1}", &mut out);

@@ -1,4 +1,4 @@
-//! How requests travel: connections, addresses and TLS.
+//! How requests are sent: connections, addresses and TLS.
 
 use std::net::IpAddr;
 use std::str::FromStr;
@@ -91,7 +91,7 @@ pub struct TlsOptions {
     pub version: Option<TlsVersion>,
     /// The only cipher suites that are offered, by OpenSSL's names and with colons between them.
     pub ciphers: Option<String>,
-    /// Whether the hello names the server.
+    /// Whether the ClientHello has the server's name (SNI).
     pub names_server: bool,
 }
 

@@ -1,4 +1,4 @@
-//! A step that sends a request, and what it wants from the response.
+//! A step that sends a request, and its checks and extractions.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Method;
+use crate::plan::request::Method;
 use crate::plan::template::Template;
 
 /// A request, with the redirects that follow it and, for a page, its assets.
@@ -30,7 +30,7 @@ pub struct Fetch {
     /// Whether it sends and stores the user's cookies.
     pub cookies: bool,
     pub page: bool,
-    /// A page's assets, where they are given and not to be looked for.
+    /// A page's assets, where they are listed, so that the page is not searched.
     pub listed: Option<Vec<Listed>>,
     pub follow: bool,
     /// A redirect leads to a GET whatever the method was, and a 307 of another method is not followed.
@@ -46,7 +46,7 @@ pub struct Fetch {
     pub remember: Vec<usize>,
 }
 
-/// Assets that are asked for with the same headers.
+/// Assets that are requested with the same headers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Listed {
     pub urls: Vec<Template>,
@@ -59,7 +59,7 @@ pub struct Finder {
     pub source: Source,
     /// Searches what the source gives, for its first group or else its whole match.
     pub regex: Option<Template>,
-    /// What stands in for the body.
+    /// Text that is searched instead of the body.
     pub within: Option<Template>,
     /// The responses that are searched, in this order.
     pub responses: Vec<WhichResponses>,
@@ -102,7 +102,7 @@ pub enum Source {
     /// The status line, and then the headers.
     Head,
     Status,
-    /// The words after the status, such as `Not Found`.
+    /// The reason phrase, such as `Not Found`.
     Reason,
     /// Where the step ended, after any redirects.
     Url,
@@ -119,7 +119,7 @@ pub struct Extraction {
     pub pick: Pick,
     /// How the value is made from the groups of a regular expression, as in `$2-$1`.
     pub form: Option<String>,
-    /// Other variables that are made so from the same match.
+    /// Other variables that are made in that way from the same match.
     pub also: Vec<(usize, String)>,
     pub missing: Missing,
     pub place: String,
@@ -135,7 +135,7 @@ pub enum Pick {
     All,
 }
 
-/// What follows when an extraction finds nothing.
+/// What happens when an extraction finds nothing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Missing {
     Fails,
@@ -156,7 +156,7 @@ pub enum Check {
     Holds(Finder, Template),
     /// The final response has ended this long after the step began, at the latest.
     Within(Duration),
-    /// The size of the body, as it came.
+    /// The size of the body, as received.
     Bytes(Sizes),
     HeadBytes(Sizes),
     /// Of the head and the body together.
@@ -177,7 +177,7 @@ impl Sizes {
 }
 
 impl Fetch {
-    /// To expect this is not to expect a redirect, which is still followed.
+    /// A step that expects this still follows redirects.
     pub const ANY_STATUS: RangeInclusive<u16> = 100..=999;
 
     pub fn new(name: String, method: &Method, url: Template) -> Self {
@@ -204,7 +204,7 @@ impl Fetch {
         }
     }
 
-    /// All that is filled in for it.
+    /// All of its templates.
     pub fn templates(&self) -> Vec<&Template> {
         let mut all = vec![&self.method, &self.url];
         all.extend(

@@ -10,7 +10,7 @@ pub struct UserOptions {
     pub cache: Caching,
     #[serde(default)]
     pub cache_rules: CacheRules,
-    /// What they give up after each iteration.
+    /// What they discard after each iteration.
     pub forgets: Vec<Belonging>,
     pub assets: AssetRules,
     pub on_error: OnError,
@@ -56,21 +56,21 @@ pub enum Belonging {
     /// All but those that its `once` steps left it.
     Cookies,
     Connections,
-    /// Its variables, its own counters and its place in data files.
+    /// Its variables, its own counters and its position in data files.
     Variables,
 }
 
-/// What a user's cache can spare it.
+/// Which requests a user's cache can answer.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Caching {
     Nothing,
-    /// A page's assets. The page itself is always asked for.
+    /// A page's assets. The page itself is always requested.
     #[default]
     Assets,
     /// Any GET.
     Everything,
-    /// Any GET's body: each is sent, and asks whether the copy is still good.
+    /// Only bodies: every GET is sent, as a conditional request if there is a cached copy.
     Bodies,
 }
 
@@ -88,7 +88,7 @@ pub enum CacheRules {
 /// Which of a page's assets are fetched, and how.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AssetRules {
-    /// How many may be under way to one origin. By default, what a browser allows.
+    /// How many may be in flight to one origin. By default, what a browser allows.
     pub at_once: Option<u32>,
     /// Regular expressions, looked for in the whole URL.
     pub only: Option<String>,
@@ -111,7 +111,7 @@ pub enum CssAssets {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum OnError {
-    /// It goes on with the next step.
+    /// It continues with the next step.
     Continue,
     #[default]
     StopIteration,
