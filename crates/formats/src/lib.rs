@@ -1,7 +1,8 @@
-//! Reads the files that describe a test. Each reader takes bytes, and names the place of whatever it refuses.
+//! Reads the files that describe a test. Each reader takes bytes, and names the location of whatever it refuses.
 
 pub mod access_log;
 mod data;
+mod encoding;
 pub mod experiment;
 pub mod plan;
 pub mod saved;
@@ -10,6 +11,7 @@ pub mod template;
 mod text;
 pub mod yaml;
 
+pub use encoding::Encoding;
+pub use experiment::Placed;
 pub use suggest::{closest, nearest};
-pub use text::{Decoded, Encoding, decode, glimpse};
-pub use yaml::Placed;
+pub use text::{Decoded, decode, glimpse};

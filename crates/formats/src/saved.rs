@@ -5,6 +5,8 @@ use plimsoll_model::result::{AnyResult, FORMAT, Kind, Provenance, SavedResult};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::text::decode;
+
 /// The largest file that is read, in bytes.
 pub const LARGEST: u64 = 500_000_000;
 
@@ -22,13 +24,13 @@ struct Tail {
 /// Reads a result with its provenance. `name` is for errors.
 pub fn read_whole(name: &str, bytes: &[u8]) -> Result<SavedResult, Invalid> {
     let result = read(name, bytes)?;
-    let Tail { provenance } = parse(name, &crate::decode(name, bytes)?)?;
+    let Tail { provenance } = parse(name, &decode(name, bytes)?)?;
     Ok(SavedResult { result, provenance })
 }
 
 /// Reads a result. `name` is for errors.
 pub fn read(name: &str, bytes: &[u8]) -> Result<AnyResult, Invalid> {
-    let text = crate::decode(name, bytes)?;
+    let text = decode(name, bytes)?;
     let (Some(format), Some(kind)) = parse(name, &text).map(|head: Head| (head.format, head.kind))? else {
         return Err(Invalid::new("it is not a result of plimsoll", "give a file written by --json").at(name));
     };

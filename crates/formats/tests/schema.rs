@@ -5,7 +5,7 @@ use std::path::Path;
 #[test]
 fn the_published_schemas_are_current() {
     for (name, schema) in [
-        ("experiment", plimsoll_formats::experiment::schema()),
+        ("experiment", plimsoll_formats::experiment::json_schema()),
         ("plan", plimsoll_formats::plan::json_schema()),
     ] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../docs/{name}.schema.json"));

@@ -5,39 +5,39 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher};
 
 const SAMPLE: usize = 4_096;
-/// A step back in time of this many seconds is where another log was joined on.
-const LEAST_STEP_BACK: f64 = 60.0;
+/// A step back in time of this many seconds is where another log was appended.
+const MIN_STEP_BACK: f64 = 60.0;
 /// With more such steps the lines are in no order, and equal ones may simply be of one second.
-const MOST_STEPS: u32 = 100;
+const MAX_STEPS: u32 = 100;
 /// Fewer may be the equal lines on both sides of a rotation.
-const LEAST_DISTINCT: u64 = 3;
+const MIN_DISTINCT: u64 = 3;
 
 /// The lines with the lowest hashes. A line and its copy are either both among them, or neither is.
 #[derive(Default)]
-pub struct SharedLines {
-    sample: BTreeMap<u64, Sighting>,
+pub struct DuplicateLines {
+    sample: BTreeMap<u64, Occurrence>,
     file: usize,
     steps_back: u32,
     last_seconds: f64,
 }
 
-struct Sighting {
+struct Occurrence {
     /// The file, and how many steps back into it.
     first: (usize, u32),
-    /// How often it has come again in the file being read.
+    /// How often it is repeated in the file being read.
     repeats: u64,
 }
 
-impl SharedLines {
+impl DuplicateLines {
     pub fn add(&mut self, line: &str, seconds: f64) {
         self.steps_back =
-            self.steps_back.saturating_add((seconds <= self.last_seconds - LEAST_STEP_BACK).into());
+            self.steps_back.saturating_add((seconds <= self.last_seconds - MIN_STEP_BACK).into());
         self.last_seconds = seconds;
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(line);
         if hash <= self.highest() {
             let here = (self.file, self.steps_back);
-            let sighting = self.sample.entry(hash).or_insert(Sighting { first: here, repeats: 0 });
-            sighting.repeats += u64::from(sighting.first != here);
+            let occurrence = self.sample.entry(hash).or_insert(Occurrence { first: here, repeats: 0 });
+            occurrence.repeats += u64::from(occurrence.first != here);
             if self.sample.len() > SAMPLE {
                 self.sample.pop_last();
             }
@@ -52,12 +52,12 @@ impl SharedLines {
     /// The file that this one has most lines in common with, which may be itself, and about how many.
     pub fn end_file(&mut self) -> Option<(usize, u64)> {
         let mut by_file = BTreeMap::<usize, (u64, u64)>::new();
-        for sighting in self.sample.values_mut().filter(|sighting| sighting.repeats > 0) {
-            let (lines, distinct) = by_file.entry(sighting.first.0).or_default();
-            (*lines, *distinct) = (*lines + std::mem::take(&mut sighting.repeats), *distinct + 1);
+        for occurrence in self.sample.values_mut().filter(|occurrence| occurrence.repeats > 0) {
+            let (lines, distinct) = by_file.entry(occurrence.first.0).or_default();
+            (*lines, *distinct) = (*lines + std::mem::take(&mut occurrence.repeats), *distinct + 1);
         }
         by_file.retain(|file, (_, distinct)| {
-            *distinct >= LEAST_DISTINCT && (*file != self.file || self.steps_back <= MOST_STEPS)
+            *distinct >= MIN_DISTINCT && (*file != self.file || self.steps_back <= MAX_STEPS)
         });
         (self.file, self.steps_back, self.last_seconds) = (self.file + 1, 0, 0.0);
         let (file, (lines, _)) = by_file.into_iter().max_by_key(|(_, counts)| *counts)?;
@@ -71,7 +71,7 @@ mod tests {
 
     #[test]
     fn the_estimate_is_close_for_more_lines_than_the_sample_holds() {
-        let mut shared = SharedLines::default();
+        let mut shared = DuplicateLines::default();
         let mut read = |seconds: std::ops::Range<u32>| {
             seconds.for_each(|second| shared.add(&second.to_string(), second.into()));
             shared.end_file()

@@ -9,7 +9,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use plimsoll_model::Invalid;
 
-use super::Lines;
+use super::lines::Lines;
+
+/// A file with no request in this many bytes is something else, and may be endless.
+pub const MAX_BYTES_WITHOUT_REQUEST: u64 = 16_000_000;
 
 /// The lines of a file, read a buffer at a time.
 pub struct LineReader {
@@ -17,7 +20,7 @@ pub struct LineReader {
     lines: Lines,
     buffer: Vec<u8>,
     pub bytes_read: u64,
-    /// Whether the last line lacked its end, as in a copy made while the server wrote.
+    /// Whether the last line had no line ending, as in a copy made while the server wrote.
     pub ends_mid_line: bool,
 }
 
@@ -28,7 +31,7 @@ impl LineReader {
         Ok(Self { text, lines: Lines::default(), buffer, bytes_read: 0, ends_mid_line: false })
     }
 
-    /// Passes on some more lines, with their numbers, and breaks at the end of the file. After an error, what came
+    /// Calls `each` with some more lines, with their numbers, and breaks at the end of the file. After an error, what came
     /// before is good, and the line that it cut is left out.
     pub fn read_some(&mut self, each: &mut dyn FnMut(u64, &str)) -> io::Result<ControlFlow<()>> {
         match self.text.read(&mut self.buffer) {
@@ -50,7 +53,7 @@ impl LineReader {
     }
 }
 
-/// The file's text. Its first bytes say how it is packed, since the names of rotated logs often mislead.
+/// The file's text. Its first bytes say how it is compressed, since the names of rotated logs often mislead.
 fn text_of(path: &Path) -> Result<impl Read + use<>, Invalid> {
     let mut source: Box<dyn Read> = match path == Path::new("-") {
         true => Box::new(io::stdin()),
@@ -66,13 +69,16 @@ fn text_of(path: &Path) -> Result<impl Read + use<>, Invalid> {
         [b'P', b'K', 3, 4] => Some(("zip", "unzip -p")),
         _ => None,
     };
-    if let Some((packing, tool)) = other {
+    if let Some((compression, tool)) = other {
         let remedy = format!("pipe it through {tool}, and give - as the log");
-        return Err(Invalid::new(format!("it is packed with {packing}, and only gzip is read"), remedy));
+        return Err(Invalid::new(
+            format!("it is compressed with {compression}, and only gzip is read"),
+            remedy,
+        ));
     }
     let whole = Cursor::new(start).chain(source);
     let bytes: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) };
-    // Only UTF-16 with a byte-order mark is converted.
+    // A log may be gigabytes, so it goes through encoding_rs as a stream. Only a byte-order mark changes the encoding.
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(bytes))
 }
 

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::str::Utf8Chunk;
 
 /// Longer lines are cut to this length. Servers refuse requests long before their log lines reach it.
-pub const LONGEST_LINE: usize = 256 * 1024;
+pub const MAX_LINE_LENGTH: usize = 256 * 1024;
 
 /// Holds the unfinished last line between one piece of a file and the next.
 #[derive(Debug, Clone, Default)]
 pub struct Lines {
     partial: Vec<u8>,
     /// Whether the unfinished line began before reading did.
-    headless: bool,
+    started_mid_line: bool,
     /// How many lines have ended.
     ended: u64,
     /// Whether the last line ended in a carriage return, so that a line feed now is the rest of that end.
@@ -21,10 +21,10 @@ pub struct Lines {
 impl Lines {
     /// For reading that begins in the middle of a line, which is then left out.
     pub fn from_mid_line() -> Self {
-        Self { headless: true, ..Self::default() }
+        Self { started_mid_line: true, ..Self::default() }
     }
 
-    /// Passes on each line that `piece` completes, trimmed, unless it is blank.
+    /// Calls `each` with each line that `piece` completes, trimmed, unless it is blank.
     pub fn push(&mut self, piece: &[u8], each: &mut dyn FnMut(&str)) {
         self.push_numbered(piece, &mut |_, line| each(line));
     }
@@ -33,32 +33,32 @@ impl Lines {
     pub fn push_numbered(&mut self, piece: &[u8], each: &mut dyn FnMut(u64, &str)) {
         let mut start = 0;
         for end in memchr::memchr2_iter(b'\n', b'\r', piece) {
-            self.hold(&piece[start..end]);
+            self.append(&piece[start..end]);
             self.ended += u64::from(!(self.after_return && piece[end] == b'\n' && self.partial.is_empty()));
             self.after_return = piece[end] == b'\r';
             let number = self.ended;
             self.end_line(&mut |line| each(number, line));
             start = end + 1;
         }
-        self.hold(&piece[start..]);
+        self.append(&piece[start..]);
     }
 
-    /// Ends the line in hand, as the end of a finished file does.
+    /// Ends the current line, as the end of a finished file does.
     pub fn end_line(&mut self, each: &mut dyn FnMut(&str)) {
         let text = text_of(&self.partial);
         let line = text.trim_start_matches('\u{feff}').trim();
-        if !self.headless && !line.is_empty() {
+        if !self.started_mid_line && !line.is_empty() {
             each(line);
         }
         self.partial.clear();
-        self.headless = false;
+        self.started_mid_line = false;
     }
 
-    fn hold(&mut self, bytes: &[u8]) {
+    fn append(&mut self, bytes: &[u8]) {
         // A server that does not append leaves a hole of zeros when its log is truncated.
         let hole = bytes.iter().take_while(|byte| **byte == 0).count();
-        let room = LONGEST_LINE - self.partial.len();
-        self.partial.extend_from_slice(&bytes[hole..bytes.len().min(hole + room)]);
+        let capacity = MAX_LINE_LENGTH - self.partial.len();
+        self.partial.extend_from_slice(&bytes[hole..bytes.len().min(hole + capacity)]);
     }
 }
 
@@ -102,8 +102,8 @@ mod tests {
 
     #[test]
     fn an_endless_line_is_cut() {
-        let long = vec![b'x'; LONGEST_LINE];
+        let long = vec![b'x'; MAX_LINE_LENGTH];
         let seen = lines_of(Lines::default(), [&long[..], &long, b"\nnext\n"]);
-        assert_eq!(seen.iter().map(String::len).collect::<Vec<_>>(), [LONGEST_LINE, 4]);
+        assert_eq!(seen.iter().map(String::len).collect::<Vec<_>>(), [MAX_LINE_LENGTH, 4]);
     }
 }

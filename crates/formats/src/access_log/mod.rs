@@ -1,12 +1,12 @@
 //! A web server's access log: its lines, the traffic that they add up to, and its requests to send again.
 
+mod duplicates;
 mod entry;
-mod file;
+mod line_reader;
 mod lines;
 mod overlap;
-mod reading;
+mod read;
 mod replay;
-mod shared;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -14,6 +14,6 @@ mod traffic;
 
 pub use entry::{Entry, Format, Line, Parser, Time};
 pub use lines::Lines;
-pub use reading::{Source, Window};
-pub use replay::{LARGEST_REPLAY, Replay, Replayed};
+pub use read::{Source, Window};
+pub use replay::{Replay, Replayed};
 pub use traffic::{PlanOptions, Survey};

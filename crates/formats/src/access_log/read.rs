@@ -7,19 +7,17 @@ use std::path::{Path, PathBuf};
 use plimsoll_model::result::{LogFile, Overlap, UnreadableLine};
 use plimsoll_model::{Invalid, secrets, show};
 
-use super::file::{LineReader, unreadable};
-use super::lines::LONGEST_LINE;
+use super::duplicates::DuplicateLines;
+use super::entry::{Entry, Format, Line, Parser, Time};
+use super::line_reader::{LineReader, MAX_BYTES_WITHOUT_REQUEST, unreadable};
+use super::lines::MAX_LINE_LENGTH;
 use super::overlap::{self, Repeated};
-use super::shared::SharedLines;
-use super::{Entry, Format, Line, Parser, Time};
 
-const MOST_EXAMPLES: usize = 5;
-const LONGEST_EXAMPLE: usize = 120;
+const MAX_EXAMPLES: usize = 5;
+const MAX_EXAMPLE_LENGTH: usize = 120;
 /// A smaller share of lines that another file has too is not worth a note.
-const LEAST_SHARED_ONE_IN: u64 = 10;
+const MIN_SHARED_ONE_IN: u64 = 10;
 const NO_TIME: &str = "has no time that can be read";
-/// A file with no request in this many bytes is something else, and may be endless.
-pub(super) const PATIENCE: u64 = 16_000_000;
 
 /// The logs to read, and how.
 #[derive(Debug, Clone, Copy, Default)]
@@ -40,13 +38,13 @@ pub struct Window {
 }
 
 impl Window {
-    fn holds(&self, time: Time) -> bool {
+    fn contains(&self, time: Time) -> bool {
         self.from.is_none_or(|from| time.seconds >= from.seconds)
             && self.until.is_none_or(|until| time.seconds < until.seconds)
     }
 }
 
-/// Whatever takes the requests of logs, in the order of their lines.
+/// Receives the requests of logs, in the order of their lines.
 pub(super) trait Sink {
     fn add(&mut self, time: Time, entry: &Entry) -> Result<(), Invalid>;
 
@@ -54,18 +52,20 @@ pub(super) trait Sink {
 }
 
 /// Gives `sink` each request within the window, of which there must be one.
-pub(super) fn read(source: Source, sink: &mut impl Sink) -> Result<Vec<LogFile>, Invalid> {
-    check(source.paths)?;
+pub(super) fn all(source: Source, sink: &mut impl Sink) -> Result<Vec<LogFile>, Invalid> {
+    check_paths(source.paths)?;
     let (mut files, mut spans) = (Vec::<LogFile>::new(), Vec::new());
-    let mut shared = SharedLines::default();
+    let mut shared = DuplicateLines::default();
     for (path, repeated) in source.paths.iter().zip(overlap::find(source.paths, source.format)) {
-        let mut reading = Reading::new(source, path, repeated, &mut shared);
-        reading.read(path, sink).map_err(|invalid| invalid.at(path.display()))?;
+        let mut scan = FileScan::new(source, path, repeated, &mut shared);
+        scan.read(path, sink).map_err(|invalid| invalid.at(path.display()))?;
         sink.end_file();
-        reading.note_shared_lines();
-        let concurrent = spans.iter().position(|earlier| are_concurrent(earlier, &reading.span));
-        files.push(LogFile { concurrent_with: concurrent.map(|at| files[at].name.clone()), ..reading.file });
-        spans.push(reading.span);
+        let LogFile { name, requests, unreadable_lines, .. } = &scan.file;
+        tracing::debug!(name, requests, unreadable_lines, ?repeated, "read an access log");
+        scan.note_shared_lines();
+        let concurrent = spans.iter().position(|earlier| are_concurrent(earlier, &scan.span));
+        files.push(LogFile { concurrent_with: concurrent.map(|at| files[at].name.clone()), ..scan.file });
+        spans.push(scan.span);
     }
     if files.iter().any(|file| file.requests > 0) { Ok(files) } else { Err(why_empty(&files, source)) }
 }
@@ -78,7 +78,7 @@ fn are_concurrent(one: &Span, other: &Span) -> bool {
 }
 
 /// A mistyped last name should not have to wait for all the other files to be read.
-fn check(paths: &[PathBuf]) -> Result<(), Invalid> {
+fn check_paths(paths: &[PathBuf]) -> Result<(), Invalid> {
     let mut seen = Vec::new();
     for path in paths {
         if path != Path::new("-")
@@ -99,20 +99,25 @@ fn check(paths: &[PathBuf]) -> Result<(), Invalid> {
 /// The seconds of a file's earliest and latest requests.
 type Span = Option<RangeInclusive<i64>>;
 
-/// The reading of one file.
-struct Reading<'a> {
+/// Reads one file, and counts its lines.
+struct FileScan<'a> {
     source: Source<'a>,
     parser: Parser,
     /// The lines at its start that are counted in another file.
     repeated: Option<Repeated>,
-    shared: &'a mut SharedLines,
+    shared: &'a mut DuplicateLines,
     file: LogFile,
     span: Span,
     has_request: bool,
 }
 
-impl<'a> Reading<'a> {
-    fn new(source: Source<'a>, path: &Path, repeated: Option<Repeated>, shared: &'a mut SharedLines) -> Self {
+impl<'a> FileScan<'a> {
+    fn new(
+        source: Source<'a>,
+        path: &Path,
+        repeated: Option<Repeated>,
+        shared: &'a mut DuplicateLines,
+    ) -> Self {
         let file = LogFile { name: path.display().to_string(), ..LogFile::default() };
         Self {
             source,
@@ -131,12 +136,15 @@ impl<'a> Reading<'a> {
             let mut outcome = Ok(());
             let progress = reader.read_some(&mut |number, line| {
                 if outcome.is_ok() {
-                    outcome = self.take_line(number, line, sink);
+                    outcome = self.add_line(number, line, sink);
                 }
             });
             outcome?;
-            if reader.bytes_read > PATIENCE && !self.has_request {
-                let cause = format!("there is no request in its first {}", show::bytes(PATIENCE as f64));
+            if reader.bytes_read > MAX_BYTES_WITHOUT_REQUEST && !self.has_request {
+                let cause = format!(
+                    "there is no request in its first {}",
+                    show::bytes(MAX_BYTES_WITHOUT_REQUEST as f64)
+                );
                 return Err(Invalid::new(cause, remedy(self.file.examples.first(), self.source)));
             }
             if !progress.as_ref().is_ok_and(|progress| progress.is_continue()) {
@@ -148,21 +156,21 @@ impl<'a> Reading<'a> {
 
     fn note_shared_lines(&mut self) {
         let shared =
-            self.shared.end_file().filter(|(_, lines)| lines * LEAST_SHARED_ONE_IN >= self.file.requests);
+            self.shared.end_file().filter(|(_, lines)| lines * MIN_SHARED_ONE_IN >= self.file.requests);
         self.file.shared = shared.map(|(other, lines)| Overlap {
             file: self.source.paths[other].display().to_string(),
             requests: lines.min(self.file.requests),
         });
     }
 
-    fn take_line(&mut self, number: u64, line: &str, sink: &mut impl Sink) -> Result<(), Invalid> {
+    fn add_line(&mut self, number: u64, line: &str, sink: &mut impl Sink) -> Result<(), Invalid> {
         let repeated = self.repeated.filter(|repeated| number <= repeated.last_line);
         let reason = match self.parser.parse(line) {
             Line::Request(entry @ Entry { time: Some(time), .. }) => {
                 self.has_request = true;
-                let is_long = line.len() >= LONGEST_LINE;
+                let is_long = line.len() >= MAX_LINE_LENGTH;
                 let entry = if is_long { Entry { target: None, is_cut: true, ..entry } } else { entry };
-                return self.take_request(line, time, &entry, repeated, sink);
+                return self.add_request(line, time, &entry, repeated, sink);
             }
             _ if repeated.is_some() => return Ok(()),
             Line::Other => {
@@ -170,19 +178,19 @@ impl<'a> Reading<'a> {
                 return Ok(());
             }
             Line::Request(_) => NO_TIME,
-            Line::Unreadable if line.len() >= LONGEST_LINE => "is longer than 256 KiB",
+            Line::Unreadable if line.len() >= MAX_LINE_LENGTH => "is longer than 256 KiB",
             Line::Unreadable if self.source.format.is_some() => "does not match --log-format",
             Line::Unreadable => "is not a request in a known format",
         };
         self.file.unreadable_lines += 1;
-        if self.file.examples.len() < MOST_EXAMPLES {
-            let text = secrets::mask_line(&line[..line.floor_char_boundary(LONGEST_EXAMPLE)]);
+        if self.file.examples.len() < MAX_EXAMPLES {
+            let text = secrets::mask_line(&line[..line.floor_char_boundary(MAX_EXAMPLE_LENGTH)]);
             self.file.examples.push(UnreadableLine { line: number, reason: reason.to_owned(), text });
         }
         Ok(())
     }
 
-    fn take_request(
+    fn add_request(
         &mut self,
         line: &str,
         time: Time,
@@ -194,7 +202,7 @@ impl<'a> Reading<'a> {
         if let Some(Repeated { original, .. }) = repeated {
             let overlap = || Overlap { file: self.source.paths[original].display().to_string(), requests: 0 };
             file.overlap.get_or_insert_with(overlap).requests += 1;
-        } else if self.source.window.holds(time) {
+        } else if self.source.window.contains(time) {
             file.requests += 1;
             file.unzoned += u64::from(!time.zoned);
             file.cut_lines += u64::from(entry.is_cut);
@@ -237,7 +245,7 @@ fn why_empty(files: &[LogFile], source: Source) -> Invalid {
     }
     for LogFile { name, damage, examples, .. } in files {
         if let Some(damage) = damage {
-            return Invalid::new(format!("it is damaged ({damage})"), "give a whole copy").at(name);
+            return Invalid::new(format!("it is damaged ({damage})"), "give a complete copy").at(name);
         }
         if let Some(UnreadableLine { line, reason, text }) = examples.first() {
             let cause = format!("no line can be read; this one {reason}: {text}");

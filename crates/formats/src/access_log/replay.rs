@@ -7,11 +7,12 @@ use plimsoll_model::plan::Method;
 use plimsoll_model::result::{LeftOut, LogFile};
 use plimsoll_model::{Invalid, show};
 
-use super::reading::{self, Sink, Source};
-use super::{Entry, Time, target};
+use super::entry::{Entry, Time};
+use super::read::{self, Sink, Source};
+use super::target;
 
 /// The most memory that a replay may take, in bytes: 16 for each request, and each distinct URL once.
-pub const LARGEST_REPLAY: usize = 500_000_000;
+const MAX_REPLAY_BYTES: usize = 500_000_000;
 /// What a distinct URL takes while the log is read, beyond its own bytes.
 const URL_OVERHEAD: usize = 56;
 const MICROS: i64 = 1_000_000;
@@ -52,14 +53,14 @@ pub struct Replayed<'a> {
 impl Replay {
     /// Reads the requests that have one of `methods`; with none given, those that are GET or HEAD.
     pub fn read(source: Source, methods: &[Method]) -> Result<Self, Invalid> {
-        Self::read_within(LARGEST_REPLAY, source, methods)
+        Self::read_within(MAX_REPLAY_BYTES, source, methods)
     }
 
-    pub(super) fn read_within(largest: usize, source: Source, methods: &[Method]) -> Result<Self, Invalid> {
+    pub(super) fn read_within(max_bytes: usize, source: Source, methods: &[Method]) -> Result<Self, Invalid> {
         let methods =
             if methods.is_empty() { vec![Method::get(), "HEAD".parse()?] } else { methods.to_vec() };
-        let mut collector = Collector { methods, largest, ..Collector::default() };
-        let files = reading::read(source, &mut collector)?;
+        let mut collector = Collector { methods, max_bytes, ..Collector::default() };
+        let files = read::all(source, &mut collector)?;
         let Collector { methods, targets, mut records, whole_seconds, left_out, .. } = collector;
         if records.is_empty() {
             let names: Vec<&str> = methods.iter().map(Method::as_str).collect();
@@ -76,7 +77,7 @@ impl Replay {
         self.records.len()
     }
 
-    /// The request at this place in the order of time.
+    /// The request at this index, in order of time.
     pub fn get(&self, index: usize) -> Option<Replayed<'_>> {
         let Record { micros, target, method, status } = *self.records.get(index)?;
         Some(Replayed {
@@ -117,7 +118,7 @@ struct Collector {
     file_start: usize,
     left_out: LeftOut,
     size: usize,
-    largest: usize,
+    max_bytes: usize,
 }
 
 impl Sink for Collector {
@@ -135,9 +136,9 @@ impl Sink for Collector {
             self.targets.insert_full(target.into()).0
         });
         self.size += size_of::<Record>();
-        if self.size > self.largest {
+        if self.size > self.max_bytes {
             let (limit, count) =
-                (show::bytes(self.largest as f64), show::counted(self.records.len() as u64, "request"));
+                (show::bytes(self.max_bytes as f64), show::counted(self.records.len() as u64, "request"));
             let cause = format!("a replay may take {limit} of memory, which the first {count} filled");
             return Err(Invalid::new(cause, "replay a shorter part of the log"));
         }

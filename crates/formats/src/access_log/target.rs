@@ -5,11 +5,11 @@ use std::fmt::Write;
 
 use plimsoll_model::result::LogFormat;
 
-use super::Entry;
+use super::entry::Entry;
 
-const LONGEST_PATTERN: usize = 200;
-const MOST_PARAMETERS: usize = 3;
-const ASSET_ENDINGS: [&str; 22] = [
+const MAX_PATTERN_LENGTH: usize = 200;
+const MAX_PARAMETERS: usize = 3;
+const ASSET_EXTENSIONS: [&str; 22] = [
     "css", "js", "mjs", "map", "wasm", "png", "jpg", "jpeg", "gif", "webp", "avif", "svg", "ico", "woff",
     "woff2", "ttf", "otf", "eot", "mp3", "mp4", "webm", "ogg",
 ];
@@ -74,25 +74,25 @@ fn unescape_haproxy(rest: &mut &[u8]) -> u8 {
 }
 
 pub fn is_asset(sendable: &str) -> bool {
-    let ending = split(sendable).0.rsplit_once('.').map_or("", |(_, ending)| ending);
-    ASSET_ENDINGS.iter().any(|known| known.eq_ignore_ascii_case(ending))
+    let extension = split(sendable).0.rsplit_once('.').map_or("", |(_, extension)| extension);
+    ASSET_EXTENSIONS.iter().any(|known| known.eq_ignore_ascii_case(extension))
 }
 
 /// Appends the target with `{id}` for each id and only the names of its query: `/posts/{id}?page`.
 /// So URLs that differ only in what they look up come together, and no value can carry a secret into a result.
 pub fn write_pattern(sendable: &str, out: &mut String) {
-    let (full, (path, query)) = (out.len() + LONGEST_PATTERN, split(sendable));
+    let (full, (path, query)) = (out.len() + MAX_PATTERN_LENGTH, split(sendable));
     for segment in path.split('/').skip(1) {
-        let (stem, ending) = match segment.rfind('.') {
+        let (stem, extension) = match segment.rfind('.') {
             Some(dot) if segment.len() - dot <= 6 && segment[dot + 1..].starts_with(char::is_alphabetic) => {
                 segment.split_at(dot)
             }
             _ => (segment, ""),
         };
-        out.extend(["/", without_id(stem), ending]);
+        out.extend(["/", without_id(stem), extension]);
     }
     let names = query.split('&').filter_map(|pair| pair.split('=').next()).filter(|name| !name.is_empty());
-    for (at, name) in names.take(MOST_PARAMETERS).enumerate() {
+    for (at, name) in names.take(MAX_PARAMETERS).enumerate() {
         out.extend([if at == 0 { "?" } else { "&" }, without_id(name)]);
     }
     out.truncate(full);
@@ -161,7 +161,7 @@ mod tests {
                 prop_assert!(sent.starts_with('/') && sent.bytes().all(|byte| byte.is_ascii_graphic()), "{}", sent);
                 let mut pattern = String::new();
                 write_pattern(&sent, &mut pattern);
-                prop_assert!(pattern.len() <= LONGEST_PATTERN && !pattern.contains("?="));
+                prop_assert!(pattern.len() <= MAX_PATTERN_LENGTH && !pattern.contains("?="));
             }
         }
     }

@@ -121,7 +121,7 @@ fn unreadable_lines_are_counted_and_shown_without_their_secrets() {
 
 #[test]
 fn a_line_beyond_the_limit_is_named_whether_or_not_it_can_be_read() {
-    let long = "x".repeat(lines::LONGEST_LINE);
+    let long = "x".repeat(lines::MAX_LINE_LENGTH);
     let log = format!("time:1772366400\tstatus:200\tmethod:GET\turi:/{long}\n")
         + &line(0, &format!("GET /{long}"), 200);
     let Traffic { requests, mix, files, .. } = traffic(&[log]).unwrap();
@@ -139,7 +139,7 @@ fn a_gzip_file_cut_short_gives_what_it_has_and_says_so() {
 }
 
 #[test]
-fn what_is_no_log_is_refused_with_the_reason() {
+fn what_is_not_a_log_is_refused_with_the_reason() {
     for (bytes, words) in [
         (b"\n\n".to_vec(), "the log is empty"),
         (
@@ -225,7 +225,7 @@ fn a_window_includes_its_start_and_not_its_end() {
 }
 
 #[test]
-fn a_plan_holds_the_reads_that_the_server_accepted() {
+fn a_plan_has_the_reads_that_the_server_accepted() {
     let log = [
         line(0, "GET /a?token=one", 200).repeat(3),
         line(0, "GET /a?token=two", 503),

@@ -1,8 +1,8 @@
-//! Tells a data file's separator and header from the columns that the plan uses.
+//! Detects a data file's separator and header from the columns that the plan uses.
 
 use plimsoll_model::Invalid;
 
-use super::Hints;
+use super::hints::{Hints, is_same_name};
 use super::rows::rows;
 
 /// How far down the header is looked for.
@@ -27,14 +27,11 @@ pub(super) fn find(text: &str, separators: &[u8], hints: &Hints) -> Result<(u8, 
             ref fitting => Ok((fitting.first().map_or(separators[0], |one| **one), 0)),
         };
     }
-    // Best is the row that names most of what is wanted; then the widest, the first, and the commonest separator.
+    // Best is the row that names most of what is wanted; then the widest, the first, and the most common separator.
     let candidates = separators.iter().flat_map(|&separator| {
         first_rows(separator).enumerate().map(move |(index, row)| {
-            let named = hints
-                .wanted
-                .iter()
-                .filter(|name| row.filled().any(|cell| super::is_same_name(name, cell)))
-                .count();
+            let named =
+                hints.wanted.iter().filter(|name| row.filled().any(|cell| is_same_name(name, cell))).count();
             ((named, if named > 0 || index == 0 { row.width() } else { 0 }), (separator, index))
         })
     });

@@ -1,44 +1,21 @@
 //! Data files, as spreadsheets and people save them.
 
+mod hints;
 mod layout;
 mod rows;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use hints::Hints;
+use hints::is_same_name;
 use plimsoll_model::plan::{RowOrder, Table};
 use plimsoll_model::{Invalid, show};
 use rows::{Row, rows};
 
-use crate::{Decoded, Encoding};
+use crate::encoding::Encoding;
+use crate::text::Decoded;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
-
-/// What the plan says of the file.
-#[derive(Default)]
-pub(crate) struct Hints<'a> {
-    /// The columns that it uses.
-    pub wanted: &'a [&'a str],
-    /// All the columns, if the file has no header.
-    pub columns: &'a [String],
-    pub encoding: Option<Encoding>,
-    pub separator: Option<char>,
-    /// Rows to leave out at the top.
-    pub skip: usize,
-    /// Quotes and spaces are part of a cell.
-    pub plain: bool,
-    /// A row may have more cells than there are columns.
-    pub spare_cells: bool,
-}
-
-impl Hints<'_> {
-    fn wants(&self, column: &str) -> bool {
-        self.wanted.iter().any(|name| is_same_name(name, column))
-    }
-}
-
-fn is_same_name(a: &str, b: &str) -> bool {
-    a.trim().chars().flat_map(char::to_lowercase).eq(b.trim().chars().flat_map(char::to_lowercase))
-}
 
 /// Whatever is guessed or left out is added to `notes`.
 pub(crate) fn read(
@@ -92,7 +69,7 @@ pub(crate) fn read(
             continue;
         }
         check(&row, table.columns.len(), used, hints).map_err(|invalid| invalid.at(place(&row)))?;
-        if joined.is_none() && row.seems_to_hold_rows() {
+        if joined.is_none() && row.seems_to_span_rows() {
             joined = Some(place(&row));
         }
         table.push_row(row.values().collect::<Vec<_>>().iter().map(|value| &value[..]));
@@ -124,12 +101,6 @@ fn decode<'a>(
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         return Err(Invalid::new("this is not a text file", "save it as CSV, in UTF-8").at(path));
     }
-    // Databases export UTF-16 with no byte-order mark. No other text has a zero byte, so this is no guess.
-    let given = given.or_else(|| match bytes {
-        [1..=255, 0, ..] => "utf-16le".parse().ok(),
-        [0, 1..=255, ..] => "utf-16be".parse().ok(),
-        _ => None,
-    });
     let decoded = Decoded::new(path, bytes, given)
         .map_err(|invalid| Invalid { remedy: invalid.remedy + OR_NAME_IT, ..invalid })?;
     notes.extend(decoded.note().map(|note| format!("{path}: {note}{OR_NAME_IT}")));
@@ -150,7 +121,7 @@ fn declared_separator(line: &str) -> Option<u8> {
     }
 }
 
-/// Exports that are laid end to end repeat their header, and the rows `above` it.
+/// Exports that were concatenated repeat their header, and the rows `above` it.
 fn is_heading(row: &Row, columns: &[String], above: &[Row]) -> Result<bool, Invalid> {
     let is_column = |cell: &str| columns.iter().any(|column| is_same_name(column, cell));
     if row
@@ -183,7 +154,7 @@ fn check(row: &Row, columns: usize, used: usize, hints: &Hints) -> Result<(), In
         let cells = show::counted(row.cells.len() as u64, "cell");
         let columns = show::counted(columns as u64, "column");
         let remedy =
-            format!("put quotes around a value that holds {:?}, and close each quote", row.separator);
+            format!("put quotes around a value that contains {:?}, and close each quote", row.separator);
         return Err(Invalid::new(format!("this row has {cells}, and there are {columns}"), remedy));
     }
     Ok(())

@@ -17,7 +17,7 @@ pub(super) struct Row<'a> {
     plain: bool,
 }
 
-/// Those that hold anything.
+/// The rows that are not blank.
 pub(super) fn rows(text: &str, separator: u8, plain: bool) -> impl Iterator<Item = Row<'_>> {
     let mut reader = ReaderBuilder::new()
         .delimiter(separator)
@@ -38,7 +38,7 @@ pub(super) fn rows(text: &str, separator: u8, plain: bool) -> impl Iterator<Item
 }
 
 impl Row<'_> {
-    /// How many cells there are, up to the last that holds something.
+    /// How many cells there are, up to the last that is not blank.
     pub fn width(&self) -> usize {
         self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
     }
@@ -82,7 +82,7 @@ impl Row<'_> {
     }
 
     /// Whether it spans lines of which each has as many cells as the whole: two stray quotes may have joined them.
-    pub fn seems_to_hold_rows(&self) -> bool {
+    pub fn seems_to_span_rows(&self) -> bool {
         let mut lines = self.written.lines().filter(|line| !line.is_empty());
         self.cells.len() > 1
             && lines.clone().nth(1).is_some()
@@ -90,7 +90,7 @@ impl Row<'_> {
     }
 }
 
-/// People type `a, "b"`, and the CSV reader sees a quote only straight after the separator.
+/// People type `a, "b"`, and the CSV reader sees a quote only directly after the separator.
 fn quoted_after_space(cell: &str) -> Option<&str> {
     let inside = cell.strip_prefix(PADDING)?.trim_matches(PADDING).strip_prefix('"')?.strip_suffix('"')?;
     (!inside.replace("\"\"", "").contains('"')).then_some(inside)

@@ -33,8 +33,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         clean.as_bytes().to_vec(),
         format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n")).into_bytes(),
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        clean.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        clean.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
         encoding_rs::WINDOWS_1252.encode(clean).0.into_owned(),
         "Accounts, May;;\n;;\nuser;note;\nzoë;\"a,b;\nc\";\n;;\nbo;;\n".into(),
         "sep=|\nuser|note\nzoë|\"a,b;\nc\"\nbo|".into(),
@@ -86,6 +85,19 @@ fn a_given_encoding_settles_how_the_file_is_read() {
     assert!(guessed.contains("windows-1252") && guessed.contains("`encoding`"), "{guessed}");
     let mixed = cells(b"user,note\nJos\xc3\xa9,x\nAndr\xe9,y\n", &USES_BOTH).unwrap_err();
     assert!(mixed.starts_with("t.csv:3: this line is not UTF-8"), "{mixed}");
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_needs_its_encoding() {
+    let text = "user,note\nzoë,a\n";
+    for (to_bytes, name) in [(u16::to_le_bytes as fn(u16) -> _, "utf-16le"), (u16::to_be_bytes, "utf-16be")] {
+        let bytes: Vec<u8> = text.encode_utf16().flat_map(to_bytes).collect();
+        assert!(cells(&bytes, &USES_BOTH).unwrap_err().contains("UTF-16 without a byte-order mark"));
+        assert_eq!(
+            cells(&bytes, &Hints { encoding: name.parse().ok(), ..USES_BOTH }).unwrap()[1],
+            ["zoë", "a"]
+        );
+    }
 }
 
 #[test]

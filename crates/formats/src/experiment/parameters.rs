@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use plimsoll_model::{Invalid, secrets};
 
-use crate::nearest;
+use crate::suggest::nearest;
 use crate::template::{Token, tokens, unclosed};
 
-/// Names are in small letters so that, as environment variables, they cannot replace `PATH` or `IFS`.
+/// Names are lowercase so that, as environment variables, they cannot replace `PATH` or `IFS`.
 pub(super) fn check(name: &str, value: &str) -> Result<(), Invalid> {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
     if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(allowed) {
-        let remedy = "use small letters, digits and underscores, beginning with a letter";
+        let remedy = "use lowercase letters, digits and underscores, beginning with a letter";
         return Err(Invalid::new(format!("{name:?} cannot name a parameter"), remedy));
     }
     if value.contains('\0') {
-        return Err(Invalid::new(format!("{name} holds a NUL character"), "remove it"));
+        return Err(Invalid::new(format!("{name} contains a NUL character"), "remove it"));
     }
     Ok(())
 }
@@ -49,7 +49,7 @@ pub(super) fn keep_if_secret(name: &str, value: &str, headers: &[&String]) {
     }
 }
 
-/// A matrix's value in a variant's name. Values that are masked alike are told apart by their places in the list.
+/// A matrix's value in a variant's name. Values that are masked alike are distinguished by their positions in the list.
 pub(super) fn label(name: &str, value: &str, all: &[String]) -> String {
     let label = shown(name, value);
     let has_twin = all.iter().any(|other| other != value && shown(name, other) == label);

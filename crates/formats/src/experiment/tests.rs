@@ -1,3 +1,4 @@
+use plimsoll_model::Invalid;
 use proptest::prelude::*;
 
 use super::*;

@@ -21,5 +21,5 @@ pub fn json_schema() -> schemars::Schema {
 /// Whether this YAML is meant as a plan, and not as an experiment or a result.
 pub fn is_plan(bytes: &[u8]) -> bool {
     let is_key = |line: &str| line.starts_with("steps:") || line.starts_with("scenarios:");
-    crate::glimpse(bytes).lines().any(is_key)
+    crate::text::glimpse(bytes).lines().any(is_key)
 }

@@ -7,13 +7,15 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_saphyr::Spanned;
 
+use super::parse::bytes_of;
+
 /// A value and its position in the file. One that was built by code, with `into`, has the position zero.
 // Boxed: a plan may have 100,000 steps, and each uses few of its keys.
 #[derive(Debug, Clone, Default)]
 pub struct Located<T>(Box<(T, Position)>);
 
 #[derive(Debug, Clone, Default)]
-pub struct Position {
+pub(super) struct Position {
     pub line: u32,
     pub column: u32,
     /// The bytes that spell the value. For an alias, they are those of its anchor.
@@ -25,7 +27,7 @@ impl<T> Located<T> {
         self.0.0
     }
 
-    pub(crate) fn position(&self) -> &Position {
+    pub(super) fn position(&self) -> &Position {
         &self.0.1
     }
 }
@@ -62,7 +64,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Located<T> {
         let position = Position {
             line: spanned.referenced.line() as u32,
             column: spanned.referenced.column() as u32,
-            bytes: crate::yaml::bytes_of(&spanned),
+            bytes: bytes_of(&spanned),
         };
         Ok(Self(Box::new((spanned.value, position))))
     }

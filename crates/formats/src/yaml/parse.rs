@@ -1,4 +1,4 @@
-//! YAML with limits, and with errors that name their place.
+//! Parses YAML within limits, with errors that name their location.
 
 use std::ops::Range;
 
@@ -8,25 +8,18 @@ use serde_saphyr::{Error, Location, MessageFormatter as _, Spanned, UserMessageF
 
 use crate::suggest::nearest;
 
-/// A value and where it was written, as `file:line:column`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Placed<T> {
-    pub value: T,
-    pub place: String,
-}
-
 pub fn place(name: &str, location: Location) -> String {
     format!("{name}:{}:{}", location.line(), location.column())
 }
 
 /// The bytes of the file that spell a value.
-pub(crate) fn bytes_of<T>(written: &Spanned<T>) -> Option<Range<usize>> {
+pub(super) fn bytes_of<T>(written: &Spanned<T>) -> Option<Range<usize>> {
     let span = written.defined.span();
     let (at, length) = span.byte_offset().zip(span.byte_len())?;
     Some(at as usize..(at + length) as usize)
 }
 
-/// A single value as it is spelt in the file: `007` and `1.10` are not to become `7` and `1.1`.
+/// A single value as it is spelled in the file: `007` and `1.10` must not become `7` and `1.1`.
 pub fn spelling<T>(source: &str, written: &Spanned<T>) -> Option<String> {
     source.get(bytes_of(written)?).map(str::to_owned)
 }
@@ -44,7 +37,7 @@ pub fn read_all<T: DeserializeOwned>(name: &str, text: &str) -> Result<Vec<T>, I
 
 fn options() -> serde_saphyr::Options {
     serde_saphyr::options! {
-        // `on` and `no` are likelier to be a parameter's values than booleans.
+        // `on` and `no` are more likely to be a parameter's values than booleans.
         strict_booleans: true,
         with_snippet: false,
         budget: serde_saphyr::budget! { max_depth: 64, max_nodes: 1_000_000, max_events: 2_000_000 },
@@ -58,12 +51,12 @@ pub(crate) fn unknown_key(key: &str, expected: &[&str]) -> Invalid {
 
 fn explain(name: &str, text: &str, error: &Error) -> Invalid {
     // It looks like a space, and text that is copied from a web page often has it.
-    let has_false_space = |line: &str| {
+    let has_no_break_space = |line: &str| {
         line.trim_start_matches(' ').starts_with('\u{a0}')
             || line.contains(":\u{a0}")
             || line.trim_start().starts_with("-\u{a0}")
     };
-    if let Some(line) = text.lines().position(has_false_space) {
+    if let Some(line) = text.lines().position(has_no_break_space) {
         let invalid = Invalid::new(
             "this line has a no-break space where YAML needs a plain one",
             "type the space again",
@@ -74,13 +67,13 @@ fn explain(name: &str, text: &str, error: &Error) -> Invalid {
         Error::SerdeUnknownField { field, expected, .. } => unknown_key(field, expected),
         other if UserMessageFormatter.format_message(other).contains("too large or too complex") => {
             Invalid::new(
-                "the file is too large or too deeply nested, once its aliases are written out",
+                "the file is too large or too deeply nested, once its aliases are expanded",
                 "the limits are a million values, 100,000 of them from aliases, and 64 levels",
             )
         }
         other => Invalid::new(
             UserMessageFormatter.format_message(other),
-            "check the indentation, and put quotes around text that holds ': ', ' #' or braces",
+            "check the indentation, and put quotes around text that contains ': ', ' #' or braces",
         ),
     };
     invalid.at(error.location().map_or(name.to_owned(), |location| place(name, location)))

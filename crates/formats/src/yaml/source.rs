@@ -1,11 +1,12 @@
-//! The text of the plan that is being read.
+//! The text of the file that is being read.
 
 use plimsoll_model::Invalid;
 
-use crate::plan::schema::{Located, OneOrMany, Value};
+use super::located::Located;
+use super::value::{OneOrMany, Value};
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Source<'a> {
+pub(crate) struct Source<'a> {
     pub name: &'a str,
     pub text: &'a str,
     /// For an imported plan, where in the original file each line came from.
@@ -33,7 +34,12 @@ impl<'a> Source<'a> {
         Invalid::new(cause, remedy).at(self.location(value))
     }
 
-    /// Each of the values. A single one has its text as the file spells it: `007` must not become `7`.
+    /// A single value as the file spells it: `007` must not become `7`.
+    pub fn spelling<T>(&self, value: &Located<T>) -> Option<&'a str> {
+        self.text.get(value.position().bytes.clone()?)
+    }
+
+    /// Each of the values, with its text if it is a scalar.
     pub fn items<'v>(&self, values: &'v Located<OneOrMany>) -> Vec<(&'v Value, Option<&'v str>)>
     where
         'a: 'v,
@@ -42,7 +48,7 @@ impl<'a> Source<'a> {
         match value {
             Value::List(items) => items.iter().map(|item| (item, item.as_written(self.text))).collect(),
             one @ (Value::Boolean(_) | Value::Integer(_) | Value::Float(..)) => {
-                vec![(one, values.position().bytes.clone().and_then(|bytes| self.text.get(bytes)))]
+                vec![(one, self.spelling(values))]
             }
             one => vec![(one, one.as_text())],
         }

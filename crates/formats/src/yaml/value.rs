@@ -1,10 +1,8 @@
-//! The leaves of a plan, and the values whose shape is not fixed by their key.
+//! Scalars, and values whose shape is not fixed by their key.
 
 use std::fmt;
 use std::ops::Range;
 
-use indexmap::IndexMap;
-use plimsoll_model::Invalid;
 use schemars::JsonSchema;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
@@ -13,11 +11,8 @@ use super::located::Located;
 
 pub type Text = Located<String>;
 pub type Setting = Located<Scalar>;
-pub type Settings = IndexMap<String, Setting>;
-/// The fields of a query or a form. A name may have several values.
-pub type Fields = IndexMap<String, Located<OneOrMany>>;
 
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -98,35 +93,6 @@ impl OneOrMany {
             Value::List(items) => items.push(value.into()),
             first => *first = Value::List(vec![first.clone(), value.into()]),
         }
-    }
-}
-
-/// A field of a multipart body that is more than plain text. It has either `file` or `text`.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct FormPart {
-    pub file: Option<String>,
-    pub text: Option<String>,
-    pub media_type: Option<String>,
-    pub filename: Option<String>,
-}
-
-impl FormPart {
-    pub(crate) fn from_entries(entries: &[(String, Value)]) -> Result<Self, Invalid> {
-        let find = |wanted: &str| entries.iter().find(|(key, _)| key == wanted).map(|(_, value)| value);
-        let keys = [if find("text").is_some() { "text" } else { "file" }, "type", "filename"];
-        if let Some((key, _)) = entries.iter().find(|(key, _)| !keys.contains(&key.as_str())) {
-            return Err(crate::yaml::unknown_key(key, &keys));
-        }
-        let get = |key| find(key).and_then(Value::as_text).map(str::to_owned);
-        Ok(Self { file: get("file"), text: get("text"), media_type: get("type"), filename: get("filename") })
-    }
-}
-
-impl From<FormPart> for Value {
-    fn from(FormPart { file, text, media_type, filename }: FormPart) -> Self {
-        let entries = [("file", file), ("text", text), ("type", media_type), ("filename", filename)];
-        let present = entries.into_iter().filter_map(|(key, text)| Some((key.to_owned(), Self::Text(text?))));
-        Self::Map(present.collect())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Tells what a file is from what is in it, since its name often does not say.
+//! Detects the kind of a file from its contents, since its name often does not say.
 
 #[cfg(test)]
 mod tests;
@@ -9,10 +9,10 @@ use std::sync::LazyLock;
 use plimsoll_model::Invalid;
 use regex::Regex;
 
-use crate::pattern;
+use crate::regexes::pattern;
 
-/// What tells a kind is at the start of a file, or in a file no larger than this.
-const MOST_LOOKED_AT: usize = 4_000_000;
+/// What identifies a kind is at the start of a file, or in a file no larger than this.
+const MAX_INSPECTED_BYTES: usize = 4_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -30,13 +30,13 @@ static TAURUS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 /// No other tool's file has these at its top level.
-static SURELY_TAURUS: LazyLock<Regex> = LazyLock::new(|| {
+static CERTAINLY_TAURUS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(?m)^["']?(execution|included-configs)["']?\s*:|^\s*\{?\s*"execution"\s*:\s*[\[{]"#)
 });
-static OURS: LazyLock<Regex> =
+static PLIMSOLL: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)^\s*(steps\s*:\s*($|\[|#)|(variants|matrix|target)\s*:)"#));
 /// A plan's bodies and an experiment's commands may look like anything.
-static SURELY_OURS: LazyLock<Regex> = LazyLock::new(|| {
+static CERTAINLY_PLIMSOLL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?m)^(steps|variants|matrix|target)\s*:|^scenarios\s*:(?s:.*)\bsteps\s*:|\A\s*\{\s*"?(steps|base|format)"?\s*:"#,
     )
@@ -47,38 +47,39 @@ static CURL: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static YAML: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(["']?[\w-]+["']?\s*:(\s|$)|- |---|[{\[<%])"#));
-static LISTED: LazyLock<Regex> = LazyLock::new(|| {
+static URL_LINE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"^"?(([A-Z]+ +)?((?i:https?://)|/($|[^/*])|[\w.-]+(:\d+|/|\.\w+($|\?| +[A-Z]+\b)))|\w+\s*=|\$[({]?\w|localhost)"#,
     )
 });
 
 impl Kind {
-    /// `None` for what is no other tool's, such as a plan of our own, and for what cannot be read.
+    /// `None` for what is not another tool's, such as a plan of our own, and for what cannot be read.
     pub fn of(name: &str, bytes: &[u8]) -> Option<Self> {
         Self::recognise(name, bytes).ok().flatten()
     }
 
     /// The same, but an error names a format that is known and cannot be read.
     pub fn recognise(name: &str, bytes: &[u8]) -> Result<Option<Self>, Invalid> {
-        let text = plimsoll_formats::glimpse(&bytes[..bytes.len().min(MOST_LOOKED_AT)]).replace("\n\n", "\n");
+        let text =
+            plimsoll_formats::glimpse(&bytes[..bytes.len().min(MAX_INSPECTED_BYTES)]).replace("\n\n", "\n");
         let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
         let first = lines().next().unwrap_or_default();
-        let ends = |ending: &str| name.to_ascii_lowercase().ends_with(ending);
-        if ends(".jmx") || (first.starts_with('<') && text.contains("<jmeterTestPlan")) {
+        let has_extension = |ending: &str| name.to_ascii_lowercase().ends_with(ending);
+        if has_extension(".jmx") || (first.starts_with('<') && text.contains("<jmeterTestPlan")) {
             return Ok(Some(Self::Jmx));
         }
         if HAR.is_match(text.trim_start()) {
             return Ok(Some(Self::Har));
         }
-        let is_yaml = YAML.is_match(first) || ends(".yaml") || ends(".yml");
+        let is_yaml = YAML.is_match(first) || has_extension(".yaml") || has_extension(".yml");
         let is_curl = |line: &str| CURL.is_match(line) && !line.contains(" -Uri ");
         if is_curl(first) || (!is_yaml && unsupported::by_name(name).is_none() && lines().any(is_curl)) {
             return Ok(Some(Self::Curl));
         }
         // The bodies in a list may look like anything too.
         let is_known = if is_yaml {
-            SURELY_OURS.is_match(&text) || SURELY_TAURUS.is_match(&text)
+            CERTAINLY_PLIMSOLL.is_match(&text) || CERTAINLY_TAURUS.is_match(&text)
         } else {
             first.starts_with("http://") || first.starts_with("https://")
         };
@@ -86,21 +87,21 @@ impl Kind {
             return Err(refusal);
         }
         // A REST client's file may be only lines of METHOD URL.
-        let is_list = LISTED.is_match(first) || (!is_yaml && lines().any(|line| LISTED.is_match(line)));
+        let is_list = URL_LINE.is_match(first) || (!is_yaml && lines().any(|line| URL_LINE.is_match(line)));
         if let Some(refusal) =
             unsupported::by_name(name).filter(|_| !lines().all(|line| line.contains(" http")))
         {
             return Err(refusal);
         }
         Ok(match () {
-            () if ends(".har") => Some(Self::Har),
+            () if has_extension(".har") => Some(Self::Har),
             () if is_list => Some(Self::UrlList),
             () if TAURUS.is_match(&text)
-                && (!OURS.is_match(&text) || text.lines().any(|line| line.starts_with("execution:"))) =>
+                && (!PLIMSOLL.is_match(&text) || text.lines().any(|line| line.starts_with("execution:"))) =>
             {
                 Some(Self::Taurus)
             }
-            () if ends(".txt") && !is_yaml && !first.is_empty() => Some(Self::UrlList),
+            () if has_extension(".txt") && !is_yaml && !first.is_empty() => Some(Self::UrlList),
             () => None,
         })
     }

@@ -1,4 +1,4 @@
-//! Formats that people bring and that cannot be read. Each is named, with the way from it to one that can.
+//! Formats that people bring and that cannot be read. Each is named, with how to convert it to one that can.
 
 use std::sync::LazyLock;
 
@@ -8,10 +8,10 @@ use regex::bytes::{RegexSet, RegexSetBuilder};
 const AS_CURL: &str = "write each request as a curl command, and give that";
 const FROM_BROWSER: &str = "in the browser's network panel, use Copy as cURL instead, or save a HAR file";
 const REWRITE: &str =
-    "write its steps as a plimsoll plan, or record the same visit as a HAR file and import that";
+    "write its steps as a plimsoll plan, or record the same session as a HAR file and import that";
 const AS_HAR: &str = "export it as a HAR file, and give that";
 
-/// What a file is, the pattern that tells it, and the remedy. The first that matches counts.
+/// What a file is, the pattern that identifies it, and the remedy. The first that matches counts.
 const FORMATS: [(&str, &str, &str); 27] = [
     (
         "a Postman collection",
@@ -105,7 +105,7 @@ const FORMATS: [(&str, &str, &str); 27] = [
     (
         "a browser test",
         r#"(from |require\()["'](@playwright/test|puppeteer|selenium-webdriver)["']|^from (playwright|selenium)\b"#,
-        "record the visit as a HAR file, and give that",
+        "record the session as a HAR file, and give that",
     ),
     (
         "an HTML page",
@@ -114,11 +114,11 @@ const FORMATS: [(&str, &str, &str); 27] = [
     ),
 ];
 
-/// For files whose contents tell nothing.
-const ENDINGS: [(&[&str], &str, &str); 8] = [
+/// For files whose contents give no clue.
+const EXTENSIONS: [(&[&str], &str, &str); 8] = [
     (&["saz"], "a Fiddler archive", AS_HAR),
     (&["chls", "chlz", "chlsj"], "a Charles session", AS_HAR),
-    (&["pcap", "pcapng"], "a packet capture", "record the visit as a HAR file, and give that"),
+    (&["pcap", "pcapng"], "a packet capture", "record the session as a HAR file, and give that"),
     (&["ps1"], "a PowerShell script", AS_CURL),
     (&["http", "rest", "hurl"], "a file of requests written out, as for a REST client", AS_CURL),
     (&["js", "mjs", "ts", "py", "scala", "java", "kt", "groovy", "rb", "go"], "a program", REWRITE),
@@ -141,7 +141,8 @@ pub(super) fn by_contents(text: &str) -> Option<Invalid> {
 }
 
 pub(super) fn by_name(name: &str) -> Option<Invalid> {
-    let ending = name.rsplit_once('.')?.1.to_ascii_lowercase();
-    let (_, format, remedy) = ENDINGS.iter().find(|(endings, ..)| endings.contains(&&ending[..]))?;
+    let extension = name.rsplit_once('.')?.1.to_ascii_lowercase();
+    let (_, format, remedy) =
+        EXTENSIONS.iter().find(|(extensions, ..)| extensions.contains(&&extension[..]))?;
     Some(refusal(format, remedy))
 }

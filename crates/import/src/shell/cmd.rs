@@ -9,10 +9,12 @@ use std::sync::LazyLock;
 use plimsoll_model::Invalid;
 use regex::Regex;
 
-use super::{Command, Cursor, Input, Variables};
-use crate::pattern;
+use super::command::{Command, Input};
+use super::cursor::Cursor;
+use super::variables::Variables;
+use crate::regexes::pattern;
 
-const AS_MEANT: &str = "the browser's escapes are undone, so the request is the one that the browser sent; \
+const BROWSER_ESCAPES_UNDONE: &str = "the browser's escapes are undone, so the request is the one that the browser sent; \
                         cmd.exe would leave some of them in";
 
 /// A word in plain quotes with a caret before each of its symbols.
@@ -25,7 +27,7 @@ static OLDER_CHROME: LazyLock<Regex> = LazyLock::new(|| {
 static FIREFOX: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^"(?:[^"\\]|\\[^"])*(?:""|"%"|"\^\n|\\\$)"#));
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^%([A-Za-z_][A-Za-z_0-9]*)%"));
 /// A name that cannot be the text between two percent-escapes, as `C3` is in `%C3%A9`.
-static SURELY_A_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Z_]{3,}[A-Z\d_]*$"));
+static CERTAINLY_A_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Z_]{3,}[A-Z\d_]*$"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?i:#|::|@?rem\b|@echo\b)"));
 static SET: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"^(?i:@?set) +(?:"(\w+=.*)"|(\w+=(?:\^.|[^&\n])*))"#));
@@ -75,14 +77,14 @@ pub(super) fn read(
         } else if cursor.eat("|") {
             break true;
         } else if let Some(found) = REDIRECTION.find(cursor.rest) {
-            let sign = cursor.advance(found.len());
-            let path = if sign.contains('&') { String::new() } else { reader.word()? };
-            command.input = sign.starts_with('<').then_some(Input::File(path)).or(command.input.take());
+            let operator = cursor.advance(found.len());
+            let path = if operator.contains('&') { String::new() } else { reader.word()? };
+            command.input = operator.starts_with('<').then_some(Input::File(path)).or(command.input.take());
         } else {
             command.words.push(reader.word()?);
         }
     };
-    command.warnings.extend(reader.differs.then_some(AS_MEANT));
+    command.warnings.extend(reader.differs.then_some(BROWSER_ESCAPES_UNDONE));
     Ok(pipes)
 }
 
@@ -93,7 +95,7 @@ impl<'b> Reader<'_, 'b> {
         let has_carets = is_older_chrome || rest.starts_with("^\"");
         let is_from_browser = has_carets || FIREFOX.is_match(rest);
         self.differs |= is_older_chrome;
-        // cmd and the C runtime each keep their own account of whether a quote is open.
+        // cmd and the C runtime each track separately whether a quote is open.
         let (mut quoted_for_cmd, mut quoted) = (false, false);
         let (mut word, mut backslashes) = (String::new(), 0);
         while quoted || self.cursor.peek().is_some_and(|c| !c.is_whitespace()) {
@@ -105,7 +107,7 @@ impl<'b> Reader<'_, 'b> {
             let mut c = self.cursor.next_in_quotes()?;
             match c {
                 '^' if has_carets || !quoted_for_cmd || self.cursor.peek() == Some('\n') => {
-                    // The line goes on. An empty one after it stands for a line break, as a quote did in old browsers.
+                    // The line continues. An empty one after it stands for a line break, as a quote did in old browsers.
                     if !self.cursor.eat("\n") {
                         c = self.cursor.next().unwrap_or('^');
                     } else if self.cursor.eat("\n") || (is_from_browser && self.cursor.peek() == Some('"')) {
@@ -164,7 +166,7 @@ impl<'b> Reader<'_, 'b> {
             .captures(self.cursor.rest.starts_with('%').then_some(self.cursor.rest)?)?
             .get(1)?
             .as_str();
-        (self.variables.has(name) || SURELY_A_NAME.is_match(name))
+        (self.variables.has(name) || CERTAINLY_A_NAME.is_match(name))
             .then(|| self.cursor.advance(name.len() + 2))?;
         Some(name)
     }

@@ -1,35 +1,35 @@
-//! Tells which shell a text was written for, from how it is quoted.
+//! Detects which shell a text was written for, from how it is quoted.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::pattern;
+use crate::regexes::pattern;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dialect {
     Posix,
-    /// It has `""` within a word, and nothing else to tell by. It is read as POSIX.
+    /// It has `""` within a word, and no other clue. It is read as POSIX.
     PosixOrCmd,
     Cmd,
     PowerShell,
 }
 
-/// Comments and double-quoted text, which tell nothing; and the first signs of each shell outside them.
+/// Comments and double-quoted text, which give no clue; and the first signs of each shell outside them.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?mi)^\s*(?:#|::|@?rem\b).*|"(?:[^"\\]|\\(?s:.))*"|(?<cmd>\s\^")|(?<posix>'|\\[ \t]*$|^export\s)"#,
     )
 });
 static POWERSHELL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?mi) `[ \t]*\n\s*[-'\x22h]|\$\{?env:\w"));
-/// A caret that goes on with a line or escapes; `"%"` and doubled quotes, as Firefox writes them; cmd's own words.
+/// A caret that continues a line or escapes; `"%"` and doubled quotes, as Firefox writes them; cmd's own words.
 static CMD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?m)[ "]\^[ \t]*$|\^%\^|"\^\{|\^\\[\[{]|\^&\w+=|"%"|[{\[]""[^"\s]|[^\\\s"]"":|[^\\\s]"""|=""[^$\s"]|: ""\w|%[A-Z]{2,}_[A-Z\d_]+%|[\s"]%[A-Z]{3,}%|(?i:^\s*(@echo|set\s+"?\w+=)|\bcurl\.exe\b)"#,
     )
 });
 /// What rules out a POSIX shell even beside a `$NAME`: a caret that ends a line, `"%"`, or JSON with doubled quotes.
-static SURELY_CMD: LazyLock<Regex> = LazyLock::new(|| pattern(r#" \^\n|"%"|\{""[\w$@-]+"":"#));
+static CERTAINLY_CMD: LazyLock<Regex> = LazyLock::new(|| pattern(r#" \^\n|"%"|\{""[\w$@-]+"":"#));
 static POSIX_VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\\^]\$\{?[A-Z][A-Z_\d]+\b"));
 
 impl Dialect {
@@ -43,7 +43,7 @@ impl Dialect {
         if POWERSHELL.is_match(text) && !text.contains("'\\''") && !text.contains(" \\\n") {
             return Self::PowerShell;
         }
-        if has_sign("posix") || (POSIX_VARIABLE.is_match(text) && !SURELY_CMD.is_match(text)) {
+        if has_sign("posix") || (POSIX_VARIABLE.is_match(text) && !CERTAINLY_CMD.is_match(text)) {
             return Self::Posix;
         }
         let has_doubled_quote = TOKEN.find_iter(text).any(|token| text[token.end()..].starts_with('"'));

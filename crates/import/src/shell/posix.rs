@@ -5,8 +5,11 @@ use std::sync::LazyLock;
 use plimsoll_model::Invalid;
 use regex::Regex;
 
-use super::{Command, Cursor, Input, Variables, is_of_name};
-use crate::{pattern, word};
+use super::command::{Command, Input};
+use super::cursor::Cursor;
+use super::variables::{Variables, is_name_char};
+use crate::regexes::pattern;
+use crate::word;
 
 const UNQUOTED_AMPERSAND: &str =
     "an & outside quotes is sent as part of its word, though a shell would end the command there";
@@ -53,7 +56,7 @@ pub(super) fn read(
         } else if let Some(found) = OUTPUT.find(cursor.rest) {
             if !cursor.advance(found.len()).contains(">&") && reader.word()?.starts_with('-') {
                 return Err(Invalid::new(
-                    "a > stands before an option",
+                    "a > comes before an option",
                     "take the prompts out of the command",
                 ));
             }
@@ -81,14 +84,14 @@ impl Reader<'_, '_> {
         if self.is_powershell { '`' } else { '\\' }
     }
 
-    /// Tools that print commands let any shell's way to go on with a line stand with any quotes. A command that was
+    /// Tools that print commands mix any shell's line continuation with any quotes. A command that was
     /// pasted into one line keeps its backslashes.
     fn skip_space(&mut self) {
         loop {
             self.cursor.take_while(|c| c.is_whitespace() && c != '\n');
             let Some(after) = self.cursor.rest.strip_prefix(['\\', '^', '`']) else { return };
-            let is_spare = self.cursor.peek() == Some('\\') && after.starts_with(' ');
-            if !is_spare && !after.is_empty() && !after.trim_start_matches([' ', '\t']).starts_with('\n') {
+            let is_leftover = self.cursor.peek() == Some('\\') && after.starts_with(' ');
+            if !is_leftover && !after.is_empty() && !after.trim_start_matches([' ', '\t']).starts_with('\n') {
                 return;
             }
             self.cursor.advance(1);
@@ -97,17 +100,17 @@ impl Reader<'_, '_> {
     }
 
     fn input(&mut self) -> Result<Option<HereDocument>, Invalid> {
-        let sign = ["<<<", "<<-", "<<", "<"].into_iter().find(|sign| self.cursor.eat(sign));
+        let operator = ["<<<", "<<-", "<<", "<"].into_iter().find(|operator| self.cursor.eat(operator));
         self.skip_space();
         let (is_quoted, word) = (self.cursor.rest.starts_with(['\'', '"', '\\']), self.word()?);
-        self.command.input = Some(match sign {
+        self.command.input = Some(match operator {
             Some("<<<") => Input::Text(word + "\n"),
             Some("<") => Input::File(word),
             _ => {
                 return Ok(Some(HereDocument {
                     end: word,
                     expands: !is_quoted,
-                    strips_tabs: sign == Some("<<-"),
+                    strips_tabs: operator == Some("<<-"),
                 }));
             }
         });
@@ -118,10 +121,12 @@ impl Reader<'_, '_> {
         let mut text = String::new();
         loop {
             self.cursor.take_while(|c| c == '\t' && document.strips_tabs);
-            let line =
-                self.cursor.rest.lines().next().ok_or_else(|| {
-                    Invalid::new("a here-document is never ended", "paste the whole command")
-                })?;
+            let line = self
+                .cursor
+                .rest
+                .lines()
+                .next()
+                .ok_or_else(|| Invalid::new("a here-document has no end", "paste the whole command"))?;
             if line.trim_end() == document.end {
                 self.cursor.advance(line.len());
                 return Ok(text);
@@ -139,7 +144,7 @@ impl Reader<'_, '_> {
         }
     }
 
-    /// Adds a word to the command, or several where a variable of the script stands alone and without quotes.
+    /// Adds a word to the command, or several where a variable of the script is alone and unquoted.
     fn argument(&mut self) -> Result<(), Invalid> {
         if self.cursor.rest.starts_with(['“', '”', '‘', '’', '–', '—']) {
             let remedy = "a word processor has changed it; type plain quotes and hyphens";
@@ -147,7 +152,7 @@ impl Reader<'_, '_> {
         }
         let (before, word) = (self.cursor.rest, self.word()?);
         let written = &before[..before.len() - self.cursor.rest.len()];
-        if written.starts_with('$') && written[1..].trim_matches(['{', '}']).chars().all(is_of_name) {
+        if written.starts_with('$') && written[1..].trim_matches(['{', '}']).chars().all(is_name_char) {
             self.command.words.extend(word.split_whitespace().map(str::to_owned));
         } else if self.is_powershell && word.matches('"').count() == word.matches("\\\"").count() {
             // Windows PowerShell leaves these for the program's C runtime to undo.
@@ -192,7 +197,7 @@ impl Reader<'_, '_> {
                     return Err(Invalid::new("the shell would make several words of {A..B}", remedy));
                 }
                 c => {
-                    // It is far likelier to be a query's than the shell's.
+                    // It is far more likely to be part of a query than an operator.
                     self.command.warnings.extend((c == '&').then_some(UNQUOTED_AMPERSAND));
                     word.push(c);
                 }
@@ -246,7 +251,7 @@ impl Reader<'_, '_> {
                 }
                 '\\' if let Some(code) = self.number("u", 16, 4).or_else(|| self.number("U", 16, 8)) => self
                     .character(code)
-                    .ok_or_else(|| Invalid::new("a \\u escape is no character", "correct it"))?,
+                    .ok_or_else(|| Invalid::new("a \\u escape is not a character", "correct it"))?,
                 '\\' => match self.cursor.next_in_quotes()? {
                     'c' => char::from(self.cursor.next_in_quotes()? as u8 & 0x1f),
                     c @ ('\\' | '\'' | '"' | '?') => c,
@@ -262,7 +267,7 @@ impl Reader<'_, '_> {
         if bytes.contains(&0) {
             let remedy = "put the body in a file, and send it with --data-binary @FILE";
             return Err(Invalid::new(
-                "a word holds a zero byte, at which the shell would cut it short",
+                "a word contains a zero byte, at which the shell would cut it short",
                 remedy,
             ));
         }
@@ -278,9 +283,9 @@ impl Reader<'_, '_> {
     }
 
     /// Reads nothing unless `prefix` and at least one digit come next.
-    fn number(&mut self, prefix: &str, radix: u32, most_digits: usize) -> Option<u32> {
+    fn number(&mut self, prefix: &str, radix: u32, max_digits: usize) -> Option<u32> {
         let after = self.cursor.rest.strip_prefix(prefix)?;
-        let count = after.chars().take(most_digits).take_while(|c| c.is_digit(radix)).count();
+        let count = after.chars().take(max_digits).take_while(|c| c.is_digit(radix)).count();
         let number = u32::from_str_radix(&after[..count], radix).ok()?;
         self.cursor.advance(prefix.len() + count);
         Some(number)
@@ -291,7 +296,7 @@ impl Reader<'_, '_> {
             |what| Invalid::new(what, "put its value in its place, or write a plain $ in single quotes");
         let is_braced = self.cursor.eat("{");
         _ = self.is_powershell && (self.cursor.eat("env:") || self.cursor.eat("Env:"));
-        let name = self.cursor.take_while(is_of_name);
+        let name = self.cursor.take_while(is_name_char);
         let next = self.cursor.peek().filter(|_| name.is_empty());
         if next == Some('(') {
             return Err(runs_a_command());

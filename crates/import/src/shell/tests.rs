@@ -2,6 +2,7 @@
 
 use proptest::prelude::*;
 
+use super::variables::is_name_char;
 use super::*;
 use crate::tests::SOURCES;
 
@@ -89,8 +90,8 @@ fn by_chrome(text: &str, quote: &str) -> String {
     for (at, c) in escaped.char_indices() {
         match c {
             '\n' => quoted.push_str("^\n\n"),
-            '%' if escaped[at + 1..].starts_with(is_of_name) => quoted.push_str("^%^"),
-            c if is_of_name(c) || " -:=+~'/.,?;()*`".contains(c) => quoted.push(c),
+            '%' if escaped[at + 1..].starts_with(is_name_char) => quoted.push_str("^%^"),
+            c if is_name_char(c) || " -:=+~'/.,?;()*`".contains(c) => quoted.push(c),
             c => quoted.extend(['^', c]),
         }
     }
@@ -104,7 +105,7 @@ fn by_firefox(text: &str) -> String {
 }
 
 #[test]
-fn a_dollar_in_json_with_doubled_quotes_is_no_variable() {
+fn a_dollar_in_json_with_doubled_quotes_is_not_a_variable() {
     assert_eq!(words(r#"curl -d "{""cost"":""$EUR 3""}""#), [["curl", "-d", r#"{"cost":"$EUR 3"}"#]]);
 }
 

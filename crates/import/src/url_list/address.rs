@@ -1,4 +1,4 @@
-//! Tells a host from a path, in a URL that has no scheme. A wrong guess would send load to a stranger.
+//! Distinguishes a host from a path, in a URL that has no scheme. A wrong guess would send load to a stranger.
 
 use std::net::Ipv4Addr;
 
@@ -46,7 +46,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_host_is_told_from_a_path() {
+    fn a_host_is_distinguished_from_a_path() {
         for url in [
             "a.test",
             "Example.COM/x",

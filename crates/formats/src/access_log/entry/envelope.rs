@@ -7,9 +7,9 @@ use regex::bytes::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::Time;
 use super::pattern::{ISO_TIME, compile};
-use crate::access_log::lines::LONGEST_LINE;
+use super::time::Time;
+use crate::access_log::lines::MAX_LINE_LENGTH;
 
 /// Docker cuts what is printed into records of this size.
 const DOCKER_RECORD: usize = 16 * 1024;
@@ -58,7 +58,7 @@ pub struct Container {
 }
 
 pub enum Unwrapped<'a> {
-    /// The line is no such record.
+    /// The line is not such a record.
     Plain,
     /// The rest is in a later record.
     Partial,
@@ -75,16 +75,16 @@ struct Record<'a> {
 impl Container {
     pub fn unwrap<'a>(&mut self, line: &'a str) -> Unwrapped<'a> {
         let Some(record) = docker(line).or_else(|| cri(line)) else { return Unwrapped::Plain };
-        let held = &mut self.partial[usize::from(record.is_stderr)];
-        if held.is_empty() && !record.is_partial {
+        let pending = &mut self.partial[usize::from(record.is_stderr)];
+        if pending.is_empty() && !record.is_partial {
             return Unwrapped::Whole(record.text, record.time);
         }
-        if held.len() < LONGEST_LINE {
-            held.push_str(&record.text);
+        if pending.len() < MAX_LINE_LENGTH {
+            pending.push_str(&record.text);
         }
         match record.is_partial {
             true => Unwrapped::Partial,
-            false => Unwrapped::Whole(std::mem::take(held).into(), record.time),
+            false => Unwrapped::Whole(std::mem::take(pending).into(), record.time),
         }
     }
 }

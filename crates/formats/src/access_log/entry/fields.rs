@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use plimsoll_model::result::LogFormat;
 
-use super::{Entry, Time, is_method, parse_status, split_request};
+use super::line::{Entry, is_method, parse_status, split_request};
+use super::time::Time;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumCount)]
 pub enum Field {
@@ -96,7 +97,7 @@ pub fn role_of(label: &str) -> Option<Role> {
     })
 }
 
-/// The role of a value inside `depth` objects. It gives way to any value further out.
+/// The role of a value inside `depth` objects. Any value further out wins over it.
 pub fn nested((field, rank): Role, depth: u8) -> Role {
     (field, depth * RANKS + rank)
 }
@@ -109,7 +110,7 @@ impl<'a> Fields<'a> {
     pub fn offer(&mut self, (field, rank): Role, value: impl Into<Cow<'a, str>>) {
         match &mut self.0[field as usize] {
             Some((_, parts)) if field == Field::TimePart => parts.to_mut().extend([" ", &value.into()]),
-            Some((held, _)) if *held <= rank => {}
+            Some((best, _)) if *best <= rank => {}
             slot => *slot = Some((rank, value.into())),
         }
     }
@@ -118,7 +119,7 @@ impl<'a> Fields<'a> {
         self.0[field as usize].as_ref().map(|(_, value)| &**value)
     }
 
-    /// Whether anything says what was asked for.
+    /// Whether anything says what was requested.
     pub fn name_a_request(&self) -> bool {
         [Field::Request, Field::Method, Field::Target, Field::Stem, Field::BarePath]
             .iter()
@@ -137,7 +138,7 @@ impl<'a> Fields<'a> {
         })
     }
 
-    /// The path, joined with its query if that was logged apart.
+    /// The path, joined with its query if that was logged separately.
     fn target(&mut self, path: Option<Cow<'a, str>>) -> Option<Cow<'a, str>> {
         let rooted = |path: Cow<'a, str>| match &*path {
             "-" => "/".into(),

@@ -1,12 +1,12 @@
-//! One JSON object a line. Structured logs often hold a server's messages as well as its requests.
+//! One JSON object per line. Structured logs often contain a server's messages as well as its requests.
 
 use plimsoll_model::result::LogFormat;
 use serde_json::Value;
 
-use super::Line;
 use super::fields::{Field, Fields, nested, role_of};
+use super::line::Line;
 
-const DEEPEST: u8 = 4;
+const MAX_DEPTH: u8 = 4;
 /// Objects whose status is not the one that the client got.
 const OTHER_EXCHANGES: [&str; 3] = ["upstream", "err", "error"];
 const PROBLEM_LEVELS: [&str; 6] = ["warn", "warning", "error", "fatal", "panic", "critical"];
@@ -29,14 +29,14 @@ pub fn parse(line: &str) -> Option<Line<'static>> {
         object["jsonPayload"]["@type"].as_str().is_some_and(|kind| kind.ends_with(".LoadBalancerLogEntry"));
 
     let mut fields = Fields::default();
-    offer(&mut fields, "", Place::default(), object);
+    offer(&mut fields, "", Nesting::default(), object);
     if omits_zero && fields.get(Field::Status).is_none() {
         fields.offer((Field::Status, 0), "0");
     }
     let names_a_request = fields.name_a_request();
     match fields.entry(LogFormat::Json) {
         Some(entry) if names_a_request || !is_problem => Some(Line::Request(entry)),
-        // A request whose status has an unknown label must not pass for a message.
+        // A request whose status has an unknown label must not be taken for a message.
         _ => (is_problem || (is_message && !names_a_request)).then_some(Line::Other),
     }
 }
@@ -62,16 +62,16 @@ fn is_problem(level: &Value) -> bool {
 
 /// Where in the line's object a value is.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Nesting {
     depth: u8,
-    /// A size here may be the request's own, so it gives way to any other.
+    /// A size here may be the request's own, so any other wins over it.
     in_request: bool,
 }
 
 /// Takes the values of an object and of those inside it, as Caddy nests the request's.
-fn offer(fields: &mut Fields, label: &str, place: Place, value: Value) {
-    let Place { depth, in_request } = place;
-    let penalty = |field| if in_request && field == Field::Bytes { DEEPEST } else { 0 };
+fn offer(fields: &mut Fields, label: &str, nesting: Nesting, value: Value) {
+    let Nesting { depth, in_request } = nesting;
+    let penalty = |field| if in_request && field == Field::Bytes { MAX_DEPTH } else { 0 };
     let role = || role_of(label).map(|role| nested(role, depth + penalty(role.0)));
     match value {
         Value::String(text) => {
@@ -80,10 +80,10 @@ fn offer(fields: &mut Fields, label: &str, place: Place, value: Value) {
             }
         }
         Value::Number(number) => role().into_iter().for_each(|role| fields.offer(role, number.to_string())),
-        Value::Array(items) => items.into_iter().take(1).for_each(|item| offer(fields, label, place, item)),
-        Value::Object(object) if depth < DEEPEST && !OTHER_EXCHANGES.contains(&label) => {
+        Value::Array(items) => items.into_iter().take(1).for_each(|item| offer(fields, label, nesting, item)),
+        Value::Object(object) if depth < MAX_DEPTH && !OTHER_EXCHANGES.contains(&label) => {
             let inside =
-                Place { depth: depth + 1, in_request: in_request || ["request", "req"].contains(&label) };
+                Nesting { depth: depth + 1, in_request: in_request || ["request", "req"].contains(&label) };
             for (key, value) in object {
                 // The Elastic Common Schema has an `original` in other objects too.
                 let key = if (label, &*key) == ("url", "original") { "url.original" } else { &key };

@@ -39,7 +39,7 @@ pub fn is_message(line: &str) -> bool {
     MESSAGE.is_match(line.as_bytes())
 }
 
-/// Whether a level stands between tabs, as in Caddy's console format. Its requests have one too.
+/// Whether a level appears between tabs, as in Caddy's console format. Its requests have one too.
 pub fn has_level(line: &str) -> bool {
     static LEVEL: LazyLock<Regex> = LazyLock::new(|| {
         compile(r"^[^\t]*\t(?:\x1b\[\d+m)?(?:DEBUG|INFO|WARN|ERROR)(?:\x1b\[0m)?\t")

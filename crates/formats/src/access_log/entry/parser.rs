@@ -1,10 +1,13 @@
 //! Decides which format reads a line.
 
 use super::envelope::{self, Container, Unwrapped};
+use super::format::Format;
+use super::line::{Entry, Line};
+use super::time::Time;
 use super::w3c::Columns;
-use super::{Entry, Format, Line, Time, fields, json, messages, proxies, text};
+use super::{fields, json, messages, proxies, text};
 
-/// Reads the lines of one file, in order: a header or a partial line bears on those after it.
+/// Reads the lines of one file, in order: a header or a partial line affects those after it.
 #[derive(Debug, Clone, Default)]
 pub struct Parser {
     /// If there is one, no other format is tried.
@@ -68,9 +71,9 @@ impl Parser {
         // Envoy's and S3's lines look like the common format up to the status, but no size follows it.
         match text::parse(line) {
             Some(entry) if entry.time.is_some() && entry.bytes.is_some() => Some(Line::Request(entry)),
-            in_part => proxies::parse(line)
+            partial => proxies::parse(line)
                 .or_else(|| messages::is_message(line).then_some(Line::Other))
-                .or(in_part.map(Line::Request))
+                .or(partial.map(Line::Request))
                 .or_else(|| json::parse_after_text(line)),
         }
     }
@@ -83,5 +86,15 @@ impl Parser {
         let is_message = messages::is_message(line) || (self.format.is_none() && messages::has_level(line));
         let is_other = body.is_empty() || body.starts_with('#') || is_message;
         if is_other { Line::Other } else { Line::Unreadable }
+    }
+}
+
+impl<'a> Entry<'a> {
+    /// Reads a line in any known format that needs no header. Only a status is required.
+    pub fn parse(line: &'a str) -> Option<Self> {
+        match Parser::default().parse(line) {
+            Line::Request(entry) => Some(entry),
+            Line::Other | Line::Unreadable => None,
+        }
     }
 }

@@ -5,15 +5,15 @@ use std::sync::LazyLock;
 use plimsoll_model::result::LogFormat;
 
 use super::fields::Field;
+use super::line::{Entry, Line};
 use super::pattern::{COMMON_TIME, ISO_TIME, Pattern};
-use super::{Entry, Line};
 
 static FORMATS: LazyLock<[(LogFormat, Pattern); 5]> = LazyLock::new(|| {
     let (common, iso) = (format!(r"\[(?<time>{COMMON_TIME})\]"), format!("(?<time>{ISO_TIME})"));
     let text = r#"(?:\\.|[^"\\])*"#;
     let (request, agent) = (format!(r#""(?<request>{text})""#), format!(r#""(?<agent>{text})""#));
     [
-        // `option httplog` and `option httpslog`: front end, back end, five timers, status, size, state, request.
+        // `option httplog` and `option httpslog`: frontend, backend, five timers, status, size, state, request.
         (
             LogFormat::Haproxy,
             format!(

@@ -1,3 +1,4 @@
+use plimsoll_model::result::LogFormat;
 use proptest::prelude::*;
 
 use super::*;
@@ -208,7 +209,7 @@ fn a_header_names_the_columns_until_the_next() {
 }
 
 #[test]
-fn a_servers_own_messages_are_no_requests() {
+fn a_servers_own_messages_are_not_requests() {
     for line in [
         r#"{"level":"error","ts":1772366400.1,"logger":"http.log.error.log0","msg":"refused","request":{"method":"GET","uri":"/a"},"status":502}"#,
         r#"{"level":"debug","ts":1772366400.1,"logger":"http.handlers.reverse_proxy","msg":"upstream roundtrip","request":{"method":"GET","uri":"/a"},"status":200}"#,

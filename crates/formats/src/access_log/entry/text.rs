@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use plimsoll_model::result::LogFormat;
 
-use super::{Entry, Time, parse_status, split_request};
+use super::line::{Entry, parse_status, split_request};
+use super::time::Time;
 
 /// How many quoted fields after the time may be, or come before, the request.
-const MOST_QUOTED: usize = 4;
+const MAX_QUOTED: usize = 4;
 
 /// A quoted field with a status after it.
 struct Request<'a> {
@@ -19,7 +20,7 @@ struct Request<'a> {
 
 /// Reads `… [time] … "request" status size "referrer" "agent" …`.
 pub fn parse(line: &str) -> Option<Entry<'_>> {
-    let (time, Request { text, status, size, rest }) = match stamp(line) {
+    let (time, Request { text, status, size, rest }) = match timestamp(line) {
         Some((time, rest)) => (Some(time), request_after_time(rest)?),
         None => (None, with_status(next_quoted(line)?)?),
     };
@@ -46,7 +47,7 @@ pub fn is_second_record(entry: &Entry, line: &str) -> bool {
 }
 
 /// The time in brackets before the request, and what follows it. An IPv6 address or a syslog tag may come first.
-fn stamp(line: &str) -> Option<(Time, &str)> {
+fn timestamp(line: &str) -> Option<(Time, &str)> {
     line.match_indices('[').take(8).find_map(|(at, _)| {
         let (inside, rest) = line[at + 1..].split_once(']')?;
         let is_outside_quotes = || line[..at].matches('"').count().is_multiple_of(2);
@@ -64,7 +65,7 @@ fn request_after_time(rest: &str) -> Option<Request<'_>> {
     if is_adjacent && first.as_ref().is_some_and(|first| split_request(first.text).is_some()) {
         return first;
     }
-    let fields = std::iter::successors(next_quoted(rest), |(_, rest)| next_quoted(rest)).take(MOST_QUOTED);
+    let fields = std::iter::successors(next_quoted(rest), |(_, rest)| next_quoted(rest)).take(MAX_QUOTED);
     let mut requests = fields.filter(|(text, _)| text.contains(" HTTP/")).filter_map(with_status);
     // What was not HTTP is refused by the server.
     let is_refused = |first: &Request| has_size(first) && (is_adjacent || (400..500).contains(&first.status));

@@ -5,7 +5,7 @@ use jiff::civil::DateTime;
 use jiff::fmt::strtime;
 use jiff::tz::Offset;
 
-/// When a request was logged. nginx stamps its end, Apache its beginning.
+/// When a request was logged. nginx logs the time of its end, Apache of its start.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Time {
     /// Seconds since 1970-01-01 UTC.

@@ -2,8 +2,8 @@
 
 use plimsoll_model::result::LogFormat;
 
-use super::Entry;
 use super::fields::{Field, Fields, Role, role_of};
+use super::line::Entry;
 
 #[derive(Debug, Clone)]
 pub struct Columns(Vec<Option<Role>>);

@@ -1,4 +1,4 @@
-//! The commonest of very many keys, in fixed memory.
+//! The most frequent of very many keys, in fixed memory.
 //!
 //! When the table is full its rarer half is forgotten. A key that comes later may have been among those, so it
 //! carries the most that it can have lost. That is never more than 1 in `KEPT` of all that was counted.

@@ -1,15 +1,16 @@
-//! Counts what was asked for.
+//! Counts what was requested.
 
 use std::cmp::Reverse;
 
 use plimsoll_model::result::{Mix, Route, Status};
 
 use super::frequent::Frequent;
-use crate::access_log::{Entry, target};
+use crate::access_log::entry::Entry;
+use crate::access_log::target;
 
-const MOST_ROUTES: usize = 100;
+const MAX_ROUTES: usize = 100;
 /// A route with a smaller share than this is not listed by itself.
-const RAREST_ONE_IN: u64 = 1_000;
+const MIN_SHARE_ONE_IN: u64 = 1_000;
 const METHODS: [&str; 9] = ["GET", "POST", "HEAD", "PUT", "PATCH", "DELETE", "OPTIONS", "CONNECT", "TRACE"];
 
 #[derive(Default)]
@@ -49,18 +50,18 @@ impl MixCounter {
 
     /// The common routes, and what they leave of each section: `/blog/*` for posts that each have a name.
     pub fn finish(self) -> Mix {
-        let least = (self.mix.methods.values().sum::<u64>() / RAREST_ONE_IN).max(1);
+        let min_count = (self.mix.methods.values().sum::<u64>() / MIN_SHARE_ONE_IN).max(1);
         let mut routes = self.routes.ranked();
-        routes.retain(|(_, count)| count.seen >= least);
-        routes.truncate(MOST_ROUTES);
-        let rests = self.sections.ranked().into_iter().take(MOST_ROUTES).map(|(section, mut rest)| {
+        routes.retain(|(_, count)| count.seen >= min_count);
+        routes.truncate(MAX_ROUTES);
+        let rests = self.sections.ranked().into_iter().take(MAX_ROUTES).map(|(section, mut rest)| {
             for (_, listed) in routes.iter().filter(|(route, _)| section_of(route) == &*section) {
                 rest.seen = rest.seen.saturating_sub(listed.at_most());
                 rest.missed_at_most += listed.missed_at_most;
             }
             (format!("{section}*").into(), rest)
         });
-        routes.extend(rests.filter(|(_, rest)| rest.seen >= least).collect::<Vec<_>>());
+        routes.extend(rests.filter(|(_, rest)| rest.seen >= min_count).collect::<Vec<_>>());
         routes.sort_by_key(|(_, count)| Reverse(count.seen));
         let routes = routes.iter().map(|(key, count)| {
             let (method, pattern) = key.split_once(' ').unwrap_or_default();

@@ -10,8 +10,9 @@ use plimsoll_model::result::{Traffic, WrittenPlan};
 
 pub use plan::PlanOptions;
 
-use super::reading::{self, Sink, Source};
-use super::{Entry, Time, target};
+use super::entry::{Entry, Time};
+use super::read::{self, Sink, Source};
+use super::target;
 
 /// How the user agents of load testers begin.
 const LOAD_TESTERS: [&str; 8] =
@@ -19,7 +20,7 @@ const LOAD_TESTERS: [&str; 8] =
 
 pub struct Survey {
     pub traffic: Traffic,
-    /// The text of a plan with the same mix, and what it holds.
+    /// The text of a plan with the same mix, and a summary of it.
     pub plan: Option<(String, WrittenPlan)>,
 }
 
@@ -27,7 +28,7 @@ impl Survey {
     /// Reads the files as one log: their order, and that of their lines, does not matter.
     pub fn read(source: Source, plan: Option<PlanOptions>) -> Result<Self, Invalid> {
         let mut counts = Counts { plan: plan.map(plan::Planner::new), ..Counts::default() };
-        let files = reading::read(source, &mut counts)?;
+        let files = read::all(source, &mut counts)?;
         let traffic = Traffic {
             requests: files.iter().map(|file| file.requests).sum(),
             unreadable_lines: files.iter().map(|file| file.unreadable_lines).sum(),

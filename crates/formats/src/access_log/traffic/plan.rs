@@ -1,6 +1,6 @@
 //! Writes a plan with a log's mix of requests.
 //!
-//! A plan of only the commonest URLs would test the cache. So those keep their own counts, and an even sample of
+//! A plan of only the most common URLs would test the cache. So those keep their own counts, and an even sample of
 //! the rest carries the weight of all the rest.
 
 use std::collections::{BTreeMap, HashSet};
@@ -10,13 +10,14 @@ use plimsoll_model::result::{LeftOut, Traffic, WrittenPlan};
 use plimsoll_model::{Invalid, secrets, show};
 
 use super::frequent::Frequent;
-use crate::access_log::{Entry, target};
+use crate::access_log::entry::Entry;
+use crate::access_log::target;
 use crate::plan::Document;
 use crate::plan::schema::{Load, Plan, Scenario, Step};
 use crate::template::escape;
 
 const SAMPLE: usize = 20_000;
-const LONGEST_URL: usize = 2_000;
+const MAX_URL_LENGTH: usize = 2_000;
 
 pub struct PlanOptions {
     /// Where the plan will be saved.
@@ -56,7 +57,7 @@ impl Planner {
 
     pub fn add(&mut self, entry: &Entry, target: Option<&str>) {
         // In a plan, two slashes would begin the name of another host.
-        let target = target.filter(|target| target.len() <= LONGEST_URL && !target.starts_with("//"));
+        let target = target.filter(|target| target.len() <= MAX_URL_LENGTH && !target.starts_with("//"));
         // Requests that timed out (408, 499) or were shed (429, 5xx) were still wanted.
         let was_refused = matches!(entry.status, 101 | 400..500) && !matches!(entry.status, 408 | 429 | 499);
         match entry.method.as_deref().zip(target) {
@@ -74,8 +75,8 @@ impl Planner {
         self.requests += 1;
         if self.sample.len() < SAMPLE {
             self.sample.push(self.request.as_str().into());
-        } else if let Some(place) = self.sample.get_mut(self.random.u64(..self.requests) as usize) {
-            *place = self.request.as_str().into();
+        } else if let Some(slot) = self.sample.get_mut(self.random.u64(..self.requests) as usize) {
+            *slot = self.request.as_str().into();
         }
     }
 
@@ -85,9 +86,9 @@ impl Planner {
             let cause = "no plan can be written: the log has no GET or HEAD request that the server accepted";
             return Err(Invalid::new(cause, "leave out --plan, or give another log"));
         }
-        let mut chosen = commonest(common, requests, options.most_urls);
+        let mut chosen = most_common(common, requests, options.most_urls);
         let sampled = requests - chosen.iter().map(|(_, weight)| weight).sum::<u64>();
-        chosen.extend(stand_ins(sample, &chosen, sampled, options.most_urls - chosen.len()));
+        chosen.extend(representatives(sample, &chosen, sampled, options.most_urls - chosen.len()));
 
         // URLs that differ only in their secrets become one.
         let mut weights = BTreeMap::<String, u64>::new();
@@ -107,14 +108,14 @@ impl Planner {
     }
 }
 
-/// All the requests if they fit; else those that would each fill at least one of the places that remain.
-fn commonest(common: Frequent, requests: u64, most: usize) -> Vec<(Box<str>, u64)> {
+/// All the requests if they fit; else those that would each fill at least one of the slots that remain.
+fn most_common(common: Frequent, requests: u64, max_urls: usize) -> Vec<(Box<str>, u64)> {
     let mut ranked: Vec<_> =
         common.ranked().into_iter().map(|(request, count)| (request, count.seen)).collect();
-    if ranked.len() > most || ranked.iter().map(|(_, seen)| seen).sum::<u64>() < requests {
+    if ranked.len() > max_urls || ranked.iter().map(|(_, seen)| seen).sum::<u64>() < requests {
         let (mut rest, mut listed) = (requests, 0);
         while let Some((_, seen)) = ranked.get(listed)
-            && seen * (most - listed) as u64 >= rest
+            && seen * (max_urls - listed) as u64 >= rest
         {
             (rest, listed) = (rest - seen, listed + 1);
         }
@@ -123,23 +124,23 @@ fn commonest(common: Frequent, requests: u64, most: usize) -> Vec<(Box<str>, u64
     ranked
 }
 
-/// Shares `weight` among at most `places` of the sampled requests that are not listed already.
-fn stand_ins(
+/// Shares `weight` among at most `slots` of the sampled requests that are not listed already.
+fn representatives(
     mut sample: Vec<Box<str>>,
     listed: &[(Box<str>, u64)],
     weight: u64,
-    places: usize,
+    slots: usize,
 ) -> Vec<(Box<str>, u64)> {
     let listed: HashSet<&str> = listed.iter().map(|(request, _)| &**request).collect();
     sample.retain(|request| !listed.contains(&**request));
     // Even steps through the sorted sample give each route its share, where a random choice would only come near.
     sample.sort_by_cached_key(|request| (route(request), request.clone()));
-    let places = places.min(sample.len()) as u64;
-    let stand_in = |place: u64| {
-        let request = &sample[((2 * place + 1) * sample.len() as u64 / (2 * places)) as usize];
-        (request.clone(), weight * (place + 1) / places - weight * place / places)
+    let slots = slots.min(sample.len()) as u64;
+    let representative = |slot: u64| {
+        let request = &sample[((2 * slot + 1) * sample.len() as u64 / (2 * slots)) as usize];
+        (request.clone(), weight * (slot + 1) / slots - weight * slot / slots)
     };
-    (0..places).map(stand_in).collect()
+    (0..slots).map(representative).collect()
 }
 
 fn route(request: &str) -> String {

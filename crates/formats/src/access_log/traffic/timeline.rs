@@ -8,19 +8,19 @@ use plimsoll_model::result::{Period, Rates};
 
 const PAGE_SECONDS: i64 = 600;
 /// A little over three years without a pause, in 100 MB.
-const MOST_PAGES: usize = 160_000;
-const MOST_PERIODS: u64 = 1_500;
+const MAX_PAGES: usize = 160_000;
+const MAX_PERIODS: u64 = 1_500;
 const ROUND_PERIODS: [u64; 12] = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1_800, 3_600, 21_600];
 const DAY: u64 = 86_400;
 
-/// A second takes one byte. Only those with 256 requests or more need a place in `carried` too.
+/// A second takes one byte. Only those with 256 requests or more need an entry in `overflow` too.
 #[derive(Debug, Default)]
 pub struct Timeline {
     pages: BTreeMap<i64, Box<[u8; PAGE_SECONDS as usize]>>,
-    carried: BTreeMap<i64, u64>,
+    overflow: BTreeMap<i64, u64>,
 }
 
-/// The greatest count so far and its time. Of equals, the first stays.
+/// The greatest count so far and its time. In a tie, the first wins.
 #[derive(Default, Clone, Copy)]
 struct Peak {
     count: u64,
@@ -28,7 +28,7 @@ struct Peak {
 }
 
 impl Peak {
-    fn offer(&mut self, count: u64, at: i64) {
+    fn update(&mut self, count: u64, at: i64) {
         if count > self.count {
             *self = Self { count, at };
         }
@@ -41,12 +41,12 @@ impl Timeline {
         let low = &mut page[second.rem_euclid(PAGE_SECONDS) as usize];
         // A second that has had a request never goes back to 0, so a scan of the pages finds them all.
         if *low == u8::MAX {
-            *self.carried.entry(second).or_default() += u64::from(std::mem::take(low));
+            *self.overflow.entry(second).or_default() += u64::from(std::mem::take(low));
         }
         *low += 1;
-        if self.pages.len() > MOST_PAGES {
+        if self.pages.len() > MAX_PAGES {
             let remedy = "choose a part of it with --from and --until";
-            return Err(Invalid::new("the log has requests all through more than three years", remedy));
+            return Err(Invalid::new("the log has requests over more than three years", remedy));
         }
         Ok(())
     }
@@ -56,7 +56,7 @@ impl Timeline {
         self.pages.iter().flat_map(move |(page, counts)| {
             counts.iter().enumerate().filter(|(_, low)| **low > 0).map(move |(at, low)| {
                 let second = page * PAGE_SECONDS + at as i64;
-                (second, u64::from(*low) + self.carried.get(&second).unwrap_or(&0))
+                (second, u64::from(*low) + self.overflow.get(&second).unwrap_or(&0))
             })
         })
     }
@@ -76,19 +76,19 @@ impl Timeline {
             return Rates::default();
         };
         let seconds = last.abs_diff(first) + 1;
-        // A period that is out of step with a regular interval would hold now one request, now two.
+        // A period that is out of step with a regular interval would have one request at some times and two at others.
         let period_seconds = period_for(seconds).next_multiple_of(self.regular_interval().unwrap_or(1));
         let mut periods = vec![(0, 0); seconds.div_ceil(period_seconds) as usize];
         let [mut second, mut minute, mut silence, mut this_minute] = [Peak::default(); 4];
         let (mut total, mut before) = (0, first - 1);
         for (at, count) in self.seconds() {
             total += count;
-            second.offer(count, at);
-            let minute_began = at - at.rem_euclid(60);
-            let so_far = if this_minute.at == minute_began { this_minute.count } else { 0 };
-            this_minute = Peak { count: so_far + count, at: minute_began };
-            minute.offer(this_minute.count, minute_began);
-            silence.offer(at.abs_diff(before) - 1, before + 1);
+            second.update(count, at);
+            let minute_start = at - at.rem_euclid(60);
+            let so_far = if this_minute.at == minute_start { this_minute.count } else { 0 };
+            this_minute = Peak { count: so_far + count, at: minute_start };
+            minute.update(this_minute.count, minute_start);
+            silence.update(at.abs_diff(before) - 1, before + 1);
             before = at;
             let (sum, peak) = &mut periods[(at.abs_diff(first) / period_seconds) as usize];
             (*sum, *peak) = (*sum + count, count.max(*peak));
@@ -124,8 +124,8 @@ impl Timeline {
 }
 
 fn period_for(span: u64) -> u64 {
-    let least = span.div_ceil(MOST_PERIODS);
-    ROUND_PERIODS.into_iter().find(|period| *period >= least).unwrap_or(least.next_multiple_of(DAY))
+    let shortest = span.div_ceil(MAX_PERIODS);
+    ROUND_PERIODS.into_iter().find(|period| *period >= shortest).unwrap_or(shortest.next_multiple_of(DAY))
 }
 
 fn iso(second: i64) -> String {
@@ -180,7 +180,7 @@ mod tests {
     }
 
     #[test]
-    fn a_last_period_of_one_second_is_no_spike() {
+    fn a_last_period_of_one_second_is_not_a_spike() {
         let mut timeline = Timeline::default();
         [0, 700, 31_000, 40_000, 86_400].into_iter().for_each(|second| timeline.add(second).unwrap());
         let rates = timeline.rates();

@@ -12,10 +12,10 @@ use super::body::escaping_of;
 use super::headers::{self, ACCEPT_ENCODING};
 use super::request::default_name;
 use super::script::ScriptBuilder;
-use super::source::Source;
 use super::template::{Escaping, of_part};
 use crate::plan::context::Context;
 use crate::plan::schema::Plan;
+use crate::yaml::Source;
 
 /// A body from the command line.
 #[derive(Debug, Clone, Copy)]

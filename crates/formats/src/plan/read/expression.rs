@@ -5,8 +5,8 @@ use plimsoll_model::plan::template::{Counter, Function, TimeFormat, Value};
 use strum::VariantNames as _;
 
 use super::symbols::Symbols;
+use crate::suggest::{closest, nearest};
 use crate::template::{outside_quotes, sole_placeholder};
-use crate::{closest, nearest};
 
 const MAX_RANDOM_TEXT: usize = 10_000_000;
 const MAX_DEPTH: usize = 32;

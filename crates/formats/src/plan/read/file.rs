@@ -11,11 +11,11 @@ use super::headers::RawHeader;
 use super::scenarios::{self, Defaults};
 use super::scope::Scope;
 use super::script::ScriptBuilder;
-use super::source::Source;
 use super::{crash, load, table};
 use crate::plan::context::Context;
 use crate::plan::schema::{Plan, Value};
-use crate::{Decoded, yaml};
+use crate::text::Decoded;
+use crate::yaml::{self, Source};
 
 const FORMAT: u32 = 1;
 

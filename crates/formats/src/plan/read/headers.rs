@@ -6,9 +6,9 @@ use plimsoll_model::plan::script::Fetch;
 use plimsoll_model::plan::template::{Escape, Template};
 
 use super::scope::Scope;
-use super::source::Source;
 use super::template::PLAIN;
 use crate::plan::schema::{Auth, Located, Settings, Step};
+use crate::yaml::Source;
 
 /// The codings that can be decoded, in case a step reads the body.
 pub(super) const ACCEPT_ENCODING: &str = "gzip, deflate, br, zstd";

@@ -2,9 +2,8 @@
 //!
 //! | Type | State |
 //! |---|---|
-//! | [`source::Source`] | The file's text, for the location of an error and the spelling of a number |
 //! | [`symbols::Symbols`] | The constants, variables, tables and counters that templates can name |
-//! | [`scope::Scope`] | Both of those: all that is needed to compile one value |
+//! | [`scope::Scope`] | The symbols and the file's text: all that is needed to compile one value |
 //! | [`request::RequestReader`] | What requests share: inherited headers, and the origins that they go to |
 //! | [`steps::StepReader`] | The position in one scenario's steps, and the requirements found there |
 //! | [`script::ScriptBuilder`] | A scope and a request reader, from the first variable to the finished script |
@@ -27,7 +26,6 @@ mod scenarios;
 mod scope;
 mod script;
 mod shell;
-mod source;
 mod step_kind;
 mod steps;
 mod symbols;

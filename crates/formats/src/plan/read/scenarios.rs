@@ -8,9 +8,9 @@ use plimsoll_model::requirement::Requirement;
 use super::headers::RawHeader;
 use super::load;
 use super::script::ScriptBuilder;
-use super::source::Source;
 use super::steps::StepReader;
 use crate::plan::schema::{self, Browser, Plan};
+use crate::yaml::Source;
 
 /// A scenario as it was written.
 pub(super) struct RawScenario {

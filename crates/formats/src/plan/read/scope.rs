@@ -3,11 +3,11 @@
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::template::Template;
 
-use super::source::Source;
 use super::symbols::Symbols;
 use super::template::{self, Escaping, PLAIN};
 use crate::plan::context::Files;
 use crate::plan::schema::Located;
+use crate::yaml::Source;
 
 pub(super) struct Scope<'a> {
     pub source: Source<'a>,

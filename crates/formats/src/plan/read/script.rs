@@ -8,10 +8,10 @@ use super::headers::HeaderStack;
 use super::origins::OriginResolver;
 use super::request::RequestReader;
 use super::scope::Scope;
-use super::source::Source;
 use super::symbols::{Symbols, check_name};
 use crate::plan::context::{Context, Overrides};
 use crate::plan::schema::{Plan, Settings};
+use crate::yaml::Source;
 
 pub(super) struct ScriptBuilder<'a> {
     pub scope: Scope<'a>,

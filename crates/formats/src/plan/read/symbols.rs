@@ -9,7 +9,7 @@ use plimsoll_model::Invalid;
 use plimsoll_model::plan::Table;
 use plimsoll_model::plan::template::Value;
 
-use crate::{closest, nearest};
+use crate::suggest::{closest, nearest};
 
 pub(super) struct Symbols<'a> {
     pub environment: &'a dyn Fn(&str) -> Option<String>,

@@ -23,7 +23,9 @@ pub(super) fn read(
     let encoding = data.encoding.as_ref().map(|name| scope.constant(name)?.parse()).transpose()?;
     let (wanted, columns) = (&columns_used(scope.source.text, name)[..], &data.columns[..]);
     let hints = Hints { wanted, columns, encoding, separator, skip, plain, spare_cells };
-    data::read(name, data.order, &path, &bytes, &hints, notes)
+    let table = data::read(name, data.order, &path, &bytes, &hints, notes)?;
+    tracing::debug!(name, rows = table.rows(), columns = table.columns.len(), "read a data file");
+    Ok(table)
 }
 
 /// The columns that the plan seems to use. They tell the header from a title above it, and one separator from

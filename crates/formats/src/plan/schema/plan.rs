@@ -8,9 +8,9 @@ use plimsoll_model::plan::script::{Belonging, CacheRules, Caching, CssAssets, On
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::located::Located;
+use super::fields::Settings;
 use super::step::{Auth, Steps};
-use super::value::{Setting, Settings, Text, Value, is_default};
+use crate::yaml::{Located, Setting, Text, Value, is_default};
 
 /// What virtual users do, how many there are, and what the server must achieve.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

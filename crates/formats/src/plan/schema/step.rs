@@ -5,8 +5,8 @@ use plimsoll_model::plan::script::{JsonStyle, Stop, Turns, WhichResponses};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::located::Located;
-use super::value::{Fields, OneOrMany, Scalar, Setting, Settings, Text, Value, is_default};
+use super::fields::{Fields, Settings};
+use crate::yaml::{Located, OneOrMany, Scalar, Setting, Text, Value, is_default};
 
 pub type Steps = Vec<Located<Step>>;
 

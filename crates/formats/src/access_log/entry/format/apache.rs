@@ -2,11 +2,12 @@
 
 use plimsoll_model::Invalid;
 
-use super::{EXAMPLE, Piece, Shape};
+use super::directive::EXAMPLE;
+use super::piece::{Piece, Shape};
 use crate::access_log::entry::fields::Field;
 use crate::access_log::entry::pattern::COMMON_TIME;
 
-pub fn pieces(format: &str) -> Result<Vec<Piece>, Invalid> {
+pub(super) fn pieces(format: &str) -> Result<Vec<Piece>, Invalid> {
     let (mut pieces, mut rest) = (Vec::new(), format);
     while let Some((literal, after)) = rest.split_once('%') {
         pieces.extend(literal.chars().map(Piece::Literal));

@@ -2,7 +2,9 @@
 
 use plimsoll_model::Invalid;
 
-use super::EXAMPLE;
+/// The remedy for a format that cannot be read.
+pub const EXAMPLE: &str = "give the string of nginx's log_format or Apache's LogFormat, in single quotes so that the shell \
+                       leaves each $ alone";
 
 const COMMON: &str = r#"%h %l %u %t "%r" %>s %b"#;
 

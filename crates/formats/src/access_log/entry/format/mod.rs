@@ -3,6 +3,7 @@
 mod apache;
 mod directive;
 mod nginx;
+mod piece;
 #[cfg(test)]
 mod tests;
 
@@ -11,14 +12,13 @@ use std::str::FromStr;
 use plimsoll_model::Invalid;
 use plimsoll_model::result::LogFormat;
 
-use super::fields::{Field, Role};
+use super::fields::Field;
+use super::line::Entry;
 use super::pattern::Pattern;
+use super::time::Time;
 use super::w3c::Columns;
-use super::{Entry, Time};
-use directive::Notation;
-
-const EXAMPLE: &str = "give the string of nginx's log_format or Apache's LogFormat, in single quotes so that the shell \
-                       leaves each $ alone";
+use directive::{EXAMPLE, Notation};
+use piece::{Piece, Shape};
 
 /// The value of `--log-format`.
 #[derive(Debug, Clone)]
@@ -29,44 +29,6 @@ enum Layout {
     Columns(Columns),
     /// With the `strftime` layout of the time's parts, if it has any.
     Pattern(Pattern, String),
-}
-
-/// A part of a format string.
-#[derive(Debug, Clone, PartialEq)]
-enum Piece {
-    Literal(char),
-    Value(Shape, Option<Role>),
-    /// One conversion of `strftime`, and the regular expression for what it writes.
-    TimePart(char, &'static str),
-}
-
-/// What a value can look like.
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Shape {
-    Text,
-    /// Words with `, ` or ` : ` between them, as nginx writes when it tried several upstreams.
-    List,
-    Regex(&'static str),
-}
-
-impl Piece {
-    fn of((field, rank): Role) -> Self {
-        let shape = match field {
-            Field::Status => Shape::Regex(r"\d{3}|-"),
-            Field::Bytes => Shape::Regex(r"\d+|-"),
-            Field::Method => Shape::Regex("[A-Za-z_-]*"),
-            _ => Shape::Text,
-        };
-        Self::Value(shape, Some((field, rank)))
-    }
-
-    fn time(regex: &'static str, rank: u8) -> Self {
-        Self::Value(Shape::Regex(regex), Some((Field::Time, rank)))
-    }
-
-    fn field(&self) -> Option<Field> {
-        if let Self::Value(_, Some((field, _))) = self { Some(*field) } else { None }
-    }
 }
 
 impl FromStr for Format {

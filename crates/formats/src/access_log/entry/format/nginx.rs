@@ -1,10 +1,10 @@
 //! nginx's notation: `$name` and `${name}`. Modules and `map` define more variables, so no name is an error.
 
-use super::{Piece, Shape};
+use super::piece::{Piece, Shape};
 use crate::access_log::entry::fields::{Field, role_of};
 use crate::access_log::entry::pattern::{COMMON_TIME, ISO_TIME};
 
-pub fn pieces(mut rest: &str) -> Vec<Piece> {
+pub(super) fn pieces(mut rest: &str) -> Vec<Piece> {
     let mut pieces = Vec::new();
     while let Some(first) = rest.chars().next() {
         let (piece, after) = match variable(rest) {
@@ -46,7 +46,7 @@ fn piece_for(name: &str) -> Piece {
         _ if name.starts_with("upstream_") || name.ends_with("x_forwarded_for") => {
             Piece::Value(Shape::List, None)
         }
-        // Any other value gives way to one of nginx's own.
+        // One of nginx's own variables wins over any other.
         _ => match role_of(name).filter(|_| !name.starts_with("http_")) {
             Some((field @ (Field::Time | Field::Target), _)) => Piece::of((field, 2)),
             _ => Piece::Value(Shape::Text, None),

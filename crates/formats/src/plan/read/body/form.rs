@@ -4,7 +4,7 @@ use plimsoll_model::Invalid;
 use plimsoll_model::plan::template::{Escape, Function, Part, Template};
 
 use super::parts;
-use crate::Encoding;
+use crate::encoding::Encoding;
 use crate::plan::read::scope::Scope;
 use crate::plan::read::template::{Escaping, PLAIN, raw_argument};
 use crate::plan::schema::Fields;

@@ -12,7 +12,7 @@ use plimsoll_model::plan::template::{Escape, Part, Template};
 
 use super::scope::Scope;
 use super::template::{Escaping, PLAIN, of_part};
-use crate::Encoding;
+use crate::encoding::Encoding;
 use crate::plan::schema::Step;
 
 pub(super) struct Body {
