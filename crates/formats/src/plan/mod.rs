@@ -1,4 +1,4 @@
-//! plimsoll's own plans. [`schema`] holds the types of the file. [`read`] turns a file into a script, and names the
+//! plimsoll's own plans. [`schema`] holds the types of the file. [`read()`] turns a file into a script, and names the
 //! line and column of whatever it refuses. [`Document`] writes a plan that was built by code.
 
 mod context;
