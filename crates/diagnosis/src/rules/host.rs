@@ -21,7 +21,7 @@ pub fn shared_cpu(observed: &Observation) -> Option<Alarm> {
     })?;
     let (name, cores) = (&usage.tier.name, usage.cores);
     let evidence = format!(
-        "{name} shares {cores} with {}, which used {}. Only {} was idle.",
+        "{name} shares {cores} with {}, which used {} and left {} idle.",
         generator.name,
         of_a_core(cores.generator.min(cores.count)),
         of_a_core(cores.idle),
@@ -50,7 +50,7 @@ pub fn noisy_host(observed: &Observation) -> Option<Alarm> {
 fn steal_time(cores: Cores, victim: &str) -> Option<Alarm> {
     (cores.steal >= 0.15 * cores.count).then(|| {
         let evidence = format!(
-            "The hypervisor gave {} to other virtual machines (steal time), of the {cores} that {victim} may use.",
+            "On the {cores} that {victim} may use, the hypervisor gave {} to other virtual machines (steal time).",
             of_a_core(cores.steal)
         );
         Alarm::doubt(FindingId::NoisyHost, evidence, "Run it again on dedicated cores, or at another time.")
@@ -74,7 +74,7 @@ fn other_processes(
         let top = host.cpu.others.iter().find(|other| cpu::overlap(&other.allowed_cores, allowed));
         let busiest = top.map(|top| format!(" The busiest was {} (pid {}).", top.name, top.pid));
         let evidence = format!(
-            "Other processes used {}, of the {cores} that {victim} may use.{}",
+            "On the {cores} that {victim} may use, other processes used {}.{}",
             of_a_core(cores.others),
             busiest.unwrap_or_default()
         );
