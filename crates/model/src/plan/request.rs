@@ -9,7 +9,7 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use url::{Host, Position, Url};
 
-use crate::{Invalid, secrets};
+use crate::Invalid;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Request {
@@ -100,7 +100,7 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&secrets::mask_url(self.0.as_str()))
+        f.write_str(&plimsoll_secrets::mask_url(self.0.as_str()))
     }
 }
 
@@ -110,7 +110,7 @@ impl FromStr for Target {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         const EXAMPLE: &str = "write it like http://127.0.0.1:8080/path";
         let text = text.trim();
-        let shown = secrets::mask_url(text);
+        let shown = plimsoll_secrets::mask_url(text);
         // A browser drops these silently, which here would test another URL than the one typed.
         if text.contains(['\r', '\n', '\t']) {
             return Err(Invalid::new(

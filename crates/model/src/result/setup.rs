@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::script::{Fetch, OnError, Step, Visitors};
 use crate::plan::{Arrivals, Load, LoadModel, Plan, Request, Script, Work};
-use crate::secrets;
 
 const MOST_STEPS: usize = 50_000;
 
@@ -185,7 +184,7 @@ impl From<&Request> for RequestSetup {
             method: request.method.as_str().to_owned(),
             url: request.target.to_string(),
             headers: headers
-                .map(|h| format!("{}: {}", h.name(), secrets::mask_header(h.name(), h.value())))
+                .map(|h| format!("{}: {}", h.name(), plimsoll_secrets::mask_header(h.name(), h.value())))
                 .collect(),
             body_bytes: request.body.as_ref().map(|body| body.len() as u64),
         }
@@ -197,9 +196,11 @@ impl From<&Fetch> for RequestSetup {
         let headers = fetch.headers.iter();
         Self {
             method: fetch.method.to_string(),
-            url: secrets::mask_url(&fetch.url.to_string()),
+            url: plimsoll_secrets::mask_url(&fetch.url.to_string()),
             headers: headers
-                .map(|(name, value)| format!("{name}: {}", secrets::mask_header(name, &value.to_string())))
+                .map(|(name, value)| {
+                    format!("{name}: {}", plimsoll_secrets::mask_header(name, &value.to_string()))
+                })
                 .collect(),
             body_bytes: fetch.body.as_ref().and_then(|body| Some(body.fixed()?.len() as u64)),
         }

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
-use super::values::has_random_part;
-use super::{MASK, looks_random, mask_traffic, pattern};
+use crate::appearance::{has_random_part, looks_random, pattern};
+use crate::registry::{MASK, mask_traffic};
 
 /// Headers whose values are kept. Any other may hold a credential under a name that no list could foresee.
 const HARMLESS_HEADERS: &[&str] = &[
@@ -81,20 +81,20 @@ pub fn is_password_name(name: &str) -> bool {
 
 /// `X-ApiKey2` as `_x_api_key_`.
 fn words_of(name: &str) -> String {
-    let (mut words, mut follows_small) = (String::from("_"), false);
+    let (mut words, mut follows_lower) = (String::from("_"), false);
     for c in name.chars().chain(['_']) {
-        let begins_word = !c.is_ascii_alphabetic() || (follows_small && c.is_ascii_uppercase());
+        let begins_word = !c.is_ascii_alphabetic() || (follows_lower && c.is_ascii_uppercase());
         if begins_word && !words.ends_with('_') {
             words.push('_');
         }
         words.extend(Some(c.to_ascii_lowercase()).filter(char::is_ascii_alphabetic));
-        follows_small = c.is_ascii_lowercase();
+        follows_lower = c.is_ascii_lowercase();
     }
     words
 }
 
-/// What is shown for a secret value: its template if it is wholly from the environment, and else the mask.
-fn hidden(value: &str) -> String {
+/// What is shown for a secret value: its template if it is wholly from the environment, and otherwise the mask.
+fn replacement(value: &str) -> String {
     static TEMPLATE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(?:Bearer |Basic |Token )?(?:\$\{(?:env\.\w+|raw\(env\.\w+\))\}:?)+$"));
     let shown = mask_traffic(value);
@@ -103,7 +103,7 @@ fn hidden(value: &str) -> String {
 
 /// The header's value, which is masked unless the header is known to be harmless.
 pub fn mask_header(name: &str, value: &str) -> String {
-    if is_harmless_header(name) { value.to_owned() } else { hidden(value) }
+    if is_harmless_header(name) { value.to_owned() } else { replacement(value) }
 }
 
 pub fn is_harmless_header(name: &str) -> bool {
@@ -114,7 +114,7 @@ pub fn is_harmless_header(name: &str) -> bool {
 /// that it also serves for relative URLs and for ones that could not be parsed.
 pub fn mask_url(url: &str) -> String {
     let url = match login_in(url) {
-        Some(login) => [&url[..login.start], &hidden(&url[login.clone()]), &url[login.end..]].concat(),
+        Some(login) => [&url[..login.start], &replacement(&url[login.clone()]), &url[login.end..]].concat(),
         None => url.to_owned(),
     };
     let url = url.split('#').next().unwrap_or_default();
@@ -132,15 +132,15 @@ pub fn mask_url(url: &str) -> String {
 }
 
 /// Where a URL has its `user:password`.
-pub(super) fn login_in(url: &str) -> Option<Range<usize>> {
+pub(crate) fn login_in(url: &str) -> Option<Range<usize>> {
     let ends = ['/', '?', '#'];
     let start = url.find("://").filter(|at| !url[..*at].contains(ends)).map_or(0, |at| at + 3);
     let rest = &url[start..];
     let authority = rest.split(ends).next().unwrap_or_default();
-    // What follows the colon is no port, so it is a password with a sign in it that should have been escaped.
-    let is_cut = |(_, port): (&str, &str)| !port.contains([']', '$']) && port.parse::<u16>().is_err();
-    let is_cut = !authority.contains('@') && authority.rsplit_once(':').is_some_and(is_cut);
-    Some(start..start + if is_cut { rest } else { authority }.rfind('@')?)
+    // What follows the colon is no port, so it is a password with a character in it that should have been escaped.
+    let is_truncated = |(_, port): (&str, &str)| !port.contains([']', '$']) && port.parse::<u16>().is_err();
+    let is_truncated = !authority.contains('@') && authority.rsplit_once(':').is_some_and(is_truncated);
+    Some(start..start + if is_truncated { rest } else { authority }.rfind('@')?)
 }
 
 /// A URL that a server gave, as in a redirect. It may hold a session, or anything that was sent, under any name.
@@ -152,22 +152,22 @@ pub fn mask_server_url(url: &str) -> String {
     let (origin, rest) =
         url.split_at(host.map_or(0, |at| url[at..].find(['/', '?']).map_or(url.len(), |end| at + end)));
     let rest = VALUE.replace_all(rest, |found: &regex::Captures| {
-        let (sign, value) = found[0].split_at(1);
-        let is_kept = value.contains("${") || (sign == "/" && FILE.is_match(value));
+        let (separator, value) = found[0].split_at(1);
+        let is_kept = value.contains("${") || (separator == "/" && FILE.is_match(value));
         let plain = percent_decode_str(value).decode_utf8_lossy();
         // A path has long words of its own, such as an article's title.
-        let is_random = if sign == "=" { looks_random(&plain) } else { has_random_part(&plain) };
-        format!("{sign}{}", if is_kept || !is_random { value } else { MASK })
+        let is_random = if separator == "=" { looks_random(&plain) } else { has_random_part(&plain) };
+        format!("{separator}{}", if is_kept || !is_random { value } else { MASK })
     });
     format!("{origin}{rest}")
 }
 
-/// The start of a line in no known format: all that follows a query's mark, a URL's scheme or a word such as
+/// The start of a line in no known format: all that follows a `?`, a URL's scheme or a word such as
 /// "token" is masked, since nothing says where a secret in it would end.
 pub fn mask_line(line: &str) -> String {
     let lower = line.to_ascii_lowercase();
-    let signs = SECRET_WORDS.iter().chain(&["?", "://", "cookie", "bearer"]);
-    match signs.filter_map(|sign| Some(lower.find(sign)? + sign.len())).min() {
+    let markers = SECRET_WORDS.iter().chain(&["?", "://", "cookie", "bearer"]);
+    match markers.filter_map(|marker| Some(lower.find(marker)? + marker.len())).min() {
         Some(end) => format!("{}{MASK}", &line[..end]),
         None => line.to_owned(),
     }
@@ -192,8 +192,8 @@ pub fn mask_fields(text: &str) -> String {
 }
 
 /// Where the values are that [`mask_fields`] masks.
-pub(super) fn secret_fields(text: &str) -> impl Iterator<Item = Range<usize>> {
-    /// Each matches a name and what leads to its value, and then the value alone. They are apart so that a value
+pub(crate) fn secret_fields(text: &str) -> impl Iterator<Item = Range<usize>> {
+    /// Each matches a name and what leads to its value, and then the value alone. They are separate so that a value
     /// with an ordinary name is searched too.
     static FIELDS: LazyLock<[(Regex, Regex); 7]> = LazyLock::new(|| {
         let quoted = r#""((?:[^"\\]|\\.)*)|'([^']*)"#;
@@ -234,7 +234,7 @@ fn mask_parameter(pair: &str) -> String {
     };
     match pair.split_once('=') {
         Some((name, value)) if is_secret_parameter(name) || holds_secret(value) => {
-            format!("{name}={}", hidden(value))
+            format!("{name}={}", replacement(value))
         }
         _ => pair.to_owned(),
     }
@@ -301,7 +301,7 @@ mod tests {
     }
 
     #[test]
-    fn names_of_secrets_are_told_from_names_of_settings() {
+    fn names_of_secrets_differ_from_names_of_settings() {
         let secret = "secret_key_base db_passwd pgpassword api_token_prod X-ApiKey accessToken user[pass] PHPSESSID key";
         assert_eq!(secret.split(' ').find(|name| !is_secret_name(name)), None);
         let settings =
