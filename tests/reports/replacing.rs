@@ -15,7 +15,7 @@ fn plimsoll(folder: &Folder, line: &str) -> Exit {
 }
 
 #[test]
-fn each_form_replaces_its_own_kind_and_no_other() {
+fn each_export_replaces_its_own_kind_and_no_other() {
     let folder = Folder::new();
     let report = |form: &str, old: &str| {
         folder.write("old", old);
@@ -30,7 +30,7 @@ fn each_form_replaces_its_own_kind_and_no_other() {
         assert_eq!(report(form, ""), Some(0));
         let others =
             SAMPLES["run"].files.iter().filter(|(other, _)| **other != form).map(|(_, file)| &file[..]);
-        let alike = [
+        let similar = [
             "{\"format\": 1}",
             "<!DOCTYPE html><p>mine",
             "### Notes\n",
@@ -38,7 +38,7 @@ fn each_form_replaces_its_own_kind_and_no_other() {
             "<?xml?><a/>",
             LOG,
         ];
-        for old in others.chain(alike) {
+        for old in others.chain(similar) {
             assert_eq!(report(form, old), Some(2), "{form} over {old:.40}");
         }
     }
@@ -152,13 +152,14 @@ fn a_plan_is_replaced_until_it_has_been_edited() {
     };
     assert_eq!([write(LOG).code, write(&LOG.replace("/a", "/b")).code], [Some(0); 2]);
     let plan = folder.read("plan.yaml");
-    let unsealed = &plan[..plan.trim_end().rfind('\n').unwrap() + 1];
-    for edited in [plan.replace("30s", "60s"), format!("{plan}timeout: 1s\n"), unsealed.replace("30s", "60s")]
+    let without_checksum = &plan[..plan.trim_end().rfind('\n').unwrap() + 1];
+    for edited in
+        [plan.replace("30s", "60s"), format!("{plan}timeout: 1s\n"), without_checksum.replace("30s", "60s")]
     {
         folder.write("plan.yaml", &edited);
         write(LOG).assert_refused(&["plan.yaml", "edited"]);
         assert_eq!(folder.read("plan.yaml"), edited);
     }
-    folder.write("plan.yaml", unsealed);
+    folder.write("plan.yaml", without_checksum);
     assert_eq!(write(&LOG.replace("/a", "/b")).code, Some(0), "nothing is lost when the plan is the same");
 }

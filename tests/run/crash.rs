@@ -83,7 +83,7 @@ fn a_durable_server_loses_nothing_and_the_read_back_is_not_counted() {
 }
 
 #[test]
-fn lost_writes_are_counted_exactly_and_shown_in_each_form() {
+fn lost_writes_are_counted_exactly_and_shown_in_each_report() {
     let folder = Folder::new();
     let (ran, crash) =
         run(Backend::Poll, &folder, &plan(&store(&folder, false), RESTART), "--require lost=0");
@@ -91,8 +91,8 @@ fn lost_writes_are_counted_exactly_and_shown_in_each_form() {
     let saved = folder.write("result.json", &ran.exit.stdout);
     let (html, markdown) = (folder.path("a.html"), folder.path("a.md"));
     let text = Plimsoll::new().args(["report", &saved, "--html", &html, "--markdown", &markdown]).exit();
-    for form in [&text.stdout, &folder.read("a.html"), &folder.read("a.md")] {
-        assert!(form.contains("3 lost") && form.contains("with no success"), "{form}");
+    for report in [&text.stdout, &folder.read("a.html"), &folder.read("a.md")] {
+        assert!(report.contains("3 lost") && report.contains("with no success"), "{report}");
     }
 }
 
@@ -110,7 +110,7 @@ fn the_read_back_waits_for_a_late_server_and_not_for_the_commands_children() {
 }
 
 #[test]
-fn a_server_that_stays_away_leaves_the_writes_unverified() {
+fn a_server_that_stays_down_leaves_the_writes_unverified() {
     let folder = Folder::new();
     let server = store(&folder, true);
     let plan = plan(&server, "touch down").replace("20s", "1s");
@@ -135,7 +135,7 @@ fn a_response_that_cannot_be_searched_leaves_its_write_unverified_at_once() {
 }
 
 #[test]
-fn a_failed_command_fails_the_run_and_its_words_stay_out_of_the_result() {
+fn a_failed_command_fails_the_run_and_its_output_stays_out_of_the_result() {
     let folder = Folder::new();
     let (ran, crash) =
         run(Backend::Poll, &folder, &plan(&store(&folder, true), "echo s3cr3t >&2; exit 7"), "");

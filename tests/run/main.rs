@@ -1,6 +1,6 @@
-//! End-to-end tests of `plimsoll run`: the real binary against real sockets, on both I/O back ends.
+//! End-to-end tests of `plimsoll run`: the real binary against real sockets, on both I/O drivers.
 //!
-//! Counts are held exactly against the server's own. Times have a firm bound on the side that physics fixes and
+//! Counts are compared exactly with the server's own. Times have a firm bound on the side that physics fixes and
 //! a loose one on the side that a busy machine moves; exact timing is tested in the engine, in virtual time.
 
 #[path = "../support/mod.rs"]

@@ -37,7 +37,7 @@ fn the_result_keeps_its_published_names() {
         let latencies =
             ["p50", "p90", "p95", "p99", "p99.9", "max", "mean"].map(|name| &result["latency_ms"][name]);
         let others = [&result["seconds"], &result["requests"]["ok_per_second"], &result["bytes"]["received"]];
-        assert!(latencies.into_iter().chain(others).all(|figure| figure.as_f64() > Some(0.0)));
+        assert!(latencies.into_iter().chain(others).all(|value| value.as_f64() > Some(0.0)));
         let verdict = &result["verdict"];
         assert!(verdict["trust"].is_string() && verdict["findings"].is_array());
         assert!(verdict.get("bottleneck").is_some());
@@ -45,7 +45,7 @@ fn the_result_keeps_its_published_names() {
 }
 
 #[test]
-fn results_of_every_sort_fit_the_published_schema() {
+fn results_of_every_kind_fit_the_published_schema() {
     let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
     let schema = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/result.schema.json");
     let schema = compiler.compile(schema, &mut schemas).unwrap();
@@ -67,7 +67,7 @@ fn results_of_every_sort_fit_the_published_schema() {
 }
 
 #[test]
-fn the_saved_histogram_gives_the_printed_figures() {
+fn the_saved_histogram_gives_the_printed_metrics() {
     on_each_backend(|io| {
         let server = Server::ok();
         let ran = io.run(&server.url(), "-c 4 -t 2 -n 200").result();
@@ -76,7 +76,7 @@ fn the_saved_histogram_gives_the_printed_figures() {
 }
 
 #[test]
-fn the_summary_is_plain_text_with_the_figures_that_matter() {
+fn the_summary_is_plain_text_with_the_metrics_that_matter() {
     on_each_backend(|io| {
         let server = one_in_five_fails();
         let exit = io.run(&server.url(), "-c 2 -n 435 --require errors<1%").exit();
@@ -112,7 +112,7 @@ fn a_result_is_written_through_a_link() {
 }
 
 #[test]
-fn a_reader_that_has_gone_costs_neither_the_file_nor_the_status() {
+fn a_closed_pipe_affects_neither_the_file_nor_the_status() {
     on_each_backend(|io| {
         let closed = || std::io::pipe().unwrap().1;
         let (server, folder) = (Server::ok(), Folder::new());
@@ -145,6 +145,28 @@ fn progress_is_shown_on_a_terminal_unless_quiet() {
         assert!(shown("").contains("successes"), "the live view is drawn");
         assert_eq!(shown("--quiet"), "");
     });
+}
+
+#[test]
+fn verbose_logs_to_standard_error_with_control_characters_escaped() {
+    let (server, folder) = (Server::ok(), Folder::new());
+    let body = format!("@{}", folder.write("a\x1b[2J\nb", "x"));
+    let run = |flags| Plimsoll::new().args([&server.url(), "-n", "3", "-b", &body]).flags(flags).result();
+    let ran = run("--verbose --quiet");
+    ran.assert_all_ok(3);
+    let log = &ran.exit.stderr;
+    assert!(log.lines().all(|line| line.contains(" DEBUG plimsoll")) && !log.contains('\x1b'));
+    assert!(log.contains(&server.address.to_string()) && log.contains("sent=3") && log.contains("[2J\\nb"));
+    assert!(!run("").exit.stderr.contains("DEBUG"));
+}
+
+#[test]
+fn verbose_replaces_the_live_view_with_plain_lines() {
+    let server = Server::ok();
+    let run =
+        Plimsoll::new().env("NO_COLOR", "").args([server.url()]).flags("-r 20 -d 2.3s --json - --verbose");
+    let shown = on_terminal(run);
+    assert!(shown.contains("DEBUG") && shown.contains("0:01") && !shown.contains("\x1b[?1049h"), "{shown}");
 }
 
 /// What the run writes to standard error when that is a terminal.

@@ -67,9 +67,9 @@ fn a_second_ctrl_c_ends_a_process_that_cannot_finish_its_output() {
         let running = io.run(&server.url(), "-c 1 -d 50s --json -").stdout(writer).start();
         server.wait_for_requests(1);
         running.signal(Signal::INT);
-        // The connection's end shows that the first signal has been taken.
+        // The connection's end shows that the first signal has been handled.
         server.finish();
-        // A signal that follows at once is taken for an echo of the first.
+        // A signal that follows at once is treated as a duplicate of the first.
         std::thread::sleep(ms(300));
         running.signal(Signal::INT);
         assert_eq!(running.wait().code, Some(130));
@@ -85,7 +85,7 @@ fn fill(pipe: &mut std::io::PipeWriter) {
 }
 
 #[test]
-fn a_paused_generator_ends_on_time_and_takes_the_blame() {
+fn a_paused_generator_ends_on_time_and_is_named_as_the_cause() {
     on_each_backend(|io| {
         for load in ["-r 100", "-c 2"] {
             let server = Server::http(|_| Response::ok().after(ms(5)));

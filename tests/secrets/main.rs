@@ -5,5 +5,5 @@
 mod support;
 
 mod commands;
+mod fixture;
 mod ordinary;
-mod scene;

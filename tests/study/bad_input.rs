@@ -1,4 +1,4 @@
-//! What is wrong is said before any load is sent or any command is run.
+//! Errors are reported before any load is sent or any command is run.
 
 use crate::plimsoll;
 use crate::support::{Folder, Server};

@@ -1,4 +1,4 @@
-//! The commands of an experiment. They stand in for a server's life; the load goes to one in this process.
+//! The commands of an experiment. They imitate a server's start and stop; the load goes to a server in this process.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! An interrupted study goes on where it was.
+//! An interrupted study continues where it stopped.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt as _;
@@ -46,7 +46,7 @@ fn an_interrupted_sweep_gives_its_steps_and_only_the_same_command_resumes_it() {
 }
 
 #[test]
-fn a_study_that_begins_afresh_keeps_the_old_journal_and_names_it() {
+fn a_study_that_starts_again_keeps_the_old_journal_and_names_it() {
     let (folder, server) = (Folder::new(), Server::http(|_| Response::ok().after(ms(100))));
     let command = format!("sweep {} -c 1,2 -n 10", server.url());
     let running = plimsoll(&folder, &command).start();
@@ -91,7 +91,7 @@ fn the_trials_outlive_a_result_that_could_not_be_saved() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_study_goes_on_when_its_journal_is_full_and_resumes_from_what_was_saved() {
+fn a_study_continues_when_its_journal_is_full_and_resumes_from_what_was_saved() {
     let (folder, server) = (Folder::new(), Server::http(|_| Response::ok().after(ms(100))));
     let journal = folder.path("journal");
     let command = format!("sweep {} -c 1,2,3,4 -n 10 --watch none --journal {journal}", server.url());
@@ -113,7 +113,7 @@ fn a_study_goes_on_when_its_journal_is_full_and_resumes_from_what_was_saved() {
 }
 
 #[test]
-fn a_reader_that_has_gone_costs_a_study_nothing() {
+fn a_closed_pipe_does_not_affect_a_study() {
     let (folder, server, closed) = (Folder::new(), Server::ok(), || std::io::pipe().unwrap().1);
     let command = format!("sweep {} -c 1,2 -n 5 --json {}", server.url(), folder.path("r.json"));
     assert_eq!(plimsoll(&folder, &command).stdout(closed()).stderr(closed()).exit().code, Some(0));
@@ -122,7 +122,7 @@ fn a_reader_that_has_gone_costs_a_study_nothing() {
 
 #[test]
 #[ignore = "needs libfaketime"]
-fn a_wall_clock_that_is_set_back_does_not_hold_up_a_study() {
+fn a_wall_clock_that_is_set_back_does_not_delay_a_study() {
     let (folder, server, clock) = (Folder::new(), Server::ok(), SteppedClock::new());
     let command = format!("sweep {} -r 20,40 --trial 500ms --json -", server.url());
     let running = clock.given_to(plimsoll(&folder, &command)).start();
@@ -134,7 +134,7 @@ fn a_wall_clock_that_is_set_back_does_not_hold_up_a_study() {
 }
 
 #[test]
-fn max_time_ends_a_search_with_its_bracket_and_resume_goes_on() {
+fn max_time_ends_a_search_with_its_bracket_and_resume_continues() {
     let (server, folder) = (pool(2, ms(20)), Folder::new());
     let search = |more: &str| {
         let flags = format!("capacity {} -r 40 --trial 1s --max-rate 900 --json - {more}", server.url());

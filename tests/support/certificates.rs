@@ -1,4 +1,4 @@
-//! Certificates made afresh for each test.
+//! Certificates generated for each test.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use tokio_rustls::rustls::{
     ConfigBuilder, DEFAULT_VERSIONS, RootCertStore, ServerConfig, SupportedProtocolVersion, WantsVerifier,
 };
 
-use super::Folder;
+use super::folder::Folder;
 
 /// A certificate authority that no system trusts.
 pub struct Authority {
@@ -77,7 +77,7 @@ impl Identity {
         self.complete(builder(versions).with_no_client_auth())
     }
 
-    /// A server that lets in only clients with a certificate from `authority`.
+    /// A server that accepts only clients with a certificate from `authority`.
     pub fn server_for_clients_of(&self, authority: &Authority) -> ServerConfig {
         let mut roots = RootCertStore::empty();
         roots.add(authority.issuer.der().clone()).unwrap();

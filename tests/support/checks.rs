@@ -6,13 +6,13 @@ use std::ops::RangeBounds;
 use std::time::{Duration, Instant};
 
 /// How long anything may take before a test calls it hung. It is long because the machine may be busy.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
-/// Asserts that a figure was measured and lies in `range`.
+/// Asserts that a value was measured and lies in `range`.
 #[track_caller]
 pub fn assert_within<T: PartialOrd + Debug>(value: impl Into<Option<T>>, range: impl RangeBounds<T> + Debug) {
     let value = value.into();
@@ -23,7 +23,7 @@ pub fn assert_within<T: PartialOrd + Debug>(value: impl Into<Option<T>>, range: 
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(began.elapsed() < TIMEOUT, "gave up waiting until {what}");
         std::thread::sleep(ms(3));
     }
 }

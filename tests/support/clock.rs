@@ -1,6 +1,7 @@
 //! A wall clock that a test can set, for one process alone.
 
-use super::{Folder, Plimsoll};
+use super::folder::Folder;
+use super::program::Plimsoll;
 
 pub struct SteppedClock(Folder);
 

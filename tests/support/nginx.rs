@@ -7,7 +7,10 @@ use std::process::{Child, Command};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Folder, Identity, Port, wait_until};
+use super::certificates::Identity;
+use super::checks::wait_until;
+use super::folder::Folder;
+use super::port::Port;
 
 pub struct Nginx {
     pub address: SocketAddr,
@@ -39,15 +42,15 @@ impl Nginx {
         Self::start_with("", directives, tls)
     }
 
-    /// The same, with more `words` in its `listen` directive.
-    pub fn start_with(words: &str, directives: &str, tls: Option<&Identity>) -> Self {
+    /// The same, with more `parameters` in its `listen` directive.
+    pub fn start_with(parameters: &str, directives: &str, tls: Option<&Identity>) -> Self {
         let (folder, port) = (Folder::new(), Port::reserved());
         let address = port.address;
         let listen = match tls {
             Some(Identity { certificate_file, key_file, .. }) => format!(
-                "listen {address} ssl {words}; ssl_certificate {certificate_file}; ssl_certificate_key {key_file};"
+                "listen {address} ssl {parameters}; ssl_certificate {certificate_file}; ssl_certificate_key {key_file};"
             ),
-            None => format!("listen {address} {words};"),
+            None => format!("listen {address} {parameters};"),
         };
         let configuration = format!(
             "daemon off; master_process off; pid nginx.pid; error_log stderr;
@@ -86,8 +89,8 @@ impl Nginx {
 
     /// Stops it and reads its access log.
     pub fn finish(mut self) -> Vec<LogLine> {
-        // nginx logs a request in the same turn of its loop as it sends the last byte, and reads signals
-        // between turns. It can miss one that comes just before it sleeps, hence the repeats.
+        // nginx logs a request in the same iteration of its event loop as it sends the last byte, and reads signals
+        // between iterations. It can miss one that comes just before it sleeps, hence the repeats.
         wait_until("nginx stops", || {
             kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
             self.process.try_wait().unwrap().is_some()

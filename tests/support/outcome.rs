@@ -1,4 +1,4 @@
-//! What a finished process left, and the rules that every result must keep.
+//! The output of a finished process, and the invariants of every result.
 
 use std::ops::Deref;
 use std::time::Duration;
@@ -110,7 +110,7 @@ fn check_sums(run: &Measurement) {
     let timeouts = run.errors_of(ErrorKind::Timeout);
     assert_eq!(run.latency_ms.count, ok + timeouts, "the latency is of successes and timeouts");
     assert_eq!(run.service_ms.count, ok + timeouts, "so is the service time");
-    assert_eq!(run.failure_ms.count, failed - timeouts, "other failures are timed apart");
+    assert_eq!(run.failure_ms.count, failed - timeouts, "other failures are timed separately");
     [&run.latency_ms, &run.service_ms, &run.failure_ms].into_iter().for_each(check_order);
 
     let series = run.series.iter().fold((0, 0, 0), |sum, s| (sum.0 + s.sent, sum.1 + s.ok, sum.2 + s.failed));
@@ -122,7 +122,7 @@ fn check_sums(run: &Measurement) {
 }
 
 fn check_order(times: &Distribution) {
-    let figures = [times.min, times.p50, times.p75, times.p90, times.p95, times.p99, times.p99_9, times.max];
-    assert!(figures.iter().all(|figure| figure.is_some() == (times.count > 0)), "null means no sample");
-    assert!(figures.is_sorted(), "the percentiles are in order: {figures:?}");
+    let values = [times.min, times.p50, times.p75, times.p90, times.p95, times.p99, times.p99_9, times.max];
+    assert!(values.iter().all(|value| value.is_some() == (times.count > 0)), "null means no sample");
+    assert!(values.is_sorted(), "the percentiles are in order: {values:?}");
 }

@@ -26,7 +26,7 @@ impl Port {
         Self::bind(([127, 0, 0, 1], 0).into(), true).unwrap()
     }
 
-    /// A second hold on a reserved port, which keeps it ours after its server has gone.
+    /// A second socket on a reserved port, which keeps it ours after its server has gone.
     pub fn twin(&self) -> Self {
         Self::bind(self.address, true).unwrap()
     }

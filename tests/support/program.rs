@@ -6,7 +6,9 @@ use std::time::Instant;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Exit, Folder, Ran, wait_until};
+use super::checks::wait_until;
+use super::folder::Folder;
+use super::outcome::{Exit, Ran};
 
 /// A command line, not yet started.
 pub struct Plimsoll {

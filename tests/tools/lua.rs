@@ -1,7 +1,7 @@
 //! wrk's Lua interface.
 
 use crate::support::{Exit, Folder, Log, Response, Server};
-use crate::{aim, figure, lines};
+use crate::{aim, lines, value_after};
 
 fn scripted(line: &str, script: &str) -> (Exit, Log) {
     let (server, folder) =
@@ -63,8 +63,11 @@ fn threads_are_set_up_stopped_and_read_at_the_end() {
           print("all: " .. summary.requests, "ordered: " .. tostring(latency.min <= latency:percentile(99)))
         end"#;
     let (exit, log) = scripted("wrk -t2 -c2 -d30", script);
-    assert!(figure(&exit.stdout, "url:").starts_with("http://127.0.0.1:"));
-    assert_eq!(["seen:", "all:", "ordered:"].map(|label| figure(&exit.stdout, label)), ["12", "12", "true"]);
+    assert!(value_after(&exit.stdout, "url:").starts_with("http://127.0.0.1:"));
+    assert_eq!(
+        ["seen:", "all:", "ordered:"].map(|label| value_after(&exit.stdout, label)),
+        ["12", "12", "true"]
+    );
     for line in ["GET /a1", "GET /b1", "GET /a2", "GET /b2"] {
         assert_eq!(lines(&log).iter().filter(|sent| *sent == line).count(), 3, "{line}");
     }
@@ -119,6 +122,6 @@ fn a_script_for_deathstarbench_has_its_url_and_random_gaps() {
     let script = "local item = url .. 'item'\nfunction request() return wrk.format('GET', item) end";
     let (exit, log) = scripted("wrk -D exp -t1 -c4 -d1 -L -r -R 100 --json -", script);
     assert!(log.requests[0].target.ends_with("/item"));
-    assert_eq!(figure(&exit.stderr, "Sent"), log.request_count().to_string());
+    assert_eq!(value_after(&exit.stderr, "Sent"), log.request_count().to_string());
     assert!(exit.result().setup.load.poisson_seed.is_some());
 }

@@ -1,4 +1,4 @@
-//! End-to-end tests of other tools' command lines and files, held against what a server receives.
+//! End-to-end tests of other tools' command lines and files, compared with what a server receives.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -22,7 +22,7 @@ fn aim(server: &Server, line: &str, args: &[&str]) -> Exit {
 
 /// The first word after `label` in a tool's report.
 #[track_caller]
-fn figure<'a>(report: &'a str, label: &str) -> &'a str {
+fn value_after<'a>(report: &'a str, label: &str) -> &'a str {
     let (_, rest) = report.split_once(label).unwrap_or_else(|| panic!("the report lacks {label:?}"));
     rest.split_whitespace().next().unwrap_or_default()
 }

@@ -3,10 +3,10 @@
 use std::process::Command;
 
 use crate::support::{Folder, Identity, Response, Server, assert_within};
-use crate::{aim, figure};
+use crate::{aim, value_after};
 
 #[test]
-fn the_report_has_wrks_lines_and_the_verdict_is_apart() {
+fn the_report_has_wrks_lines_and_the_verdict_is_separate() {
     let server = Server::http(|request| Response::status(if request.number % 2 == 0 { 200 } else { 503 }));
     let exit = aim(&server, "wrk -c4 -d1s -t2 --latency", &[]);
     let log = server.finish();
@@ -15,17 +15,17 @@ fn the_report_has_wrks_lines_and_the_verdict_is_apart() {
         assert!(exit.stdout.contains(words), "{words}");
     }
     let counted = exit.stdout.lines().find(|line| line.contains(" requests in ")).unwrap();
-    let responses: u64 = figure(counted, "").parse().unwrap();
+    let responses: u64 = value_after(counted, "").parse().unwrap();
     assert_within(log.request_count() - responses, 0..=4);
     assert_within(
-        figure(&exit.stdout, "Non-2xx or 3xx responses:").parse::<u64>().unwrap(),
+        value_after(&exit.stdout, "Non-2xx or 3xx responses:").parse::<u64>().unwrap(),
         responses / 2 - 4..responses,
     );
     assert!(exit.stderr.contains("mostly-errors") || exit.stderr.contains("503"));
 }
 
 #[test]
-fn a_count_may_have_a_suffix_and_any_certificate_will_do() {
+fn a_count_may_have_a_suffix_and_any_certificate_is_accepted() {
     let server = Server::tls(Identity::self_signed("other.test").server()).ok();
     let exit = aim(&server, "wrk -c1k -R 10 -d1 -t1 --json -", &[]);
     assert_eq!(exit.code, Some(0));

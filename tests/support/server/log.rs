@@ -1,4 +1,4 @@
-//! A server's own account of a run, to hold ours against.
+//! A server's own record of a run, to compare ours with.
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
@@ -38,14 +38,14 @@ impl Log {
 pub struct Request {
     /// How many requests came before it, on any connection.
     pub number: usize,
-    /// Its place in [`Log::connections`].
+    /// Its index in [`Log::connections`].
     pub connection: usize,
     /// How long after the server's first connection it came.
     pub after: Duration,
     pub method: String,
     pub target: String,
     pub version: String,
-    /// Names are in small letters.
+    /// Names are in lower case.
     pub headers: Vec<(String, String)>,
     /// Still empty when a handler sees the request.
     pub body: Vec<u8>,

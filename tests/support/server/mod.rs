@@ -1,10 +1,10 @@
-//! Servers inside the test's process, which write down all that they see.
+//! Servers inside the test's process, which log all that they receive.
 //!
 //! [`Server::http`] is hyper, an implementation independent of ours. [`Server::scripted`] sends whatever bytes
-//! a test likes. Either gives each connection a thread, and speaks TLS if asked.
+//! a test likes. Either gives each connection a thread, and uses TLS if asked.
 
+mod http;
 mod log;
-mod proper;
 mod scripted;
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
@@ -16,10 +16,11 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio_rustls::rustls::ServerConfig;
 
-use super::{Port, wait_until};
+use super::checks::wait_until;
+use super::port::Port;
+pub use http::Response;
 use log::Recorder;
 pub use log::{Handshake, Log, Request};
-pub use proper::Response;
 pub use scripted::{OK, Peer};
 
 pub struct Server {
@@ -31,7 +32,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Answers everything with a 200 and the body `ok`.
+    /// Responds to everything with a 200 and the body `ok`.
     pub fn ok() -> Self {
         Self::http(|_| Response::ok())
     }
@@ -66,7 +67,7 @@ impl Server {
         wait_until("the requests arrive", || self.log.lock().unwrap().requests.len() >= count);
     }
 
-    /// All that it saw. Call it once the client has gone: it reads every connection to its end first.
+    /// All that it received. Call it once the client has gone: it reads every connection to its end first.
     pub fn finish(mut self) -> Log {
         self.stopping.store(true, Ordering::SeqCst);
         let acceptor = self.acceptor.take().unwrap();
@@ -94,7 +95,7 @@ impl Builder {
 
     pub fn http(self, handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Server {
         let tls = self.tls.clone();
-        self.start(move |stream, recorder| proper::serve(stream, tls.clone(), &recorder, &handler))
+        self.start(move |stream, recorder| http::serve(stream, tls.clone(), &recorder, &handler))
     }
 
     pub fn scripted(self, script: impl Fn(&mut Peer) + Send + Sync + 'static) -> Server {
@@ -128,9 +129,9 @@ fn accept_until_stopped(
     thread::scope(move |scope| {
         loop {
             // Read before the poll, so that every connection made before the stop is still accepted.
-            let last_look = stopping.load(Ordering::SeqCst);
+            let is_last_poll = stopping.load(Ordering::SeqCst);
             match poll(&mut [PollFd::new(&listener, PollFlags::IN)], Some(&TICK)) {
-                Ok(0) if last_look => return,
+                Ok(0) if is_last_poll => return,
                 Ok(0) | Err(_) => continue,
                 Ok(_) => {}
             }

@@ -59,7 +59,7 @@ impl Peer {
         Some(self.recorder.head(Request { method, target, version, headers, ..Request::default() }))
     }
 
-    /// Reads just so many bytes.
+    /// Reads exactly this many bytes.
     pub fn take(&mut self, length: usize) -> Option<Vec<u8>> {
         let mut bytes = vec![0; length];
         self.stream.read_exact(&mut bytes).ok().map(|()| bytes)
@@ -90,7 +90,7 @@ impl Peer {
         })
     }
 
-    /// Answers every request alike until the client leaves.
+    /// Gives every request the same response until the client leaves.
     pub fn answer_all(&mut self, response: impl AsRef<[u8]>) {
         while self.request().is_some() && self.send(&response) {}
     }

@@ -1,4 +1,4 @@
-//! A connection served properly, by hyper.
+//! A connection that hyper serves.
 
 use std::net::TcpStream;
 use std::sync::{Arc, LazyLock};
@@ -64,15 +64,15 @@ pub fn serve(
     stream.set_nonblocking(true).unwrap();
     RUNTIME.block_on(async {
         let stream = tokio::net::TcpStream::from_std(stream).unwrap();
-        let Some(config) = tls else { return speak_http(stream, recorder, handler).await };
+        let Some(config) = tls else { return serve_http(stream, recorder, handler).await };
         if let Ok(stream) = TlsAcceptor::from(config).accept(stream).await {
             recorder.handshake(stream.get_ref().1);
-            speak_http(stream, recorder, handler).await;
+            serve_http(stream, recorder, handler).await;
         }
     });
 }
 
-async fn speak_http(
+async fn serve_http(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     recorder: &Recorder,
     handler: &impl Fn(&Request) -> Response,

@@ -1,4 +1,4 @@
-//! A server that repeats what it is sent, a folder of inputs, and the search of all that a command leaves behind.
+//! A server that echoes what it receives, a folder of inputs, and the search of all that a command leaves behind.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt as _;
@@ -10,20 +10,20 @@ use crate::support::{Exit, Folder, Plimsoll, Request, Response, Server};
 
 /// Each secret begins with this, and ends with a word for the way that it came in.
 pub const MARKER: &str = "Zq7Mark";
-/// It has signs that each encoding spells differently.
+/// It has characters that each encoding escapes differently.
 pub const AWKWARD: &str = "Zq7Mark a/b&\"é<";
-const FORMS: [&str; 7] = ["json", "html", "markdown", "csv", "steps-csv", "junit", "hdr-log"];
+const EXPORTS: [&str; 7] = ["json", "html", "markdown", "csv", "steps-csv", "junit", "hdr-log"];
 
-pub struct Scene {
+pub struct Fixture {
     pub server: Server,
     pub inputs: Folder,
     /// It is also the temporary folder, and that of journals.
     pub outputs: Folder,
 }
 
-fn answer(request: &Request) -> Response {
+fn respond(request: &Request) -> Response {
     let target = &request.target;
-    let heard = serde_json::json!({"target": target, "headers": request.headers});
+    let received = serde_json::json!({"target": target, "headers": request.headers});
     match target.split(['/', '?']).nth(1).unwrap_or_default() {
         "login" => Response::ok()
             .header("set-cookie", "visit=Zq7MarkSetCookie; Path=/")
@@ -33,24 +33,24 @@ fn answer(request: &Request) -> Response {
         "page" => {
             Response::ok().header("content-type", "text/html").body(format!("<img src='/missing{target}'>"))
         }
-        "echo" => Response::ok().header("set-cookie", "visit=Zq7MarkSetCookie").body(heard.to_string()),
+        "echo" => Response::ok().header("set-cookie", "visit=Zq7MarkSetCookie").body(received.to_string()),
         "missing" => Response::status(404),
         "hang" => Response::never(),
-        _ => Response::status(302).header("location", &format!("/login{target}")).body(heard.to_string()),
+        _ => Response::status(302).header("location", &format!("/login{target}")).body(received.to_string()),
     }
 }
 
-impl Scene {
+impl Fixture {
     pub fn new() -> Self {
-        Self { server: Server::http(answer), inputs: Folder::new(), outputs: Folder::new() }
+        Self { server: Server::http(respond), inputs: Folder::new(), outputs: Folder::new() }
     }
 
     /// Writes an input, with the server's origin in place of `ORIGIN`.
     pub fn write(&self, name: &str, text: &str) {
-        self.inputs.write(name, self.placed(text));
+        self.inputs.write(name, self.fill_in(text));
     }
 
-    fn placed(&self, text: &str) -> String {
+    fn fill_in(&self, text: &str) -> String {
         let address = self.server.address;
         let text = text.replace("ORIGIN", "http://ADDRESS").replace("ADDRESS", &address.to_string());
         text.replace("PORT", &address.port().to_string())
@@ -58,18 +58,18 @@ impl Scene {
 
     /// A command in the folder of inputs. In `line`, `~` is a space within a word.
     pub fn command(&self, line: &str) -> Plimsoll {
-        let words = line.split_whitespace().map(|word| self.placed(word).replace('~', " "));
+        let words = line.split_whitespace().map(|word| self.fill_in(word).replace('~', " "));
         let command = Plimsoll::new().after_shell(&format!("cd {}", self.inputs.root())).args(words);
         let folders = command.env("XDG_STATE_HOME", self.outputs.root()).env("TMPDIR", self.outputs.root());
         folders.env("HOME", self.inputs.root()).env("TOK", "Zq7MarkEnvironment").env("ODD", AWKWARD)
     }
 
-    /// The same, asking for every form of the result.
+    /// The same, asking for every export.
     pub fn saving(&self, line: &str) -> Plimsoll {
         let (command, rest) = line.split_once(' ').unwrap();
-        let forms: String =
-            FORMS.iter().map(|form| format!(" --{form} {}", self.outputs.path(form))).collect();
-        self.command(&format!("{command}{forms} {rest}"))
+        let exports: String =
+            EXPORTS.iter().map(|export| format!(" --{export} {}", self.outputs.path(export))).collect();
+        self.command(&format!("{command}{exports} {rest}"))
     }
 
     /// Runs a command that sends load, and searches all that it leaves.
@@ -88,7 +88,7 @@ impl Scene {
         for file in files_in(self.outputs.root().as_ref()) {
             let name = file.file_name().unwrap().to_str().unwrap();
             let is_private = file.metadata().unwrap().permissions().mode() & 0o077 == 0;
-            assert!(is_private || FORMS.contains(&name), "others can read {name}");
+            assert!(is_private || EXPORTS.contains(&name), "others can read {name}");
             if !name.starts_with("plimsoll-output-") {
                 assert_clean(name, &fs::read_to_string(&file).unwrap());
             }
@@ -114,8 +114,8 @@ impl Scene {
 #[track_caller]
 pub fn assert_clean(place: &str, text: &str) {
     // The marker in Base64, in each of its three alignments.
-    for sign in [MARKER, "zq7mark", "ZQ7MARK", "WnE3TWFy", "cTdNYXJr", "N01hcm"] {
-        let line = text.lines().find(|line| line.contains(sign));
+    for marker in [MARKER, "zq7mark", "ZQ7MARK", "WnE3TWFy", "cTdNYXJr", "N01hcm"] {
+        let line = text.lines().find(|line| line.contains(marker));
         assert!(line.is_none(), "{place} has a secret: {:.2000}", line.unwrap());
     }
 }

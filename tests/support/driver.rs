@@ -1,9 +1,10 @@
-//! Runs one test on both I/O back ends.
+//! Runs one test on both I/O drivers.
 
 use std::sync::OnceLock;
 use std::thread;
 
-use super::{Plimsoll, note_skipped};
+use super::checks::note_skipped;
+use super::program::Plimsoll;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Backend {
@@ -19,7 +20,7 @@ impl Backend {
         }
     }
 
-    /// `plimsoll run URL FLAGS` on this back end.
+    /// `plimsoll run URL FLAGS` on this I/O driver.
     pub fn run(self, url: &str, flags: &str) -> Plimsoll {
         Plimsoll::new().args(["run", url, "--io", self.name()]).flags(flags)
     }
@@ -34,13 +35,13 @@ impl Backend {
     }
 }
 
-/// Runs `test` once for each back end, side by side, each in a thread that bears its name.
+/// Runs `test` once for each I/O driver, in parallel, each in a thread that is named after it.
 pub fn on_each_backend(test: impl Fn(Backend) + Sync) {
     thread::scope(|scope| {
-        for backend in [Backend::Uring, Backend::Poll].into_iter().filter(|backend| backend.is_available()) {
+        for io in [Backend::Uring, Backend::Poll].into_iter().filter(|io| io.is_available()) {
             let test = &test;
-            let thread = thread::Builder::new().name(format!("--io {}", backend.name()));
-            thread.spawn_scoped(scope, move || test(backend)).unwrap();
+            let thread = thread::Builder::new().name(format!("--io {}", io.name()));
+            thread.spawn_scoped(scope, move || test(io)).unwrap();
         }
     });
 }

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use super::Folder;
+use super::folder::Folder;
 
-/// Holds the stage's folder, and so tells a test that it is inside.
+/// Holds the test's folder. It is set only inside the namespaces.
 const INSIDE: &str = "PLIMSOLL_TEST_STAGE";
 
 /// Runs the calling test again as the last arguments of `launcher`. There, `test` is given a folder that the launcher
