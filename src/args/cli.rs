@@ -24,8 +24,11 @@ Examples:
   plimsoll test.jmx --base http://127.0.0.1:8080  a JMeter or Taurus plan, a HAR or a list of URLs
   plimsoll wrk -t4 -c50 -d60s http://127.0.0.1/   the command line of wrk, ab or siege
 
-Exit status: 0 every requirement was met; 1 one failed, or no request succeeded; 2 bad input, nothing sent;
-130 interrupted.";
+Exit status:
+  0    every requirement was met
+  1    a requirement failed, or the result is invalid or could not be saved
+  2    bad input; nothing was sent
+  130  interrupted; the result so far was written";
 
 /// An HTTP load tester: how much a stack can take, what limits it, and whether to trust the number
 #[derive(Parser)]
