@@ -24,7 +24,7 @@ use plimsoll_runner::{Context, servers};
 fn main() -> ExitCode {
     signals::survive_file_size_limit();
     let context = Context::new(console::Messages);
-    let outcome = match args::parse(args::words()) {
+    let outcome = match args::parse(args::command_line()) {
         Ok(invocation) => {
             if invocation.verbose {
                 verbose::enable();
@@ -46,7 +46,7 @@ fn dispatch(context: &Context, command: Command) -> Result<Outcome, Invalid> {
         Command::Run(args) => commands::run(context, &args),
         Command::Capacity(args) => commands::capacity(context, &args),
         Command::Sweep(args) => commands::sweep(context, &args),
-        Command::Compare(args) => commands::compare(context, &args, &args::words()[2..]),
+        Command::Compare(args) => commands::compare(context, &args, &args::command_line()[2..]),
         Command::Watch(args) => commands::watch(context, &args),
         Command::Traffic(args) => commands::traffic(context, &args),
         Command::Report(args) => commands::report(context, &args),

@@ -125,7 +125,8 @@ impl<'a> Outputs<'a> {
                 return false;
             }
         };
-        let command = args::masked(args::words().into_iter().skip(1).filter(|word| word != "--resume"));
+        let command =
+            args::masked(args::command_line().into_iter().skip(1).filter(|word| word != "--resume"));
         let result = SavedResult {
             result: Box::new(masked.into_owned()).into(),
             provenance: Some(provenance::gather(&command)),

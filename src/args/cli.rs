@@ -101,7 +101,7 @@ pub struct DemoArgs {
 }
 
 /// The command line. Called through a link that is named after one of the tools, the program is that tool.
-pub fn words() -> Vec<OsString> {
+pub fn command_line() -> Vec<OsString> {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let name = words.first().and_then(|path| std::path::Path::new(path).file_name()?.to_str());
     if let Some(tool) = tools::NAMES

@@ -24,7 +24,7 @@ mod watch;
 mod watch_command;
 
 pub use browser::pairs;
-pub use cli::{Cli, Command, DemoArgs, ReportArgs, parse, words};
+pub use cli::{Cli, Command, DemoArgs, ReportArgs, command_line, parse};
 pub use experiment::{typed_options, variant_args};
 pub use foreign::{ImportArgs, Source, is_pasted, sources};
 pub use logs::LogArgs;

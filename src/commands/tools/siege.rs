@@ -83,7 +83,7 @@ pub fn siege(context: &Context, args: &SiegeArgs) -> Result<Outcome, Invalid> {
     let is_aborted = run.ended_by == EndedBy::Rule && run.stopped_by().is_none();
     stderr.print(match run.ended_by {
         _ if is_aborted => {
-            "siege aborted due to excessive socket failure; raise `failures` in the siegerc to go on\n"
+            "siege aborted due to excessive socket failure; raise `failures` in the siegerc to continue\n"
         }
         EndedBy::Time | EndedBy::Signal => "Lifting the server siege...\n",
         _ => "",

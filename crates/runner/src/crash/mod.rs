@@ -2,9 +2,9 @@
 //! [`outage`] times the gaps between successes. Afterwards [`read_back`] checks that the writes survived.
 
 mod command;
-mod crash_test;
 mod ledger;
 mod outage;
 mod read_back;
+mod stages;
 
-pub(crate) use crash_test::CrashTest;
+pub(crate) use stages::CrashTest;

@@ -23,11 +23,11 @@ pub(super) struct ToolProcess {
 }
 
 impl ToolProcess {
-    /// `words` is not empty.
-    pub fn start(words: &[OsString], stdout_to_stderr: bool) -> Result<Self, Invalid> {
-        let program = Path::new(&words[0]);
+    /// `arguments` is not empty.
+    pub fn start(arguments: &[OsString], stdout_to_stderr: bool) -> Result<Self, Invalid> {
+        let program = Path::new(&arguments[0]);
         let mut command = Command::new(program);
-        command.args(&words[1..]);
+        command.args(&arguments[1..]);
         if stdout_to_stderr {
             command.stdout(io::stderr());
         }
@@ -36,9 +36,9 @@ impl ToolProcess {
                 ErrorKind::NotFound => "give the program and each argument separately, and check PATH",
                 _ => "check that it is executable",
             };
-            // A whole command line given as one word may hold credentials.
-            let first_word = words[0].to_string_lossy().split(' ').next().unwrap_or_default().to_owned();
-            Invalid::new(format!("cannot run {first_word:?}: {}", error.kind()), remedy)
+            // A whole command line given as one argument may hold credentials.
+            let program = arguments[0].to_string_lossy().split(' ').next().unwrap_or_default().to_owned();
+            Invalid::new(format!("cannot run {program:?}: {}", error.kind()), remedy)
         })?;
         Ok(Self { name: program.file_name().unwrap_or_default().to_string_lossy().into_owned(), child })
     }

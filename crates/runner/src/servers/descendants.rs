@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use procfs_core::FromRead as _;
+use procfs_core::process::Stat;
 use rustix::process::{self, Pid, Signal};
 
 /// Each comes before its own children. There are none where there is no /proc.
@@ -9,10 +11,7 @@ pub fn of(ancestor: Pid) -> Vec<Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let with_parent = |entry: fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        let parent =
-            String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
-        Some((pid, Pid::from_raw(parent)?))
+        Some((pid, Pid::from_raw(Stat::from_file(entry.path().join("stat")).ok()?.ppid)?))
     };
     let mut all: Vec<(Pid, Pid)> = entries.filter_map(with_parent).collect();
     let (mut found, mut parents) = (Vec::new(), vec![ancestor]);

@@ -194,7 +194,7 @@ impl<R> Completed<'_, R> {
             journal.close(self.context, self.is_partial || !was_saved);
         }
         if let Some(StopReason::Failed(failure)) = &self.halt {
-            self.context.listener.note(&format!("the trials could not go on: {}", failure.cause));
+            self.context.listener.note(&format!("the trials could not continue: {}", failure.cause));
         }
         self.halt
     }
