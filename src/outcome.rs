@@ -35,8 +35,8 @@ impl Outcome {
         Self::of(result.passed() && saved && run.ended_by != EndedBy::Fault, run.interrupted)
     }
 
-    pub fn of_study(halt: Option<StopReason>, passed: bool) -> Self {
-        match halt {
+    pub fn of_study(stop: Option<StopReason>, passed: bool) -> Self {
+        match stop {
             None | Some(StopReason::OutOfTime) => Self::of(passed, false),
             Some(StopReason::Interrupted) => Self::Interrupted,
             Some(StopReason::Failed(_)) => Self::Failed,

@@ -25,7 +25,7 @@ pub struct Comparison {
     pub repeats: u32,
     pub gates: Vec<Gate>,
     subjects: Vec<Subject>,
-    contenders: Vec<VariantSpec>,
+    variants: Vec<VariantSpec>,
 }
 
 pub struct Variant {
@@ -41,8 +41,8 @@ pub struct Variant {
 
 impl Default for Comparison {
     fn default() -> Self {
-        let (title, environment, gates, subjects, contenders) = Default::default();
-        Self { title, environment, repeats: DEFAULT_REPEATS, gates, subjects, contenders }
+        let (title, environment, gates, subjects, variants) = Default::default();
+        Self { title, environment, repeats: DEFAULT_REPEATS, gates, subjects, variants }
     }
 }
 
@@ -74,7 +74,7 @@ impl Comparison {
             let cause = "the target's port cannot be seen from this machine, so plimsoll cannot tell when it is ready";
             return Err(Invalid::new(cause, "add a ready command"));
         }
-        self.contenders.push(VariantSpec {
+        self.variants.push(VariantSpec {
             name: name.clone(),
             parameters: commands.shown_parameters(),
             method,
@@ -90,9 +90,9 @@ impl Comparison {
         workers: Option<Controller>,
         options: &StudyOptions,
     ) -> Result<Study<'a, Rounds>, Invalid> {
-        let Self { title, environment, repeats, gates, mut subjects, contenders } = self;
+        let Self { title, environment, repeats, gates, mut subjects, variants } = self;
         subjects.iter_mut().for_each(|subject| subject.settings.controller = workers.clone());
-        Study::prepare(context, subjects, environment, Rounds { title, contenders, repeats, gates }, options)
+        Study::prepare(context, subjects, environment, Rounds { title, variants, repeats, gates }, options)
     }
 }
 

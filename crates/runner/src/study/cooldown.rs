@@ -11,7 +11,7 @@ pub(super) const SAMPLE_TIME: Duration = Duration::from_millis(250);
 
 /// Samples until every machine is idle or `timeout` has passed. `waiting` is told the reason for each further sample.
 pub(super) fn wait(
-    norms: &mut IdleBaselines,
+    baselines: &mut IdleBaselines,
     timeout: Duration,
     mut sample: impl FnMut() -> Result<Vec<Rest>, StopReason>,
     mut waiting: impl FnMut(&str),
@@ -19,11 +19,11 @@ pub(super) fn wait(
     let began = Instant::now();
     loop {
         let rests = sample()?;
-        match norms.busy_reason(&rests) {
+        match baselines.busy_reason(&rests) {
             Some(unrest) if began.elapsed() < timeout => waiting(&unrest),
             unrest => {
                 if unrest.is_some() {
-                    norms.accept_as_normal(&rests);
+                    baselines.accept_as_normal(&rests);
                 }
                 return Ok(Cooldown { seconds: began.elapsed().as_secs_f64(), unrest });
             }
@@ -36,18 +36,18 @@ mod tests {
     use super::*;
 
     /// How many samples a wait takes, and whether it timed out.
-    fn samples(norms: &mut IdleBaselines, timeout: Duration, busy_cores: &[f64]) -> (usize, bool) {
+    fn samples(baselines: &mut IdleBaselines, timeout: Duration, busy_cores: &[f64]) -> (usize, bool) {
         let mut left = busy_cores.iter();
         let sample = || Ok(vec![Rest { other_cores: Some(*left.next().unwrap()), ..Rest::default() }]);
-        let timed_out = wait(norms, timeout, sample, |_| {}).unwrap().unrest.is_some();
+        let timed_out = wait(baselines, timeout, sample, |_| {}).unwrap().unrest.is_some();
         (busy_cores.len() - left.len(), timed_out)
     }
 
     #[test]
     fn it_ends_at_the_first_idle_sample_or_when_time_runs_out() {
-        let norms = &mut IdleBaselines::default();
-        assert_eq!(samples(norms, Duration::MAX, &[1.0, 0.6, 0.1, 0.0]), (3, false));
-        assert_eq!(samples(norms, Duration::ZERO, &[1.0, 0.0]), (1, true));
-        assert_eq!(samples(norms, Duration::MAX, &[1.0, 0.0]), (1, false));
+        let baselines = &mut IdleBaselines::default();
+        assert_eq!(samples(baselines, Duration::MAX, &[1.0, 0.6, 0.1, 0.0]), (3, false));
+        assert_eq!(samples(baselines, Duration::ZERO, &[1.0, 0.0]), (1, true));
+        assert_eq!(samples(baselines, Duration::MAX, &[1.0, 0.0]), (1, false));
     }
 }

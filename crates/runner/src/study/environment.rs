@@ -62,7 +62,7 @@ impl<'a> RunningServers<'a> {
         while let [(name, commands), rest @ ..] = self.not_started {
             starting(name);
             let service =
-                Server::start(self.launcher, commands, None).map_err(|halt| of_service(name, halt))?;
+                Server::start(self.launcher, commands, None).map_err(|stop| of_service(name, stop))?;
             self.services.insert(0, (name, service));
             self.not_started = rest;
         }
@@ -87,15 +87,15 @@ impl<'a> RunningServers<'a> {
         self.variant.as_mut().map_or(Ok(()), Server::check)?;
         self.services
             .iter_mut()
-            .try_for_each(|(name, service)| service.check().map_err(|halt| of_service(name, halt)))
+            .try_for_each(|(name, service)| service.check().map_err(|stop| of_service(name, stop)))
     }
 }
 
-fn of_service(name: &str, halt: StopReason) -> StopReason {
-    match halt {
+fn of_service(name: &str, stop: StopReason) -> StopReason {
+    match stop {
         StopReason::Failed(failure) => {
             StopReason::Failed(Failure { cause: format!("the service {name}: {}", failure.cause), ..failure })
         }
-        StopReason::Interrupted | StopReason::OutOfTime => halt,
+        StopReason::Interrupted | StopReason::OutOfTime => stop,
     }
 }

@@ -213,12 +213,11 @@ impl Journal {
         Ok(Self { path: path.to_owned(), file, saved, has_trials, has_failed: false, is_damaged })
     }
 
-    /// The saved result of this order, if it is the next one saved for the slot.
-    pub fn replay(&mut self, slot: Slot, order: &TrialSpec) -> Option<(RunResult, Option<Cooldown>)> {
+    /// The saved result of this trial, if it is the next one saved for the slot.
+    pub fn replay(&mut self, slot: Slot, spec: &TrialSpec) -> Option<(RunResult, Option<Cooldown>)> {
         let saved = self.saved.get_mut(&slot)?;
         // After a gap, what follows belongs to a different sequence of trials.
-        let next =
-            saved.pop_front().filter(|entry| (entry.purpose, entry.load) == (order.purpose, order.load));
+        let next = saved.pop_front().filter(|entry| (entry.purpose, entry.load) == (spec.purpose, spec.load));
         if next.is_none() {
             saved.clear();
         }
@@ -229,7 +228,7 @@ impl Journal {
     pub fn record(
         &mut self,
         slot: Slot,
-        order: &TrialSpec,
+        spec: &TrialSpec,
         result: &RunResult,
         cooldown: &Option<Cooldown>,
     ) -> io::Result<()> {
@@ -242,8 +241,8 @@ impl Journal {
             &mut line,
             &Entry {
                 slot,
-                purpose: order.purpose,
-                load: order.load,
+                purpose: spec.purpose,
+                load: spec.load,
                 result: secrets::masked(result)?.into_owned(),
                 cooldown: secrets::masked(cooldown)?.into_owned(),
             },
@@ -274,7 +273,7 @@ mod tests {
 
     use super::*;
 
-    fn order(rate: f64) -> TrialSpec {
+    fn spec(rate: f64) -> TrialSpec {
         TrialSpec { purpose: Purpose::Climb, load: Level::Rate(rate), seconds: 1.0, seconds_after: 0.0 }
     }
 
@@ -287,19 +286,19 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = checked_path(&Files::default(), &folder.path().join("new/journal"), false).unwrap();
         let mut journal = Journal::open(&path, "a", false, &|_| {}).unwrap();
-        journal.record((0, 0), &order(0.1 + 0.2), &result(1.0), &None).unwrap();
+        journal.record((0, 0), &spec(0.1 + 0.2), &result(1.0), &None).unwrap();
         let cooldown = Some(Cooldown { seconds: 10.0, unrest: Some("the CPU was busy".to_owned()) });
         journal.file.write_all(b"\n{\"slot\":[0,").unwrap();
         drop(journal);
         Journal::open(&path, "a", true, &|_| {})
             .unwrap()
-            .record((1, 0), &order(20.0), &result(2.0), &cooldown)
+            .record((1, 0), &spec(20.0), &result(2.0), &cooldown)
             .unwrap();
 
         let mut journal = Journal::open(&path, "a", true, &|_| {}).unwrap();
-        assert_eq!(journal.replay((1, 0), &order(20.0)), Some((result(2.0), cooldown)));
-        assert_eq!(journal.replay((0, 0), &order(0.1 + 0.2)), Some((result(1.0), None)));
-        assert_eq!(journal.replay((0, 0), &order(0.1 + 0.2)), None);
+        assert_eq!(journal.replay((1, 0), &spec(20.0)), Some((result(2.0), cooldown)));
+        assert_eq!(journal.replay((0, 0), &spec(0.1 + 0.2)), Some((result(1.0), None)));
+        assert_eq!(journal.replay((0, 0), &spec(0.1 + 0.2)), None);
     }
 
     #[test]

@@ -1,9 +1,8 @@
 //! Studies: capacity searches, sweeps and comparisons. `plimsoll_study` chooses the trials, and this module runs them.
 //!
-//! A [`Study`] makes the checks. Each trial then goes to `bench`, which answers from the `journal` if it can, and
+//! A [`Study`] makes the checks. Each trial then goes to `testbed`, which answers from the `journal` if it can, and
 //! otherwise to `trial_runner`, which starts the servers, waits for them to be idle, and sends the load.
 
-mod bench;
 mod comparison;
 mod cooldown;
 mod drain;
@@ -13,6 +12,7 @@ mod journal;
 mod prepared;
 mod saved;
 mod subject;
+mod testbed;
 mod trial_runner;
 mod users;
 

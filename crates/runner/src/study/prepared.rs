@@ -10,11 +10,11 @@ use plimsoll_model::result::{CapacityResult, CompareResult, Fleet, SweepResult, 
 use plimsoll_study::compare::{self, Gate, VariantSpec};
 use plimsoll_study::{StopReason, capacity, sweep};
 
-use super::bench::{ResumableBench, Turns};
 use super::environment::Environment;
 use super::guard;
 use super::journal::{self, Journal, JournalOptions};
 use super::subject::Subject;
+use super::testbed::{ResumableTestbed, Turns};
 use super::trial_runner::TrialRunner;
 use crate::context::Context;
 use crate::deadline::Deadline;
@@ -48,7 +48,7 @@ struct Shared<'a> {
 /// The settings of a comparison.
 pub struct Rounds {
     pub(super) title: Option<String>,
-    pub(super) contenders: Vec<VariantSpec>,
+    pub(super) variants: Vec<VariantSpec>,
     pub(super) repeats: u32,
     pub(super) gates: Vec<Gate>,
 }
@@ -56,7 +56,7 @@ pub struct Rounds {
 /// Shows only what decides the trials, since the journal's fingerprint is made from it.
 impl Debug for Rounds {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        (&self.contenders, self.repeats).fmt(f)
+        (&self.variants, self.repeats).fmt(f)
     }
 }
 
@@ -124,42 +124,42 @@ impl<'a> Study<'a, capacity::Settings> {
         real: Option<&Traffic>,
         progress: &mut dyn Progress,
     ) -> Completed<'a, CapacityResult> {
-        let (mut result, halt) = self.shared.run(progress, |bench| capacity::search(bench, &self.method));
+        let (mut result, stop) = self.shared.run(progress, |testbed| capacity::search(testbed, &self.method));
         result.headroom = real.map(|traffic| plimsoll_study::traffic::headroom(&result, traffic));
         result.fleet = self.shared.fleet(&mut result.verdict);
-        self.shared.complete(result, halt.is_some(), halt)
+        self.shared.complete(result, stop.is_some(), stop)
     }
 }
 
 impl<'a> Study<'a, sweep::Settings> {
     pub fn run(mut self, progress: &mut dyn Progress) -> Completed<'a, SweepResult> {
-        let (mut result, halt) = self.shared.run(progress, |bench| sweep::sweep(bench, &self.method));
+        let (mut result, stop) = self.shared.run(progress, |testbed| sweep::sweep(testbed, &self.method));
         result.fleet = self.shared.fleet(&mut result.verdict);
-        self.shared.complete(result, halt.is_some(), halt)
+        self.shared.complete(result, stop.is_some(), stop)
     }
 }
 
 impl<'a> Study<'a, Rounds> {
     pub fn run(mut self, progress: &mut dyn Progress) -> Completed<'a, CompareResult> {
-        let Rounds { title, contenders, repeats, gates } = self.method;
+        let Rounds { title, variants, repeats, gates } = self.method;
         let mut result =
-            self.shared.run(progress, |bench| compare::interleave(bench, &contenders, repeats, &gates));
+            self.shared.run(progress, |testbed| compare::interleave(testbed, &variants, repeats, &gates));
         result.title = title;
         result.fleet = self.shared.fleet(&mut result.verdict);
         let is_partial = result.interrupted || result.fleet.incomplete;
-        let halt = result.interrupted.then_some(StopReason::Interrupted);
-        self.shared.complete(result, is_partial, halt)
+        let stop = result.interrupted.then_some(StopReason::Interrupted);
+        self.shared.complete(result, is_partial, stop)
     }
 }
 
 impl<'a> Shared<'a> {
     /// Every server is stopped before this returns.
-    fn run<T>(&mut self, progress: &mut dyn Progress, study: impl FnOnce(&mut ResumableBench) -> T) -> T {
+    fn run<T>(&mut self, progress: &mut dyn Progress, study: impl FnOnce(&mut ResumableTestbed) -> T) -> T {
         let name_width = self.subjects.iter().map(|subject| subject.name.chars().count()).max().unwrap_or(0);
         let turns = Turns::new(self.environment.cooldown, name_width);
         let runner =
             TrialRunner::new(self.context, &self.subjects, &self.environment, self.deadline, progress);
-        let outcome = study(&mut ResumableBench::new(self.context, runner, self.journal.as_mut(), turns));
+        let outcome = study(&mut ResumableTestbed::new(self.context, runner, self.journal.as_mut(), turns));
         progress.event(Event::Finished);
         outcome
     }
@@ -171,8 +171,8 @@ impl<'a> Shared<'a> {
         fleet
     }
 
-    fn complete<R>(self, result: R, is_partial: bool, halt: Option<StopReason>) -> Completed<'a, R> {
-        Completed { result, halt, is_partial, context: self.context, journal: self.journal }
+    fn complete<R>(self, result: R, is_partial: bool, stop: Option<StopReason>) -> Completed<'a, R> {
+        Completed { result, stop, is_partial, context: self.context, journal: self.journal }
     }
 }
 
@@ -180,7 +180,7 @@ impl<'a> Shared<'a> {
 #[must_use]
 pub struct Completed<'a, R> {
     pub result: R,
-    halt: Option<StopReason>,
+    stop: Option<StopReason>,
     /// Trials are missing, so `--resume` has work to do.
     is_partial: bool,
     context: &'a Context,
@@ -193,9 +193,9 @@ impl<R> Completed<'_, R> {
         if let Some(journal) = self.journal {
             journal.close(self.context, self.is_partial || !was_saved);
         }
-        if let Some(StopReason::Failed(failure)) = &self.halt {
+        if let Some(StopReason::Failed(failure)) = &self.stop {
             self.context.listener.note(&format!("the trials could not continue: {}", failure.cause));
         }
-        self.halt
+        self.stop
     }
 }

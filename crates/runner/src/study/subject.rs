@@ -71,12 +71,12 @@ impl Subject {
         self.plan.with_load(load)
     }
 
-    pub(super) fn plan_for(&self, order: &TrialSpec) -> Plan {
-        let mut plan = self.plan_at(order.load, Duration::from_secs_f64(order.seconds));
-        if !matches!(order.purpose, Purpose::Overload | Purpose::Recover) {
+    pub(super) fn plan_for(&self, spec: &TrialSpec) -> Plan {
+        let mut plan = self.plan_at(spec.load, Duration::from_secs_f64(spec.seconds));
+        if !matches!(spec.purpose, Purpose::Overload | Purpose::Recover) {
             // Until the first virtual users reach their last steps, the server has only part of the load.
             // In a closed model all users start at once, and that first round is not typical either.
-            let settling = match order.load {
+            let settling = match spec.load {
                 _ if !self.shape.timed => Duration::ZERO,
                 Level::Rate(_) => plan.settling_time(),
                 Level::Connections(_) => plan.think_time(),

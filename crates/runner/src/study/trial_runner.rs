@@ -109,10 +109,10 @@ impl<'a> TrialRunner<'a> {
         }
     }
 
-    /// Waits, for at most `timeout`, until the machines are as idle as `norms` says they can be.
+    /// Waits, for at most `timeout`, until the machines are as idle as `baselines` says they can be.
     pub fn cool_down(
         &mut self,
-        norms: &mut IdleBaselines,
+        baselines: &mut IdleBaselines,
         timeout: Duration,
     ) -> Result<Option<Cooldown>, StopReason> {
         if timeout.is_zero() {
@@ -127,7 +127,7 @@ impl<'a> TrialRunner<'a> {
         }
         let sample = || self.deadline.check().map(|()| monitor.rest(cooldown::SAMPLE_TIME));
         let waiting = |reason: &str| show_status(self.progress, subject, &format!("cooling down; {reason}"));
-        cooldown::wait(norms, timeout, sample, waiting).map(Some)
+        cooldown::wait(baselines, timeout, sample, waiting).map(Some)
     }
 
     pub fn warm_up(&mut self, load: Level) -> Result<(), StopReason> {
@@ -140,20 +140,20 @@ impl<'a> TrialRunner<'a> {
     }
 
     /// Runs the trial, and repeats it until its result does not depend on how its users logged in.
-    pub fn run(&mut self, order: &TrialSpec) -> Result<RunResult, StopReason> {
-        if order.purpose == Purpose::Recover {
+    pub fn run(&mut self, spec: &TrialSpec) -> Result<RunResult, StopReason> {
+        if spec.purpose == Purpose::Recover {
             self.drain.shorten_to_planned_end();
         }
         // An overload and its recovery must follow each other directly.
-        let may_repeat = !matches!(order.purpose, Purpose::Overload | Purpose::Recover);
-        let plan = self.subject().plan_for(order);
+        let may_repeat = !matches!(spec.purpose, Purpose::Overload | Purpose::Recover);
+        let plan = self.subject().plan_for(spec);
         loop {
             self.wait_for_drain()?;
-            self.status(&format!("{} {}", order.purpose, order.load));
+            self.status(&format!("{} {}", spec.purpose, spec.load));
             let result = self.send(&plan)?;
             let users = self.users().filter(|_| may_repeat);
             match users.and_then(|users| users.review(&plan, &result.measurement)) {
-                Some(reason) => self.report(Event::TrialRepeated { load: order.load, reason }),
+                Some(reason) => self.report(Event::TrialRepeated { load: spec.load, reason }),
                 None => return Ok(result),
             }
         }
@@ -179,13 +179,13 @@ impl<'a> TrialRunner<'a> {
         // Check first: "the server died" is a better error than "its process was not found".
         self.servers.check()?;
         let (settings, deadline) = (&self.subject().settings, self.deadline);
-        let halt =
+        let to_stop =
             |invalid: Invalid| deadline.check().err().unwrap_or(StopReason::failed(invalid.to_string()));
         let sessions = self.users().map(|users| users.sessions());
         let load = PreparedLoad::new(self.context, plan, settings, |options| options.sessions = sessions)
-            .map_err(halt)?;
+            .map_err(to_stop)?;
         let monitor =
-            self.monitor.take().map_or_else(|| load.new_monitor(&settings.watch), Ok).map_err(halt)?;
+            self.monitor.take().map_or_else(|| load.new_monitor(&settings.watch), Ok).map_err(to_stop)?;
         Ok((load.into_trial(), monitor))
     }
 

@@ -12,7 +12,7 @@ use super::trial_runner::TrialRunner;
 use crate::context::Context;
 use crate::progress::Event;
 
-pub(super) struct ResumableBench<'a> {
+pub(super) struct ResumableTestbed<'a> {
     context: &'a Context,
     runner: TrialRunner<'a>,
     journal: Option<&'a mut Journal>,
@@ -28,7 +28,7 @@ pub(super) struct Turns {
     /// The wait that began the current turn.
     cooldown: Option<Cooldown>,
     max_cooldown: Duration,
-    norms: IdleBaselines,
+    baselines: IdleBaselines,
     name_width: usize,
 }
 
@@ -46,7 +46,7 @@ impl Turns {
     }
 }
 
-impl<'a> ResumableBench<'a> {
+impl<'a> ResumableTestbed<'a> {
     pub fn new(
         context: &'a Context,
         runner: TrialRunner<'a>,
@@ -60,32 +60,32 @@ impl<'a> ResumableBench<'a> {
     fn open_turn(&mut self, turn: Turn) -> Result<(), StopReason> {
         self.runner.start_server()?;
         // Starting a server uses CPU too, so the wait comes after it.
-        let cooldown = self.runner.cool_down(&mut self.turns.norms, self.turns.max_cooldown)?;
+        let cooldown = self.runner.cool_down(&mut self.turns.baselines, self.turns.max_cooldown)?;
         // A resumed turn still reports that the machine was busy in its first part.
         self.turns.cooldown = self.turns.cooldown.take().filter(|first| first.unrest.is_some()).or(cooldown);
         self.runner.warm_up(turn.warm_at)
     }
 }
 
-impl Trial for ResumableBench<'_> {
-    fn run(&mut self, order: &TrialSpec) -> Result<RunResult, StopReason> {
+impl Trial for ResumableTestbed<'_> {
+    fn run(&mut self, spec: &TrialSpec) -> Result<RunResult, StopReason> {
         let slot = self.turns.slot();
-        let saved = self.journal.as_mut().and_then(|journal| journal.replay(slot, order));
+        let saved = self.journal.as_mut().and_then(|journal| journal.replay(slot, spec));
         self.replayed = saved.is_some();
-        tracing::debug!(purpose = %order.purpose, load = %order.load, seconds = order.seconds, replayed = self.replayed, "trial");
+        tracing::debug!(purpose = %spec.purpose, load = %spec.load, seconds = spec.seconds, replayed = self.replayed, "trial");
         if let Some((result, cooldown)) = saved {
             self.turns.cooldown = cooldown;
             return Ok(result);
         }
-        let left = order.seconds_after + self.turns.seconds_after();
-        self.runner.report_estimate(0.0, order.seconds + left);
+        let left = spec.seconds_after + self.turns.seconds_after();
+        self.runner.report_estimate(0.0, spec.seconds + left);
         if let Some(turn) = self.turns.current.filter(|_| !self.runner.has_started_server()) {
             self.open_turn(turn)?;
         }
-        let result = self.runner.run(order)?;
-        self.runner.report_estimate(order.seconds, left);
+        let result = self.runner.run(spec)?;
+        self.runner.report_estimate(spec.seconds, left);
         if let Some(journal) = &mut self.journal
-            && let Err(error) = journal.record(slot, order, &result, &self.turns.cooldown)
+            && let Err(error) = journal.record(slot, spec, &result, &self.turns.cooldown)
         {
             self.context.listener.note(&format!("trials can no longer be saved for --resume: {error}"));
         }
@@ -99,7 +99,7 @@ impl Trial for ResumableBench<'_> {
     }
 }
 
-impl Testbed for ResumableBench<'_> {
+impl Testbed for ResumableTestbed<'_> {
     fn begin(&mut self, turn: &Turn) {
         self.turns.current = Some(*turn);
         self.runner.select(turn.variant);
