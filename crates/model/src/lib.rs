@@ -1,6 +1,5 @@
 //! The vocabulary that every other crate shares: what to run ([`plan`]) and what came of it ([`result`]).
 
-pub mod histogram;
 mod invalid;
 pub mod plan;
 pub mod requirement;
@@ -11,5 +10,5 @@ pub mod show;
 pub mod units;
 pub mod wrk;
 
-pub use histogram::Histogram;
 pub use invalid::Invalid;
+pub use plimsoll_metrics::{Histogram, histogram};

@@ -1,4 +1,4 @@
-//! Numbers that no two users may both be given.
+//! Counters that never give two virtual users the same number, even in different processes.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -24,7 +24,7 @@ impl Counters {
         self.all().iter().map(|(name, counter)| (name.clone(), counter.taken())).collect()
     }
 
-    /// Passes over the numbers that another process has taken.
+    /// Skips the numbers that another process has taken.
     pub fn advance_to(&self, marks: &Marks) {
         for (name, mark) in marks {
             self.named(name).next.0.fetch_max(*mark, Ordering::Relaxed);
@@ -32,7 +32,7 @@ impl Counters {
     }
 }
 
-/// One process's part of the numbers, when several share them: of every `period` numbers, those at the places `own`.
+/// One process's part of the numbers, when several share them: of every `period` numbers, those at the offsets `own`.
 #[derive(Debug, Clone, Default)]
 pub struct CounterShard {
     pub own: Vec<u64>,
@@ -40,11 +40,11 @@ pub struct CounterShard {
 }
 
 impl CounterShard {
-    /// One hand after another, as one.
-    pub(crate) fn joined<'a>(hands: impl Iterator<Item = &'a Self>) -> Self {
-        hands.fold(Self::default(), |mut all, hand| {
-            all.own.extend(hand.own.iter().map(|place| all.period + place));
-            Self { period: all.period + hand.period, ..all }
+    /// The shards of several loads, end to end.
+    pub(crate) fn joined<'a>(shards: impl Iterator<Item = &'a Self>) -> Self {
+        shards.fold(Self::default(), |mut all, shard| {
+            all.own.extend(shard.own.iter().map(|offset| all.period + offset));
+            Self { period: all.period + shard.period, ..all }
         })
     }
 
@@ -55,50 +55,59 @@ impl CounterShard {
     }
 }
 
+/// The counters of one plan.
+pub(crate) struct PlanCounters {
+    /// For each table, the next row.
+    pub rows: Vec<Counter>,
+    /// Those that the plan's steps and templates refer to by index.
+    pub named: Vec<Counter>,
+    /// Behind `${sequence()}`.
+    pub sequence: Counter,
+}
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Counter {
-    next: Arc<Alone>,
-    dealt: Option<Arc<Dealt>>,
+    next: Arc<Padded>,
+    sharded: Option<Arc<Sharded>>,
 }
 
 #[derive(Debug)]
-struct Dealt {
+struct Sharded {
     first: u64,
-    hand: Arc<CounterShard>,
-    taken: Alone,
+    shard: Arc<CounterShard>,
+    taken: Padded,
 }
 
-/// Has its cache lines to itself, or each write would also take away what other threads only read. Processors fetch
-/// lines in pairs.
+/// Aligned to prevent false sharing. Processors fetch cache lines in pairs.
 #[derive(Debug, Default)]
 #[repr(align(128))]
-struct Alone(AtomicU64);
+struct Padded(AtomicU64);
 
 impl Counter {
     /// The next of the numbers from 0.
     pub fn take(&self) -> u64 {
-        let Some(Dealt { first, hand, taken }) = self.dealt.as_deref() else {
+        let Some(Sharded { first, shard, taken }) = self.sharded.as_deref() else {
             return self.next.0.fetch_add(1, Ordering::Relaxed);
         };
-        let place = hand.nth(taken.0.fetch_add(1, Ordering::Relaxed));
-        let number = first + place.expect("a process with users of a load has a hand of it");
+        let offset = shard.nth(taken.0.fetch_add(1, Ordering::Relaxed));
+        let number = first + offset.expect("a process with users of a load has a shard of it");
         self.next.0.fetch_max(number + 1, Ordering::Relaxed);
         number
     }
 
-    /// The next place in a round of `length`. Workers that kept their places from round to round might each do one
-    /// thing only, and the quick things would then be done more. So each later round of theirs begins somewhere else.
-    pub fn take_place(&self, length: u64) -> u64 {
+    /// The next position in a cycle of `length`. If workers had the same positions in every cycle, each might take one
+    /// branch only, and fast branches would be taken more often. So each later cycle starts at another offset.
+    pub fn take_in_cycle(&self, length: u64) -> u64 {
         let number = self.take();
-        let round = Some(number / length).filter(|round| *round > 0 && self.dealt.is_some());
-        (number + round.map_or(0, |round| fastrand::Rng::with_seed(round).u64(..length))) % length
+        let cycle = Some(number / length).filter(|cycle| *cycle > 0 && self.sharded.is_some());
+        (number + cycle.map_or(0, |cycle| fastrand::Rng::with_seed(cycle).u64(..length))) % length
     }
 
-    /// The next of a row of numbers with no gaps, which other processes may take too.
-    pub fn take_own(&self) -> u64 {
-        match self.dealt.as_deref() {
-            Some(Dealt { hand, taken, .. }) => {
-                hand.nth(0).unwrap_or(0) + taken.0.fetch_add(1, Ordering::Relaxed)
+    /// The next of a sequence with no gaps. Other processes may take the same numbers.
+    pub fn take_consecutive(&self) -> u64 {
+        match self.sharded.as_deref() {
+            Some(Sharded { shard, taken, .. }) => {
+                shard.nth(0).unwrap_or(0) + taken.0.fetch_add(1, Ordering::Relaxed)
             }
             None => self.take(),
         }
@@ -108,9 +117,9 @@ impl Counter {
         self.next.0.load(Ordering::Relaxed)
     }
 
-    /// From now on it gives only this part of the numbers that are left.
-    pub fn keep_to(&mut self, hand: Arc<CounterShard>) {
-        self.dealt = Some(Arc::new(Dealt { first: self.taken(), hand, taken: Alone::default() }));
+    /// From now on it gives only this shard of the remaining numbers.
+    pub fn set_shard(&mut self, shard: Arc<CounterShard>) {
+        self.sharded = Some(Arc::new(Sharded { first: self.taken(), shard, taken: Padded::default() }));
     }
 }
 
@@ -119,13 +128,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_worker_has_every_place_in_a_round_and_each_round_is_whole() {
-        let places = |own: u64| {
+    fn each_worker_gets_every_position_and_each_cycle_is_complete() {
+        let positions = |own: u64| {
             let mut counter = Counter::default();
-            counter.keep_to(Arc::new(CounterShard { own: vec![own], period: 2 }));
-            Vec::from_iter((0..1_000).map(|_| counter.take_place(2)))
+            counter.set_shard(Arc::new(CounterShard { own: vec![own], period: 2 }));
+            Vec::from_iter((0..1_000).map(|_| counter.take_in_cycle(2)))
         };
-        let (first, second) = (places(0), places(1));
+        let (first, second) = (positions(0), positions(1));
         assert!(first.iter().zip(&second).all(|(one, other)| one != other));
         assert!((450..550).contains(&first.iter().sum::<u64>()));
     }
@@ -137,7 +146,7 @@ mod tests {
             let counters = Counters::default();
             counters.advance_to(&controller.marks());
             let mut counter = counters.named("rows");
-            counter.keep_to(Arc::new(CounterShard { own: own.to_vec(), period: 3 }));
+            counter.set_shard(Arc::new(CounterShard { own: own.to_vec(), period: 3 }));
             ((0..count).map(|_| counter.take()).collect::<Vec<_>>(), counters.marks())
         };
         let first = [run(&[0, 2], 4), run(&[1], 1)];

@@ -1,32 +1,22 @@
-//! What a script's users do, as a state machine with no sockets and no clock.
+//! The interpreter of a plan's scenarios, as a state machine with no sockets and no clock.
 //!
-//! A script is compiled to a [`Program`]. Each thread has its [`VirtualUsers`], which the engine asks for each user's
-//! [`Next`] move and tells of each response. [`browser`] keeps what a browser would, and [`content`] reads bodies.
+//! A plan is compiled to a [`Program`]. Each thread has its [`VirtualUsers`]: the engine asks them what each user does
+//! [`Next`], and passes in each response. Cookies, redirects and caching are left to [`plimsoll_client`].
 
-mod browser;
-mod content;
 mod counters;
-mod exchange;
-mod figures;
-mod functions;
 mod inspect;
-mod monitored;
-mod parts;
+mod metrics;
+mod observer;
 mod program;
-mod render;
+mod session;
 mod sessions;
+mod template;
 mod trace;
-mod walk;
-mod witness;
+mod user;
 
-pub use content::LARGEST_BODY;
 pub use counters::{CounterShard, Counters, Marks};
-pub use exchange::{CapturedResponse, Problem, Request, Response};
-pub use figures::Figures;
+pub use observer::StepObserver;
+pub use plimsoll_client::RequestId;
 pub use program::Program;
 pub use sessions::Sessions;
-pub use walk::{Login, LoginEnd, Next, Ticket, VirtualUsers};
-pub use witness::StepObserver;
-
-/// Nanoseconds since the load began.
-type Nanos = u64;
+pub use user::{Login, LoginEnd, Next, VirtualUsers};

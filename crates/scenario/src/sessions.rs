@@ -1,10 +1,10 @@
-//! Sessions of users who have logged in, while no thread has them.
+//! Stores the sessions of logged-in users while no thread is using them.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::walk::Session;
+use crate::session::Session;
 
 /// By the user's number and the scenario's index.
 type Stored = BTreeMap<(u64, usize), Session>;
@@ -30,7 +30,7 @@ impl fmt::Debug for Sessions {
 }
 
 impl Sessions {
-    /// Empty ones, for a worker's part of those that its controller knows by this id.
+    /// An empty store, for a worker's share of the sessions that its controller knows by this id.
     pub fn with_id(id: u64) -> Self {
         Self { id, stored: Arc::default() }
     }
@@ -51,7 +51,7 @@ impl Sessions {
         self.stored().remove(&(user, scenario))
     }
 
-    /// With the index of each one's scenario.
+    /// All of a user's sessions, each with the index of its scenario.
     pub(crate) fn take_all(&self, user: u64) -> Vec<(usize, Session)> {
         let mut stored = self.stored();
         let own = stored.extract_if((user, 0)..=(user, usize::MAX), |_, _| true);

@@ -1,26 +1,24 @@
-//! Each exchange in words, for a person who is getting a plan to work.
+//! Describes each request and response, for someone who is debugging a plan.
 //!
-//! A response is told before anything is extracted from it. So lines only hand their secrets to [`secrets`] as they
-//! are made, and are masked when they are [finished](finish).
+//! A response is described before anything is extracted from it. So a line only registers its secrets with [`secrets`]
+//! when it is made, and is masked when it is [taken](Trace::take).
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use plimsoll_client::{Body, Request, Response};
 use plimsoll_model::secrets::{self, MASK};
 use plimsoll_model::show;
 use regex::Regex;
 
-use crate::content::Body;
-use crate::{Request, Response};
-
 /// Of a body or a value, in characters.
-const MOST_SHOWN: usize = 600;
-/// So much is masked before it is cut, so that the cut leaves no half of a secret.
-const MOST_READ: usize = 16_384;
-/// Stands between the start of a long text and the words on its size.
+const MAX_SHOWN: usize = 600;
+/// This much is masked before the text is shortened, so that no part of a secret is left.
+const MAX_READ: usize = 16_384;
+/// Separates the start of a long text from the note on its size.
 const CUT: &str = "\0…";
 /// A value of this length, with no space in it, may be a token whatever it looks like.
-const SHORTEST_TOKEN: usize = 8;
+const MIN_TOKEN_LENGTH: usize = 8;
 
 /// A value in a form, in JSON, in XML or in a multipart body; or a body that is one word.
 static BODY_VALUE: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,12 +28,36 @@ static BODY_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is fixed")
 });
 
+/// The lines that have not been taken yet. `None` when tracing is off.
+pub(crate) struct Trace(Option<Vec<String>>);
+
+impl Trace {
+    pub fn new(is_on: bool) -> Self {
+        Self(is_on.then(Vec::new))
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// `lines` is called only when tracing is on.
+    pub fn add<L: IntoIterator<Item = String>>(&mut self, lines: impl FnOnce() -> L) {
+        if let Some(pending) = &mut self.0 {
+            pending.extend(lines());
+        }
+    }
+
+    pub fn take(&mut self) -> Vec<String> {
+        self.0.iter_mut().flat_map(std::mem::take).map(|line| mask_line(&line)).collect()
+    }
+}
+
 fn excerpt(text: &str) -> String {
-    match text.chars().nth(MOST_SHOWN) {
+    match text.chars().nth(MAX_SHOWN) {
         Some(_) => {
             format!(
                 "{}{CUT} ({} in all)",
-                &text[..text.floor_char_boundary(MOST_READ)],
+                &text[..text.floor_char_boundary(MAX_READ)],
                 show::bytes(text.len() as f64)
             )
         }
@@ -43,8 +65,7 @@ fn excerpt(text: &str) -> String {
     }
 }
 
-/// The line as it may be shown.
-pub(crate) fn finish(line: &str) -> String {
+fn mask_line(line: &str) -> String {
     let (text, size) = line.rsplit_once(CUT).map_or((line, None), |(text, size)| (text, Some(size)));
     let is_traffic = text.starts_with("  >") || text.starts_with("  <") || text.starts_with("  asset ");
     let masked = match is_traffic {
@@ -56,7 +77,7 @@ pub(crate) fn finish(line: &str) -> String {
         false => secrets::mask(text).into_owned(),
     };
     match size {
-        Some(size) => format!("{} …{size}", masked.chars().take(MOST_SHOWN).collect::<String>()),
+        Some(size) => format!("{} …{size}", masked.chars().take(MAX_SHOWN).collect::<String>()),
         None => masked,
     }
 }
@@ -87,7 +108,7 @@ pub(crate) fn request(request: &Request) -> Vec<String> {
         let values =
             BODY_VALUE.captures_iter(&text).filter_map(|found| found.iter().skip(1).flatten().next());
         let random = values.map(|value| value.as_str()).filter(|value| secrets::looks_random(value));
-        // One that `uuid()` made is there to be seen. One from a response or a data file is known already.
+        // One that `uuid()` made may be shown. One from a response or a data file is known already.
         let is_uuid = |value: &&str| uuid::Uuid::try_parse(value).is_ok() && value.contains('-');
         random.filter(|value| !is_uuid(value)).for_each(|value| secrets::keep_possible(value, MASK));
         lines.push(format!("  > {text}"));
@@ -114,10 +135,10 @@ pub(crate) fn response(request: &Request, response: Response) -> Vec<String> {
         };
         lines.push(format!("  < {name}: {shown}"));
     }
-    match Body::of(response).text() {
+    match Body::new(response).text() {
         Ok("") => {}
         Ok(text) => lines.push(format!("  < {}", excerpt(text))),
-        Err(problem) => lines.push(format!("  < ({})", problem.words)),
+        Err(problem) => lines.push(format!("  < ({})", problem.message)),
     }
     lines
 }
@@ -137,37 +158,40 @@ fn cookie(pair: &str) -> String {
 pub(crate) fn value(name: &str, value: &str) -> String {
     let is_word = !value.contains(char::is_whitespace) && !secrets::is_address(value);
     if is_named_as_secret(name, value)
-        || (is_word && (value.len() >= SHORTEST_TOKEN || secrets::looks_random(value)))
+        || (is_word && (value.len() >= MIN_TOKEN_LENGTH || secrets::looks_random(value)))
     {
-        keep(name, value);
+        register_secret(name, value);
         // A list reads as its values with commas between them.
-        value.split(',').filter(|item| secrets::looks_random(item)).for_each(|item| keep(name, item));
+        value
+            .split(',')
+            .filter(|item| secrets::looks_random(item))
+            .for_each(|item| register_secret(name, item));
         return format!("  {name} = {MASK} ({})", show::counted(value.chars().count() as u64, "character"));
     }
     if secrets::is_address(value) {
-        keep_tokens_in(value);
+        register_tokens_in(value);
     }
-    own_value(name, value)
+    assigned_value(name, value)
 }
 
-/// A link may hold a token, as one that resets a password does. What a redirect would lose, it loses too.
-fn keep_tokens_in(link: &str) {
+/// A link may hold a token, as one that resets a password does. It is masked just as a redirect would be.
+fn register_tokens_in(link: &str) {
     let shown = secrets::mask_server_url(link);
-    let is_token = |part: &&str| part.len() >= SHORTEST_TOKEN && secrets::looks_random(part);
+    let is_token = |part: &&str| part.len() >= MIN_TOKEN_LENGTH && secrets::looks_random(part);
     let tokens = link.split(['/', '?', '&', '=', ';', '#']).filter(is_token);
     tokens.filter(|token| !shown.contains(token)).for_each(|token| secrets::keep_possible(token, MASK));
 }
 
-/// A value that the plan made.
-pub(crate) fn own_value(name: &str, value: &str) -> String {
+/// A value that the plan set.
+pub(crate) fn assigned_value(name: &str, value: &str) -> String {
     if is_named_as_secret(name, value) {
-        keep(name, value);
+        register_secret(name, value);
         return format!("  {name} = {MASK}");
     }
     format!("  {name} = {}", excerpt(&secrets::mask_fields(&secrets::mask_traffic(value))))
 }
 
-fn keep(name: &str, value: &str) {
+fn register_secret(name: &str, value: &str) {
     let shown = if secrets::is_password_name(name) { MASK.to_owned() } else { format!("${{{name}}}") };
     // Base64 may begin like a path.
     if secrets::is_address(value) && secrets::is_secret_name(name) {
@@ -189,7 +213,7 @@ mod tests {
         let response =
             format!("  < {}", excerpt(&format!("{}Kq83hZw10pLm{}", " ".repeat(590), " ".repeat(50))));
         assert_eq!(value("id", "Kq83hZw10pLm"), "  id = *** (12 characters)");
-        assert!(finish(&response).ends_with(" ${id}  … (652 B in all)"), "{}", finish(&response));
+        assert!(mask_line(&response).ends_with(" ${id}  … (652 B in all)"), "{}", mask_line(&response));
     }
 
     #[test]
@@ -198,7 +222,7 @@ mod tests {
             value("link", "/reset/Vb27kQx81mZp?s=Hn40wLc93&page=2"),
             "  link = /reset/***?s=***&page=2"
         );
-        assert_eq!(finish("  > GET /reset/Vb27kQx81mZp"), "  > GET /reset/***");
+        assert_eq!(mask_line("  > GET /reset/Vb27kQx81mZp"), "  > GET /reset/***");
     }
 
     #[test]
@@ -206,6 +230,6 @@ mod tests {
         for ordinary in ["42", "ann", "/item/1234567", "Blue table lamp"] {
             assert_eq!(value("found", ordinary), format!("  found = {ordinary}"));
         }
-        assert_eq!(own_value("accounts.password", "ab"), "  accounts.password = ***");
+        assert_eq!(assigned_value("accounts.password", "ab"), "  accounts.password = ***");
     }
 }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use plimsoll_client::{CapturedResponse, Problem, Response};
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::sample::{Detail, Sample, Sampling};
 use plimsoll_proto::http1::{self, Cache, Head};
-use plimsoll_scenario::{CapturedResponse, Problem, Response, VirtualUsers};
+use plimsoll_scenario::VirtualUsers;
 
 use super::exchange::{Exchange, Purpose};
 use crate::clock::Nanos;
@@ -47,10 +48,12 @@ impl Books<'_> {
         match (&exchange.purpose, &mut self.visits) {
             (Purpose::Visit(visit), Some(visits)) => {
                 let cache_hit = (head.cache != Cache::Unmarked).then_some(head.cache == Cache::Hit);
-                let response = Response { status: head.status, cache_hit, kept: &visit.kept };
+                let response = Response { status: head.status, cache_hit, captured: &visit.kept };
                 match visits.responded(exchange.user, visit.ticket, response, now) {
                     Ok(()) => self.recorder.succeed(head, count, times, now),
-                    Err(Problem { kind, words, .. }) => self.recorder.fail(kind, count, times, now, || words),
+                    Err(Problem { kind, message: words, .. }) => {
+                        self.recorder.fail(kind, count, times, now, || words)
+                    }
                 }
             }
             _ if head.status < 400 => self.recorder.succeed(head, count, times, now),
@@ -73,7 +76,7 @@ impl Books<'_> {
             hooks.response(Response {
                 status,
                 cache_hit: None,
-                kept: &std::mem::replace(kept, CapturedResponse::new(true)),
+                captured: &std::mem::replace(kept, CapturedResponse::new(true)),
             });
         }
     }

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use plimsoll_client::{CapturedResponse, RequestId};
 use plimsoll_proto::http1;
-use plimsoll_scenario::{CapturedResponse, Ticket};
 
 use crate::clock::Nanos;
 use crate::program::Message;
@@ -38,27 +38,27 @@ pub(super) struct RawRequest {
 
 impl http1::Keep for RawRequest {
     fn head(&mut self, head: &[u8]) {
-        self.kept.iter_mut().for_each(|kept| kept.keep_head(head));
+        self.kept.iter_mut().for_each(|kept| kept.set_head(head));
     }
 
     fn body(&mut self, piece: &[u8]) {
-        self.kept.iter_mut().for_each(|kept| kept.keep_body(piece));
+        self.kept.iter_mut().for_each(|kept| kept.add_body(piece));
     }
 }
 
 pub(super) struct VisitRequest {
     pub message: Message,
-    pub ticket: Ticket,
+    pub ticket: RequestId,
     pub kept: CapturedResponse,
 }
 
 impl http1::Keep for VisitRequest {
     fn head(&mut self, head: &[u8]) {
-        self.kept.keep_head(head);
+        self.kept.set_head(head);
     }
 
     fn body(&mut self, piece: &[u8]) {
-        self.kept.keep_body(piece);
+        self.kept.add_body(piece);
     }
 }
 

@@ -116,13 +116,13 @@ impl<'p> Streams<'p> {
                 (Event::Head(_), purpose) => {
                     exchange.times.first_byte = Some(now);
                     if let Purpose::Visit(visit) = purpose {
-                        self.protocol.headers().for_each(|(name, value)| visit.kept.keep_header(name, value));
+                        self.protocol.headers().for_each(|(name, value)| visit.kept.add_header(name, value));
                     }
                     continue;
                 }
                 (Event::Data(piece), purpose) => {
                     if let Purpose::Visit(visit) = purpose {
-                        visit.kept.keep_body(piece);
+                        visit.kept.add_body(piece);
                     }
                     continue;
                 }

@@ -134,7 +134,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             once.connections += traffic.connections;
             once.bytes += traffic.bytes;
         }
-        let figures = self.books.visits.map(|mut visits| visits.finish_logins(at)).unwrap_or_default();
-        LoggedIn { once, figures }
+        let metrics = self.books.visits.map(|mut visits| visits.finish_logins(at)).unwrap_or_default();
+        LoggedIn { once, metrics }
     }
 }

@@ -268,9 +268,18 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             users: self.crowds.iter_mut().map(|crowd| crowd.take_most_users(at)).sum(),
         };
         let cpu = self.cpu.as_mut().filter(|_| self.second.is_some()).map(CpuMeter::lap);
-        let parts = self.books.visits.as_mut().map(|visits| visits.take_second()).unwrap_or_default();
+        let monitored = self.books.visits.as_mut().map(|visits| visits.take_monitored()).unwrap_or_default();
         let (tally, gaps) = (self.books.recorder.take_second(), self.books.recorder.take_gaps());
-        Interval { thread: self.thread, index, tally, parts, gauges, gaps, cpu }
+        Interval {
+            thread: self.thread,
+            index,
+            tally,
+            monitored,
+            metrics: Default::default(),
+            gauges,
+            gaps,
+            cpu,
+        }
     }
 
     /// Counts the requests that are still in flight.
@@ -305,10 +314,15 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
                 by => by,
             },
             fault,
-            last: self.take_interval(self.second.unwrap_or(0), at),
+            last: {
+                let last = self.take_interval(self.second.unwrap_or(0), at);
+                Interval {
+                    metrics: self.books.visits.as_mut().map(|visits| visits.finish(at)).unwrap_or_default(),
+                    ..last
+                }
+            },
             warmup: std::mem::take(&mut self.books.recorder.warmup),
             once: std::mem::take(&mut self.books.recorder.once),
-            figures: self.books.visits.as_mut().map(|visits| visits.finish(at)),
             last_response: self.books.recorder.last_response.unwrap_or(0),
             unanswered_since: self.books.recorder.unanswered_since,
             stalled: self.stalled,

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use plimsoll_client::CapturedResponse;
 use plimsoll_model::sample::Sampling;
-use plimsoll_scenario::CapturedResponse;
 
 use super::EventLoop;
 use super::crowd::Start;

@@ -1,8 +1,9 @@
 //! Carries out what a script's users want.
 
+use plimsoll_client::{CapturedResponse, Problem, RequestId};
 use plimsoll_model::result::ErrorKind;
 use plimsoll_model::sample::Sampling;
-use plimsoll_scenario::{CapturedResponse, Next, Problem, Ticket};
+use plimsoll_scenario::Next;
 
 use super::EventLoop;
 use super::exchange::{Exchange, Purpose, VisitRequest};
@@ -31,7 +32,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
             }
             match next {
                 Next::Send(ticket) => self.send_for(user, ticket, now),
-                Next::Refuse { problem, once } => self.refuse(user, problem, once, now),
+                Next::Failed { problem, once } => self.refuse(user, problem, once, now),
                 Next::Wait => return self.users[user as usize].state = State::Waiting,
                 Next::Think(0) => return self.ready.push_back(user),
                 Next::Think(time) => {
@@ -39,13 +40,13 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
                     return self.timers.set(now.saturating_add(time), Timer::Resume(user));
                 }
                 Next::LoginEnded => return self.park(user),
-                Next::Done { leaves: true, .. } => {
+                Next::Done { exits: true, .. } => {
                     let crowd = &mut self.crowds[crowd as usize];
                     crowd.iterating -= 1;
                     crowd.dismiss(rank);
                     return self.park(user);
                 }
-                Next::Done { rest, hang_up, .. } => {
+                Next::Done { pause: rest, close_connections: hang_up, .. } => {
                     if hang_up {
                         self.hang_up(user);
                     } else if rest > 0 {
@@ -58,7 +59,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
         }
     }
 
-    fn send_for(&mut self, user: u32, ticket: Ticket, now: Nanos) {
+    fn send_for(&mut self, user: u32, ticket: RequestId, now: Nanos) {
         let Some(visits) = &mut self.books.visits else { return };
         let request = visits.request(user, ticket);
         let needs_body = request.needs_body || self.program.sampling == Sampling::Transcripts;
@@ -78,7 +79,7 @@ impl<'p, D: Driver<'p>> EventLoop<'p, D> {
     }
 
     /// A request that cannot be made is an attempt that failed, or a limit on errors would not notice it.
-    fn refuse(&mut self, user: u32, Problem { kind, words, .. }: Problem, once: bool, now: Nanos) {
+    fn refuse(&mut self, user: u32, Problem { kind, message: words, .. }: Problem, once: bool, now: Nanos) {
         let times = Times { due: now, begun: now, written: now, first_byte: None, once };
         self.books.recorder.begin(1, &times);
         self.books.recorder.fail(kind, 1, &times, now, || words);

@@ -3,9 +3,9 @@
 use std::net::SocketAddr;
 use std::rc::Rc;
 
+use plimsoll_client::{MAX_BODY_BYTES, Response};
 use plimsoll_model::Invalid;
 use plimsoll_model::result::Generator;
-use plimsoll_scenario::{LARGEST_BODY, Response};
 
 use super::Thread;
 use crate::clock::Nanos;
@@ -99,7 +99,7 @@ impl Hooks {
             None => {
                 let cause = format!(
                     "a body is larger than the {} MiB that response() can be given",
-                    LARGEST_BODY >> 20
+                    MAX_BODY_BYTES >> 20
                 );
                 Err(Invalid::new(cause, "do without response()"))
             }

@@ -70,7 +70,7 @@ impl Wording {
         Ok(message)
     }
 
-    pub fn of_visit(self, request: &plimsoll_scenario::Request) -> Result<Message, http1::RequestError> {
+    pub fn of_visit(self, request: &plimsoll_client::Request) -> Result<Message, http1::RequestError> {
         let message = self.encode(request.method, request.target, None, &request.headers, request.body)?;
         Ok(Message { origin: request.origin, timeout: request.timeout.unwrap_or(self.timeout), ..message })
     }

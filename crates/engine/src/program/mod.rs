@@ -13,10 +13,11 @@ pub(crate) use logins::PlannedLogin;
 pub(crate) use message::{Message, Wording};
 use origin::check_source;
 pub(crate) use origin::{Address, Origin, resolve};
+use plimsoll_metrics::Store;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{self, HttpVersion, Load, LoadModel, LuaScript, Plan};
+use plimsoll_model::result::Measurement;
 use plimsoll_model::sample::Sampling;
-use plimsoll_scenario::Figures;
 
 use crate::clock::{Nanos, nanos};
 use crate::driver::{BRIEF, Tuning};
@@ -122,8 +123,8 @@ impl Program {
                 let sessions = options.sessions.clone().unwrap_or_default();
                 let mut visits =
                     plimsoll_scenario::Program::compile(plan, script, &options.counters, sessions)?;
-                visits.witness = options.witness.clone();
-                visits.monitored_parts.clone_from(&options.monitored_parts);
+                visits.observer = options.witness.clone();
+                visits.monitor(&options.monitored_parts);
                 (Work::Visits(Box::new(visits)), script.fetches().iter().any(|fetch| fetch.body.is_some()))
             }
         };
@@ -162,7 +163,7 @@ impl Program {
         let parts: Vec<_> = self.loads.iter().map(part).collect();
         self.users_here = parts.iter().map(|(_, hand)| hand.own.len() as u64).sum();
         if let Work::Visits(visits) = &mut self.work {
-            visits.keep_to(&parts);
+            visits.set_shard(&parts);
         }
     }
 
@@ -219,18 +220,17 @@ impl Program {
     pub fn connections_each(&self) -> u64 {
         let to_each_origin = match &self.work {
             Work::Visits(visits) if self.has_pages && self.wording.version != HttpVersion::Http2 => {
-                visits.widest()
+                visits.max_parallel_requests()
             }
             _ => 1,
         };
         self.origins.len() as u64 * u64::from(to_each_origin)
     }
 
-    /// What the threads' figures are added to.
-    pub fn blank_figures(&self) -> Figures {
-        match &self.work {
-            Work::Visits(visits) => Figures::of(visits),
-            Work::Fixed(_) | Work::Lua(_) => Figures::default(),
+    /// Moves the series that have fields of their own into the measurement.
+    pub fn summarize(&self, store: &mut Store, run: &mut Measurement) {
+        if let Work::Visits(visits) = &self.work {
+            visits.summarize(store, run);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use plimsoll_metrics::Store;
 use plimsoll_model::requirement::Totals;
 use plimsoll_model::result::{CacheTimes, ErrorKind, Measurement, Model, Phases, Second, Worker};
 
@@ -11,7 +12,6 @@ use super::roster::{Health, Roster};
 use super::{Gauges, Interval, Report, Tally, merge_parts};
 use crate::Observer;
 use crate::clock::{Nanos, SECOND, seconds};
-use crate::program::Program;
 
 /// Fills in what only the links to the workers show.
 type Describe<'a> = &'a dyn Fn(&mut [Worker]);
@@ -46,6 +46,7 @@ pub(crate) struct Collector {
     ends: Ends,
     open_seconds: BTreeMap<u64, OpenSecond>,
     total: Tally,
+    metrics: Store,
     errors_seen: BTreeSet<ErrorKind>,
     connected: bool,
     answered: bool,
@@ -53,13 +54,14 @@ pub(crate) struct Collector {
 
 impl Collector {
     /// `workers` has the threads of each, if the run is divided.
-    pub fn new(run: Measurement, program: &Program, workers: Vec<Vec<u32>>) -> Self {
+    pub fn new(run: Measurement, warmup_ends: Nanos, workers: Vec<Vec<u32>>) -> Self {
         Self {
             roster: Roster::new(workers),
-            ends: Ends::new(program.blank_figures()),
+            ends: Ends::default(),
+            metrics: Store::default(),
             threads: (0..run.generator.threads).map(|_| ThreadRecord::default()).collect(),
             run,
-            warmup_ends: program.warmup_ends(),
+            warmup_ends,
             open_seconds: BTreeMap::new(),
             total: Tally::default(),
             errors_seen: BTreeSet::new(),
@@ -92,9 +94,12 @@ impl Collector {
             }
             Report::Samples(samples) => observer.samples(&samples),
             Report::LoadEnded(_) | Report::Stopped => {}
-            Report::LoggedIn(logged_in) => self.ends.take_logins(*logged_in),
-            Report::Second(interval) => {
-                self.add(&interval);
+            Report::LoggedIn(logged_in) => {
+                self.ends.once.merge(&logged_in.once);
+                self.metrics.merge(logged_in.metrics);
+            }
+            Report::Second(mut interval) => {
+                self.add(&mut interval);
                 self.threads[interval.thread].counting = interval.index + 1;
                 let running = self.threads.iter().filter(|thread| thread.ended_at.is_none());
                 let complete_below = running.map(|thread| thread.counting).min().unwrap_or(0);
@@ -103,8 +108,8 @@ impl Collector {
                     self.close_second(Nanos::MAX, observer);
                 }
             }
-            Report::Ended(ending) => {
-                self.add(&ending.last);
+            Report::Ended(mut ending) => {
+                self.add(&mut ending.last);
                 let thread = &mut self.threads[ending.last.thread];
                 (thread.stalled, thread.ended_at) = (ending.stalled, Some(ending.at));
                 self.ends.take(*ending);
@@ -128,10 +133,11 @@ impl Collector {
             || (!self.answered && seen(ErrorKind::Tls))
     }
 
-    fn add(&mut self, interval: &Interval) {
+    fn add(&mut self, interval: &mut Interval) {
+        self.metrics.merge(std::mem::take(&mut interval.metrics));
         let second = self.open_seconds.entry(interval.index).or_default();
         second.tally.merge(&interval.tally);
-        merge_parts(&mut second.parts, &interval.parts);
+        merge_parts(&mut second.parts, &interval.monitored);
         let common = second.gaps.as_ref().map(|common| gaps::overlaps(common, &interval.gaps));
         second.gaps = Some(common.unwrap_or_else(|| interval.gaps.clone()));
         self.roster.add(interval.thread, &interval.tally);
@@ -205,7 +211,13 @@ impl Collector {
         }
     }
 
-    pub fn finish(mut self, describe: Describe, observer: &mut dyn Observer) -> Measurement {
+    /// `summarize` moves the workload's series that have fields of their own out of the store. The rest are saved as they are.
+    pub fn finish(
+        mut self,
+        describe: Describe,
+        observer: &mut dyn Observer,
+        summarize: impl FnOnce(&mut Store, &mut Measurement),
+    ) -> Measurement {
         describe(&mut self.run.fleet.workers);
         let reported = self.threads.iter().map(|thread| thread.counting).max().filter(|seconds| *seconds > 0);
         let end = self.ends.last_at.max(reported.map_or(0, |seconds| self.warmup_ends + seconds * SECOND));
@@ -224,6 +236,8 @@ impl Collector {
         run.latency_at_least_ms = histograms.raised_by_waits();
         (run.waiting.oldest_ms, run.waiting.connecting) =
             (histograms.waiting.max_ms(), self.total.connecting);
+        summarize(&mut self.metrics, &mut run);
+        run.metrics = self.metrics.into_series();
         run
     }
 

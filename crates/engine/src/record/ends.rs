@@ -1,9 +1,8 @@
 //! Adds up what threads tell only at their end.
 
 use plimsoll_model::result::{EndedBy, Measurement, Negotiated, Warmup};
-use plimsoll_scenario::Figures;
 
-use super::{Ending, LoggedIn, Tally, negotiated};
+use super::{Ending, Tally, negotiated};
 use crate::clock::{Nanos, seconds};
 
 /// When threads end for different reasons, the first of these is the run's.
@@ -18,8 +17,7 @@ pub(super) struct Ends {
     pub fault: Option<String>,
     reasons: Vec<EndedBy>,
     warmup: Tally,
-    once: Tally,
-    figures: Figures,
+    pub once: Tally,
     last_response: Nanos,
     unanswered_since: Option<Nanos>,
     most_stalled: Nanos,
@@ -29,22 +27,12 @@ pub(super) struct Ends {
 }
 
 impl Ends {
-    pub fn new(figures: Figures) -> Self {
-        Self { figures, ..Self::default() }
-    }
-
-    pub fn take_logins(&mut self, LoggedIn { once, figures }: LoggedIn) {
-        self.once.merge(&once);
-        self.figures.merge(figures);
-    }
-
     pub fn take(&mut self, ending: Ending) {
         self.last_at = self.last_at.max(ending.at);
         self.fault = self.fault.take().or(ending.fault);
         self.reasons.push(ending.by);
         self.warmup.merge(&ending.warmup);
         self.once.merge(&ending.once);
-        ending.figures.into_iter().for_each(|figures| self.figures.merge(figures));
         self.last_response = self.last_response.max(ending.last_response);
         self.unanswered_since = self.unanswered_since.into_iter().chain(ending.unanswered_since).min();
         self.most_stalled = self.most_stalled.max(ending.stalled);
@@ -65,7 +53,6 @@ impl Ends {
         run.negotiated = self.negotiated;
         run.warmup = (warmup_ends > 0).then(|| apart(self.warmup, warmup_ends.min(end)));
         run.once = Some(apart(self.once, end)).filter(|once| once.requests.sent > 0);
-        self.figures.write_into(run);
     }
 }
 

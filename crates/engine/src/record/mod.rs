@@ -10,6 +10,7 @@ mod roster;
 mod tally;
 
 pub(crate) use collector::Collector;
+use plimsoll_metrics::Store;
 use plimsoll_model::requirement::Totals;
 use plimsoll_model::result::{EndedBy, ErrorKind, Negotiated};
 use plimsoll_model::sample::Sample;
@@ -59,7 +60,7 @@ impl Report {
 #[derive(Serialize, Deserialize)]
 pub struct LoggedIn {
     pub once: Tally,
-    pub figures: plimsoll_scenario::Figures,
+    pub metrics: Store,
 }
 
 /// One thread's figures for one second of the measured time, or for the part of one that ends it.
@@ -69,7 +70,9 @@ pub struct Interval {
     pub index: u64,
     pub tally: Tally,
     /// One for each of the monitored steps, groups and scenarios.
-    pub parts: Vec<Totals>,
+    pub monitored: Vec<Totals>,
+    /// What the workload has recorded since it last handed any over. It may keep them all for the last interval.
+    pub metrics: Store,
     pub gauges: Gauges,
     pub gaps: Vec<gaps::Gap>,
     pub cpu: Option<CpuUse>,
@@ -99,7 +102,6 @@ pub struct Ending {
     pub last: Interval,
     pub warmup: Tally,
     pub once: Tally,
-    pub figures: Option<plimsoll_scenario::Figures>,
     pub last_response: Nanos,
     /// Since when requests have been out with no response to any.
     pub unanswered_since: Option<Nanos>,

@@ -40,7 +40,8 @@ impl Relay {
             if let [first, others @ ..] = &mut second[..] {
                 for other in others {
                     first.tally.merge(&std::mem::take(&mut other.tally));
-                    merge_parts(&mut first.parts, &std::mem::take(&mut other.parts));
+                    merge_parts(&mut first.monitored, &std::mem::take(&mut other.monitored));
+                    first.metrics.merge(std::mem::take(&mut other.metrics));
                 }
             }
             second.into_iter().map(|interval| Report::Second(Box::new(interval)))

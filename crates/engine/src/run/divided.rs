@@ -88,10 +88,10 @@ impl Divided {
     ) -> Measurement {
         let blank = Measurement { setup: self.setup.clone(), generator, fleet, ..Measurement::default() };
         let threads = self.portions.iter().map(|portion| portion.own.clone()).collect();
-        let collector = Collector::new(blank, &self.program, threads);
+        let collector = Collector::new(blank, self.program.warmup_ends(), threads);
         clock.wait_for_origin();
         let mut crew = supervisor::Linked::new(crew, &self.program, collector.threads());
-        supervisor::supervise(&mut crew, clock, collector, &self.interrupt, observer)
+        supervisor::supervise(&mut crew, clock, collector, &self.program, &self.interrupt, observer)
     }
 
     /// Lets a Lua script's `done` read what a worker's thread ended with.

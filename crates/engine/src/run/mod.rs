@@ -82,16 +82,17 @@ impl Prepared {
     }
 
     pub fn run(mut self, observer: &mut dyn Observer) -> Measurement {
-        let collector = Collector::new(self.blank.clone(), &self.program, Vec::new());
+        let collector = Collector::new(self.blank.clone(), self.program.warmup_ends(), Vec::new());
         let interrupt = self.interrupt.clone();
         self.lead(|threads| {
+            let program = threads.program;
             threads.log_in(&mut |progress| {
                 observer.logging_in(progress);
                 !interrupt.load(Ordering::Relaxed) && !observer.has_had_enough()
             });
             let clock = Clock::start();
             threads.start(clock);
-            supervisor::supervise(threads, clock, collector, &interrupt, observer)
+            supervisor::supervise(threads, clock, collector, program, &interrupt, observer)
         })
     }
 

@@ -48,6 +48,7 @@ pub(super) fn supervise(
     crew: &mut dyn Crew,
     clock: Clock,
     mut collector: Collector,
+    program: &Program,
     interrupt: &AtomicBool,
     observer: &mut dyn Observer,
 ) -> Measurement {
@@ -78,7 +79,8 @@ pub(super) fn supervise(
         }
     }
     observer.load_ended();
-    let mut measurement = collector.finish(&|workers| crew.describe(workers), observer);
+    let mut measurement = collector
+        .finish(&|workers| crew.describe(workers), observer, |store, run| program.summarize(store, run));
     if let (EndedBy::Signal, Some(by)) = (measurement.ended_by, stopped_by) {
         measurement.ended_by = by;
     }

@@ -39,7 +39,7 @@ impl Drop for Release<'_> {
 }
 
 pub struct Threads<'a, 'scope> {
-    program: &'a Program,
+    pub(super) program: &'a Program,
     portion: &'a Shard,
     /// Of the whole process.
     socket_budget: SocketBudget,

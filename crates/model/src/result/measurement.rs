@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use plimsoll_metrics::{Distribution, Series};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -89,6 +90,9 @@ pub struct Measurement {
     /// The requirements that were judged once a second.
     #[serde(default)]
     pub monitored: Vec<Monitored>,
+    /// The series of metrics that have no field of their own. Left out when there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Series>,
     /// One entry for each second of the measured time. The last may be shorter.
     pub series: Vec<Second>,
     pub histograms: Histograms,
@@ -219,39 +223,6 @@ pub enum EndedBy {
     Fault,
 }
 
-/// Times in milliseconds. All but `count` are null when there is no sample.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Distribution {
-    pub count: u64,
-    pub min: Option<f64>,
-    pub p50: Option<f64>,
-    pub p75: Option<f64>,
-    pub p90: Option<f64>,
-    pub p95: Option<f64>,
-    pub p99: Option<f64>,
-    #[serde(rename = "p99.9")]
-    pub p99_9: Option<f64>,
-    pub max: Option<f64>,
-    pub mean: Option<f64>,
-    pub stdev: Option<f64>,
-}
-
-impl Distribution {
-    /// The figures that a long wait can raise, by their saved names.
-    pub fn named(&self) -> [(&'static str, Option<f64>); 8] {
-        [
-            ("p50", self.p50),
-            ("p75", self.p75),
-            ("p90", self.p90),
-            ("p95", self.p95),
-            ("p99", self.p99),
-            ("p99.9", self.p99_9),
-            ("max", self.max),
-            ("mean", self.mean),
-        ]
-    }
-}
-
 /// Where a request's time goes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Phases {
@@ -321,27 +292,29 @@ pub struct Second {
     pub generator_cpu: Option<f64>,
 }
 
-/// The samples behind each distribution, for other percentiles and for merging.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Histograms {
-    pub latency: Histogram,
-    pub service: Histogram,
-    pub failure: Histogram,
-    pub connect: Histogram,
-    pub tls: Histogram,
-    pub first_byte: Histogram,
-    pub transfer: Histogram,
-    /// The generator's own delay in beginning each request of an open model.
-    pub lag: Histogram,
-    /// How long each unfinished and unsent request had waited when the run ended, the warm-up's included.
-    pub waiting: Histogram,
-    /// How long each connection that never got a byte of a response had waited, at its timeout or the run's end.
-    pub unanswered: Histogram,
-    /// The latency of successes that a cache marked as hits.
-    #[serde(default)]
-    pub cache_hit: Histogram,
-    #[serde(default)]
-    pub cache_miss: Histogram,
+plimsoll_metrics::fixed_histograms! {
+    /// The samples behind each distribution, for other percentiles and for merging.
+    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+    pub struct Histograms {
+        latency,
+        service,
+        failure,
+        connect,
+        tls,
+        first_byte,
+        transfer,
+        /// The generator's own delay in beginning each request of an open model.
+        lag,
+        /// How long each unfinished and unsent request had waited when the run ended, the warm-up's included.
+        waiting,
+        /// How long each connection that never got a byte of a response had waited, at its timeout or the run's end.
+        unanswered,
+        /// The latency of successes that a cache marked as hits.
+        #[serde(default)]
+        cache_hit,
+        #[serde(default)]
+        cache_miss,
+    }
 }
 
 impl Histograms {
@@ -375,21 +348,6 @@ impl Histograms {
         let mut all = self.latency.clone();
         all.merge(&self.waiting);
         all
-    }
-
-    pub fn merge(&mut self, other: &Self) {
-        self.latency.merge(&other.latency);
-        self.service.merge(&other.service);
-        self.failure.merge(&other.failure);
-        self.connect.merge(&other.connect);
-        self.tls.merge(&other.tls);
-        self.first_byte.merge(&other.first_byte);
-        self.transfer.merge(&other.transfer);
-        self.lag.merge(&other.lag);
-        self.waiting.merge(&other.waiting);
-        self.unanswered.merge(&other.unanswered);
-        self.cache_hit.merge(&other.cache_hit);
-        self.cache_miss.merge(&other.cache_miss);
     }
 }
 

@@ -43,8 +43,9 @@ pub use generator::Generator;
 pub use intervals::LatencyInterval;
 pub use logins::Logins;
 pub use logs::{AccessLog, ErrorLog, LogError, LogErrorKind, LogFormat, Logs, Rotation};
-pub use measurement::{Distribution, EndedBy, Histograms, Measurement, Phases, Second, Waiting, Warmup};
+pub use measurement::{EndedBy, Histograms, Measurement, Phases, Second, Waiting, Warmup};
 pub use parts::{CacheTimes, Note, Part, PartKind, Skipped};
+pub use plimsoll_metrics::{Distribution, Series, SeriesValue};
 pub use saved::{Machine, Provenance, SavedResult};
 pub use server_side::ServerSide;
 pub use setup::{

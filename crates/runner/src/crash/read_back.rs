@@ -181,11 +181,11 @@ impl StepObserver for Pass {
             Some(_) => WriteState::Unanswered,
         };
         let status = || format!("the server answered with status {status}");
-        self.record(rows, state, || problem.map_or_else(status, |problem| problem.words.clone()));
+        self.record(rows, state, || problem.map_or_else(status, |problem| problem.message.clone()));
     }
 
     fn failed(&self, rows: &[usize], problem: &Problem) {
-        self.record(rows, WriteState::Unanswered, || problem.words.clone());
+        self.record(rows, WriteState::Unanswered, || problem.message.clone());
     }
 
     fn completed(&self, rows: &[usize]) {

@@ -1,4 +1,4 @@
-//! Lays a scenario's steps out as operations.
+//! Compiles a scenario's steps to operations.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -6,21 +6,20 @@ use std::sync::Arc;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::script::{Condition, Fetch, Scenario, Step, Stop, Think};
 use plimsoll_model::plan::template::Template;
-use plimsoll_model::result::{Part, PartKind};
+use plimsoll_model::result::PartKind;
 
-use super::{FetchOperation, Operation, Rounds, Routine};
-use crate::content::regex;
-use crate::inspect::Inspection;
+use super::operation::{CompiledScenario, LoopKind, Operation, RequestStep};
+use crate::inspect::{Inspection, regex};
+use crate::metrics::Parts;
 
-const LARGEST_COPIED_BODY: usize = 16 * 1024;
+const MAX_COPIED_BODY: usize = 16 * 1024;
 
 #[derive(Default)]
 pub(super) struct Compiler {
     pub operations: Vec<Operation>,
-    pub parts: Vec<Part>,
-    /// Of the scenario being compiled.
-    scenario: String,
-    places: HashMap<(String, bool, u8), usize>,
+    pub parts: Parts,
+    /// The parts of the scenario being compiled, by name, `in_once` and kind.
+    part_indices: HashMap<(String, bool, u8), usize>,
     in_once: bool,
     tables: BTreeSet<usize>,
     /// The tables whose rows are taken by steps.
@@ -30,9 +29,14 @@ pub(super) struct Compiler {
 }
 
 impl Compiler {
-    /// The scenario has this many `users`, who fetch `width` assets at once unless it says otherwise.
-    pub fn scenario(&mut self, scenario: &Scenario, users: u32, width: u32) -> Result<Routine, Invalid> {
-        (self.scenario, self.places) = (scenario.name.clone(), HashMap::new());
+    /// The scenario has this many `users`, who fetch `max_parallel` assets at once unless it says otherwise.
+    pub fn scenario(
+        &mut self,
+        scenario: &Scenario,
+        users: u32,
+        max_parallel: u32,
+    ) -> Result<CompiledScenario, Invalid> {
+        self.part_indices = HashMap::new();
         let part = self.part(PartKind::Scenario, &scenario.name);
         let once = (!scenario.once.is_empty()).then_some(self.operations.len());
         self.in_once = true;
@@ -42,14 +46,14 @@ impl Compiler {
         let kept = std::mem::take(&mut self.tables);
 
         let start = self.operations.len();
-        let (mut steps, mut rest) = (&scenario.steps[..], Vec::new());
+        let (mut steps, mut pause) = (&scenario.steps[..], Vec::new());
         while let [before @ .., Step::Think(think)] = steps {
-            self.note_think(think);
-            rest.push(think.clone());
+            self.use_think_tables(think);
+            pause.push(think.clone());
             steps = before;
         }
         self.steps(steps)?;
-        self.operations.push(Operation::End { rest });
+        self.operations.push(Operation::End { pause });
         let (used, stepped) = (std::mem::take(&mut self.tables), std::mem::take(&mut self.stepped));
         let rules = &scenario.user_options.assets;
         let [only, except] = [&rules.only, &rules.except].map(|pattern| {
@@ -59,26 +63,23 @@ impl Compiler {
                 .transpose()
                 .map_err(|invalid| invalid.at(format_args!("the assets of {}", scenario.name)))
         });
-        Ok(Routine {
+        Ok(CompiledScenario {
             part,
             once,
             start,
-            kept_tables: kept.difference(&stepped).copied().collect(),
+            user_tables: kept.difference(&stepped).copied().collect(),
             tables: (&used - &kept).difference(&stepped).copied().collect(),
             stepped_tables: stepped.into_iter().collect(),
             users,
-            width: rules.at_once.unwrap_or(width),
+            max_parallel: rules.at_once.unwrap_or(max_parallel),
             only_assets: only?,
             except_assets: except?,
         })
     }
 
     fn part(&mut self, kind: PartKind, name: &str) -> usize {
-        *self.places.entry((name.to_owned(), self.in_once, kind as u8)).or_insert_with(|| {
-            let (name, scenario) = (name.to_owned(), self.scenario.clone());
-            self.parts.push(Part { kind, name, scenario, once: self.in_once, ..Part::default() });
-            self.parts.len() - 1
-        })
+        let key = (name.to_owned(), self.in_once, kind as u8);
+        *self.part_indices.entry(key).or_insert_with(|| self.parts.add(kind, name, self.in_once))
     }
 
     fn steps(&mut self, steps: &[Step]) -> Result<(), Invalid> {
@@ -89,11 +90,11 @@ impl Compiler {
         match step {
             Step::Fetch(fetch) => self.fetch(fetch)?,
             Step::Think(think) => {
-                self.note_think(think);
+                self.use_think_tables(think);
                 self.operations.push(Operation::Think(think.clone()));
             }
             Step::Set(variable, template) => {
-                self.note_tables(template);
+                self.use_tables(template);
                 self.operations.push(Operation::Set(*variable, template.clone()));
             }
             Step::Group { name, includes_think, steps } => {
@@ -105,22 +106,22 @@ impl Compiler {
                 self.operations.push(Operation::Close);
             }
             Step::Repeat { times, round, steps } => {
-                self.note_tables(times);
-                self.a_loop(Rounds::Times { times: times.clone(), round: *round }, steps)?;
+                self.use_tables(times);
+                self.compile_loop(LoopKind::Times { times: times.clone(), round: *round }, steps)?;
             }
             Step::Each { list, item, steps } => {
-                self.a_loop(Rounds::Each { list: *list, item: *item }, steps)?
+                self.compile_loop(LoopKind::Each { list: *list, item: *item }, steps)?
             }
             Step::While { condition, most, steps } => {
-                self.note_condition(condition);
-                self.a_loop(Rounds::While { condition: condition.clone(), most: *most }, steps)?;
+                self.use_condition_tables(condition);
+                self.compile_loop(LoopKind::While { condition: condition.clone(), most: *most }, steps)?;
             }
             Step::OneOf { order, counter, branches } => {
-                let (choice, mut starts, mut ends) = (self.leave_gap(), Vec::new(), Vec::new());
+                let (choice, mut starts, mut ends) = (self.reserve_jump(), Vec::new(), Vec::new());
                 for branch in branches {
                     starts.push(self.operations.len());
                     self.steps(branch)?;
-                    ends.push(self.leave_gap());
+                    ends.push(self.reserve_jump());
                 }
                 let exit = self.operations.len();
                 ends.into_iter().for_each(|end| self.operations[end] = Operation::Jump(exit));
@@ -128,7 +129,7 @@ impl Compiler {
             }
             Step::Shuffle { counter, branches } => {
                 self.operations.push(Operation::Shuffle { counter: *counter, branches: branches.len() });
-                let (top, mut starts) = (self.leave_gap(), Vec::new());
+                let (top, mut starts) = (self.reserve_jump(), Vec::new());
                 for branch in branches {
                     starts.push(self.operations.len());
                     self.steps(branch)?;
@@ -139,9 +140,9 @@ impl Compiler {
             }
             Step::NextRow { table, then, otherwise } => {
                 self.stepped.insert(*table);
-                let take = self.leave_gap();
+                let take = self.reserve_jump();
                 self.steps(then)?;
-                let skip = self.leave_gap();
+                let skip = self.reserve_jump();
                 self.operations[take] = Operation::NextRow(*table, otherwise.as_ref().map(|_| skip + 1));
                 self.steps(otherwise.as_deref().unwrap_or_default())?;
                 self.operations[skip] = Operation::Jump(self.operations.len());
@@ -158,10 +159,10 @@ impl Compiler {
                 _ => self.operations.push(Operation::Stop(*stop)),
             },
             Step::If { condition, then, otherwise } => {
-                self.note_condition(condition);
-                let test = self.leave_gap();
+                self.use_condition_tables(condition);
+                let test = self.reserve_jump();
                 self.steps(then)?;
-                let skip = self.leave_gap();
+                let skip = self.reserve_jump();
                 self.operations[test] = Operation::JumpUnless(condition.clone(), self.operations.len());
                 self.steps(otherwise)?;
                 self.operations[skip] = Operation::Jump(self.operations.len());
@@ -170,33 +171,33 @@ impl Compiler {
         Ok(())
     }
 
-    fn a_loop(&mut self, rounds: Rounds, steps: &[Step]) -> Result<(), Invalid> {
+    fn compile_loop(&mut self, kind: LoopKind, steps: &[Step]) -> Result<(), Invalid> {
         self.operations.push(Operation::Loop);
-        let top = self.leave_gap();
+        let top = self.reserve_jump();
         self.loops.push((top, 0));
         self.steps(steps)?;
         self.loops.pop();
         self.operations.push(Operation::Jump(top));
-        self.operations[top] = Operation::Round { rounds, exit: self.operations.len() };
+        self.operations[top] = Operation::Round { kind, exit: self.operations.len() };
         Ok(())
     }
 
-    /// Holds the place of a jump whose destination is not known yet.
-    fn leave_gap(&mut self) -> usize {
+    /// Reserves room for a jump whose destination is not known yet.
+    fn reserve_jump(&mut self) -> usize {
         self.operations.push(Operation::Jump(usize::MAX));
         self.operations.len() - 1
     }
 
     fn fetch(&mut self, fetch: &Arc<Fetch>) -> Result<(), Invalid> {
-        fetch.templates().into_iter().for_each(|template| self.note_tables(template));
+        fetch.templates().into_iter().for_each(|template| self.use_tables(template));
         let fixed_target = fetch.url.fixed().map(|url| String::from_utf8_lossy(url).parse()).transpose();
         let fixed_body = fetch.body.as_ref().and_then(|body| body.fixed());
-        let operation = FetchOperation {
+        let operation = RequestStep {
             part: self.part(if fetch.page { PartKind::Page } else { PartKind::Request }, &fetch.name),
             inspection: Inspection::compile(fetch)?,
             fixed_target: fixed_target.map_err(|invalid: Invalid| invalid.at(&fetch.place))?,
             fixed_body: fixed_body
-                .filter(|body| body.len() > LARGEST_COPIED_BODY)
+                .filter(|body| body.len() > MAX_COPIED_BODY)
                 .map(|body| Arc::new(body.to_vec())),
             fetch: fetch.clone(),
         };
@@ -204,27 +205,27 @@ impl Compiler {
         Ok(())
     }
 
-    fn note_condition(&mut self, condition: &Condition) {
+    fn use_condition_tables(&mut self, condition: &Condition) {
         match condition {
             Condition::Chance(_) | Condition::Share { .. } => {}
             Condition::All(parts) | Condition::Any(parts) => {
-                parts.iter().for_each(|part| self.note_condition(part))
+                parts.iter().for_each(|part| self.use_condition_tables(part))
             }
-            Condition::Truthy(value) => self.note_tables(value),
+            Condition::Truthy(value) => self.use_tables(value),
             Condition::Compare(left, _, right) | Condition::Contains(left, right) => {
-                [left, right].into_iter().for_each(|side| self.note_tables(side));
+                [left, right].into_iter().for_each(|side| self.use_tables(side));
             }
-            Condition::Not(inner) => self.note_condition(inner),
+            Condition::Not(inner) => self.use_condition_tables(inner),
         }
     }
 
-    fn note_think(&mut self, think: &Think) {
+    fn use_think_tables(&mut self, think: &Think) {
         if let Think::Filled(time) = think {
-            self.note_tables(time);
+            self.use_tables(time);
         }
     }
 
-    fn note_tables(&mut self, template: &Template) {
+    fn use_tables(&mut self, template: &Template) {
         self.tables.extend(template.tables());
     }
 }

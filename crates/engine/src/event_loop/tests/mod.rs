@@ -89,9 +89,9 @@ impl Scene {
         }
         let mut blank = Measurement { setup: Setup::from(&self.plan), ..Measurement::default() };
         blank.generator.threads = self.threads;
-        let mut collector = Collector::new(blank, &program, Vec::new());
+        let mut collector = Collector::new(blank, program.warmup_ends(), Vec::new());
         inbox.try_iter().for_each(|report| collector.take(report, &|_| (), &mut ()));
-        let run = collector.finish(&|_| (), &mut ());
+        let run = collector.finish(&|_| (), &mut (), |store, run| program.summarize(store, run));
 
         for requests in run.warmup.iter().map(|warmup| warmup.requests).chain([run.requests]) {
             assert_eq!(requests.sent, requests.ok + requests.failed + requests.unfinished);
