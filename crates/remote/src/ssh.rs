@@ -80,7 +80,7 @@ impl FromStr for SshAddress {
         let (user, authority) =
             rest.rsplit_once('@').map_or((None, rest), |(user, authority)| (Some(user), authority));
         if user.is_some_and(|user| user.contains(':')) {
-            return Err(Invalid::new("an SSH address cannot hold a password", "use a key or an agent"));
+            return Err(Invalid::new("an SSH address cannot contain a password", "use a key or an agent"));
         }
         let malformed = || Invalid::new(format!("{text:?} is not an SSH address"), form);
         let (host, port) = match authority.strip_prefix('[') {

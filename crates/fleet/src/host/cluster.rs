@@ -68,7 +68,7 @@ impl FromStr for Cluster {
             namespace: Some(namespace.to_owned()).filter(|name| !name.is_empty()),
             workers: 1,
             user: Some(DEFAULT_USER),
-            // No registry has this name, so that nobody else's image can be taken for ours.
+            // No registry has this name, so that nobody else's image can be mistaken for ours.
             image: concat!("localhost/plimsoll:", env!("CARGO_PKG_VERSION")).to_owned(),
             ..Self::default()
         };
@@ -118,7 +118,7 @@ impl Cluster {
             "user" => {
                 let number = value.parse().ok().filter(|number| (1..=i32::MAX as u32).contains(number));
                 self.user =
-                    Some(number.ok_or_else(|| bad_value("1000, which may not be root's 0, or user=auto"))?);
+                    Some(number.ok_or_else(|| bad_value("1000 (root is not allowed) or user=auto"))?);
             }
             "sidecars" => self.allows_sidecars = value.parse().map_err(|_| bad_value("true"))?,
             "memory" => {

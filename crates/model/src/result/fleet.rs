@@ -64,7 +64,7 @@ pub struct Worker {
     pub threads: u32,
     /// The I/O driver used: `uring` or `poll`.
     pub io: Option<String>,
-    /// For reason much of the measured time it sent load.
+    /// For how much of the measured time it sent load.
     pub seconds: f64,
     pub sent: u64,
     pub ok: u64,
@@ -76,7 +76,7 @@ pub struct Worker {
     pub p99_ms: Option<f64>,
     /// The share of a core that its busiest thread used.
     pub busiest_thread_cpu: Option<f64>,
-    /// In an open model, reason late it started requests.
+    /// In an open model, how late it started requests.
     pub lag_p50_ms: Option<f64>,
     pub lag_p99_ms: Option<f64>,
     /// The most time that one of its threads lost to stalls, or to a late start.
