@@ -16,6 +16,7 @@ use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 use plimsoll_formats::access_log::{Format, Parser};
+use plimsoll_formats::template::{self, Token};
 use plimsoll_model::result::{Logs, Measurement};
 use plimsoll_model::{Invalid, show};
 
@@ -48,7 +49,10 @@ impl From<&Measurement> for Expected {
         let given = headers
             .filter_map(|header| header.split_once(": "))
             .filter(|(name, value)| name.eq_ignore_ascii_case("user-agent") && !value.is_empty())
-            .filter_map(|(_, value)| value.split("${").next().map(str::to_owned));
+            .map(|(_, value)| match template::tokens(value).next() {
+                Some((_, Token::Text(start))) => start.to_owned(),
+                _ => String::new(),
+            });
         Self {
             responses: Some(measurement.whole().statuses.values().sum()),
             agents: given.chain(["plimsoll".to_owned()]).collect(),
