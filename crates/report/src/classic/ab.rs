@@ -20,7 +20,7 @@ pub struct Recorder {
     failures: [Histogram; 4],
     first_length: Option<u64>,
     kept_alive: u64,
-    /// When each began, and its phases; only if they are to be listed.
+    /// When each started, and its phases; only if they are to be listed.
     rows: Option<Vec<(Duration, [u32; 4])>>,
     timeout: Duration,
 }

@@ -1,10 +1,10 @@
-//! A run's figures so far, in Prometheus's text format.
+//! A run's metrics so far, in Prometheus's text format.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use plimsoll_model::Histogram;
-use plimsoll_model::result::{ErrorKind, Measurement, Status};
+use plimsoll_model::result::{ErrorKind, Measurement, SeriesValue, Status};
 
 /// The upper bounds of the latency's buckets, in seconds.
 const BOUNDS: [f64; 17] = [
@@ -12,7 +12,7 @@ const BOUNDS: [f64; 17] = [
     30.0,
 ];
 
-/// What only ever grows, over all of a command's runs.
+/// The counters, summed over all of a command's runs.
 #[derive(Clone, Default)]
 pub struct Totals {
     sent: u64,
@@ -22,7 +22,12 @@ pub struct Totals {
     connections: u64,
     bytes_received: u64,
     latency: Histogram,
+    /// A workload's own metrics, by name and then by labels.
+    counters: BTreeMap<String, BTreeMap<Labels, u64>>,
+    timings: BTreeMap<String, BTreeMap<Labels, Histogram>>,
 }
+
+type Labels = BTreeMap<String, String>;
 
 impl Totals {
     pub fn add(&mut self, run: &Measurement) {
@@ -33,10 +38,32 @@ impl Totals {
         self.connections += run.connections.opened;
         self.bytes_received += run.bytes.received;
         self.latency.merge(&run.histograms.latency);
+        for series in &run.metrics {
+            let name = identifier(&series.name);
+            let labels = series.tags.iter().map(|(tag, value)| (label_name(tag), value.clone())).collect();
+            match &series.value {
+                SeriesValue::Counter { count, .. } => {
+                    *self.counters.entry(name).or_default().entry(labels).or_default() += count;
+                }
+                SeriesValue::Timing { histogram, .. } => {
+                    self.timings.entry(name).or_default().entry(labels).or_default().merge(histogram);
+                }
+            }
+        }
     }
 }
 
-/// `earlier` is of the runs that have ended, and `running` the one under way.
+fn identifier(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
+/// A label must start with a letter, and histograms reserve `le`.
+fn label_name(tag: &str) -> String {
+    let is_allowed = tag.starts_with(|c: char| c.is_ascii_alphabetic()) && tag != "le";
+    format!("{}{}", if is_allowed { "" } else { "tag_" }, identifier(tag))
+}
+
+/// `earlier` covers the runs that have ended, and `running` is the one in progress.
 pub fn metrics(earlier: &Totals, running: Option<&Measurement>) -> String {
     let (mut page, mut totals) = (Page::default(), earlier.clone());
     running.into_iter().for_each(|run| totals.add(run));
@@ -53,7 +80,18 @@ pub fn metrics(earlier: &Totals, running: Option<&Measurement>) -> String {
     page.each("replies_total", "counter", "Complete responses, by status.", "status", statuses);
     page.one("connections_opened_total", "counter", "Connections established.", totals.connections);
     page.one("received_bytes_total", "counter", "Bytes read from the sockets.", totals.bytes_received);
-    page.latency(&totals.latency);
+    page.declare("latency_seconds", "histogram", "Latency of successes and timeouts.");
+    page.histogram("latency_seconds", &Labels::new(), &totals.latency);
+    for (name, series) in &totals.counters {
+        let name = format!("workload_{name}_total");
+        page.declare(&name, "counter", "A counter of the workload.");
+        series.iter().for_each(|(labels, count)| page.sample(&name, labels, count));
+    }
+    for (name, series) in &totals.timings {
+        let name = format!("workload_{name}_seconds");
+        page.declare(&name, "histogram", "A timing of the workload.");
+        series.iter().for_each(|(labels, times)| page.histogram(&name, labels, times));
+    }
     page.one("measuring", "gauge", "1 while a run is measured.", u8::from(running.is_some()));
     if let Some((run, second)) = running.and_then(|run| Some((run, run.series.last()?))) {
         page.one("requests_in_flight", "gauge", "Requests begun and not ended.", second.in_flight);
@@ -77,9 +115,19 @@ impl Page {
         self.0 += &format!("# HELP plimsoll_{name} {help}\n# TYPE plimsoll_{name} {kind}\n");
     }
 
+    fn sample(&mut self, name: &str, labels: &Labels, value: impl Display) {
+        let label = |(label, text): (&String, &String)| {
+            let text = plimsoll_model::show::printable(text).replace('\\', "\\\\").replace('"', "\\\"");
+            format!("{label}=\"{text}\"")
+        };
+        let labels = Vec::from_iter(labels.iter().map(label)).join(",");
+        let labels = if labels.is_empty() { labels } else { format!("{{{labels}}}") };
+        self.0 += &format!("plimsoll_{name}{labels} {value}\n");
+    }
+
     fn one(&mut self, name: &str, kind: &str, help: &str, value: impl Display) {
         self.declare(name, kind, help);
-        self.0 += &format!("plimsoll_{name} {value}\n");
+        self.sample(name, &Labels::new(), value);
     }
 
     fn each(
@@ -92,34 +140,45 @@ impl Page {
     ) {
         self.declare(name, kind, help);
         for (key, value) in samples {
-            let key =
-                plimsoll_model::show::printable(&key.to_string()).replace('\\', "\\\\").replace('"', "\\\"");
-            self.0 += &format!("plimsoll_{name}{{{label}=\"{key}\"}} {value}\n");
+            self.sample(name, &[(label.to_owned(), key.to_string())].into(), value);
         }
     }
 
-    fn latency(&mut self, times: &Histogram) {
-        self.declare("latency_seconds", "histogram", "Latency of successes and timeouts.");
-        let count = times.count();
+    fn histogram(&mut self, name: &str, labels: &Labels, times: &Histogram) {
+        let (count, mut bucket) = (times.count(), labels.clone());
         let within = BOUNDS.map(|bound| (bound.to_string(), count - times.count_above(bound * 1e3)));
         for (bound, count) in within.into_iter().chain([("+Inf".to_owned(), count)]) {
-            self.0 += &format!("plimsoll_latency_seconds_bucket{{le=\"{bound}\"}} {count}\n");
+            bucket.insert("le".to_owned(), bound);
+            self.sample(&format!("{name}_bucket"), &bucket, count);
         }
-        let sum = times.mean_ms().unwrap_or(0.0) * count as f64 / 1e3;
-        self.0 += &format!("plimsoll_latency_seconds_sum {sum}\nplimsoll_latency_seconds_count {count}\n");
+        self.sample(&format!("{name}_sum"), labels, times.mean_ms().unwrap_or(0.0) * count as f64 / 1e3);
+        self.sample(&format!("{name}_count"), labels, count);
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use plimsoll_model::result::Series;
+
     use super::*;
 
     #[test]
-    fn counters_go_on_from_one_run_to_the_next() {
+    fn counters_continue_from_one_run_to_the_next() {
         let mut run = Measurement::default();
         run.requests.ok = 10;
         run.errors.insert(ErrorKind::Timeout, 1);
         run.histograms.latency.record(3_000_000, 10);
+        let series = |name: &str, tag: &str, value| Series {
+            name: name.to_owned(),
+            tags: [(tag.to_owned(), "a\"b".to_owned())].into(),
+            value,
+        };
+        let (ms, histogram) =
+            (run.histograms.latency.distribution(), Box::new(run.histograms.latency.clone()));
+        run.metrics = vec![
+            series("cart.added", "shop-id", SeriesValue::Counter { count: 3, example: None }),
+            series("checkout", "le", SeriesValue::Timing { ms, histogram }),
+        ];
         let mut earlier = Totals::default();
         earlier.add(&run);
         let page = metrics(&earlier, Some(&run));
@@ -129,6 +188,8 @@ mod tests {
             "plimsoll_latency_seconds_bucket{le=\"0.0025\"} 0",
             "plimsoll_latency_seconds_bucket{le=\"0.005\"} 20",
             "plimsoll_latency_seconds_sum 0.06",
+            r#"plimsoll_workload_cart_added_total{shop_id="a\"b"} 6"#,
+            r#"plimsoll_workload_checkout_seconds_bucket{le="0.005",tag_le="a\"b"} 20"#,
         ] {
             assert!(page.lines().any(|shown| shown == line), "{line} is not in\n{page}");
         }

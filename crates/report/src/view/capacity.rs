@@ -9,8 +9,10 @@ use plimsoll_model::show;
 use super::charts::{percentiles, search, timeline};
 use super::format::{self, join, load_unit, lower_bound_if, micros};
 use super::heading;
-use super::sections::{reproduce, server, steps, trials, verdict, workers};
+use super::sections::{metrics, reproduce, server, steps, trials, verdict, workers};
 use crate::document::{Block, Column, Document, Fact, Section, Tile, Tone};
+
+const GOAL: &str = "The highest rate that meets the requirements";
 
 pub fn document(result: &CapacityResult, provenance: Option<&Provenance>) -> Document {
     let setup = result.setup.as_ref();
@@ -19,6 +21,7 @@ pub fn document(result: &CapacityResult, provenance: Option<&Provenance>) -> Doc
     let mut sections = match at_capacity {
         Some(run) => vec![
             steps::section("Steps and pages at capacity", run).detail(),
+            metrics::section("Metrics at capacity", run).detail(),
             server::of_run("Server at capacity", run).detail(),
             percentiles::section("Latency at capacity", run, &result.requirements),
         ],
@@ -37,7 +40,7 @@ pub fn document(result: &CapacityResult, provenance: Option<&Provenance>) -> Doc
     Document {
         kind: "Capacity",
         subject: setup.map(heading::subject).unwrap_or_default(),
-        heading: setup.map(|setup| heading::of_study(setup, "Capacity search")).unwrap_or_default(),
+        heading: setup.map(|setup| heading::of_study(setup, GOAL)).unwrap_or_default(),
         version: result.version.clone(),
         started_at: result.trials.first().and_then(|trial| format::timestamp(trial.started_at)),
         headline: headline(result),
@@ -86,7 +89,7 @@ fn headline(result: &CapacityResult) -> String {
 
 fn tiles(result: &CapacityResult) -> Vec<Tile> {
     let (capacity, metrics) = (&result.capacity, result.confirming().map(|trial| &trial.figures));
-    let rate = |rate| lower_bound_if(format::rate(rate, load_unit(result.setup.as_ref())), capacity.at_least);
+    let rate = |rate| lower_bound_if(show::number(rate), capacity.at_least);
     let latency = |label: &str, name| {
         let value = metrics.and_then(|metrics| trials::latency(metrics, name));
         Tile::new(format!("{label} latency"), value, Some("at capacity".to_owned()))
@@ -107,7 +110,8 @@ fn tiles(result: &CapacityResult) -> Vec<Tile> {
             Tile::new("Search", Some(trials), Some(load))
         }
     };
-    let answer = Tile::new("Capacity", capacity.per_second.map(rate), bracket(capacity));
+    let label = format::rate_label("Capacity", load_unit(result.setup.as_ref()));
+    let answer = Tile::new(label, capacity.per_second.map(rate), bracket(capacity));
     vec![verdict::answer_tile(answer, &result.verdict), latency("Median", "p50"), latency(tail, tail), last]
 }
 

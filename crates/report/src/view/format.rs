@@ -23,6 +23,11 @@ pub fn rate(per_second: f64, unit: &str) -> String {
     format!("{} {}", show::number(per_second), rate_unit(unit))
 }
 
+/// `Peak (req/s)`.
+pub fn rate_label(name: &str, unit: &str) -> String {
+    format!("{name} ({})", rate_unit(unit))
+}
+
 /// Marks a value that the true one may exceed.
 pub fn lower_bound_if(value: String, is_lower_bound: bool) -> String {
     if is_lower_bound { format!("≥{value}") } else { value }

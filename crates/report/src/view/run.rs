@@ -11,7 +11,7 @@ use super::charts::{percentiles, timeline};
 use super::format::{self, REQUEST, join};
 use super::heading;
 use super::sections::latency::{self, Latency};
-use super::sections::{crash, logs, reproduce, requests, server, steps, verdict, workers};
+use super::sections::{crash, logs, metrics, reproduce, requests, server, steps, verdict, workers};
 use crate::document::{Block, Document, Fact, Section, Tile, Tone};
 
 pub fn document(result: &RunResult, provenance: Option<&Provenance>) -> Document {
@@ -33,6 +33,7 @@ pub fn document(result: &RunResult, provenance: Option<&Provenance>) -> Document
         verdict: verdict_sections(result),
         sections: vec![
             steps::section("Steps and pages", run),
+            metrics::section("Metrics", run),
             percentiles::section("Latency", run, &result.requirements),
             requests::transport(run),
             workers::section(&run.fleet),
@@ -142,10 +143,14 @@ impl<'a> Run<'a> {
                 ("latency", Some(format!("{} ok in {}", show::count(counts.ok), show::seconds(run.seconds))))
             }
         };
-        let rate = counts.ok_per_second.map(|rate| format::rate(rate, run.setup.unit()));
+        let rate = Tile::new(
+            format::rate_label("Rate", run.setup.unit()),
+            counts.ok_per_second.map(show::number),
+            note,
+        );
         let [failed, ended] = [counts.failed, counts.ok.saturating_add(counts.failed)].map(show::count);
         [
-            verdict::answer_tile(Tile::new("Rate", rate, note), &self.result.verdict),
+            verdict::answer_tile(rate, &self.result.verdict),
             Tile::new(format!("Median {timed}"), latency.get("p50"), beside("p90")),
             match self.required_tail() {
                 Some((name, value)) => {

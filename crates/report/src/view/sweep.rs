@@ -9,7 +9,7 @@ use super::charts::load_curve::{self, Point};
 use super::charts::{overload, percentiles, timeline};
 use super::format::{self, join, load_unit};
 use super::heading;
-use super::sections::{reproduce, server, steps, trials, verdict, workers};
+use super::sections::{metrics, reproduce, server, steps, trials, verdict, workers};
 use crate::chart::Marker;
 use crate::document::{Block, Column, Document, Fact, Section, Tile, Tone};
 
@@ -22,6 +22,7 @@ pub fn document(result: &SweepResult, provenance: Option<&Provenance>) -> Docume
     sections.extend(peak.into_iter().flat_map(|run| {
         [
             steps::section("Steps and pages at the peak", run).detail(),
+            metrics::section("Metrics at the peak", run).detail(),
             server::of_run("Server at the peak", run).detail(),
             percentiles::section("Latency at the peak", run, &result.requirements),
             Section::new("The run at the peak", [timeline::of_run(run, &result.requirements)]).detail(),
@@ -29,12 +30,13 @@ pub fn document(result: &SweepResult, provenance: Option<&Provenance>) -> Docume
     }));
     sections.push(workers::section(&result.fleet));
     sections.push(reproduce::section(provenance, &result.version, reproduce::study_facts(setup, peak)));
+    let levels = show::counted(sweep.steps.len() as u64, "load level");
     let collapsed = sweep.collapse.map(|found| format!("{}, so the sweep ended there", collapse(found)));
     let overview = [chart(result)].into_iter().chain(tables(sweep, unit)).chain([summary(result)]);
     Document {
         kind: "Sweep",
         subject: setup.map(heading::subject).unwrap_or_default(),
-        heading: setup.map(|setup| heading::of_study(setup, "Sweep")).unwrap_or_default(),
+        heading: setup.map(|setup| heading::of_study(setup, &levels)).unwrap_or_default(),
         version: result.version.clone(),
         started_at: result.trials.first().and_then(|trial| format::timestamp(trial.started_at)),
         headline: headline(result),
@@ -88,7 +90,12 @@ fn tiles(result: &SweepResult) -> Vec<Tile> {
     let worst =
         |failures: Failures| format!("{} at {}", show::percent(failures.worst_share), failures.worst_at);
     let (knee, degrades, failures) = (sweep.knee, sweep.latency_degrades, sweep.failures);
-    let peak = Tile::new("Peak", peak_rate(result), sweep.peak.map(|peak| format!("at {peak}")));
+    let label = format::rate_label("Peak", load_unit(result.setup.as_ref()));
+    let peak = Tile::new(
+        label,
+        sweep.peak_per_second.map(show::number),
+        sweep.peak.map(|peak| format!("at {peak}")),
+    );
     vec![
         verdict::answer_tile(peak, &result.verdict),
         Tile::new("Knee", load_or(knee, "not reached"), knee.and_then(median_at)),

@@ -76,7 +76,11 @@ fn tiles(result: &WatchResult) -> Vec<Tile> {
     let cost = cost.map(|us| format!("{} CPU/req", format::micros(us)));
     let generator_cpu = run.stack.as_ref().and_then(|stack| stack.generator_host()?.cpu.generator_cores);
     let failed = requests.failed.map(|count| show::counted(count, REQUEST));
-    let rate = Tile::new("Rate", rate(run), Some("from the access log".to_owned()));
+    let rate = Tile::new(
+        format::rate_label("Rate", REQUEST),
+        requests.ok_per_second.map(show::number),
+        Some("from the access log".to_owned()),
+    );
     vec![
         verdict::answer_tile(rate, &result.verdict),
         Tile::new("Failed", requests.failed_share().map(show::percent), failed)

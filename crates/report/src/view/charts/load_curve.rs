@@ -5,7 +5,7 @@ use plimsoll_model::show;
 
 use crate::chart::{Axis, Chart, Colour, Marker, Panel, Plot, Series, Shape, Spacing, Tick, Unit};
 use crate::document::Block;
-use crate::view::format::{REQUEST, join, rate_unit};
+use crate::view::format::{REQUEST, join, rate_label};
 use crate::view::sections::trials;
 
 pub const TITLE: &str = "Throughput and latency against load";
@@ -18,11 +18,11 @@ pub struct Point<'a> {
 }
 
 pub fn load_title(unit: &str) -> String {
-    format!("Offered load ({})", rate_unit(unit))
+    rate_label("Offered load", unit)
 }
 
 pub fn throughput_title(unit: &str) -> String {
-    format!("Throughput ({})", rate_unit(unit))
+    rate_label("Throughput", unit)
 }
 
 /// Steps that multiply the load are spaced evenly, if `may_be_log`.

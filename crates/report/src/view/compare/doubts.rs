@@ -30,7 +30,7 @@ pub fn alerts(result: &CompareResult) -> Vec<Fact> {
         workers::incomplete(&result.fleet),
         verdict::interrupted(result.interrupted),
         Fact::new("Not finished", list(&failed)).tone(Tone::Bad),
-        Fact::new("Cool-down", short_cooldowns(result)).tone(Tone::Warning),
+        Fact::lines("Cool-down", short_cooldowns(result).into_iter().flatten()).tone(Tone::Warning),
         Fact::new("Cache only", cache_only(verdicts)).tone(Tone::Warning),
     ];
     let warnings = result.warnings.iter().map(|text| Fact::new("Warning", text.clone()).tone(Tone::Warning));
@@ -38,15 +38,16 @@ pub fn alerts(result: &CompareResult) -> Vec<Fact> {
 }
 
 /// The runs that started before the machines were idle and cool.
-fn short_cooldowns(result: &CompareResult) -> Option<String> {
+fn short_cooldowns(result: &CompareResult) -> Option<[String; 2]> {
     let runs = || result.variants.iter().flat_map(|variant| &variant.runs);
     let causes: Vec<_> = runs().filter_map(|run| run.cooldown.as_ref()?.unrest.as_ref()).collect();
-    Some(format!(
-        "timed out before {} of {} (for example, {}); --cooldown allows longer",
+    let what = format!(
+        "timed out before {} of {} (for example, {})",
         causes.len(),
         show::counted(runs().count() as u64, "run"),
         causes.first()?,
-    ))
+    );
+    Some([what, "--cooldown allows longer".to_owned()])
 }
 
 /// Names the variants whose origin was hardly tested. That leaves trust good, but changes what a ratio means.

@@ -4,6 +4,7 @@ pub mod crash;
 pub mod host;
 pub mod latency;
 pub mod logs;
+pub mod metrics;
 pub mod reproduce;
 pub mod requests;
 pub mod server;
