@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::Args;
 use plimsoll_files::Files;
 use plimsoll_formats::plan::{self, Context, Overrides, PlanFile, Wishes};
+use plimsoll_formats::template::{has_placeholders, placeholders};
 use plimsoll_model::plan::{Load, Plan, Work};
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::{Invalid, secrets};
@@ -82,9 +83,9 @@ impl TrafficArgs {
     }
 
     fn of_url(&self, files: &Files, url: &str, overrides: &Overrides, traced: bool) -> Result<Test, Invalid> {
-        let has_slots = plan::has_slots(url)
-            || self.request.text_body().is_some_and(plan::has_slots)
-            || overrides.headers.iter().any(|header| plan::has_slots(header.value()));
+        let is_template = has_placeholders(url)
+            || self.request.text_body().is_some_and(has_placeholders)
+            || overrides.headers.iter().any(|header| has_placeholders(header.value()));
         // As in curl, giving a cookie turns cookies on.
         let gives_cookie =
             overrides.headers.iter().any(|header| header.is("cookie")) && !self.transport.is_pipelined();
@@ -97,12 +98,12 @@ impl TrafficArgs {
             return Err(Invalid::new(cause, "begin it with http:// or https://, or check the path"));
         }
         let (work, rate) = if let Some(lua) = self.request.lua(files, url)? {
-            if traced || has_slots || overrides.cookies == Some(true) || self.browser.needs_script() {
+            if traced || is_template || overrides.cookies == Some(true) || self.browser.needs_script() {
                 let remedy = "leave out the templates, --debug and the options for virtual users";
                 return Err(Invalid::new("a Lua script makes its own requests", remedy));
             }
             (Work::Lua(lua), CHECK_RATE)
-        } else if traced || has_slots || keeps_cookies || self.browser.needs_script() {
+        } else if traced || is_template || keeps_cookies || self.browser.needs_script() {
             let script = with_context(files, Path::new(""), overrides, |context| {
                 plan::of_url(url, &self.request.method(), self.request.typed_body(files)?, context)
             })?;
@@ -184,9 +185,8 @@ fn note_unused_variables(name: &str, plan: &[u8], overrides: &Overrides) {
     let plan = plimsoll_formats::decode(name, plan).unwrap_or_default();
     let texts = || overrides.headers.iter().map(|header| header.value()).chain([&plan[..]]);
     for (variable, _) in &overrides.variables {
-        let slots =
-            texts().flat_map(|text| text.split("${").skip(1)).filter_map(|rest| rest.split('}').next());
-        if !slots.flat_map(|slot| slot.split(['(', ')', ','])).any(|word| word.trim() == variable) {
+        let mut words = texts().flat_map(placeholders).flat_map(|text| text.split(['(', ')', ',', '{', '}']));
+        if !words.any(|word| word.trim() == variable) {
             console::note(&format!("--var {variable} has no effect: {name} has no ${{{variable}}}"));
         }
     }

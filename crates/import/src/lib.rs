@@ -1,8 +1,8 @@
 //! Translates other tools' plans and recordings into plimsoll's.
 //!
-//! Each importer fills a [`builder::PlanBuilder`], which is written out as YAML. That text is both what `import` prints and what
-//! `run` reads, so the two cannot differ. [`jmx`] and [`taurus`] both mean what JMeter would do, and so share the tree
-//! in [`jmeter`]. Nothing here sends a request or runs a script.
+//! Each importer fills a [`builder::PlanBuilder`], which is written out as YAML. That text is both what `import`
+//! prints and what `run` reads, so the two cannot differ. [`jmx`] and [`taurus`] both mean what JMeter would do, and so
+//! share the tree in [`jmeter`]. Nothing here sends a request or runs a script.
 
 mod builder;
 mod curl;
@@ -27,7 +27,6 @@ use std::collections::BTreeMap;
 pub use builder::Translation;
 pub use kind::Kind;
 use plimsoll_model::Invalid;
-use regexes::pattern;
 use remarks::Remarks;
 pub use remarks::{Remark, Weight};
 pub use sources::Sources;

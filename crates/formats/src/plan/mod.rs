@@ -12,8 +12,6 @@ pub use context::{Context, Files, LARGEST, LARGEST_BODY, Overrides};
 pub use read::{PlanFile, TypedBody, Wishes, of_replay, of_url, read, read_translated};
 pub use write::{Document, Written};
 
-pub use crate::template::has_placeholders as has_slots;
-
 pub fn json_schema() -> schemars::Schema {
     schemars::schema_for!(schema::Plan)
 }

@@ -222,7 +222,7 @@ mod tests {
     #[ignore = "needs curl"]
     fn every_option_that_curl_lists_is_known_with_its_value_and_letter() {
         let help = std::process::Command::new("curl").args(["--help", "all"]).output().unwrap().stdout;
-        let line = crate::pattern(r"(?m)^ +(?:-(.), )?--(\S+)( [<\[])?");
+        let line = crate::regexes::pattern(r"(?m)^ +(?:-(.), )?--(\S+)( [<\[])?");
         let help = String::from_utf8(help).unwrap();
         assert!(line.captures_iter(&help).count() > 200);
         for found in line.captures_iter(&help).filter(|found| &found[2] != "help") {
