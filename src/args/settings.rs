@@ -56,6 +56,12 @@ impl<R: FromStr<Err = Invalid> + Clone + Send + Sync + 'static> SettingsArgs<R> 
         };
         let engine =
             Options { threads: self.threads.map(|threads| threads as u32), io, ..Options::default() };
-        Settings { engine, watch: self.watch.options(files), requirements, controller: None }
+        Settings {
+            engine,
+            workload: Default::default(),
+            watch: self.watch.options(files),
+            requirements,
+            controller: None,
+        }
     }
 }

@@ -16,7 +16,7 @@ pub fn run(context: &Context, args: &RunArgs) -> Result<Outcome, Invalid> {
         args.settings.settings(&context.files, requirements).with_workers(args.fleet.controller(context)?);
     if args.debug {
         settings.requirements.retain(|requirement| !requirement.needs_a_crash_test());
-        settings.engine.trace = Some(console::line);
+        settings.workload.trace = Some(console::line);
     }
     let outputs = Outputs::open_for_load(context, &args.output)?;
     signals::catch(context);

@@ -1,11 +1,9 @@
-//! Time within a run. It is monotonic, so a stepped wall clock changes no figure.
+//! Time within a run, in nanoseconds since the load began. It is monotonic, so a change of the wall clock has no effect.
 
 use std::time::{Duration, SystemTime};
 
+pub(crate) use plimsoll_proto::Nanos;
 use rustix::time::{ClockId, Timespec, clock_gettime};
-
-/// Nanoseconds since the load began.
-pub(crate) type Nanos = u64;
 
 pub(crate) const MILLISECOND: Nanos = 1_000_000;
 pub(crate) const SECOND: Nanos = 1_000_000_000;

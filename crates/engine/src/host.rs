@@ -36,7 +36,7 @@ pub(crate) fn room_for_sockets(limit: u64) -> u64 {
 }
 
 /// Whether so many sockets leave too few of those allowed for users to keep theirs while they think.
-pub(crate) fn is_crowded(sockets: u64, allowed: u64) -> bool {
+pub(crate) fn is_near_limit(sockets: u64, allowed: u64) -> bool {
     sockets > allowed / 4 * 3
 }
 
@@ -78,7 +78,7 @@ impl CpuMeter {
 
 /// Asks that the calling thread's timers not be put off by the usual 50 µs to share a wake-up.
 pub(crate) fn sharpen_timers() {
-    // Without it the pacing is coarser, and the lag figures say so.
+    // Without it the pacing is coarser, and the measured lag says so.
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::set_current_timer_slack(std::num::NonZeroU64::new(1));
 }

@@ -4,9 +4,15 @@ use plimsoll_model::requirement::{Requirement, Totals};
 use plimsoll_model::result::{ErrorKind, Measurement, Requests, Second};
 use plimsoll_model::sample::Sample;
 
-use crate::LoginProgress;
+/// How far the logins before the load have come.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct LoginProgress {
+    pub done: u64,
+    /// It may grow, when the first logins prove expensive.
+    pub wanted: u64,
+}
 
-/// Hears how a run goes, on the thread that called [`Prepared::run`](crate::Prepared::run). Time spent here does not hold up the load.
+/// Hears how a run goes, on the thread that called [`LocalRun::run`](crate::LocalRun::run). Time spent here does not hold up the load.
 pub trait Observer {
     /// What the run is to be judged by. Whoever knows that tells it, before the run.
     fn requirements(&mut self, _requirements: &[Requirement]) {}
@@ -21,7 +27,7 @@ pub trait Observer {
     fn second(&mut self, _second: &Second, _so_far: &Requests) {}
 
     /// The same second, told just before, as requirements are judged by it. `parts` is in the order of
-    /// [`Options::monitored_parts`](crate::Options::monitored_parts).
+    /// [`Workload::take_monitored`](crate::Workload::take_monitored).
     fn totals(&mut self, _requests: &Totals, _parts: &[Totals]) {}
 
     /// Whether [`Observer::so_far`] is worth its cost, of about a millisecond.

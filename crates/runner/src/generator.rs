@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use plimsoll_engine::{Divided, DoneHook, Observer, Options, Outline, Prepared};
+use plimsoll_engine::{Coordinator, DoneHook, LocalRun, Observer, Options, RunInfo};
 use plimsoll_fleet::{Controller, DistributedRun};
 use plimsoll_model::plan::Plan;
 use plimsoll_model::requirement::Requirement;
@@ -12,7 +12,7 @@ use plimsoll_model::{Invalid, secrets};
 use crate::context::Context;
 
 pub(crate) enum LoadGenerator {
-    Local(Box<Prepared>),
+    Local(Box<LocalRun>),
     Workers(Box<DistributedRun>),
 }
 
@@ -21,31 +21,31 @@ impl LoadGenerator {
     pub fn new(
         context: &Context,
         plan: &Plan,
-        options: Options,
+        engine: &Options,
+        workload: plimsoll_workloads::Options,
         controller: Option<&Controller>,
         requirements: &[Requirement],
     ) -> Result<Self, Invalid> {
         secrets::keep_plan(plan);
-        let options = Options {
-            interrupt: context.interrupt.clone(),
-            spare_stdout: context.files.stdout_is_taken(),
-            ..options
-        };
-        let check = |outline: Outline| requirements.iter().try_for_each(|each| check(each, plan, outline));
+        let engine = &Options { interrupt: context.interrupt.clone(), ..engine.clone() };
+        let options =
+            &plimsoll_workloads::Options { spare_stdout: context.files.stdout_is_taken(), ..workload };
+        let workload = plimsoll_workloads::compile(plan, options)?;
+        let check = |info: RunInfo| requirements.iter().try_for_each(|each| check(each, plan, info));
         let generator = match controller {
             None => {
-                let prepared = Prepared::new(plan, &options)?;
-                check(prepared.outline())?;
-                Self::Local(Box::new(prepared))
+                let run = LocalRun::new(plan, workload, engine, None)?;
+                check(run.info())?;
+                Self::Local(Box::new(run))
             }
             Some(controller) => {
-                let divided = Divided::new(plan, &options)?;
-                check(divided.outline())?;
-                Self::Workers(Box::new(controller.prepare(divided, plan, &options)?))
+                let coordinator = Coordinator::new(plan, workload, engine)?;
+                check(coordinator.info())?;
+                Self::Workers(Box::new(controller.prepare(coordinator, plan, engine, options)?))
             }
         };
-        if generator.outline().ignores_delay() {
-            context.note_once("the script's delay() is not called, since a rate sets the pace");
+        if let Some(warning) = generator.info().warning() {
+            context.note_once(warning);
         }
         if matches!(&generator, Self::Workers(run) if run.goes_to_far_loopback()) {
             context.note_once("the target is a loopback address, so each worker sends to its own machine");
@@ -53,46 +53,45 @@ impl LoadGenerator {
         Ok(generator)
     }
 
-    fn outline(&self) -> Outline<'_> {
+    fn info(&self) -> RunInfo<'_> {
         match self {
-            Self::Local(prepared) => prepared.outline(),
-            Self::Workers(run) => run.outline(),
+            Self::Local(run) => run.info(),
+            Self::Workers(run) => run.info(),
         }
     }
 
     /// Where the load will go.
     pub fn addresses(&self) -> Vec<SocketAddr> {
         match self {
-            Self::Local(prepared) => prepared.outline().addresses(),
+            Self::Local(run) => run.info().addresses(),
             Self::Workers(run) => run.addresses(),
         }
     }
 
     /// Whether time passes before the first request: for logins, or for the workers' common start.
     pub fn starts_late(&self) -> bool {
-        self.outline().logs_in_first() || matches!(self, Self::Workers(_))
+        self.info().logs_in_first() || matches!(self, Self::Workers(_))
     }
 
     pub fn done_hook(&self) -> Option<DoneHook> {
-        self.outline().epilogue()
+        self.info().done_hook()
     }
 
     pub fn run(self, observer: &mut dyn Observer) -> Measurement {
         match self {
-            Self::Local(prepared) => prepared.run(observer),
+            Self::Local(run) => run.run(observer),
             Self::Workers(run) => run.run(observer),
         }
     }
 }
 
 /// Refuses a requirement that this run cannot judge.
-fn check(requirement: &Requirement, plan: &Plan, outline: Outline) -> Result<(), Invalid> {
+fn check(requirement: &Requirement, plan: &Plan, info: RunInfo) -> Result<(), Invalid> {
     let refuse = |cause: String, remedy: String| Err(Invalid::new(cause, remedy).at(requirement));
     if requirement.needs_a_crash_test() && plan.crash().is_none() {
         return refuse("only a crash test measures this".into(), "run a plan that has `crash`".into());
     }
-    let Some((name, Err(known))) = requirement.part.as_ref().map(|name| (name, outline.check_part(name)))
-    else {
+    let Some((name, Err(known))) = requirement.part.as_ref().map(|name| (name, info.check_part(name))) else {
         return Ok(());
     };
     let remedy = if known.is_empty() {

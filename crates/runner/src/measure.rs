@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use plimsoll_engine::{Both, DoneHook, Observer, Options};
+use plimsoll_engine::{Both, DoneHook, Observer};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::requirement::{Requirement, Totals};
@@ -25,18 +25,20 @@ pub(crate) struct PreparedLoad<'a> {
 }
 
 impl<'a> PreparedLoad<'a> {
-    /// `adjust` adds to the engine's options for this run alone.
+    /// `adjust` adds to the workload's options for this run alone.
     pub fn new(
         context: &'a Context,
         plan: &Plan,
         settings: &'a Settings,
-        adjust: impl FnOnce(&mut Options),
+        adjust: impl FnOnce(&mut plimsoll_workloads::Options),
     ) -> Result<Self, Invalid> {
-        let Settings { engine, requirements, controller, .. } = settings;
+        let Settings { engine, workload, requirements, controller, .. } = settings;
         let windows = RequirementMonitor::new(requirements, plan.script().is_some());
-        let mut options = Options { monitored_parts: windows.parts().to_vec(), ..engine.clone() };
+        let mut options =
+            plimsoll_workloads::Options { monitored_parts: windows.parts().to_vec(), ..workload.clone() };
         adjust(&mut options);
-        let generator = LoadGenerator::new(context, plan, options, controller.as_ref(), requirements)?;
+        let generator =
+            LoadGenerator::new(context, plan, engine, options, controller.as_ref(), requirements)?;
         tracing::debug!(addresses = ?generator.addresses(), workers = controller.is_some(), "load prepared");
         let has_lead_in = !plan.load.warmup.is_zero() || generator.starts_late();
         Ok(Self { context, requirements, generator, windows, has_lead_in })
@@ -100,7 +102,7 @@ pub struct Finished {
 impl Finished {
     /// Calls a Lua script's `done`, if there is one. It may print, so the caller chooses the moment.
     pub fn call_done_hook(&mut self) -> Result<(), Invalid> {
-        self.done_hook.take().map_or(Ok(()), |hook| hook.run(&self.result.measurement))
+        self.done_hook.take().map_or(Ok(()), |hook| hook(&self.result.measurement))
     }
 }
 

@@ -26,7 +26,7 @@ impl<'a> Run<'a> {
         context.files.check_outputs()?;
         let crash = CrashTest::of(context, plan, settings)?;
         let observer = crash.as_ref().map(CrashTest::step_observer);
-        let load = PreparedLoad::new(context, plan, settings, |options| options.witness = observer)?;
+        let load = PreparedLoad::new(context, plan, settings, |options| options.step_observer = observer)?;
         Ok(Self { plan, monitor: load.new_monitor(&settings.watch)?, load, crash })
     }
 

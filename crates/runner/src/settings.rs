@@ -1,6 +1,5 @@
 //! How a plan is run and judged.
 
-use plimsoll_engine::Options;
 use plimsoll_fleet::Controller;
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::result::Fleet;
@@ -8,7 +7,8 @@ use plimsoll_model::result::Fleet;
 /// The same for every run of one target.
 #[derive(Debug, Clone)]
 pub struct Settings {
-    pub engine: Options,
+    pub engine: plimsoll_engine::Options,
+    pub workload: plimsoll_workloads::Options,
     pub watch: plimsoll_watch::Options,
     pub requirements: Vec<Requirement>,
     /// If set, workers send the load.

@@ -2,7 +2,8 @@
 //! in tests, on a virtual clock.
 
 mod poll;
-#[cfg(test)]
+mod select;
+#[cfg(feature = "simulation")]
 pub(crate) mod simulated;
 mod socket;
 #[cfg(test)]
@@ -14,14 +15,12 @@ use std::borrow::Cow;
 use std::io;
 
 pub(crate) use poll::{PollDriver, Poller};
+pub(crate) use select::{Drivers, Unstarted};
 pub(crate) use socket::{Route, Tuning, open_socket};
 #[cfg(target_os = "linux")]
-pub(crate) use uring::{Ring, UringDriver};
+pub(crate) use uring::UringDriver;
 
 use crate::clock::Nanos;
-
-/// The most bytes that [`Driver::send_brief`] takes. An empty socket always has room for them.
-pub(crate) const BRIEF: usize = 4_096;
 
 /// Names a socket until it is closed. After that the same value may name another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,7 +46,7 @@ pub(crate) enum EventKind {
     Failed(io::Error),
 }
 
-/// `'p` is the life of the program, whose requests are sent without being copied.
+/// `'p` is the life of the plan, whose requests are sent without being copied.
 pub(crate) trait Driver<'p> {
     fn now(&self) -> Nanos;
 
@@ -55,12 +54,13 @@ pub(crate) trait Driver<'p> {
     fn connect(&mut self, owner: u32, route: Route) -> io::Result<SocketId>;
 
     /// One at a time for each socket, ending in [`EventKind::Sent`]. If the server has gone there is no such
-    /// event: the receiving side tells of it, after any response that came first.
+    /// event: the receiving side reports it, after any response that came first.
     fn send(&mut self, socket: SocketId, bytes: Cow<'p, [u8]>);
 
-    /// Sends at most [`BRIEF`] bytes on a socket whose earlier requests were as brief, and have all been answered.
+    /// Sends at most [`SHORT_SEND`](plimsoll_proto::session::SHORT_SEND) bytes on a socket whose earlier requests were
+    /// as short, and have all been answered.
     /// No event follows, which saves a turn of the loop.
-    fn send_brief(&mut self, socket: SocketId, bytes: &[u8]);
+    fn send_short(&mut self, socket: SocketId, bytes: &[u8]);
 
     /// No event for the socket follows.
     fn close(&mut self, socket: SocketId);
@@ -75,12 +75,12 @@ pub(crate) trait Driver<'p> {
     fn received(&self) -> &[u8];
 }
 
-/// Whether a failed send only means that the server has gone, which the receiving side will tell.
+/// Whether a failed send only means that the server has gone, which the receiving side will report.
 fn peer_has_gone(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset)
 }
 
-/// A brief send did not fit.
+/// A short send did not fit.
 fn not_reading() -> io::Error {
     io::Error::other("the server responds without reading the requests")
 }

@@ -49,7 +49,7 @@ impl Poller {
 struct Slot<'p> {
     stream: TcpStream,
     owner: u32,
-    /// Tells this socket from an earlier one in the same slot.
+    /// Distinguishes this socket from an earlier one in the same slot.
     serial: u32,
     connecting: bool,
     /// The server's close has been signalled, so a short read does not mean that all has been read.
@@ -64,7 +64,7 @@ enum Task {
     Connect,
     Write,
     Read,
-    Tell(EventKind),
+    Report(EventKind),
 }
 
 pub(crate) struct PollDriver<'p> {
@@ -76,7 +76,7 @@ pub(crate) struct PollDriver<'p> {
     slots: Slab<Slot<'p>>,
     serial: u32,
     tasks: VecDeque<(SocketId, u32, Task)>,
-    /// How many of `tasks` belong to the current wait. What they give rise to is left for the next.
+    /// How many of `tasks` belong to the current wait. What they cause is left for the next.
     tasks_due: usize,
     buffer: Vec<u8>,
     received: usize,
@@ -199,18 +199,18 @@ impl<'p> Driver<'p> for PollDriver<'p> {
     fn send(&mut self, socket: SocketId, bytes: Cow<'p, [u8]>) {
         self.slots[socket.0 as usize].sending = Some((bytes, 0));
         if let Some(kind) = self.write(socket) {
-            self.defer(socket, Task::Tell(kind));
+            self.defer(socket, Task::Report(kind));
         }
     }
 
-    fn send_brief(&mut self, socket: SocketId, bytes: &[u8]) {
+    fn send_short(&mut self, socket: SocketId, bytes: &[u8]) {
         let error = match self.slots[socket.0 as usize].stream.write(bytes) {
             Ok(written) if written == bytes.len() => return,
             Err(error) if peer_has_gone(&error) => return,
             Err(error) if error.kind() != ErrorKind::WouldBlock => error,
             _ => not_reading(),
         };
-        self.defer(socket, Task::Tell(EventKind::Failed(error)));
+        self.defer(socket, Task::Report(EventKind::Failed(error)));
     }
 
     fn close(&mut self, socket: SocketId) {
@@ -231,7 +231,7 @@ impl<'p> Driver<'p> for PollDriver<'p> {
                 |task| self.tasks.push_back((SocketId(event.token().0 as u32), slot.serial, task));
             let broken = event.is_error() || event.is_read_closed();
             if slot.connecting {
-                queue(if broken { Task::Connect } else { Task::Tell(EventKind::Connected) });
+                queue(if broken { Task::Connect } else { Task::Report(EventKind::Connected) });
             }
             if slot.sending.is_some() && event.is_writable() {
                 queue(Task::Write);
@@ -262,7 +262,7 @@ impl<'p> Driver<'p> for PollDriver<'p> {
                 }),
                 Task::Write => self.write(socket),
                 Task::Read => self.read(socket),
-                Task::Tell(kind) => Some(kind),
+                Task::Report(kind) => Some(kind),
             };
             if let Some(kind) = kind {
                 return Some(Event { owner, socket, kind });

@@ -3,13 +3,15 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::io;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
 
 use super::{Driver, Event, EventKind, Route, SocketId};
 use crate::clock::Nanos;
 
 /// A request as the server gets it.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Arrival {
+pub struct Arrival {
     pub at: Nanos,
     /// Among all requests, from 0.
     pub number: u64,
@@ -18,27 +20,70 @@ pub(crate) struct Arrival {
 }
 
 /// What the server does about a request, each at its time.
-pub(crate) type Actions = Vec<(Nanos, Action)>;
+pub type Actions = Vec<(Nanos, Action)>;
 
 #[derive(Debug, Clone)]
-pub(crate) enum Action {
+pub enum Action {
     Write(&'static str),
     Close,
     Reset,
 }
 
 /// The server, and what it saw.
-pub(crate) struct World {
-    pub serve: Box<dyn FnMut(Arrival) -> Actions>,
-    pub refuses: fn(&Route) -> bool,
+pub struct Network {
+    pub serve: Box<dyn FnMut(Arrival) -> Actions + Send>,
+    pub refuses: fn(SocketAddr) -> bool,
     /// The generator is stopped from the first time to the second.
     pub pause: Option<(Nanos, Nanos)>,
     pub arrivals: Vec<Nanos>,
     /// The text of each send.
     pub requests: Vec<String>,
-    pub routes: Vec<Route>,
-    /// How many sends could have waited for room, as brief ones cannot.
-    pub patient_sends: u64,
+    connects: u32,
+    /// How many sends could have waited for room, as short ones cannot.
+    pub long_sends: u64,
+}
+
+impl Network {
+    pub fn new(serve: impl FnMut(Arrival) -> Actions + Send + 'static) -> Self {
+        let (arrivals, requests) = Default::default();
+        Self {
+            serve: Box::new(serve),
+            refuses: |_| false,
+            pause: None,
+            arrivals,
+            requests,
+            connects: 0,
+            long_sends: 0,
+        }
+    }
+}
+
+impl Default for Network {
+    /// Its server never answers.
+    fn default() -> Self {
+        Self::new(|_| Vec::new())
+    }
+}
+
+/// For threads that run one after another.
+#[derive(Clone)]
+pub(crate) struct SharedNetwork(Arc<Mutex<Network>>);
+
+impl From<Network> for SharedNetwork {
+    fn from(network: Network) -> Self {
+        Self(Arc::new(Mutex::new(network)))
+    }
+}
+
+impl SharedNetwork {
+    /// Lends a driver whose clock starts at zero.
+    pub fn drive<R>(&self, run: impl FnOnce(SimulatedDriver) -> R) -> R {
+        run(SimulatedDriver::new(&mut self.0.lock().expect("no thread has panicked")))
+    }
+
+    pub fn take(&self) -> Network {
+        std::mem::take(&mut self.0.lock().expect("no thread has panicked"))
+    }
 }
 
 enum Pending {
@@ -47,7 +92,7 @@ enum Pending {
 }
 
 pub(crate) struct SimulatedDriver<'w> {
-    world: &'w mut World,
+    network: &'w mut Network,
     now: Nanos,
     /// Keyed by time, and then by the order of scheduling.
     pending: BTreeMap<(Nanos, u64), (SocketId, Pending)>,
@@ -58,8 +103,15 @@ pub(crate) struct SimulatedDriver<'w> {
 }
 
 impl<'w> SimulatedDriver<'w> {
-    pub fn new(world: &'w mut World) -> Self {
-        Self { world, now: 0, pending: BTreeMap::new(), scheduled: 0, sockets: HashMap::new(), received: "" }
+    fn new(network: &'w mut Network) -> Self {
+        Self {
+            network,
+            now: 0,
+            pending: BTreeMap::new(),
+            scheduled: 0,
+            sockets: HashMap::new(),
+            received: "",
+        }
     }
 
     fn schedule(&mut self, at: Nanos, socket: SocketId, pending: Pending) {
@@ -74,10 +126,10 @@ impl<'p> Driver<'p> for SimulatedDriver<'_> {
     }
 
     fn connect(&mut self, owner: u32, route: Route) -> io::Result<SocketId> {
-        let socket = SocketId(self.world.routes.len() as u32);
-        self.world.routes.push(route);
+        let socket = SocketId(self.network.connects);
+        self.network.connects += 1;
         self.sockets.insert(socket.0, (owner, 0));
-        let refused = (self.world.refuses)(&route);
+        let refused = (self.network.refuses)(route.address);
         let kind = if refused {
             EventKind::Failed(io::ErrorKind::ConnectionRefused.into())
         } else {
@@ -88,20 +140,20 @@ impl<'p> Driver<'p> for SimulatedDriver<'_> {
     }
 
     fn send(&mut self, socket: SocketId, bytes: Cow<'p, [u8]>) {
-        self.world.patient_sends += 1;
+        self.network.long_sends += 1;
         self.schedule(self.now, socket, Pending::Event(EventKind::Sent));
-        self.send_brief(socket, &bytes);
+        self.send_short(socket, &bytes);
     }
 
-    fn send_brief(&mut self, socket: SocketId, bytes: &[u8]) {
-        self.world.requests.push(String::from_utf8_lossy(bytes).into_owned());
+    fn send_short(&mut self, socket: SocketId, bytes: &[u8]) {
+        self.network.requests.push(String::from_utf8_lossy(bytes).into_owned());
         for _ in bytes.windows(4).filter(|window| window == b"\r\n\r\n") {
             let (_, served) = self.sockets.get_mut(&socket.0).expect("the socket is open");
             let arrival =
-                Arrival { at: self.now, number: self.world.arrivals.len() as u64, on_connection: *served };
+                Arrival { at: self.now, number: self.network.arrivals.len() as u64, on_connection: *served };
             *served += 1;
-            self.world.arrivals.push(self.now);
-            for (at, action) in (self.world.serve)(arrival) {
+            self.network.arrivals.push(self.now);
+            for (at, action) in (self.network.serve)(arrival) {
                 self.schedule(at, socket, Pending::Server(action));
             }
         }
@@ -114,7 +166,8 @@ impl<'p> Driver<'p> for SimulatedDriver<'_> {
     fn wait(&mut self, deadline: Nanos) -> io::Result<()> {
         let next = self.pending.first_key_value().map_or(deadline, |((at, _), _)| deadline.min(*at));
         self.now = self.now.max(next);
-        if let Some((_, until)) = self.world.pause.filter(|(from, until)| (*from..*until).contains(&self.now))
+        if let Some((_, until)) =
+            self.network.pause.filter(|(from, until)| (*from..*until).contains(&self.now))
         {
             self.now = until;
         }

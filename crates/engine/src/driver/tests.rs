@@ -16,7 +16,7 @@ fn connect<'p>(driver: &mut impl Driver<'p>) -> (SocketId, TcpStream) {
     let socket = driver.connect(0, route).unwrap();
     while !matches!(turn(driver)[..], [EventKind::Connected]) {}
     // The handshake's last step is held back for the first request.
-    driver.send_brief(socket, b"x");
+    driver.send_short(socket, b"x");
     turn(driver);
     let (server, _) = listener.accept().unwrap();
     server.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
@@ -50,7 +50,7 @@ fn a_panic_in_the_middle_of_a_send_ends_the_connection_and_sends_no_other_bytes(
     }
     check(poll_driver());
     #[cfg(target_os = "linux")]
-    if let Ok(ring) = Ring::new() {
+    if let Ok(ring) = uring::Ring::new() {
         check(UringDriver::new(ring, Clock::start()).unwrap());
     }
 }

@@ -79,10 +79,6 @@ impl Collector {
         self.warmup_ends
     }
 
-    pub fn threads(&self) -> u32 {
-        self.run.generator.threads
-    }
-
     pub fn take(&mut self, report: Report, describe: Describe, observer: &mut dyn Observer) {
         match report {
             Report::Connected => self.connected = true,

@@ -22,7 +22,6 @@ pub(super) struct Ends {
     unanswered_since: Option<Nanos>,
     most_stalled: Nanos,
     longest_stall: Nanos,
-    longest_delay: Nanos,
     negotiated: Negotiated,
 }
 
@@ -37,7 +36,6 @@ impl Ends {
         self.unanswered_since = self.unanswered_since.into_iter().chain(ending.unanswered_since).min();
         self.most_stalled = self.most_stalled.max(ending.stalled);
         self.longest_stall = self.longest_stall.max(ending.longest_stall);
-        self.longest_delay = self.longest_delay.max(ending.longest_delay);
         self.negotiated = negotiated::merged(std::mem::take(&mut self.negotiated), ending.negotiated);
     }
 
@@ -47,7 +45,6 @@ impl Ends {
         run.ended_by = if run.generator.fault.is_some() { EndedBy::Fault } else { reason };
         run.generator.stalled_seconds = seconds(self.most_stalled);
         run.generator.longest_stall_ms = Some(self.longest_stall).filter(|stall| *stall > 0).map(millis);
-        run.setup.lua.iter_mut().for_each(|lua| lua.think_seconds = seconds(self.longest_delay));
         run.waiting.silent_ms =
             self.unanswered_since.map(|since| millis(end.saturating_sub(since.max(self.last_response))));
         run.negotiated = self.negotiated;

@@ -78,7 +78,7 @@ pub(crate) struct Gaps {
 impl Gaps {
     /// Whether a response needs [`Self::note`]. If not, it has been noted.
     #[inline]
-    pub(super) fn is_notable(&mut self, begun: Nanos, now: Nanos) -> bool {
+    pub fn is_notable(&mut self, begun: Nanos, now: Nanos) -> bool {
         let is_notable = now >= self.last_response + SHORTEST || begun < self.notable_before;
         if !is_notable {
             self.last_response = now;
@@ -88,7 +88,7 @@ impl Gaps {
 
     /// `waiting` is since when requests have been in flight and how many are, this one included.
     #[cold]
-    pub(super) fn note(&mut self, begun: Nanos, once: bool, waiting: (Option<Nanos>, u64), now: Nanos) {
+    pub fn note(&mut self, begun: Nanos, once: bool, waiting: (Option<Nanos>, u64), now: Nanos) {
         if now >= self.last_response + SHORTEST {
             self.ended.push(Gap { to: now, ..self.open(waiting) });
         }
@@ -117,7 +117,7 @@ impl Gaps {
     }
 
     /// The gaps since the last call, and the one that has not ended.
-    pub(super) fn take(&mut self, waiting: (Option<Nanos>, u64), warmup_ends: Nanos) -> Vec<Gap> {
+    pub fn take(&mut self, waiting: (Option<Nanos>, u64), warmup_ends: Nanos) -> Vec<Gap> {
         let mut gaps = std::mem::take(&mut self.ended);
         gaps.retain(|gap| gap.to > warmup_ends);
         gaps.push(self.open(waiting));

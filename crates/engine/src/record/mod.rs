@@ -4,17 +4,16 @@ mod collector;
 mod ends;
 mod gaps;
 pub(crate) mod negotiated;
-mod recorder;
 mod relay;
 mod roster;
 mod tally;
 
 pub(crate) use collector::Collector;
+pub(crate) use gaps::{Gap, Gaps};
 use plimsoll_metrics::Store;
 use plimsoll_model::requirement::Totals;
 use plimsoll_model::result::{EndedBy, ErrorKind, Negotiated};
 use plimsoll_model::sample::Sample;
-pub(crate) use recorder::{Recorder, Times};
 pub use relay::Relay;
 use serde::{Deserialize, Serialize};
 pub use tally::Tally;
@@ -107,7 +106,5 @@ pub struct Ending {
     pub unanswered_since: Option<Nanos>,
     pub stalled: Nanos,
     pub longest_stall: Nanos,
-    /// That a Lua script asked for.
-    pub longest_delay: Nanos,
     pub negotiated: Negotiated,
 }

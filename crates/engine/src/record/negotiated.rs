@@ -9,7 +9,6 @@ use plimsoll_proto::{http1, tls};
 pub(crate) fn of_thread(
     connections: impl Iterator<Item = (SocketAddr, u64)>,
     labels: http1::Labels,
-    stream_limit: Option<usize>,
     agreement: Option<tls::Agreement>,
 ) -> Negotiated {
     let mut negotiated = Negotiated {
@@ -18,7 +17,7 @@ pub(crate) fn of_thread(
         server: labels.server,
         content_encoding: labels.content_encoding,
         redirect: labels.redirect.as_deref().map(secrets::mask_server_url),
-        stream_limit: stream_limit.map(|limit| limit as u64),
+        stream_limit: labels.stream_limit.map(|limit| limit as u64),
         tls: agreement.map(|agreed| TlsSession {
             version: agreed.version.to_owned(),
             cipher: agreed.cipher.to_owned(),

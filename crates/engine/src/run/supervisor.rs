@@ -3,52 +3,24 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use plimsoll_model::result::{EndedBy, Measurement, Worker};
-use serde::{Deserialize, Serialize};
+use plimsoll_model::result::{EndedBy, Measurement};
 
-use crate::clock::{NEVER, Nanos, SECOND};
-use crate::program::Program;
-use crate::record::{Collector, Report};
-use crate::{Clock, Observer};
+use super::group::{Command, ThreadGroup};
+use crate::clock::{Clock, NEVER, Nanos, SECOND};
+use crate::factory::WorkloadFactory;
+use crate::observer::Observer;
+use crate::record::Collector;
 
 /// How long a server that has never been reached is tried.
-const PATIENCE: Nanos = SECOND;
-/// How often the supervisor looks up from the reports to see whether the run should stop.
-const GLANCE: Duration = Duration::from_millis(25);
-
-/// The threads of a run, in this process or in others.
-pub trait Crew {
-    /// The next report, if one comes in this time.
-    fn next(&mut self, within: Duration) -> Option<Report>;
-
-    fn tell(&mut self, cue: Cue);
-
-    /// Whether a thread or a worker has been lost. The load is then not the one that was asked for.
-    fn is_short(&self) -> bool;
-
-    /// Whether each thread has made its last report, or never will.
-    fn has_ended(&self) -> bool;
-
-    /// Fills in what only the links to the workers show.
-    fn describe(&self, _workers: &mut [Worker]) {}
-}
-
-/// What all threads are told together.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Cue {
-    /// At once, leaving what is under way unfinished.
-    Stop,
-    /// A user has stopped the test, and what is under way is seen through.
-    WindUp,
-    /// Every thread has ended its part of the load of this index.
-    LoadEnded(usize),
-}
+const UNREACHABLE_AFTER: Nanos = SECOND;
+/// How often the supervisor checks whether the run should stop.
+const CHECK_INTERVAL: Duration = Duration::from_millis(25);
 
 pub(super) fn supervise(
-    crew: &mut dyn Crew,
+    threads: &mut dyn ThreadGroup,
+    workload: &dyn WorkloadFactory,
     clock: Clock,
     mut collector: Collector,
-    program: &Program,
     interrupt: &AtomicBool,
     observer: &mut dyn Observer,
 ) -> Measurement {
@@ -58,80 +30,38 @@ pub(super) fn supervise(
         let now = clock.now();
         if now >= measuring_at {
             measuring_at = NEVER;
+            tracing::debug!("the measured time begins");
             observer.measuring();
         }
-        if crew.has_ended() {
+        if threads.has_ended() {
             break;
         }
-        give_up_at = if collector.looks_unreachable() { give_up_at.min(now + PATIENCE) } else { NEVER };
+        give_up_at =
+            if collector.looks_unreachable() { give_up_at.min(now + UNREACHABLE_AFTER) } else { NEVER };
         let reasons = [
             (now >= give_up_at, EndedBy::Unreachable),
             (observer.has_had_enough(), EndedBy::Rule),
             (interrupt.load(Ordering::Relaxed), EndedBy::Signal),
-            (crew.is_short() || collector.has_fault(), EndedBy::Fault),
+            (threads.has_lost_any() || collector.has_fault(), EndedBy::Fault),
         ];
         if let (None, Some((_, by))) = (stopped_by, reasons.into_iter().find(|(holds, _)| *holds)) {
+            tracing::debug!(?by, "stopping the threads");
             stopped_by = Some(by);
-            crew.tell(Cue::Stop);
+            threads.send(Command::Stop);
         }
-        if let Some(report) = crew.next(GLANCE.min(Duration::from_nanos(measuring_at - now))) {
-            collector.take(report, &|workers| crew.describe(workers), observer);
+        if let Some(report) = threads.next(CHECK_INTERVAL.min(Duration::from_nanos(measuring_at - now))) {
+            collector.take(report, &|workers| threads.describe(workers), observer);
         }
     }
     observer.load_ended();
-    let mut measurement = collector
-        .finish(&|workers| crew.describe(workers), observer, |store, run| program.summarize(store, run));
-    if let (EndedBy::Signal, Some(by)) = (measurement.ended_by, stopped_by) {
-        measurement.ended_by = by;
+    let mut run = collector.finish(&|workers| threads.describe(workers), observer, |metrics, run| {
+        workload.summarize(metrics, run)
+    });
+    if let (EndedBy::Signal, Some(by)) = (run.ended_by, stopped_by) {
+        run.ended_by = by;
     }
-    let lost_on_the_way_out = measurement.fleet.incomplete && stopped_by == Some(EndedBy::Signal);
-    measurement.interrupted = measurement.ended_by == EndedBy::Signal || lost_on_the_way_out;
-    measurement
-}
-
-/// Passes on between processes what the threads of one process tell each other directly.
-pub(super) struct Linked<'a> {
-    crew: &'a mut dyn Crew,
-    /// For each load, how many threads have yet to end their part of it.
-    left: Vec<u32>,
-    wound_up: bool,
-}
-
-impl<'a> Linked<'a> {
-    pub fn new(crew: &'a mut dyn Crew, program: &Program, threads: u32) -> Self {
-        Self { crew, left: program.loads.iter().map(|one| one.threads(threads)).collect(), wound_up: false }
-    }
-}
-
-impl Crew for Linked<'_> {
-    fn next(&mut self, within: Duration) -> Option<Report> {
-        let report = self.crew.next(within)?;
-        match report {
-            Report::Stopped if !std::mem::replace(&mut self.wound_up, true) => self.tell(Cue::WindUp),
-            Report::LoadEnded(load) if let Some(left @ 1..) = self.left.get_mut(load) => {
-                *left -= 1;
-                if *left == 0 {
-                    self.tell(Cue::LoadEnded(load));
-                }
-            }
-            _ => {}
-        }
-        Some(report)
-    }
-
-    fn tell(&mut self, cue: Cue) {
-        self.crew.tell(cue);
-    }
-
-    fn is_short(&self) -> bool {
-        self.crew.is_short()
-    }
-
-    fn has_ended(&self) -> bool {
-        self.crew.has_ended()
-    }
-
-    fn describe(&self, workers: &mut [Worker]) {
-        self.crew.describe(workers);
-    }
+    let lost_while_stopping = run.fleet.incomplete && stopped_by == Some(EndedBy::Signal);
+    run.interrupted = run.ended_by == EndedBy::Signal || lost_while_stopping;
+    tracing::debug!(by = ?run.ended_by, seconds = run.seconds, sent = run.requests.sent, "the load has ended");
+    run
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use plimsoll_engine::{Crew, Cue, Report, Shard};
+use plimsoll_engine::{Command, Report, Shard, ThreadGroup};
 use plimsoll_model::result::Worker;
 
 use super::staff::WorkerPool;
@@ -73,7 +73,7 @@ impl<'a> Workers<'a> {
     }
 }
 
-impl Crew for Workers<'_> {
+impl ThreadGroup for Workers<'_> {
     fn next(&mut self, within: Duration) -> Option<Report> {
         if self.reports.is_empty() {
             let asked = Instant::now();
@@ -87,11 +87,11 @@ impl Crew for Workers<'_> {
         self.reports.pop_front()
     }
 
-    fn tell(&mut self, cue: Cue) {
-        self.staff.tell_all(&Order::Cue(cue));
+    fn send(&mut self, command: Command) {
+        self.staff.tell_all(&Order::Command(command));
     }
 
-    fn is_short(&self) -> bool {
+    fn has_lost_any(&self) -> bool {
         self.staff.members.iter().any(|member| member.lost.is_some())
     }
 

@@ -6,12 +6,12 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use plimsoll_engine::{
-    Clock, Counters, Cue, Divided, LoginProgress, Machine, Observer, Options, Outline, Sessions,
-    monotonic_time,
+    Clock, Command, Coordinator, LoginProgress, Machine, Observer, Options, RunInfo, monotonic_time,
 };
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::result::{Fleet, Generator, Measurement, Worker};
+use plimsoll_workloads::{Counters, Sessions};
 
 use super::Controller;
 use super::crew::Workers;
@@ -28,7 +28,7 @@ const HANGING_UP: Duration = Duration::from_secs(10);
 /// The workers have their portions and wait for the start. Dropping it calls the run off.
 pub struct DistributedRun {
     controller: Controller,
-    divided: Divided,
+    coordinator: Coordinator,
     /// The workers that have a portion and have not yet said that they are done with it.
     engaged: BTreeSet<usize>,
     /// For each worker that has a portion.
@@ -43,21 +43,23 @@ pub struct DistributedRun {
 impl DistributedRun {
     pub(super) fn prepare(
         controller: Controller,
-        mut divided: Divided,
+        mut coordinator: Coordinator,
         plan: &Plan,
-        options: &Options,
+        engine: &Options,
+        options: &plimsoll_workloads::Options,
     ) -> Result<Self, Invalid> {
         let mut staff = controller.staff();
         staff.catch_up();
         let machine = |member: &Member| Machine { cores: member.cores(), is_local: member.is_near };
-        divided.divide(&Vec::from_iter(staff.members.iter().map(machine)))?;
+        coordinator.divide(&Vec::from_iter(staff.members.iter().map(machine)))?;
         let (number, marks, mut engaged) = (staff.teach(plan), options.counters.marks(), BTreeSet::new());
-        for (worker, portion) in divided.portions().iter().enumerate().filter(|(_, it)| !it.own().is_empty())
+        for (worker, portion) in
+            coordinator.shards().iter().enumerate().filter(|(_, it)| !it.own().is_empty())
         {
             let (load, portion, marks) = (plan.load.clone(), portion.clone(), marks.clone());
             let (monitored_parts, sessions) =
                 (options.monitored_parts.clone(), options.sessions.as_ref().map(Sessions::id));
-            let task = Task { plan: number, load, io: options.io, portion, marks, monitored_parts, sessions };
+            let task = Task { plan: number, load, io: engine.io, portion, marks, monitored_parts, sessions };
             staff.members[worker].link.order(&Order::Prepare(Box::new(task)));
             engaged.insert(worker);
         }
@@ -67,7 +69,7 @@ impl DistributedRun {
         let (addresses, goes_to_far_loopback, has_run) = Default::default();
         let mut mission = Self {
             controller,
-            divided,
+            coordinator,
             engaged,
             generators,
             addresses,
@@ -76,7 +78,7 @@ impl DistributedRun {
             warmup,
             has_run,
         };
-        mission.wait_until_ready(options).map(|()| mission)
+        mission.wait_until_ready(engine).map(|()| mission)
     }
 
     /// There is no limit on the time: a large plan may be on its way, and the workers are heard from all the while.
@@ -116,8 +118,8 @@ impl DistributedRun {
         }
     }
 
-    pub fn outline(&self) -> Outline<'_> {
-        self.divided.outline()
+    pub fn info(&self) -> RunInfo<'_> {
+        self.coordinator.info()
     }
 
     /// Where the workers will send the load, as far as that means the same here.
@@ -132,7 +134,7 @@ impl DistributedRun {
 
     pub fn run(mut self, observer: &mut dyn Observer) -> Measurement {
         let mut staff = self.controller.staff();
-        if self.outline().logs_in_first() {
+        if self.info().logs_in_first() {
             self.log_in(&mut staff, observer);
         }
         let offsets: Vec<_> = staff.members.iter().map(|member| member.link.offset()).collect();
@@ -143,8 +145,8 @@ impl DistributedRun {
             staff.members[worker].link.order(&Order::Start(offsets[worker].theirs(start)));
         }
         let blank = self.blank(&staff);
-        let mut crew = Workers::new(&mut staff, self.divided.portions(), notice + self.warmup);
-        let run = self.divided.run(&mut crew, Clock::starting_at(start), blank, observer);
+        let mut crew = Workers::new(&mut staff, self.coordinator.shards(), notice + self.warmup);
+        let run = self.coordinator.run(&mut crew, Clock::starting_at(start), blank, observer);
         // Those that left have said that they are done, or never will.
         self.engaged.retain(|worker| staff.members[*worker].lost.is_none());
         self.has_run = true;
@@ -159,9 +161,9 @@ impl DistributedRun {
         let mut progress = vec![LoginProgress::default(); staff.members.len()];
         while awaited.iter().any(|worker| staff.members[*worker].lost.is_none()) {
             let is_short = staff.members.iter().any(|member| member.lost.is_some());
-            let must_stop = is_short || self.divided.is_interrupted() || observer.has_had_enough();
+            let must_stop = is_short || self.coordinator.is_interrupted() || observer.has_had_enough();
             if must_stop && !std::mem::replace(&mut is_called_off, true) {
-                staff.tell_all(&Order::Cue(Cue::Stop));
+                staff.tell_all(&Order::Command(Command::Stop));
             }
             match staff.hear(BEAT) {
                 Some((worker, News::LoggingIn(own))) => {
@@ -186,7 +188,7 @@ impl DistributedRun {
         let whole = Generator {
             io: Vec::from_iter(ios).join(" and "),
             io_fallback: all().find_map(|generator| generator.io_fallback.clone()),
-            threads: self.divided.portions()[0].threads(),
+            threads: self.coordinator.shards()[0].threads(),
             cores: self.engaged.iter().map(|worker| staff.members[*worker].cores()).sum(),
             descriptor_limit: all().filter_map(|generator| generator.descriptor_limit).min(),
             ..Generator::default()
@@ -207,10 +209,10 @@ impl Drop for DistributedRun {
         self.engaged.iter().for_each(|worker| staff.members[*worker].link.order(&Order::HangUp));
         while self.engaged.iter().any(|worker| staff.members[*worker].lost.is_none()) {
             match staff.hear(BEAT) {
-                Some((worker, News::Done(marks, globals))) => {
+                Some((worker, News::Done(marks, state))) => {
                     self.engaged.remove(&worker);
                     self.counters.advance_to(&marks);
-                    globals.into_iter().for_each(|globals| self.divided.restore(globals));
+                    self.coordinator.import_state(&state);
                 }
                 Some((worker, News::Refused(_))) => drop(self.engaged.remove(&worker)),
                 None if Instant::now() > deadline => {

@@ -10,7 +10,7 @@ use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
 pub use mission::DistributedRun;
-use plimsoll_engine::{Divided, Options};
+use plimsoll_engine::{Coordinator, Options};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::result::Fleet;
@@ -44,16 +44,17 @@ impl Controller {
     /// Has every worker ready for its portion of a run. One mission must be dropped before the next is made.
     pub fn prepare(
         &self,
-        divided: Divided,
+        coordinator: Coordinator,
         plan: &Plan,
-        options: &Options,
+        engine: &Options,
+        workload: &plimsoll_workloads::Options,
     ) -> Result<DistributedRun, Invalid> {
         if self.0.staff.borrow().is_none() {
             let staff = WorkerPool::launch(&self.0.places, &self.0.surroundings)
                 .map_err(|invalid| invalid.at("--on"))?;
             self.0.staff.replace(Some(staff));
         }
-        DistributedRun::prepare(self.clone(), divided, plan, options)
+        DistributedRun::prepare(self.clone(), coordinator, plan, engine, workload)
     }
 
     /// The workers over all runs so far.

@@ -11,10 +11,11 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use plimsoll_engine::{Cue, Globals, Io, LoginProgress, Marks, Shard, monotonic_time};
+use plimsoll_engine::{Command, Io, LoginProgress, Shard, monotonic_time};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{Load, Plan};
 use plimsoll_model::result::Generator;
+use plimsoll_workloads::Marks;
 use serde::{Deserialize, Serialize};
 
 /// How often the controller pings.
@@ -32,7 +33,7 @@ pub enum Order {
     LogIn,
     /// At this time on the worker's monotonic clock.
     Start(Duration),
-    Cue(Cue),
+    Command(Command),
     /// Closes the run's connections, or calls off a run that has not started.
     HangUp,
 }
@@ -66,7 +67,8 @@ pub enum News {
     Leaving(String),
     /// All its threads have made their last reports.
     Ended,
-    Done(Marks, Vec<Globals>),
+    /// With what its workload has exported.
+    Done(Marks, Vec<u8>),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -7,15 +7,16 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::time::Duration;
 use std::{fs, io};
 
-use plimsoll_engine::{Clock, Crew as _, Cue, Options, Prepared, Relay, Report, Sessions, Threads};
+use plimsoll_engine::{Clock, Command, LocalRun, LocalThreads, Options, Relay, Report, ThreadGroup as _};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
+use plimsoll_workloads::Sessions;
 use tempfile::TempDir;
 
 use super::SILENCE_TO_STOP;
 use crate::wire::{BEAT, News, Order, Task, frame};
 
-/// How soon a cue is passed on to the threads.
+/// How soon a command is passed on to the threads.
 const GLANCE: Duration = Duration::from_millis(20);
 const TERMINATED: &str = "it was told to stop by a signal";
 
@@ -54,7 +55,7 @@ impl Job {
                     self.say(done.unwrap_or_else(News::Refused));
                 }
                 // They crossed the end of a run on their way.
-                Order::Ping(_) | Order::LogIn | Order::Start(_) | Order::Cue(_) | Order::HangUp => {}
+                Order::Ping(_) | Order::LogIn | Order::Start(_) | Order::Command(_) | Order::HangUp => {}
             }
         }
         Ok(())
@@ -78,14 +79,19 @@ impl Job {
     }
 
     fn run(&self, plan: &Plan, sessions: Option<Sessions>, task: Task) -> Result<News, Invalid> {
-        let options =
-            Options { io: task.io, monitored_parts: task.monitored_parts, sessions, ..Options::default() };
+        let options = plimsoll_workloads::Options {
+            monitored_parts: task.monitored_parts,
+            sessions,
+            ..Default::default()
+        };
         options.counters.advance_to(&task.marks);
-        let mut prepared =
-            Prepared::of_portion(&Plan { load: task.load, ..plan.clone() }, &options, task.portion)?;
-        let relay = Relay::new(prepared.generator().threads as usize);
-        let ready = News::Ready(Box::new(prepared.generator().clone()), prepared.outline().addresses());
-        prepared.lead(|threads| {
+        let (plan, engine) =
+            (Plan { load: task.load, ..plan.clone() }, Options { io: task.io, ..Options::default() });
+        let workload = plimsoll_workloads::compile(&plan, &options)?;
+        let mut run = LocalRun::new(&plan, workload, &engine, Some(task.portion))?;
+        let relay = Relay::new(run.generator().threads as usize);
+        let ready = News::Ready(Box::new(run.generator().clone()), run.info().addresses());
+        run.with_threads(|threads| {
             self.say(ready);
             if let Some(at) = self.wait_for_start(threads) {
                 threads.start(Clock::starting_at(at));
@@ -95,11 +101,11 @@ impl Job {
                 }
             }
         });
-        Ok(News::Done(options.counters.marks(), prepared.globals()))
+        Ok(News::Done(options.counters.marks(), run.export_state()))
     }
 
     /// `None` if the run is called off.
-    fn wait_for_start(&self, threads: &mut Threads) -> Option<Duration> {
+    fn wait_for_start(&self, threads: &mut LocalThreads) -> Option<Duration> {
         loop {
             match self.next_order()? {
                 Order::LogIn => {
@@ -112,7 +118,7 @@ impl Job {
                     });
                     self.say(News::LoggedIn);
                 }
-                Order::Cue(cue) => threads.tell(cue),
+                Order::Command(command) => threads.send(command),
                 Order::Start(at) => return Some(at),
                 _ => return None,
             }
@@ -120,7 +126,7 @@ impl Job {
     }
 
     /// Passes cues on, and reports back, until the load has ended. Returns whether a `HangUp` is still to come.
-    fn follow(&self, threads: &mut Threads, mut relay: Relay) -> bool {
+    fn follow(&self, threads: &mut LocalThreads, mut relay: Relay) -> bool {
         let send = |reports: Vec<Report>| {
             if !reports.is_empty() {
                 self.say(News::Reports(frame::pack(&reports)));
@@ -131,7 +137,7 @@ impl Job {
             let has_ended = threads.has_ended();
             if !is_leaving && let Some(reason) = self.reason_to_leave(threads) {
                 is_leaving = true;
-                threads.tell(Cue::Stop);
+                threads.send(Command::Stop);
                 self.say(News::Leaving(reason));
             }
             if has_ended {
@@ -140,7 +146,7 @@ impl Job {
                 return !is_leaving;
             }
             match self.orders.try_recv() {
-                Ok(Order::Cue(cue)) => threads.tell(cue),
+                Ok(Order::Command(command)) => threads.send(command),
                 Err(TryRecvError::Empty) => {
                     threads.next(GLANCE).into_iter().for_each(|report| send(relay.take(report)))
                 }
@@ -149,13 +155,13 @@ impl Job {
         }
     }
 
-    fn reason_to_leave(&self, threads: &Threads) -> Option<String> {
+    fn reason_to_leave(&self, threads: &LocalThreads) -> Option<String> {
         if self.deserted.load(Ordering::Relaxed) {
             Some(format!("it heard nothing from the controller for {} s", SILENCE_TO_STOP.as_secs_f64()))
         } else if self.interrupt.load(Ordering::Relaxed) {
             Some(TERMINATED.to_owned())
         } else {
-            threads.is_short().then(|| "one of its threads broke down".to_owned())
+            threads.has_lost_any().then(|| "one of its threads broke down".to_owned())
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The chunked transfer coding. It keeps no bytes, so extensions and trailers of any length cost no memory.
 
-use super::{Keep, ResponseError};
+use super::{ResponseError, Sink};
 
 /// The place reached in a chunked body.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -23,13 +23,13 @@ impl Chunked {
         &mut self,
         input: &mut &[u8],
         body: &mut u64,
-        keep: &mut impl Keep,
+        sink: &mut impl Sink,
     ) -> Result<bool, ResponseError> {
         use Chunked::{Data, DataEnd, Extension, Size, SizeEnd, SizeStart, Trailer, TrailerStart};
         while let Some((&byte, rest)) = input.split_first() {
             if let Data(left) = *self {
                 let taken = left.min(input.len() as u64);
-                keep.body(&input[..taken as usize]);
+                sink.body(&input[..taken as usize]);
                 *input = &input[taken as usize..];
                 *body += taken;
                 *self = if taken == left { DataEnd } else { Data(left - taken) };

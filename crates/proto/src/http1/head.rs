@@ -45,13 +45,15 @@ pub(super) struct Parsed {
     pub length: usize,
 }
 
-/// The first value seen of each header that describes the server.
+/// What describes the server: the first value seen of each of these headers, and its limit on streams.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Labels {
     pub version: Option<&'static str>,
     pub server: Option<String>,
     pub content_encoding: Option<String>,
     pub redirect: Option<String>,
+    /// An HTTP/2 server's, once it has held a request back.
+    pub stream_limit: Option<usize>,
 }
 
 /// Parses heads for all of one thread's connections.
@@ -239,7 +241,7 @@ mod tests {
         reader
             .read(b"HTTP/1.1 302 Found\r\nServer: b\r\nLocation: /in\r\nContent-Encoding: br\r\n\r\n")
             .unwrap();
-        let Labels { version, server, content_encoding, redirect } = reader.labels;
+        let Labels { version, server, content_encoding, redirect, .. } = reader.labels;
         assert_eq!(version, Some("HTTP/1.0"));
         assert_eq!([server, content_encoding, redirect].map(Option::unwrap), ["a", "br", "/in"]);
     }

@@ -10,7 +10,7 @@ pub use head::{Cache, Head, HeadReader, Labels};
 pub(crate) use head::{Framing, interpret};
 pub use raw::{Framed, RawError};
 pub use request::{Request, RequestError};
-pub use response::{Keep, LARGEST_HEAD, Response, ResponseReader};
+pub use response::{LARGEST_HEAD, Response, ResponseReader, Sink};
 
 /// Why a stream of bytes is not a response. Nothing more can be read from its connection.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -21,9 +21,9 @@ pub enum ResponseError {
     Tls,
     #[error("the server answered in HTTP/2; add --http2")]
     Http2,
-    #[error("the response's head is malformed: {0}")]
+    #[error("the response's status line or headers are malformed: {0}")]
     Head(httparse::Error),
-    #[error("the response's head is longer than {} KiB", LARGEST_HEAD / 1024)]
+    #[error("the response's headers are longer than {} KiB", LARGEST_HEAD / 1024)]
     HeadTooLong,
     #[error("the response's Content-Length is not one number")]
     Length,

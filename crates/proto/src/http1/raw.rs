@@ -14,7 +14,7 @@ pub struct Framed<'a> {
 pub enum RawError {
     #[error("it does not begin with a line like GET / HTTP/1.1")]
     FirstLine,
-    #[error("its head does not end with an empty line")]
+    #[error("its headers do not end with an empty line")]
     Head,
     #[error("its body is shorter than its Content-Length or its chunks say")]
     Body,

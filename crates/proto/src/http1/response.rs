@@ -20,19 +20,19 @@ pub struct Response {
     pub body_bytes: u64,
 }
 
-/// Is shown a response as it goes by. `()` keeps nothing, and costs nothing.
-pub trait Keep {
+/// Is given a response as it is read. `()` keeps nothing, and costs nothing.
+pub trait Sink {
     /// A whole head, from its status line on. That of an interim response is followed by another.
     fn head(&mut self, _head: &[u8]) {}
     fn body(&mut self, _piece: &[u8]) {}
 }
 
-impl Keep for () {}
+impl Sink for () {}
 
 /// The state of one connection's responses. It counts a body and keeps none of it.
 #[derive(Debug, Default)]
 pub struct ResponseReader {
-    place: Place,
+    position: Position,
     head: Head,
     body_bytes: u64,
     /// The start of a head whose end has not come.
@@ -40,7 +40,7 @@ pub struct ResponseReader {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Place {
+enum Position {
     #[default]
     Head,
     Sized(u64),
@@ -57,34 +57,34 @@ impl ResponseReader {
         input: &mut &[u8],
         answers_head: bool,
         heads: &mut HeadReader,
-        keep: &mut impl Keep,
+        sink: &mut impl Sink,
     ) -> Result<Option<Response>, ResponseError> {
-        while self.place == Place::Head {
+        while self.position == Position::Head {
             let Some(Parsed { head, framing, .. }) = self.read_head(input, heads)? else { return Ok(None) };
-            keep.head(heads.last_bytes());
+            sink.head(heads.last_bytes());
             (self.head, self.body_bytes) = (head, 0);
-            self.place = match (head.status, framing) {
-                (100 | 102..200, _) => Place::Head,
-                (101 | 204 | 304, _) => Place::Sized(0),
-                _ if answers_head => Place::Sized(0),
-                (_, Framing::Length(length)) => Place::Sized(length),
-                (_, Framing::Chunked) => Place::Chunked(Chunked::default()),
-                (_, Framing::UntilClose) => Place::UntilClose,
+            self.position = match (head.status, framing) {
+                (100 | 102..200, _) => Position::Head,
+                (101 | 204 | 304, _) => Position::Sized(0),
+                _ if answers_head => Position::Sized(0),
+                (_, Framing::Length(length)) => Position::Sized(length),
+                (_, Framing::Chunked) => Position::Chunked(Chunked::default()),
+                (_, Framing::UntilClose) => Position::UntilClose,
                 (_, Framing::BadLength) => return Err(ResponseError::Length),
             };
         }
-        let ended = match &mut self.place {
-            Place::Sized(left) => {
+        let ended = match &mut self.position {
+            Position::Sized(left) => {
                 let taken = (*left).min(input.len() as u64);
-                keep.body(&input[..taken as usize]);
+                sink.body(&input[..taken as usize]);
                 *input = &input[taken as usize..];
                 self.body_bytes += taken;
                 *left -= taken;
                 *left == 0
             }
-            Place::Chunked(chunked) => chunked.advance(input, &mut self.body_bytes, keep)?,
-            Place::UntilClose | Place::Head => {
-                keep.body(input);
+            Position::Chunked(chunked) => chunked.advance(input, &mut self.body_bytes, sink)?,
+            Position::UntilClose | Position::Head => {
+                sink.body(input);
                 self.body_bytes += mem::take(input).len() as u64;
                 false
             }
@@ -95,22 +95,22 @@ impl ResponseReader {
     /// The server has closed the connection in good order. Returns the response that this completes, if any.
     pub fn read_close(&mut self) -> Option<Response> {
         self.head.closes = true;
-        (self.place == Place::UntilClose).then(|| self.take_response())
+        (self.position == Position::UntilClose).then(|| self.take_response())
     }
 
     /// Whether some of a final response has come, leaving aside blank lines and interim responses.
     pub fn has_begun(&self) -> bool {
-        self.place != Place::Head || !self.partial_head.trim_ascii_start().is_empty()
+        self.position != Position::Head || !self.partial_head.trim_ascii_start().is_empty()
     }
 
     /// How much of the body has come, if a response's head has been read and its body has not ended.
     pub fn body_so_far(&self) -> Option<u64> {
-        (self.place != Place::Head).then_some(self.body_bytes)
+        (self.position != Position::Head).then_some(self.body_bytes)
     }
 
     #[inline]
     fn take_response(&mut self) -> Response {
-        self.place = Place::Head;
+        self.position = Position::Head;
         Response { head: self.head, body_bytes: self.body_bytes }
     }
 

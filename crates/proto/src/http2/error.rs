@@ -17,13 +17,13 @@ pub enum ConnectionError {
     Violation(&'static str),
     #[error("the response's compressed headers cannot be decoded")]
     Compression,
-    #[error("the response's head is longer than {} KiB", LARGEST_HEAD / 1024)]
+    #[error("the response's headers are longer than {} KiB", LARGEST_HEAD / 1024)]
     HeadTooLong,
     #[error("the server keeps sending frames that need an answer, and does not read the answers")]
     Flood,
     /// A GOAWAY with an error, and the text that came with it.
     #[error("the server ended the connection with {code}{}{detail}", if detail.is_empty() { "" } else { ": " })]
-    Dismissed { code: Code, detail: String },
+    GoAway { code: Code, detail: String },
 }
 
 /// Why one response is not valid. The other streams are unharmed.
@@ -37,9 +37,9 @@ pub enum StreamError {
     Length,
     #[error("the response ended before its Content-Length was reached")]
     Short,
-    #[error("the response's body is longer than its head allows")]
+    #[error("the response's body is longer than its headers allow")]
     Long,
-    #[error("the response's head, body and trailers are out of order")]
+    #[error("the response's headers, body and trailers are out of order")]
     Order,
     #[error("the server gave the request an impossible flow-control window")]
     Window,

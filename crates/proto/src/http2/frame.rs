@@ -74,14 +74,14 @@ pub enum Piece<'reader, 'input> {
 /// Hands on DATA as it arrives and other frames when they are whole. It copies only what was split.
 #[derive(Debug, Default)]
 pub struct FrameReader {
-    place: Place,
+    position: Position,
     header: Header,
     /// The start of a frame's header or payload, whose end has not come.
     partial: Vec<u8>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-enum Place {
+enum Position {
     /// Nothing has yet shown that the server speaks HTTP/2.
     #[default]
     Greeting,
@@ -104,59 +104,60 @@ impl FrameReader {
         input: &mut &'input [u8],
     ) -> Result<Option<Piece<'reader, 'input>>, ConnectionError> {
         loop {
-            self.place = match self.place {
-                Place::Greeting => {
+            self.position = match self.position {
+                Position::Greeting => {
                     if !self.gather(input, 4) {
                         return Ok(None);
                     }
                     check_greeting(&self.partial)?;
-                    Place::Header
+                    Position::Header
                 }
-                Place::Header => {
+                Position::Header => {
                     let Some(bytes) = self.take_header(input) else { return Ok(None) };
                     self.header = Header::parse(&bytes)?;
                     match self.header {
                         Header { kind: DATA, length: 0, .. } if self.header.has(PADDED) => {
                             return Err(BAD_PADDING);
                         }
-                        Header { kind: DATA, .. } if self.header.has(PADDED) => Place::PadLength,
-                        Header { kind: DATA, length, .. } => Place::Data { left: length, padding: 0 },
-                        _ => Place::Payload,
+                        Header { kind: DATA, .. } if self.header.has(PADDED) => Position::PadLength,
+                        Header { kind: DATA, length, .. } => Position::Data { left: length, padding: 0 },
+                        _ => Position::Payload,
                     }
                 }
-                Place::Payload => {
+                Position::Payload => {
                     if self.partial.is_empty()
                         && let Some(payload) = input.split_off(..self.header.length)
                     {
-                        self.place = Place::Header;
+                        self.position = Position::Header;
                         return Ok(Some(Piece::Whole(self.header, payload)));
                     }
                     if !self.gather(input, self.header.length) {
                         return Ok(None);
                     }
-                    self.place = Place::Lent;
+                    self.position = Position::Lent;
                     return Ok(Some(Piece::Whole(self.header, &self.partial)));
                 }
-                Place::Lent => {
+                Position::Lent => {
                     self.partial.clear();
-                    Place::Header
+                    Position::Header
                 }
-                Place::PadLength => {
+                Position::PadLength => {
                     let Some(&padding) = input.split_off_first() else { return Ok(None) };
                     let padding = usize::from(padding);
-                    Place::Data {
+                    Position::Data {
                         left: self.header.length.checked_sub(padding + 1).ok_or(BAD_PADDING)?,
                         padding,
                     }
                 }
-                Place::Data { left, padding } => {
+                Position::Data { left, padding } => {
                     if input.is_empty() && left + padding > 0 {
                         return Ok(None);
                     }
                     let bytes = take(input, left);
                     let (left, padding) = (left - bytes.len(), padding - take(input, padding).len());
                     let ends_frame = left + padding == 0;
-                    self.place = if ends_frame { Place::Header } else { Place::Data { left, padding } };
+                    self.position =
+                        if ends_frame { Position::Header } else { Position::Data { left, padding } };
                     return Ok(Some(Piece::Data { header: self.header, bytes, ends_frame }));
                 }
             };

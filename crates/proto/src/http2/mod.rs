@@ -9,7 +9,9 @@ mod frame;
 mod hpack;
 mod request;
 mod response;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub use connection::{Connection, Event, StreamId};
 pub use error::{Code, ConnectionError, StreamError};
-pub use request::RequestHead;
+pub(crate) use request::header_block;

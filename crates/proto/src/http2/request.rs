@@ -7,71 +7,43 @@ use crate::http1::{Request, RequestError};
 const CONNECTION_SPECIFIC: [&str; 6] =
     ["connection", "http2-settings", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade"];
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct RequestHead {
-    pub(super) block: Vec<u8>,
-    /// The response to a HEAD has no body, whatever its headers say.
-    pub(super) is_head: bool,
-}
-
-impl RequestHead {
-    /// The request's body gives the Content-Length; its bytes go to [`super::Connection::open`].
-    pub fn new(request: &Request<impl AsRef<[u8]>>, secure: bool) -> Result<Self, RequestError> {
-        let mut head = Self::default();
-        head.rebuild(request, secure)?;
-        Ok(head)
-    }
-
-    /// Becomes the head of another request, in the same memory.
-    pub fn rebuild(&mut self, request: &Request<impl AsRef<[u8]>>, secure: bool) -> Result<(), RequestError> {
-        let chunked = request.check_framing(request.body.unwrap_or_default().len())?;
-        self.is_head = request.method == "HEAD";
-        let block = &mut self.block;
-        block.clear();
-        write_field(block, ":method", request.method);
-        write_field(block, ":scheme", if secure { "https" } else { "http" });
-        write_field(block, ":path", request.path_and_query);
-        // Host comes first, so the pseudo-headers stay before the others.
-        request.each_header(chunked, |name, value| {
-            let is = |wanted: &str| name.eq_ignore_ascii_case(wanted);
-            let value = value.trim_ascii();
-            if is("host") {
-                write_field(block, ":authority", value);
-            } else if is("te") {
-                if value
-                    .split(|byte| *byte == b',')
-                    .any(|coding| coding.trim_ascii().eq_ignore_ascii_case(b"trailers"))
-                {
-                    write_field(block, name, "trailers");
-                }
-            } else if !CONNECTION_SPECIFIC.into_iter().any(is) {
-                write_field(block, name, value);
+/// The request's body gives the Content-Length, and is sent apart.
+pub(crate) fn header_block(
+    request: &Request<impl AsRef<[u8]>>,
+    is_secure: bool,
+) -> Result<Vec<u8>, RequestError> {
+    let chunked = request.check_framing(request.body.unwrap_or_default().len())?;
+    let mut block = Vec::new();
+    write_field(&mut block, ":method", request.method);
+    write_field(&mut block, ":scheme", if is_secure { "https" } else { "http" });
+    write_field(&mut block, ":path", request.path_and_query);
+    // Host comes first, so the pseudo-headers stay before the others.
+    request.each_header(chunked, |name, value| {
+        let is = |wanted: &str| name.eq_ignore_ascii_case(wanted);
+        let value = value.trim_ascii();
+        if is("host") {
+            write_field(&mut block, ":authority", value);
+        } else if is("te") {
+            let mut codings = value.split(|byte| *byte == b',');
+            if codings.any(|coding| coding.trim_ascii().eq_ignore_ascii_case(b"trailers")) {
+                write_field(&mut block, name, "trailers");
             }
-        });
-        Ok(())
-    }
+        } else if !CONNECTION_SPECIFIC.into_iter().any(is) {
+            write_field(&mut block, name, value);
+        }
+    });
+    Ok(block)
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+mod tests {
     use super::*;
     use crate::http2::hpack::{Decoder, Fields};
+    use crate::http2::tests::GET;
 
-    pub const GET: Request = Request {
-        method: "GET",
-        path_and_query: "/a?b",
-        authority: "[::1]:8080",
-        authorization: None,
-        headers: &[],
-        body: None,
-        http_1_0: false,
-        keep_alive: true,
-        verbatim: false,
-    };
-
-    fn fields(head: &RequestHead) -> Vec<String> {
+    fn fields(block: &[u8]) -> Vec<String> {
         let mut fields = Fields::default();
-        assert_eq!(Decoder::default().decode(&head.block, &mut fields), Ok(false));
+        assert_eq!(Decoder::default().decode(block, &mut fields), Ok(false));
         fields
             .iter()
             .map(|(name, value)| format!("{} {}", name.escape_ascii(), value.escape_ascii()))
@@ -88,7 +60,7 @@ pub(super) mod tests {
             ("TE", "gzip, Trailers"),
             ("Transfer-Encoding", "chunked"),
         ];
-        let head = RequestHead::new(&Request { headers, keep_alive: false, ..GET }, true).unwrap();
+        let head = header_block(&Request { headers, keep_alive: false, ..GET }, true).unwrap();
         assert_eq!(
             fields(&head),
             [
@@ -104,11 +76,9 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn a_rebuilt_head_keeps_nothing_of_the_last() {
-        let mut head = RequestHead::new(&Request { method: "HEAD", ..GET }, true).unwrap();
+    fn has_the_default_headers() {
         let put = Request { method: "PUT", body: Some(&[0; 300]), authorization: Some("Basic eDp5"), ..GET };
-        head.rebuild(&put, false).unwrap();
-        assert_eq!(head, RequestHead::new(&put, false).unwrap());
+        let head = header_block(&put, false).unwrap();
         assert_eq!(fields(&head)[3], ":authority [::1]:8080");
         assert_eq!(fields(&head)[6..], ["authorization Basic eDp5", "content-length 300"]);
     }
@@ -116,6 +86,6 @@ pub(super) mod tests {
     #[test]
     fn headers_that_contradict_the_request_are_refused() {
         let twice = Request { headers: &[("Host", "a"), ("host", "b")], ..GET };
-        assert_eq!(RequestHead::new(&twice, false), Err(RequestError::Repeated("Host")));
+        assert_eq!(header_block(&twice, false), Err(RequestError::Repeated("Host")));
     }
 }

@@ -6,8 +6,9 @@ use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::time::Duration;
 
+use plimsoll_proto::EncodedRequest;
 use plimsoll_proto::http1::{Labels, Request};
-use plimsoll_proto::http2::{Connection, ConnectionError, Event, RequestHead};
+use plimsoll_proto::http2::{Connection, ConnectionError, Event};
 use plimsoll_proto::tls;
 
 pub const GET: Request = Request {
@@ -83,7 +84,7 @@ impl Client {
                     && connection.open_streams() < streams
                     && let Some(at) = waiting.pop_front()
                 {
-                    let head = RequestHead::new(&requests[at], self.tls.is_some()).unwrap();
+                    let head = EncodedRequest::http2(&requests[at], None, self.tls.is_some()).unwrap();
                     let body = requests[at].body.map(|body| Arc::new(body.to_vec()));
                     ids[at] = Some(connection.open(at as u32, &head, body));
                 }
@@ -95,7 +96,7 @@ impl Client {
                     connection.write(&mut out, 64 * 1024);
                     link.send(&out);
                 }
-                let Some(bytes) = link.receive() else { panic!("closed: {:?}", connection.dismissal()) };
+                let Some(bytes) = link.receive() else { panic!("closed: {:?}", connection.goaway_error()) };
                 let mut input = &bytes[..];
                 while let Some((tag, event)) = connection.read(&mut input, &mut self.labels)? {
                     let (at, answer) = (tag as usize, &mut answers[tag as usize]);
@@ -110,6 +111,7 @@ impl Client {
                             }
                         }
                         Event::Data(bytes) => answer.body.extend_from_slice(bytes),
+                        Event::Trailers => {}
                         Event::End(response) => assert_eq!(response.body_bytes, answer.body.len() as u64),
                         Event::Refused => {
                             self.refusals += 1;

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use plimsoll_engine::{Problem, StepObserver};
 use plimsoll_model::plan::{RowOrder, Table};
 use plimsoll_model::result::{Crash, Measurement};
+use plimsoll_workloads::{Problem, StepObserver};
 
 use super::outage::{MIN_SILENCE, Outage};
 

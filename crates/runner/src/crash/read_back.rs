@@ -4,15 +4,17 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use plimsoll_engine::{Counters, Observer, Options, Problem, StepObserver};
+use plimsoll_engine::Observer;
 use plimsoll_model::plan::script::{self, Script};
 use plimsoll_model::plan::{Load, Plan, Table, Work};
 use plimsoll_model::result::{Crash, ErrorKind};
 use plimsoll_model::{Invalid, show};
+use plimsoll_workloads::{Counters, Options, Problem, StepObserver};
 
 use super::ledger::table_of_writes;
 use crate::context::Context;
 use crate::generator::LoadGenerator;
+use crate::settings::Settings;
 
 /// Reading back should not load the server.
 const MAX_USERS: u32 = 16;
@@ -27,7 +29,7 @@ pub(super) struct ReadBack<'a> {
     pub plan: &'a Plan,
     pub script: &'a Script,
     pub crash: &'a script::Crash,
-    pub options: &'a Options,
+    pub settings: &'a Settings,
 }
 
 impl ReadBack<'_> {
@@ -50,8 +52,12 @@ impl ReadBack<'_> {
             load: Load { iterations: Some(count), duration: None, ..Load::users(users, Duration::ZERO) },
             transport: self.plan.transport.clone(),
         };
-        let options = Options { witness: observer, counters: Counters::default(), ..self.options.clone() };
-        LoadGenerator::new(self.context, &plan, options, None, &[])
+        let options = Options {
+            step_observer: observer,
+            counters: Counters::default(),
+            ..self.settings.workload.clone()
+        };
+        LoadGenerator::new(self.context, &plan, &self.settings.engine, options, None, &[])
     }
 
     /// Counts the writes that are kept and those that are lost.

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use plimsoll_engine::{Observer, StepObserver};
+use plimsoll_engine::Observer;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::plan::script::Crash;
 use plimsoll_model::result::{self, Measurement};
 use plimsoll_model::{Invalid, show};
+use plimsoll_workloads::StepObserver;
 
 use super::command::CrashCommand;
 use super::ledger::Ledger;
@@ -40,7 +41,7 @@ impl<'a> CrashTest<'a> {
         }
         let names = crash.remembered.iter().map(|variable| script.variables[*variable].clone());
         let ledger = Arc::new(Ledger::new(names.collect()));
-        let read_back = ReadBack { context, plan, script, crash, options: &settings.engine };
+        let read_back = ReadBack { context, plan, script, crash, settings };
         read_back.check()?;
         Ok(Some(Self {
             context,

@@ -1,9 +1,9 @@
 //! Keeps a subject's virtual users logged in from trial to trial.
 
-use plimsoll_engine::Sessions;
 use plimsoll_model::plan::{LoadModel, Plan};
 use plimsoll_model::result::Measurement;
 use plimsoll_study::users::{Repeat, UserPool};
+use plimsoll_workloads::Sessions;
 
 #[derive(Default)]
 pub(super) struct Users {

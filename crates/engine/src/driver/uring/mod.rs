@@ -10,7 +10,7 @@ use std::io;
 use std::time::Duration;
 
 pub(crate) use ring::Ring;
-use ring::{Completion, MOST_BUFFERS, Queue, Ticket};
+use ring::{Completion, MOST_BUFFERS, OperationId, Queue};
 use rustix::io::Errno;
 use slab::Slab;
 use socket2::Socket;
@@ -23,10 +23,10 @@ enum Operation {
     Connect,
     Receive,
     Send,
-    SendBrief,
+    SendShort,
 }
 
-/// Says whose a completion is. The serial number tells a socket from an earlier one in the same slot.
+/// Says which socket and operation a completion belongs to. The serial number distinguishes a socket from an earlier one in the same slot.
 #[derive(Debug, Clone, Copy)]
 struct Tag {
     operation: Operation,
@@ -46,7 +46,7 @@ impl From<Tag> for u64 {
 impl From<u64> for Tag {
     #[inline]
     fn from(bits: u64) -> Self {
-        let operation = [Operation::Connect, Operation::Receive, Operation::Send, Operation::SendBrief]
+        let operation = [Operation::Connect, Operation::Receive, Operation::Send, Operation::SendShort]
             [bits as usize & 3];
         Self { operation, socket: SocketId((bits >> 2) as u32), serial: (bits >> 34) as u32 }
     }
@@ -57,8 +57,8 @@ struct Slot {
     owner: u32,
     serial: u32,
     /// The connect, and then the receive.
-    inbound: Option<Ticket>,
-    outbound: Option<Ticket>,
+    inbound: Option<OperationId>,
+    outbound: Option<OperationId>,
 }
 
 impl Slot {
@@ -73,7 +73,7 @@ pub(crate) struct UringDriver<'p> {
     clock: Clock,
     slots: Slab<Slot>,
     serial: u32,
-    /// Receives that the kernel ended though the socket is open, mostly for want of a buffer.
+    /// Receives that the kernel ended though the socket is open, mostly for lack of a buffer.
     interrupted: VecDeque<Tag>,
     completions_due: usize,
 }
@@ -110,7 +110,7 @@ impl UringDriver<'_> {
         let slot = self.slots.get_mut(tag.socket.0 as usize).filter(|slot| slot.serial == tag.serial)?;
         match tag.operation {
             Operation::Receive if more => {}
-            Operation::SendBrief => {}
+            Operation::SendShort => {}
             Operation::Connect | Operation::Receive => slot.inbound = None,
             Operation::Send => slot.outbound = None,
         }
@@ -132,11 +132,11 @@ impl UringDriver<'_> {
                 EventKind::Connected
             }
             (Operation::Send, Ok(_)) => EventKind::Sent,
-            (Operation::Send | Operation::SendBrief, Err(error)) if peer_has_gone(&error) => return None,
-            (Operation::SendBrief, Err(error)) if error.kind() != io::ErrorKind::WouldBlock => {
+            (Operation::Send | Operation::SendShort, Err(error)) if peer_has_gone(&error) => return None,
+            (Operation::SendShort, Err(error)) if error.kind() != io::ErrorKind::WouldBlock => {
                 EventKind::Failed(error)
             }
-            (Operation::SendBrief, _) => EventKind::Failed(not_reading()),
+            (Operation::SendShort, _) => EventKind::Failed(not_reading()),
             (_, Err(error)) => EventKind::Failed(error),
         };
         Some(Event { owner: slot.owner, socket: tag.socket, kind })
@@ -165,15 +165,15 @@ impl<'p> Driver<'p> for UringDriver<'p> {
     }
 
     #[inline]
-    fn send_brief(&mut self, socket: SocketId, bytes: &[u8]) {
+    fn send_short(&mut self, socket: SocketId, bytes: &[u8]) {
         let slot = &self.slots[socket.0 as usize];
-        self.queue.send_brief(&slot.socket, bytes, slot.tag(socket, Operation::SendBrief));
+        self.queue.send_short(&slot.socket, bytes, slot.tag(socket, Operation::SendShort));
     }
 
     fn close(&mut self, socket: SocketId) {
         let slot = self.slots.remove(socket.0 as usize);
         // An operation in flight would keep the connection open behind the closed descriptor.
-        slot.inbound.into_iter().chain(slot.outbound).for_each(|ticket| self.queue.cancel(ticket));
+        slot.inbound.into_iter().chain(slot.outbound).for_each(|operation| self.queue.cancel(operation));
         self.queue.close(slot.socket);
     }
 

@@ -3,7 +3,7 @@
 //! The kernel reads three kinds of memory through pointers that we give it:
 //! - receive buffers, which the ring owns, and lends to the kernel until a completion names them;
 //! - addresses and bytes to send, which the ring holds until their operation completes;
-//! - the bytes of brief sends, which the ring keeps until they are submitted: such a send never waits.
+//! - the bytes of short sends, which the ring keeps until they are submitted: such a send never waits.
 //!
 //! Neither a cancellation nor closing the ring takes memory back: the kernel may have handed the operation to a thread
 //! of its own. Only the operation's last completion does, so a queue that is dropped waits for them all.
@@ -42,7 +42,7 @@ const RECEIVE: u64 = 1 << 62;
 const TAG: u64 = RECEIVE - 1;
 const UNWANTED: u64 = HELD - 1;
 /// How long a queue that is dropped waits for its next completion.
-const PATIENCE: Duration = Duration::from_secs(1);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The table through which buffers are lent, and then the buffers. Pages cost nothing until they are used.
 struct BufferMemory {
@@ -102,7 +102,7 @@ enum Held<'p> {
 
 /// Names an operation so that it can be cancelled.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Ticket(u64);
+pub(super) struct OperationId(u64);
 
 pub(super) struct Completion {
     /// What was given with the operation, which has 62 bits.
@@ -149,7 +149,7 @@ pub(super) struct Queue<'p> {
     held: Slab<(u64, Held<'p>)>,
     /// Receives that have not had their last completion.
     receives: usize,
-    /// The bytes of the brief sends that are queued. It never grows, so they stay put.
+    /// The bytes of the short sends that are queued. It never grows, so they stay put.
     outbox: Vec<u8>,
     /// The first error met while making room for a submission; the next wait reports it.
     fault: Option<io::Error>,
@@ -199,7 +199,7 @@ impl<'p> Queue<'p> {
         }
     }
 
-    pub fn connect(&mut self, socket: &Socket, address: SocketAddr, tag: u64) -> Ticket {
+    pub fn connect(&mut self, socket: &Socket, address: SocketAddr, tag: u64) -> OperationId {
         let address = Box::new(SockAddr::from(address));
         let entry =
             opcode::Connect::new(Fd(socket.as_raw_fd()), address.as_ptr().cast(), address.len()).build();
@@ -207,19 +207,19 @@ impl<'p> Queue<'p> {
     }
 
     /// Receives until the socket ends, fails or finds no buffer.
-    pub fn receive(&mut self, socket: &Socket, tag: u64) -> Ticket {
+    pub fn receive(&mut self, socket: &Socket, tag: u64) -> OperationId {
         self.receives += 1;
         self.push(opcode::RecvMulti::new(Fd(socket.as_raw_fd()), GROUP).build(), RECEIVE | tag & TAG)
     }
 
-    pub fn send(&mut self, socket: &Socket, bytes: Cow<'p, [u8]>, tag: u64) -> Ticket {
+    pub fn send(&mut self, socket: &Socket, bytes: Cow<'p, [u8]>, tag: u64) -> OperationId {
         let entry = send_entry(socket, &bytes, SendFlags::empty());
         self.push_holding(entry, tag, Held::Bytes(bytes))
     }
 
     /// Never waits for room, and completes only if it fails.
     #[inline]
-    pub fn send_brief(&mut self, socket: &Socket, bytes: &[u8], tag: u64) {
+    pub fn send_short(&mut self, socket: &Socket, bytes: &[u8], tag: u64) {
         assert!(bytes.len() <= OUTBOX_SIZE);
         while !self.ring.uring.submission().is_empty() && self.outbox.len() + bytes.len() > OUTBOX_SIZE {
             if !self.make_room() {
@@ -235,8 +235,8 @@ impl<'p> Queue<'p> {
         self.push(entry.flags(squeue::Flags::SKIP_SUCCESS), tag & TAG);
     }
 
-    pub fn cancel(&mut self, ticket: Ticket) {
-        self.push(opcode::AsyncCancel::new(ticket.0).build().flags(squeue::Flags::SKIP_SUCCESS), UNWANTED);
+    pub fn cancel(&mut self, operation: OperationId) {
+        self.push(opcode::AsyncCancel::new(operation.0).build().flags(squeue::Flags::SKIP_SUCCESS), UNWANTED);
     }
 
     /// Closing through the ring keeps the descriptor's number taken until all queued operations on it have begun.
@@ -247,24 +247,24 @@ impl<'p> Queue<'p> {
         );
     }
 
-    fn push_holding(&mut self, entry: squeue::Entry, tag: u64, memory: Held<'p>) -> Ticket {
+    fn push_holding(&mut self, entry: squeue::Entry, tag: u64, memory: Held<'p>) -> OperationId {
         let key = self.held.insert((tag, memory));
         self.push(entry, HELD | key as u64)
     }
 
     #[inline]
-    fn push(&mut self, entry: squeue::Entry, user_data: u64) -> Ticket {
+    fn push(&mut self, entry: squeue::Entry, user_data: u64) -> OperationId {
         let entry = entry.user_data(user_data);
         // SAFETY: an entry made here points only at memory in `held`, which is freed by the operation's completion,
         // or into `outbox`, which is cleared only when no entry is queued.
         while unsafe { self.ring.uring.submission().push(&entry) }.is_err() && self.make_room() {}
-        Ticket(user_data)
+        OperationId(user_data)
     }
 
     /// Submits what is queued. Returns whether the ring still works.
     fn make_room(&mut self) -> bool {
         if self.fault.is_none() {
-            self.fault = self.ring.uring.submit().err().filter(|error| !is_passing(error));
+            self.fault = self.ring.uring.submit().err().filter(|error| !is_transient(error));
         }
         self.fault.is_none()
     }
@@ -274,7 +274,7 @@ impl<'p> Queue<'p> {
     pub fn wait(&mut self, timeout: Duration) -> io::Result<usize> {
         self.take_back_latest();
         let timeout = Timespec::from(timeout);
-        // Otherwise the kernel books our sleep as waiting for a disk, which misleads whoever is watching the host.
+        // Otherwise the kernel counts our sleep as waiting for a disk, which misleads whoever is watching the host.
         let mut flags = EnterFlags::empty();
         flags.set(EnterFlags::NO_IOWAIT, self.ring.uring.params().is_feature_no_iowait());
         let entered = self.ring.uring.submitter().submit_with_args_and_flags(
@@ -282,7 +282,7 @@ impl<'p> Queue<'p> {
             &SubmitArgs::new().timespec(&timeout),
             flags,
         );
-        match self.fault.take().or(entered.err().filter(|error| !is_passing(error))) {
+        match self.fault.take().or(entered.err().filter(|error| !is_transient(error))) {
             Some(error) => Err(error),
             None => Ok(self.ring.uring.completion().len()),
         }
@@ -330,12 +330,12 @@ impl<'p> Queue<'p> {
     }
 
     /// Submits what is queued and discards completions. Returns whether the kernel has let go of all our memory.
-    fn drain(&mut self, patience: Duration) -> bool {
+    fn drain(&mut self, timeout: Duration) -> bool {
         let mut progressed = Instant::now();
         loop {
             let is_idle = self.held.is_empty() && self.receives == 0;
-            match self.wait(if is_idle { Duration::ZERO } else { patience }) {
-                Ok(0) if !is_idle && progressed.elapsed() < patience => {}
+            match self.wait(if is_idle { Duration::ZERO } else { timeout }) {
+                Ok(0) if !is_idle && progressed.elapsed() < timeout => {}
                 Ok(0) | Err(_) => return is_idle,
                 Ok(completions) => {
                     (0..completions).for_each(|_| drop(self.next_completion()));
@@ -349,7 +349,7 @@ impl<'p> Queue<'p> {
 impl Drop for Queue<'_> {
     /// Every operation should have been cancelled. If the ring has failed, what it may still use is leaked.
     fn drop(&mut self) {
-        if !self.drain(PATIENCE) {
+        if !self.drain(DRAIN_TIMEOUT) {
             self.ring.memory.is_forfeit = true;
             std::mem::forget(std::mem::take(&mut self.held));
         }
@@ -362,8 +362,8 @@ fn send_entry(socket: &Socket, bytes: &[u8], flags: SendFlags) -> squeue::Entry 
     opcode::Send::new(Fd(socket.as_raw_fd()), bytes.as_ptr(), bytes.len() as u32).flags(flags as i32).build()
 }
 
-/// A timeout, a signal or a moment's shortage: nothing that trying again will not mend.
-fn is_passing(error: &io::Error) -> bool {
+/// A timeout, a signal or a moment's shortage: trying again is enough.
+fn is_transient(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::TIME | Errno::INTR | Errno::AGAIN | Errno::BUSY))
 }
 
@@ -380,10 +380,10 @@ mod tests {
         let (ours, _silent) = UnixStream::pair().unwrap();
         let ours = Socket::from(std::os::fd::OwnedFd::from(ours));
         for is_send in [false, true] {
-            let ticket =
+            let operation =
                 if is_send { queue.send(&ours, vec![0; 8 << 20].into(), 1) } else { queue.receive(&ours, 1) };
             assert!(!queue.drain(Duration::from_millis(10)));
-            queue.cancel(ticket);
+            queue.cancel(operation);
             assert!(queue.drain(Duration::from_secs(60)));
         }
     }

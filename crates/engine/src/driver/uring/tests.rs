@@ -5,7 +5,8 @@ use std::net::{TcpListener, TcpStream};
 
 use super::*;
 use crate::clock::SECOND;
-use crate::driver::{BRIEF, Tuning};
+use crate::driver::Tuning;
+use plimsoll_proto::session::SHORT_SEND;
 
 struct Rig {
     driver: UringDriver<'static>,
@@ -43,15 +44,15 @@ impl Rig {
 }
 
 #[test]
-fn one_turn_may_send_more_brief_bytes_than_the_outbox_holds() {
+fn one_turn_may_send_more_short_bytes_than_the_outbox_holds() {
     let Some(mut rig) = Rig::new() else { return };
     let pairs: Vec<_> = (0..50).map(|_| rig.connect()).collect();
     for (number, (socket, _)) in pairs.iter().enumerate() {
-        rig.driver.send_brief(*socket, &vec![number as u8; BRIEF - number]);
+        rig.driver.send_short(*socket, &vec![number as u8; SHORT_SEND - number]);
     }
     assert!(rig.events_within(0).is_empty());
     for (number, (_, mut theirs)) in pairs.into_iter().enumerate() {
-        let mut bytes = vec![0xff; BRIEF - number];
+        let mut bytes = vec![0xff; SHORT_SEND - number];
         theirs.read_exact(&mut bytes).unwrap();
         assert!(bytes.iter().all(|byte| *byte == number as u8), "socket {number}");
     }

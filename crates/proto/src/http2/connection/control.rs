@@ -1,4 +1,4 @@
-//! The frames that govern the connection: settings, windows, pings, resets and farewells.
+//! The frames that govern the connection: settings, windows, pings, resets and GOAWAY.
 
 use super::{DEFAULT_WINDOW, Event, RECEIVE_WINDOW, ServerTable, State};
 use crate::http1::LARGEST_HEAD;
@@ -133,7 +133,7 @@ impl State {
         self.going_away = true;
         if code != Code::NO_ERROR {
             let detail = detail[..detail.len().min(LONGEST_DETAIL)].escape_ascii().to_string();
-            self.dismissal = Some(ConnectionError::Dismissed { code, detail });
+            self.goaway_error = Some(ConnectionError::GoAway { code, detail });
         }
         let mut ignored: Vec<u32> = self.streams.keys().copied().filter(|id| *id > last).collect();
         ignored.sort_unstable();

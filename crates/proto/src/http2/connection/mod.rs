@@ -13,7 +13,8 @@ use rustc_hash::FxHashMap;
 
 use super::frame::{self, FrameReader, LARGEST_31_BITS};
 use super::response::BlockReader;
-use super::{Code, ConnectionError, RequestHead, StreamError};
+use super::{Code, ConnectionError, StreamError};
+use crate::EncodedRequest;
 use crate::http1::{Head, Labels, Response};
 
 /// Every window's size until a frame says otherwise.
@@ -27,12 +28,14 @@ const ASSUMED_MOST_STREAMS: usize = 100;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct StreamId(u32);
 
-/// What happens to a request: `Head`, any number of `Data`, and `End`, unless one of the others cuts it short.
+/// What happens to a request: `Head`, any number of `Data`, perhaps `Trailers`, and `End`, unless one of the others cuts it short.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Event<'input> {
     /// The final head. Until the next read, [`Connection::headers`] has its headers.
     Head(Head),
     Data(&'input [u8]),
+    /// Until the next read, [`Connection::headers`] has them.
+    Trailers,
     End(Response),
     /// The server gave up on the request, which it may have acted on.
     Reset(Code),
@@ -56,7 +59,7 @@ struct State {
     /// Unknown until the server's first settings.
     most_streams: Option<usize>,
     going_away: bool,
-    dismissal: Option<ConnectionError>,
+    goaway_error: Option<ConnectionError>,
     /// Streams that have met their last event and have yet to report it. Until then they can be cancelled.
     ended: VecDeque<(u32, Event<'static>)>,
 
@@ -123,7 +126,7 @@ impl Connection {
             next_id: 1,
             most_streams: None,
             going_away: false,
-            dismissal: None,
+            goaway_error: None,
             ended: VecDeque::new(),
             outbox: control::preface(),
             answers_waiting: 0,
@@ -162,11 +165,11 @@ impl Connection {
         self.state.most_streams
     }
 
-    /// Queues a request, whose events will carry `tag`. The caller has checked [`Self::can_open`].
+    /// Queues a request with this `body`. Its events will carry `tag`. The caller has checked [`Self::can_open`].
     #[inline]
-    pub fn open(&mut self, tag: u32, head: &RequestHead, body: Option<Arc<Vec<u8>>>) -> StreamId {
+    pub fn open(&mut self, tag: u32, request: &EncodedRequest, body: Option<Arc<Vec<u8>>>) -> StreamId {
         debug_assert!(self.can_open());
-        StreamId(self.state.open(tag, head, body))
+        StreamId(self.state.open(tag, request, body))
     }
 
     /// Gives up on a request, which has no more events. Nothing happens if it has had its last.
@@ -210,7 +213,7 @@ impl Connection {
         }
     }
 
-    /// The names and values in the head that [`Self::read`] has just returned.
+    /// The names and values in the head or the trailers that [`Self::read`] has just returned.
     pub fn headers(&self) -> impl Iterator<Item = (&[u8], &[u8])> + Clone {
         self.state.blocks.headers()
     }
@@ -223,8 +226,8 @@ impl Connection {
     }
 
     /// The error that the server gave when it said that it would close, if it gave one.
-    pub fn dismissal(&self) -> Option<&ConnectionError> {
-        self.state.dismissal.as_ref()
+    pub fn goaway_error(&self) -> Option<&ConnectionError> {
+        self.state.goaway_error.as_ref()
     }
 }
 

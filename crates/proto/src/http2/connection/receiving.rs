@@ -11,7 +11,7 @@ use crate::http2::{Code, ConnectionError, StreamError};
 type Outcome<'input> = Result<Option<(u32, Event<'input>)>, ConnectionError>;
 
 impl State {
-    /// Returns a head or data. A stream's last event goes to `ended` instead.
+    /// Returns a head, data or trailers. A stream's last event goes to `ended` instead.
     #[inline]
     pub(super) fn receive<'input>(
         &mut self,
@@ -120,7 +120,7 @@ impl State {
 }
 
 impl Stream {
-    /// Returns an event for the final head, and none for an interim one or for trailers.
+    /// Returns an event for the final head and for trailers, and none for an interim head.
     #[inline]
     fn take_block(
         &mut self,
@@ -128,7 +128,7 @@ impl Stream {
         ends_stream: bool,
     ) -> Result<Option<Event<'static>>, StreamError> {
         if self.response.is_some() {
-            return if ends_stream { Ok(None) } else { Err(StreamError::Order) };
+            return if ends_stream { Ok(Some(Event::Trailers)) } else { Err(StreamError::Order) };
         }
         let (head, framing) = meaning?;
         self.length = match (head.status, framing) {

@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use super::{ServerTable, State, Stream, Upload};
+use crate::EncodedRequest;
+use crate::http2::Code;
 use crate::http2::frame::{
     self, CONTINUATION, DATA, END_HEADERS, END_STREAM, HEADERS, LARGEST_PAYLOAD, RST_STREAM,
 };
 use crate::http2::hpack::EMPTY_THE_TABLE;
-use crate::http2::{Code, RequestHead};
 
 /// More requests than this that ended before they were written mean a server that has stopped reading.
 const MOST_ENDED_UNWRITTEN: usize = 1_000;
 
 impl State {
     #[inline]
-    pub(super) fn open(&mut self, tag: u32, head: &RequestHead, body: Option<Arc<Vec<u8>>>) -> u32 {
+    pub(super) fn open(&mut self, tag: u32, request: &EncodedRequest, body: Option<Arc<Vec<u8>>>) -> u32 {
         let id = self.next_id;
         self.next_id += 2;
         self.going_away |=
@@ -24,16 +25,23 @@ impl State {
         let flags = if upload.is_some() { 0 } else { END_STREAM };
         if self.table == ServerTable::ToEmpty {
             self.table = ServerTable::Emptied;
-            self.send_block(id, flags, &[&[EMPTY_THE_TABLE], &head.block[..]].concat());
+            self.send_block(id, flags, &[&[EMPTY_THE_TABLE], &request.wire[..]].concat());
         } else {
-            self.send_block(id, flags, &head.block);
+            self.send_block(id, flags, &request.wire);
         }
         if upload.is_some() && window > 0 {
             self.uploads.push_back(id);
         }
         self.streams.insert(
             id,
-            Stream { tag, is_head: head.is_head, upload, response: None, length: None, received: 0 },
+            Stream {
+                tag,
+                is_head: request.member(1).is_head,
+                upload,
+                response: None,
+                length: None,
+                received: 0,
+            },
         );
         id
     }

@@ -74,6 +74,7 @@ fn responses_read_the_same_however_they_are_framed_and_split() {
             let [Seen::Head(200), data @ .., Seen::End(size)] = &own[..] else {
                 panic!("seed {seed}: {own:?}")
             };
+            let data = data.strip_suffix(&[&Seen::Trailers]).unwrap_or(data);
             let pieces = data.iter().map(|seen| if let Seen::Data(bytes) = seen { &bytes[..] } else { b"?" });
             assert_eq!(
                 (*size, pieces.collect::<Vec<_>>().concat()),

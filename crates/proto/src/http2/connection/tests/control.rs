@@ -16,14 +16,14 @@ fn goaway_refuses_the_later_streams_and_lets_the_earlier_finish() {
     let seen = connection.feed(&[goaway(3, 0, ""), headers(3, END_STREAM, OK)].concat()).unwrap();
     let refused = |id| (id, Seen::Other(Event::Refused));
     assert_eq!(seen, [refused(5), refused(7), (3, Seen::Head(200)), (3, Seen::End(0))]);
-    assert_eq!((connection.unfinished(), connection.dismissal()), (vec![(1, None)], None));
+    assert_eq!((connection.unfinished(), connection.goaway_error()), (vec![(1, None)], None));
 }
 
 #[test]
 fn a_goaway_with_an_error_is_kept_as_harmless_text() {
     let mut connection = Connection::new();
     connection.feed(&goaway(0, 1, "bad\x1b[2J")).unwrap();
-    let text = connection.dismissal().unwrap().to_string();
+    let text = connection.goaway_error().unwrap().to_string();
     assert_eq!(text, "the server ended the connection with PROTOCOL_ERROR: bad\\x1b[2J");
 }
 

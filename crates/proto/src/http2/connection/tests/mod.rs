@@ -7,36 +7,20 @@ mod responses;
 use super::*;
 use crate::http1::Request;
 use crate::http2::frame::*;
-use crate::http2::hpack::write_field;
-use crate::http2::request::tests::GET;
+use crate::http2::tests::{GET, block, frame, headers};
 
 /// An event that owns its bytes, with neighbouring pieces of a body joined.
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Seen {
     Head(u16),
     Data(Vec<u8>),
+    Trailers,
     End(u64),
     Other(Event<'static>),
 }
 
 /// A frame's kind, flags, stream and payload.
 type Frame = (u8, u8, u32, Vec<u8>);
-
-fn frame(kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Vec<u8> {
-    let mut out = Vec::new();
-    write(&mut out, kind, flags, stream, payload);
-    out
-}
-
-fn block(fields: &[(&str, &str)]) -> Vec<u8> {
-    let mut block = Vec::new();
-    fields.iter().for_each(|(name, value)| write_field(&mut block, name, value));
-    block
-}
-
-fn headers(stream: u32, flags: u8, fields: &[(&str, &str)]) -> Vec<u8> {
-    frame(HEADERS, flags | END_HEADERS, stream, &block(fields))
-}
 
 fn setting(name: u8, value: u32) -> Vec<u8> {
     frame(SETTINGS, 0, 0, &[&[0, name][..], &value.to_be_bytes()].concat())
@@ -60,7 +44,7 @@ impl Connection {
 
     fn request(&mut self, request: Request) -> StreamId {
         let body = request.body.map(|body| Arc::new(body.to_vec()));
-        self.open(self.state.next_id, &RequestHead::new(&request, false).unwrap(), body)
+        self.open(self.state.next_id, &EncodedRequest::http2(&request, None, false).unwrap(), body)
     }
 
     fn feed(&mut self, bytes: &[u8]) -> Result<Vec<(u32, Seen)>, ConnectionError> {
@@ -83,6 +67,7 @@ impl Connection {
                     (Event::Head(head), _) => Seen::Head(head.status),
                     (Event::End(response), _) => Seen::End(response.body_bytes),
                     (Event::Reset(code), _) => Seen::Other(Event::Reset(code)),
+                    (Event::Trailers, _) => Seen::Trailers,
                     (Event::Refused, _) => Seen::Other(Event::Refused),
                     (Event::Malformed(error), _) => Seen::Other(Event::Malformed(error)),
                 };

@@ -2,7 +2,7 @@ use super::*;
 use crate::http1::Cache;
 
 #[test]
-fn interim_heads_and_trailers_are_skipped() {
+fn interim_heads_are_skipped_and_trailers_reported() {
     let script = [
         headers(1, 0, &[(":status", "100")]),
         headers(1, 0, &[(":status", "103"), ("link", "</a>")]),
@@ -12,7 +12,10 @@ fn interim_heads_and_trailers_are_skipped() {
     ];
     let mut connection = Connection::with_requests(1);
     let seen = connection.feed(&script.concat()).unwrap();
-    assert_eq!(seen, [(1, Seen::Head(201)), (1, Seen::Data(b"ok".into())), (1, Seen::End(2))]);
+    assert_eq!(
+        seen,
+        [(1, Seen::Head(201)), (1, Seen::Data(b"ok".into())), (1, Seen::Trailers), (1, Seen::End(2))]
+    );
     assert_eq!((connection.open_streams(), connection.written()), (0, vec![]));
 }
 
