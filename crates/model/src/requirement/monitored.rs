@@ -1,9 +1,9 @@
-//! What was seen of the requirements that are judged once a second.
+//! The record of a requirement that is judged every second.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A requirement with a window, or one that may stop the run. Values are in the unit of its judgement's.
+/// A requirement with a window, or one that may stop the run. Values have the same unit as in its judgement.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Monitored {
     /// As it was written.

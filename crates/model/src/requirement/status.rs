@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::Invalid;
 use crate::result::Status;
 
-/// Three digits, any of which may be left open.
+/// Three digits, any of which may be the wildcard `x`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct StatusPattern([Option<u8>; 3]);
 

@@ -1,4 +1,4 @@
-//! The clauses that may follow a requirement's limit: when it is judged, and what happens if it is broken.
+//! The clauses that may follow a requirement's limit: when it is judged, and what happens if it is violated.
 
 use crate::{Invalid, units};
 
@@ -11,7 +11,7 @@ const EXAMPLE: &str =
 pub struct Timing {
     /// Without one, a requirement is about the whole run, or the run so far.
     pub window: Option<Window>,
-    /// It fails only when it has been broken for this long without a break.
+    /// It fails only when it has been violated continuously for this long.
     pub grace: u64,
     /// It is not judged before this much of the measured time has passed.
     pub after: u64,
@@ -30,7 +30,7 @@ pub struct Window {
 }
 
 impl Timing {
-    /// Whether the requirement is judged while the run goes on.
+    /// Whether the requirement is judged during the run.
     pub fn is_monitored(&self) -> bool {
         self.window.is_some() || self.stops
     }
@@ -86,8 +86,8 @@ fn whole_seconds(text: &str) -> Result<u64, Invalid> {
     let time = units::positive_duration(text)?;
     if time.subsec_nanos() > 0 {
         return Err(Invalid::new(
-            "a run is judged once a second",
-            format!("give whole seconds in place of {text}"),
+            "a run is judged once per second",
+            format!("give whole seconds instead of {text}"),
         ));
     }
     Ok(time.as_secs())

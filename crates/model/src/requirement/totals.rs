@@ -1,17 +1,16 @@
-//! What the requests or steps of some stretch of a run add up to, and each metric's value in that.
+//! The totals of the requests or steps in a period of a run.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Metric;
+use crate::Histogram;
 use crate::result::{Histograms, Measurement, Part, Status};
-use crate::{Histogram, show};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
     pub seconds: f64,
-    /// Begun and not ended, at its end.
+    /// In flight at its end.
     pub under_way: u64,
     pub ok: u64,
     pub failed: u64,
@@ -25,7 +24,7 @@ pub struct Totals {
     pub first_byte_ms: f64,
     /// The sum of all TCP and TLS handshakes.
     pub connect_ms: f64,
-    /// The most that were active at once.
+    /// The most virtual users that were active at once.
     pub users: u64,
 }
 
@@ -42,7 +41,7 @@ impl Totals {
         }
     }
 
-    /// Logins are counted apart, but one that gets a 500 must not pass unnoticed.
+    /// Logins are counted separately, but one that gets a 500 must not pass unnoticed.
     pub fn of_requests(run: &Measurement) -> Self {
         let mut totals = Self {
             seconds: run.seconds,
@@ -73,7 +72,7 @@ impl Totals {
         self.ok + self.failed
     }
 
-    /// Adds another thread's, or those of a later stretch.
+    /// Adds another thread's, or those of a later period.
     pub fn merge(&mut self, other: &Self) {
         self.seconds += other.seconds;
         self.under_way += other.under_way;
@@ -90,68 +89,5 @@ impl Totals {
 
     fn count_statuses(&mut self, statuses: &BTreeMap<Status, u64>) {
         statuses.iter().for_each(|(status, count)| *self.statuses.entry(*status).or_default() += count);
-    }
-}
-
-impl Metric {
-    /// `None` for a time, a share or a rate of nothing.
-    pub fn value_in(self, totals: &Totals) -> Option<f64> {
-        let per = |amount: f64, whole: f64| (whole > 0.0).then(|| amount / whole);
-        let (ended, ok) = (totals.ended() as f64, totals.ok as f64);
-        match self {
-            Self::Latency(statistic) => statistic.of(&totals.latency),
-            Self::Stdev => totals.latency.distribution().stdev,
-            Self::FirstByte => Some(per(totals.first_byte_ms, ok)? + per(totals.connect_ms, ended)?),
-            Self::Connect => per(totals.connect_ms, ended),
-            Self::ErrorShare => per(totals.failed as f64, ended),
-            Self::ErrorCount => Some(totals.failed as f64),
-            Self::StatusShare(pattern) => {
-                let responses = totals.statuses.values().sum::<u64>() as f64;
-                per(pattern.count_in(&totals.statuses) as f64, ended.max(responses))
-            }
-            Self::StatusCount(pattern) => Some(pattern.count_in(&totals.statuses) as f64),
-            Self::Count => Some(ended),
-            Self::Successes => Some(ok),
-            Self::Rate => per(ok, totals.seconds),
-            Self::Bytes => Some(totals.bytes as f64),
-            Self::ByteRate => per(totals.bytes as f64, totals.seconds),
-            Self::Users => Some(totals.users as f64),
-            Self::Lost | Self::Outage => None,
-        }
-    }
-
-    pub fn in_words(self, value: f64) -> String {
-        match self {
-            Self::Latency(_) | Self::Stdev | Self::FirstByte | Self::Connect | Self::Outage => {
-                show::millis(value)
-            }
-            Self::ErrorShare | Self::StatusShare(_) => show::percent(value),
-            Self::ErrorCount
-            | Self::StatusCount(_)
-            | Self::Count
-            | Self::Successes
-            | Self::Users
-            | Self::Lost => {
-                if value.fract() == 0.0 {
-                    show::count(value as u64)
-                } else {
-                    show::number(value)
-                }
-            }
-            Self::Rate => format!("{}/s", show::number(value)),
-            Self::Bytes => show::bytes(value),
-            Self::ByteRate => format!("{}/s", show::bytes(value)),
-        }
-    }
-
-    /// Whether it grows with the length of the time that it is taken over.
-    pub fn is_a_sum(self) -> bool {
-        matches!(self, Self::ErrorCount | Self::StatusCount(_) | Self::Count | Self::Successes | Self::Bytes)
-    }
-
-    /// Whether a step, group or scenario has none of its own.
-    pub fn is_of_the_whole_run(self) -> bool {
-        use Metric::{ByteRate, Bytes, Connect, FirstByte, Lost, Outage, Users};
-        matches!(self, FirstByte | Connect | Bytes | ByteRate | Users | Lost | Outage)
     }
 }

@@ -1,11 +1,16 @@
-//! A saved result of whichever kind.
+//! A saved result of any kind.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    CapacityResult, CompareResult, Fleet, RunResult, SweepResult, TrafficResult, Verdict, WatchResult,
-};
+use super::capacity::CapacityResult;
+use super::compare::CompareResult;
+use super::fleet::Fleet;
+use super::run::RunResult;
+use super::sweep::SweepResult;
+use super::traffic::TrafficResult;
+use super::verdict::Verdict;
+use super::watch::WatchResult;
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema, derive_more::From)]
 #[serde(untagged)]

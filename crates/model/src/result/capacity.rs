@@ -1,11 +1,17 @@
-//! What came of a capacity search.
+//! The result of a capacity search.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Breach, Headroom, Judgement, Kind, RunResult, Setup, TrialRecord, Verdict};
+use super::fleet::Fleet;
+use super::kind::Kind;
+use super::run::RunResult;
+use super::setup::Setup;
+use super::traffic::Headroom;
+use super::trial::{Breach, TrialRecord};
+use super::verdict::{Judgement, Verdict};
 
-/// The result of `plimsoll capacity`. A figure that was not measured is null.
+/// The result of `plimsoll capacity`. A metric that was not measured is null.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CapacityResult {
     /// The version of this format.
@@ -16,24 +22,24 @@ pub struct CapacityResult {
     /// Whether a signal ended the search.
     pub interrupted: bool,
     #[serde(flatten)]
-    pub fleet: super::Fleet,
+    pub fleet: Fleet,
     /// The time under load, in all trials together.
     pub seconds: f64,
-    /// What the first trial was asked for; the others differ from it in their load.
+    /// The settings of the first trial. The others differ only in their load.
     pub setup: Option<Setup>,
     pub capacity: Capacity,
-    /// The capacity beside the real peak, if `--traffic` named a log.
+    /// The capacity compared with the real peak, if `--traffic` named a log.
     #[serde(default)]
     pub headroom: Option<Headroom>,
     /// Each requirement, defaults included, judged at the capacity, or at the lowest rate tried if there is none.
     pub requirements: Vec<Judgement>,
-    /// The bottleneck is what gives way above the capacity; the trust is that of the capacity.
+    /// The bottleneck is from a run above the capacity, and the trust from the run at the capacity.
     pub verdict: Verdict,
-    /// Every trial, in the order run.
+    /// Every trial, in order.
     pub trials: Vec<TrialRecord>,
     /// The run that confirmed the capacity.
     pub at_capacity: Option<Box<RunResult>>,
-    /// The run that shows what gives way.
+    /// The run that shows the bottleneck.
     pub beyond: Option<Box<RunResult>>,
 }
 
@@ -44,7 +50,7 @@ impl CapacityResult {
         self.trials.iter().rfind(|trial| trial.started_at == began)
     }
 
-    /// Whether a capacity was found, or a rate had held when the time was up, and every requirement held.
+    /// Whether a capacity was found, or a rate had passed when the time was up, and every requirement was met.
     pub fn passed(&self) -> bool {
         let Capacity { per_second, low, limit, .. } = self.capacity;
         per_second.or(low.filter(|_| limit == Limit::MaxTime)).is_some()
@@ -58,14 +64,14 @@ pub struct Capacity {
     /// The highest rate that was served within the requirements for the whole of the confirming run.
     pub per_second: Option<f64>,
     /// 2% below the answer, which is how far searches of a steady server differ. With no answer, the highest rate
-    /// that held for a short trial.
+    /// that passed a short trial.
     pub low: Option<f64>,
     /// The lowest rate above it that failed twice; or, if an overloaded trial served more than that,
     /// 2% above what it served. Null when the server's limit was not reached.
     pub high: Option<f64>,
-    /// Whether the search ended for a reason that is not the server's, so that the server may take more.
+    /// Whether the search ended before the server's limit, so that the capacity may be higher.
     pub at_least: bool,
-    /// Why some trials disagree with `low` and `high`, in words; null when none does.
+    /// Why some trials disagree with `low` and `high`. Null when none does.
     #[serde(default)]
     pub disagreement: Option<String>,
     pub limit: Limit,
@@ -80,26 +86,26 @@ pub struct Capacity {
 pub enum Limit {
     /// The server completes no more, and a queue grows.
     Throughput,
-    /// A requirement on failures.
+    /// A requirement on errors.
     Errors,
     /// A requirement on latency.
     Latency,
-    /// The generator could send no more.
+    /// The load generator could send no more.
     Generator,
-    /// The highest rate that the search was allowed.
+    /// `--max-rate` was reached.
     Ceiling,
-    /// The server did not answer, or stopped answering.
+    /// The server did not respond, or stopped responding.
     NoAnswer,
-    /// The search was cut short, or the trials never agreed.
+    /// The search was interrupted, or the trials never agreed.
     Unsettled,
-    /// The time that the search was allowed.
+    /// `--max-time` was reached.
     MaxTime,
 }
 
-/// The capacity in the terms of a site's owner. Where no step fetches a page, each step is taken for one.
+/// The capacity in pages and visits. If no step fetches a page, each step counts as one page.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Audience {
-    /// Assumed: how many times the day's mean rate its busiest moment is.
+    /// Assumed: the ratio of a day's peak rate to its mean.
     pub peak_to_mean: f64,
     /// Assumed.
     pub pages_per_visit: f64,

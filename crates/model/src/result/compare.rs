@@ -1,13 +1,19 @@
-//! What came of a comparison.
+//! The result of a comparison.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Capacity, Judgement, Kind, Level, RunResult, Sweep, TrialMetrics, TrialRecord, Verdict};
+use super::capacity::Capacity;
+use super::fleet::Fleet;
+use super::kind::Kind;
+use super::run::RunResult;
+use super::sweep::Sweep;
+use super::trial::{Level, TrialMetrics, TrialRecord};
+use super::verdict::{Judgement, Verdict};
 
-/// The result of `plimsoll compare`. A figure that was not measured is null.
+/// The result of `plimsoll compare`. A metric that was not measured is null.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CompareResult {
     /// The version of this format.
@@ -18,14 +24,14 @@ pub struct CompareResult {
     /// Whether a signal ended the experiment.
     pub interrupted: bool,
     #[serde(flatten)]
-    pub fleet: super::Fleet,
+    pub fleet: Fleet,
     /// The experiment's name or question.
     pub title: Option<String>,
     /// Each variant against its baseline.
     pub comparisons: Vec<Comparison>,
     /// Each requirement, judged for each variant that it applies to.
     pub requirements: Vec<VariantJudgement>,
-    /// What makes the comparison less than fair, in words.
+    /// Reasons why the comparison may be unfair.
     pub warnings: Vec<String>,
     /// The trust is the worst of any variant's; the bottleneck is the one that all share, if they do.
     pub verdict: Verdict,
@@ -34,7 +40,7 @@ pub struct CompareResult {
 }
 
 impl CompareResult {
-    /// Whether no worker was lost, every variant has a valid result, and every requirement held.
+    /// Whether no worker was lost, every variant has a valid result, and every requirement was met.
     pub fn passed(&self) -> bool {
         !self.fleet.incomplete
             && self.verdict.is_valid()
@@ -51,7 +57,7 @@ pub struct Variant {
     pub measured: Measured,
     /// The geometric mean of its runs' throughput.
     pub per_second: Option<f64>,
-    /// The 95% interval of `per_second`; null with fewer than two runs.
+    /// The 95% confidence interval of `per_second`; null with fewer than two runs.
     pub low: Option<f64>,
     pub high: Option<f64>,
     /// The median of its runs.
@@ -60,7 +66,7 @@ pub struct Variant {
     /// Why it was not measured to the end.
     pub failure: Option<Failure>,
     pub runs: Vec<VariantRun>,
-    /// The whole result of the run with the middle throughput.
+    /// The whole result of the run with the median throughput.
     pub typical: Option<Box<RunResult>>,
 }
 
@@ -71,7 +77,7 @@ impl Variant {
     }
 }
 
-/// What stands for a variant's throughput.
+/// How a variant's throughput was measured.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Measured {
@@ -79,14 +85,14 @@ pub enum Measured {
     Capacity,
     /// The peak of a sweep.
     Sweep,
-    /// Its successes a second under this load.
+    /// Its successes per second under this load.
     Load(Level),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
     pub cause: String,
-    /// Names the private file that has what its commands printed. Empty when they printed nothing.
+    /// Names the private file that has its commands' output. Empty when they printed nothing.
     pub output: String,
 }
 
@@ -110,7 +116,7 @@ pub struct VariantRun {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Cooldown {
     pub seconds: f64,
-    /// What was still amiss when the time ran out, in words.
+    /// Why a machine was still not idle or cool when the time ran out.
     pub unrest: Option<String>,
 }
 
@@ -123,7 +129,7 @@ pub struct Comparison {
     pub throughput: Ratio,
     /// By percentile: `p50`, `p90`, `p95` and `p99`. Here a ratio below 1 is `faster`.
     pub latency: BTreeMap<String, Ratio>,
-    /// The step of both sweeps that `latency` and the figures in `differences` are from. Null unless both variants
+    /// The step of both sweeps that `latency` and the values in `differences` are from. Null unless both variants
     /// were swept, with a step in common.
     #[serde(default)]
     pub common_step: Option<Level>,
@@ -132,15 +138,15 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
 }
 
-/// A variant's figure divided by the baseline's.
+/// A variant's value divided by the baseline's.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ratio {
     pub ratio: Option<f64>,
-    /// The 95% interval.
+    /// The 95% confidence interval.
     pub low: Option<f64>,
     pub high: Option<f64>,
     pub outcome: Outcome,
-    /// When the outcome is unclear, about how many repeats in all would settle it.
+    /// When the outcome is unclear, about how many repeats in total would decide it.
     pub repeats_needed: Option<u32>,
 }
 
@@ -152,7 +158,7 @@ pub enum Outcome {
     Slower,
     /// The interval lies within ±3%.
     Same,
-    /// The interval holds both no difference and one of more than 3%.
+    /// The interval includes both no difference and one of more than 3%.
     #[default]
     Unclear,
 }
@@ -165,7 +171,7 @@ pub enum Basis {
     Rounds(u32),
     /// The spread of each side's runs, which were not interleaved.
     SeparateRuns,
-    /// One run a side shows no spread, so this standard deviation between runs was assumed, as a share.
+    /// With one run per side, this relative standard deviation between runs was assumed.
     AssumedNoise(f64),
 }
 
@@ -177,20 +183,20 @@ pub struct Difference {
     pub subject: Option<String>,
     pub baseline: Option<f64>,
     pub variant: Option<f64>,
-    /// The difference in words.
+    /// The difference as text.
     pub text: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum DifferenceId {
-    /// A tier's CPU for each request, in µs.
+    /// A tier's CPU time per request, in µs.
     Cpu,
     /// A tier's memory, in bytes.
     Memory,
-    /// New connections for each request: ours, or those that a tier accepted.
+    /// New connections per request: plimsoll's, or those that a tier accepted.
     Connections,
-    /// Full TLS handshakes for each request.
+    /// Full TLS handshakes per request.
     Handshakes,
     /// The mean size of a body, in bytes.
     #[serde(rename = "reply-size")]

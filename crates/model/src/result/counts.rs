@@ -1,4 +1,4 @@
-//! Counts of what crossed the wire.
+//! Counts of requests, connections and bytes.
 
 use std::collections::BTreeMap;
 
@@ -8,34 +8,34 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Requests {
-    /// Attempts begun, failed connects included. Always `ok` + `failed` + `unfinished`.
+    /// Requests started, including those that failed to connect. Always `ok` + `failed` + `unfinished`.
     pub sent: u64,
     pub ok: u64,
     pub failed: u64,
     /// In flight when the run ended. These are not failures.
     pub unfinished: u64,
-    /// Due in an open model, and never begun.
+    /// Scheduled in an open model, and never started.
     pub unsent: u64,
-    /// Times that an idempotent request was sent again because the server had closed a kept connection, or any
+    /// Retries: of an idempotent request because the server had closed a keep-alive connection, or of any
     /// request because an HTTP/2 server had said that it would not process it.
     pub retried: u64,
-    /// Those of the retries that the close of an idle connection does not explain: the server dropped or refused a
+    /// The retries that the close of an idle connection does not explain: the server dropped or refused a
     /// request without notice. A client that does not retry would have seen an error.
     #[serde(default)]
     pub dropped: u64,
-    /// Of all successes that came in the measured time, though the warm-up began some. Null when none was measured.
+    /// Counts every success in the measured time, including those started in the warm-up. Null if it was not measured.
     pub ok_per_second: Option<f64>,
 }
 
 impl Requests {
-    /// Failed requests as a share of those that ended.
+    /// Failed requests as a share of those that finished.
     pub fn failed_share(&self) -> Option<f64> {
         let finished = self.ok + self.failed;
         (finished > 0).then(|| self.failed as f64 / finished as f64)
     }
 }
 
-/// An HTTP status. It is saved as text, being the key of a map.
+/// An HTTP status. It is saved as a string, because it is the key of a map.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Status(pub u16);
@@ -92,9 +92,9 @@ pub enum ErrorKind {
     /// A response did not meet a step's checks or lacked what was to be extracted, or a request could not be made
     /// from its template.
     Check,
-    /// Redirects did not end, or one led nowhere.
+    /// There were too many redirects, or one had no usable location.
     Redirect,
-    /// The generator ran out of descriptors, ports or memory.
+    /// The load generator ran out of file descriptors, ports or memory.
     Generator,
 }
 
@@ -102,11 +102,11 @@ pub enum ErrorKind {
 pub struct Connections {
     /// TCP connections established.
     pub opened: u64,
-    /// Those that the server ended, or said that it would end, after a response, though asked to keep them.
+    /// Those that the server closed, or said that it would close, after a response, although keep-alive was asked for.
     pub closed_by_server: u64,
-    /// Those given up because the server sent bytes that belonged to no response.
+    /// Those closed because the server sent bytes that belonged to no response.
     pub stray_bytes: u64,
-    /// Those closed while their user was thinking, because descriptors were running out.
+    /// Those closed during their user's think time, because file descriptors were running out.
     #[serde(default)]
     pub closed_for_room: u64,
     /// Full TLS handshakes.
@@ -119,13 +119,13 @@ pub struct Connections {
 pub struct Bytes {
     /// Bodies of complete responses, after de-chunking and before decompression.
     pub body: u64,
-    /// All that was read from the sockets: heads, bodies and TLS records.
+    /// All that was read from the sockets: headers, bodies and TLS records.
     pub received: u64,
     /// All that was written to the sockets.
     pub sent: u64,
 }
 
-/// What the heads of successful responses said.
+/// What the headers of successful responses said.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, AddAssign, Serialize, Deserialize, JsonSchema)]
 pub struct Responses {
     /// Responses that a cache marked as served from its store.
@@ -136,7 +136,7 @@ pub struct Responses {
     pub encoded: u64,
 }
 
-/// What the two sides settled on, over the whole run, warm-up included.
+/// What the client and the server negotiated, over the whole run including the warm-up.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Negotiated {
     /// Connections established, by the server's address.
@@ -165,4 +165,23 @@ pub struct TlsSession {
     /// Whether the server asked for a client certificate, and none was given.
     #[serde(default)]
     pub lacks_client_certificate: bool,
+}
+
+/// How many requests, steps or pages finished, and how many of those failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Outcomes {
+    /// What was counted, in the singular.
+    pub noun: &'static str,
+    pub failed: u64,
+    pub ended: u64,
+}
+
+impl Outcomes {
+    pub fn new(noun: &'static str, ok: u64, failed: u64) -> Self {
+        Self { noun, failed, ended: ok.saturating_add(failed) }
+    }
+
+    pub fn failed_share(&self) -> Option<f64> {
+        (self.ended > 0).then(|| self.failed as f64 / self.ended as f64)
+    }
 }

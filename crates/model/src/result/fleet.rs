@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::generator::Generator;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Fleet {
     /// The workers that sent the load. Omitted if plimsoll sent the load itself.
@@ -94,7 +96,7 @@ impl Worker {
     /// Whether it started requests late enough to show in their latencies.
     pub fn lags(&self) -> bool {
         let lag = self.lag_p50_ms.zip(self.lag_p99_ms);
-        self.sent >= 20 && lag.is_some_and(|(p50, p99)| super::Generator::is_late(p50, p99))
+        self.sent >= 20 && lag.is_some_and(|(p50, p99)| Generator::is_late(p50, p99))
     }
 
     /// Its state, in one word.

@@ -1,14 +1,13 @@
-//! The generator's measurements of itself.
+//! The load generator's measurements of itself.
 
+use plimsoll_metrics::Distribution;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Distribution;
-
-/// How the generator fared, which decides whether the other figures describe the server.
+/// The load generator's own metrics, which show whether the other metrics describe the server.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Generator {
-    /// The I/O back end used: `uring` or `poll`.
+    /// The I/O driver used: `uring` or `poll`.
     pub io: String,
     /// Why io_uring was not used, when the choice was automatic.
     pub io_fallback: Option<String>,
@@ -21,27 +20,27 @@ pub struct Generator {
     pub busiest_thread_cpu: Option<f64>,
     /// The largest share of the time that one thread was ready to run and had no core.
     pub waited_for_cpu: Option<f64>,
-    /// In an open model, how late each request began, not counting any wait for a free connection.
+    /// In an open model, how late each request started, not counting any wait for a free connection.
     pub lag_ms: Distribution,
-    /// In an open model, the requests that were due while every allowed connection was busy.
+    /// In an open model, the requests that were scheduled while every allowed connection was busy.
     pub waited_for_connection: u64,
-    /// The most time that one thread lost to stalls: spells of over 50 ms in which it could not attend to its work.
+    /// The most time that one thread lost to stalls: periods of over 50 ms in which it could not run.
     pub stalled_seconds: f64,
     pub longest_stall_ms: Option<f64>,
     /// The limit on open files, after trying to raise it.
     pub descriptor_limit: Option<u64>,
-    /// What broke, when the generator could not go on.
+    /// Why the load generator could not continue.
     pub fault: Option<String>,
 }
 
 impl Generator {
-    /// How a `fault` begins that is the user's Lua script's.
+    /// The prefix of a `fault` in the user's Lua script.
     pub const SCRIPT_FAULT: &str = "the script failed: ";
 
     /// The subject of the finding about such a fault.
     pub const SCRIPT_SUBJECT: &str = "script";
 
-    /// Whether requests that began so many milliseconds late were not sent as asked.
+    /// Whether requests that started this late were not sent as scheduled.
     pub fn is_late(lag_p50_ms: f64, lag_p99_ms: f64) -> bool {
         lag_p50_ms >= 5.0 || lag_p99_ms >= 100.0
     }

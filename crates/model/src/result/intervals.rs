@@ -1,13 +1,13 @@
-//! The latency's samples over time, in a size that does not depend on the length of the run.
+//! The latency samples over time, in a size that does not depend on the length of the run.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::histogram::{Histogram, Packed};
 
-const MOST_INTERVALS: usize = 64;
+const MAX_INTERVALS: usize = 64;
 
-/// A stretch of the measured time, with the samples of the requests that ended in it.
+/// An interval of the measured time, with the samples of the requests that finished in it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LatencyInterval {
     /// Its start, in seconds from the start of the measured time.
@@ -18,14 +18,14 @@ pub struct LatencyInterval {
 }
 
 impl LatencyInterval {
-    /// Adds the next second. All intervals but the last are of one length, which doubles when they grow too many.
+    /// Adds the next second. All intervals but the last have the same length, which doubles when there are too many.
     pub fn append(intervals: &mut Vec<Self>, at: f64, seconds: f64, latency: &Histogram) {
         let length = intervals.first().map_or(0.0, |first| first.seconds);
         match intervals.last_mut() {
             Some(last) if last.seconds < length => last.extend(seconds, latency),
             _ => intervals.push(Self { at, seconds, latency: latency.clone().into() }),
         }
-        if intervals.len() > MOST_INTERVALS {
+        if intervals.len() > MAX_INTERVALS {
             let merged = |pair: &[Self]| {
                 let mut both = pair[0].clone();
                 pair[1..].iter().for_each(|next| both.extend(next.seconds, &next.latency.clone().into()));

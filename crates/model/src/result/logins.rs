@@ -10,12 +10,12 @@ pub struct Logins {
     pub before: u64,
     /// How long the load waited for them.
     pub before_seconds: f64,
-    /// Requests among them that a busy server failed, and that were sent again. They are in `once`, and are not
-    /// held against a requirement.
+    /// Requests among them that a busy server failed, and that were retried. They are in `once`, and do not
+    /// count against a requirement.
     pub repeated_requests: u64,
-    /// Those begun in the measured time, by users who were added or who tried again.
+    /// Those started in the measured time, by users who were added or who tried again.
     pub during: u64,
-    /// How long those waited for the server, all together.
+    /// How long those waited for the server, in total.
     pub during_seconds: f64,
 }
 

@@ -6,14 +6,22 @@ use plimsoll_metrics::{Distribution, Series};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Bytes, CacheTimes, Connections, ErrorKind, Generator, Negotiated, Part, PartKind, Requests, Responses,
-    Setup, Skipped, Status,
-};
-use crate::Histogram;
-use crate::requirement::{Monitored, Statistic};
+use super::counts::{Bytes, Connections, ErrorKind, Negotiated, Outcomes, Requests, Responses, Status};
+use super::crash::Crash;
+use super::fleet::Fleet;
+use super::generator::Generator;
+use super::intervals::LatencyInterval;
+use super::latency::{Histograms, Phases, Waiting};
+use super::logins::Logins;
+use super::logs::Logs;
+use super::parts::{CacheTimes, Part, PartKind, Skipped};
+use super::server_side::ServerSide;
+use super::setup::Setup;
+use super::silences::Silences;
+use super::stack::Stack;
+use crate::requirement::{ALL_STEPS, Monitored};
 
-/// The figures of one run. They leave out the warm-up, except where they say otherwise.
+/// The metrics of one run. They exclude the warm-up, unless they say otherwise.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Measurement {
     pub setup: Setup,
@@ -30,43 +38,43 @@ pub struct Measurement {
     pub statuses: BTreeMap<Status, u64>,
     /// Failed requests by kind. They add up to `requests.failed`.
     pub errors: BTreeMap<ErrorKind, u64>,
-    /// The first error of each kind, in words.
+    /// The message of the first error of each kind.
     pub error_examples: BTreeMap<ErrorKind, String>,
-    /// Successes and timeouts. In an open model, from the moment that the request was due.
+    /// The latency of successful requests and timeouts. In an open model, from when the request was scheduled.
     pub latency_ms: Distribution,
-    /// Lower bounds, by figure of `latency_ms`, where the waits of unfinished and unsent requests raise it.
+    /// A lower bound for each statistic of `latency_ms` that the waits of unfinished and unsent requests would raise.
     pub latency_at_least_ms: BTreeMap<String, f64>,
-    /// The same requests as `latency_ms`, from the moment that each was begun.
+    /// The same requests as `latency_ms`, from when each was really started.
     pub service_ms: Distribution,
-    /// Failures other than timeouts, kept apart so that they cannot flatter the latency.
+    /// Failures other than timeouts, kept separate so that they cannot make the latency look better.
     pub failure_ms: Distribution,
     pub phases_ms: Phases,
     pub waiting: Waiting,
     #[serde(default)]
-    pub silences: super::Silences,
+    pub silences: Silences,
     pub connections: Connections,
     pub bytes: Bytes,
     #[serde(rename = "replies")]
     pub responses: Responses,
     pub negotiated: Negotiated,
-    /// With workers, it is of all their threads.
+    /// With workers, it covers all their threads.
     pub generator: Generator,
     #[serde(flatten)]
-    pub fleet: super::Fleet,
+    pub fleet: Fleet,
     /// The machines and processes behind the target. Null when watching was turned off.
     #[serde(default)]
-    pub stack: Option<super::Stack>,
+    pub stack: Option<Stack>,
     /// What the server logged. Empty when no log was read.
     #[serde(default)]
-    pub logs: super::Logs,
+    pub logs: Logs,
     /// Null when there was no warm-up.
     pub warmup: Option<Warmup>,
     /// The requests of `once` steps. Null when there were none.
     #[serde(default)]
     pub once: Option<Warmup>,
-    /// When the `once` steps were run. Null when `once` is.
+    /// When the `once` steps were run. Null when there were none.
     #[serde(default)]
-    pub logins: Option<super::Logins>,
+    pub logins: Option<Logins>,
     /// All scenarios together. Null for a single fixed request.
     #[serde(default)]
     pub iterations: Option<Part>,
@@ -78,7 +86,7 @@ pub struct Measurement {
     /// Requests, pages and groups, in the order of the plan.
     #[serde(default)]
     pub steps: Vec<Part>,
-    /// Where redirects and assets led that load was not allowed to follow.
+    /// The origins of redirects and assets that were not fetched, because load was not allowed to go there.
     #[serde(default)]
     pub skipped: Vec<Skipped>,
     /// Null when no cache marked a response.
@@ -86,8 +94,8 @@ pub struct Measurement {
     pub cache_ms: Option<CacheTimes>,
     /// Null without a crash test.
     #[serde(default)]
-    pub crash: Option<super::Crash>,
-    /// The requirements that were judged once a second.
+    pub crash: Option<Crash>,
+    /// The requirements that were judged every second.
     #[serde(default)]
     pub monitored: Vec<Monitored>,
     /// The series of metrics that have no field of their own. Left out when there are none.
@@ -96,15 +104,15 @@ pub struct Measurement {
     /// One entry for each second of the measured time. The last may be shorter.
     pub series: Vec<Second>,
     pub histograms: Histograms,
-    /// `histograms.latency` again, second by second. In a long run neighbours are merged, to keep it to 64.
+    /// `histograms.latency` again, second by second. In a long run, adjacent entries are merged to keep it to 64.
     #[serde(default)]
-    pub latency_intervals: Vec<super::LatencyInterval>,
+    pub latency_intervals: Vec<LatencyInterval>,
 }
 
 impl Measurement {
-    pub fn server_side(&self) -> super::ServerSide<'_> {
+    pub fn server_side(&self) -> ServerSide<'_> {
         let Self { started_at, seconds, .. } = *self;
-        super::ServerSide { started_at, seconds, stack: self.stack.as_ref(), logs: &self.logs }
+        ServerSide { started_at, seconds, stack: self.stack.as_ref(), logs: &self.logs }
     }
 
     /// Successes per second, in the unit of the load: iterations for a plan or a page, and otherwise requests.
@@ -121,19 +129,19 @@ impl Measurement {
     pub fn whole(&self) -> Warmup {
         let Self { requests, bytes, .. } = *self;
         let mut whole = Warmup { requests, bytes, statuses: self.statuses.clone(), ..Warmup::default() };
-        for apart in self.warmup.iter().chain(&self.once) {
-            apart
+        for separate in self.warmup.iter().chain(&self.once) {
+            separate
                 .statuses
                 .iter()
                 .for_each(|(status, count)| *whole.statuses.entry(*status).or_default() += count);
-            whole.requests.sent += apart.requests.sent;
-            whole.requests.retried += apart.requests.retried;
-            whole.bytes += apart.bytes;
+            whole.requests.sent += separate.requests.sent;
+            whole.requests.retried += separate.requests.retried;
+            whole.bytes += separate.bytes;
         }
         whole
     }
 
-    /// The failed requests of `once` steps, less those that were sent again before the load.
+    /// The failed requests of `once` steps, except those that were retried before the load.
     pub fn failed_once(&self) -> u64 {
         let failed = self.once.as_ref().map_or(0, |once| once.requests.failed);
         failed.saturating_sub(self.logins.map_or(0, |logins| logins.repeated_requests))
@@ -146,7 +154,7 @@ impl Measurement {
         Some(logins / (logins + seconds(&self.service_ms) + seconds(&self.failure_ms)))
     }
 
-    /// For how long a scenario ran. One with a load of its own may end before the others.
+    /// How long a scenario ran. One with a load of its own may end before the others.
     pub fn seconds_of(&self, scenario: &str) -> f64 {
         let mut scenarios = self.setup.script.iter().flat_map(|script| &script.scenarios);
         scenarios
@@ -168,7 +176,7 @@ impl Measurement {
         self.steps.iter().filter(|step| matches!(step.kind, PartKind::Request | PartKind::Page) && !step.once)
     }
 
-    /// The scenarios, groups and steps that a requirement with this name is about, as one.
+    /// The scenarios, groups and steps that a requirement with this name applies to, merged.
     pub fn part(&self, name: &str) -> Option<Part> {
         let named = |parts| {
             let found = <[Part]>::iter(parts).filter(|part| part.answers_to(name));
@@ -182,17 +190,79 @@ impl Measurement {
             .or_else(|| self.steps_named(name))
     }
 
+    /// All steps that send requests, merged. `None` for a single fixed request.
+    pub fn all_steps(&self) -> Option<Part> {
+        let mut all = Part::total(ALL_STEPS, self.fetches(), self.seconds)?;
+        // Iterations that were never started belong to no step, so their waits are only among those of the requests.
+        if self.requests.unsent > all.unfinished {
+            all.waiting = self.histograms.waiting.clone();
+            all.summarise(self.seconds);
+        }
+        Some(all)
+    }
+
+    /// The same, if redirects or assets make a step more than one request. The run's latency and rate are then these,
+    /// because the fast, successful requests of a slow or failed step would hide it.
+    pub fn whole_steps(&self) -> Option<Part> {
+        let is_several = |step: &Part| step.kind == PartKind::Page || step.requests > step.begun;
+        self.fetches().any(is_several).then(|| self.all_steps()).flatten()
+    }
+
+    /// The steps that a requirement on a [total](Part::is_among) applies to, merged. `once` steps add to its counts, but
+    /// must not affect its latency or its rate.
+    fn steps_named(&self, name: &str) -> Option<Part> {
+        let named = || self.steps.iter().filter(|step| !step.once && step.is_among(name));
+        let mut all = match name {
+            ALL_STEPS => self.all_steps()?,
+            _ => Part::total(
+                name,
+                named(),
+                named().map(|step| self.seconds_of(&step.scenario)).fold(0.0, f64::max),
+            )?,
+        };
+        for once in self.steps.iter().filter(|step| step.once && step.is_among(name)) {
+            all.merge(&Part {
+                begun: once.begun,
+                ok: once.ok,
+                failed: once.failed,
+                statuses: once.statuses.clone(),
+                ..Part::default()
+            });
+        }
+        Some(all)
+    }
+
+    /// The noun for its steps.
+    pub fn step_noun(&self) -> &'static str {
+        if self.fetches().all(|step| step.kind == PartKind::Page) { "page" } else { "step" }
+    }
+
+    /// Of requests, pages and steps, whichever has the highest error rate. Failures of `once` steps are counted
+    /// separately everywhere else, but must not pass unnoticed here.
+    pub fn worst_outcomes(&self) -> Outcomes {
+        let requests = Outcomes::new("request", self.requests.ok, self.requests.failed + self.failed_once());
+        let pages = self.pages.as_ref().map(|pages| Outcomes::new("page", pages.ok, pages.failed));
+        let steps = self.iterations.as_ref().map(|iterations| {
+            let (ok, failed) =
+                self.fetches().fold((0, 0), |sum, step| (sum.0 + step.ok, sum.1 + step.failed));
+            // An iteration can also fail in its `once` steps, or in a step that sends nothing.
+            Outcomes::new("step", ok, failed.max(iterations.failed))
+        });
+        let worse = |a: Outcomes, b: Outcomes| if b.failed_share() > a.failed_share() { b } else { a };
+        pages.into_iter().chain(steps).fold(requests, worse)
+    }
+
     /// The requirement that stopped the run, as it was written.
     pub fn stopped_by(&self) -> Option<&str> {
         let stopped = |record: &&Monitored| record.failure.is_some_and(|failure| failure.stopped_the_run);
         self.monitored.iter().find(stopped).map(|record| &record.requirement[..])
     }
 
-    /// For how long the server had been silent at the end, if that is far longer than any of its responses took.
+    /// How long the server had not responded at the end, if that is far longer than any of its responses took.
     pub fn hung_for_ms(&self) -> Option<f64> {
-        const SHORTEST_HANG_MS: f64 = 500.0;
+        const MIN_HANG_MS: f64 = 500.0;
         let slowest_response = self.phases_ms.first_byte.max? + self.phases_ms.transfer.max?;
-        self.waiting.silent_ms.filter(|silent| *silent >= SHORTEST_HANG_MS.max(2.0 * slowest_response))
+        self.waiting.silent_ms.filter(|silent| *silent >= MIN_HANG_MS.max(2.0 * slowest_response))
     }
 
     /// The count of complete responses whose status is in `range`.
@@ -208,46 +278,22 @@ pub enum EndedBy {
     /// The time was up.
     #[default]
     Time,
-    /// The requests asked for were all sent and had all ended.
+    /// The requested number of requests had been sent and had finished.
     Count,
     /// Every row of a data file that may be used only once had been taken.
     Data,
-    /// A rule of the test's own: a `stop` step, a script's `thread:stop()`, a limit on failures, or a
+    /// The test stopped itself: a `stop` step, a script's `thread:stop()`, a limit on failures, or a
     /// requirement with `else stop`.
     Rule,
-    /// It was told to stop.
+    /// A signal stopped it.
     Signal,
     /// No connection could be made at all.
     Unreachable,
-    /// The generator broke down, or a worker was lost; `generator.fault` says how.
+    /// The load generator could not continue, or a worker was lost. `generator.fault` says why.
     Fault,
 }
 
-/// Where a request's time goes.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Phases {
-    /// The TCP handshake, for each connection.
-    pub connect: Distribution,
-    /// The TLS handshake, for each connection.
-    pub tls: Distribution,
-    /// From the request's first byte out to the response's first byte in, for each success.
-    pub first_byte: Distribution,
-    /// From the response's first byte to its last, for each success.
-    pub transfer: Distribution,
-}
-
-/// Requests that had no response when the run ended.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Waiting {
-    /// The longest that an unfinished or unsent request had waited.
-    pub oldest_ms: Option<f64>,
-    /// Unfinished requests whose connection was not ready yet, so that the server cannot have seen them.
-    pub connecting: u64,
-    /// For how long, up to the end, requests had been out and no response at all had come.
-    pub silent_ms: Option<f64>,
-}
-
-/// Requests that are counted apart: those begun during the warm-up, or those of `once` steps.
+/// Requests that are counted separately: those started during the warm-up, or those of `once` steps.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Warmup {
     pub seconds: f64,
@@ -261,7 +307,7 @@ pub struct Warmup {
     pub bytes: Bytes,
 }
 
-/// One second of the run. A request is `sent` in the second that it began, and the rest in the one that it ended.
+/// One second of the run. A request counts as `sent` when it starts, and in the other fields when it finishes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Second {
     /// Its start, in seconds from the start of the measured time.
@@ -271,9 +317,9 @@ pub struct Second {
     pub sent: u64,
     pub ok: u64,
     pub failed: u64,
-    /// Requests begun and not ended, at its end.
+    /// Requests in flight at its end.
     pub in_flight: u64,
-    /// Requests due and not begun, at its end.
+    /// Requests that were scheduled and not yet started at its end.
     pub backlog: u64,
     /// Connections open at its end.
     pub connections: u64,
@@ -281,76 +327,13 @@ pub struct Second {
     #[serde(default)]
     pub users: u64,
     pub bytes_received: u64,
-    /// The least latency. While it stays high, every request is waiting in a queue.
+    /// The minimum latency. While it stays high, every request is waiting in a queue.
     #[serde(default)]
     pub min_ms: Option<f64>,
     pub p50_ms: Option<f64>,
     pub p90_ms: Option<f64>,
     pub p99_ms: Option<f64>,
     pub max_ms: Option<f64>,
-    /// The share of a core that the generator's busiest thread used.
+    /// The share of a core that the load generator's busiest thread used.
     pub generator_cpu: Option<f64>,
-}
-
-plimsoll_metrics::fixed_histograms! {
-    /// The samples behind each distribution, for other percentiles and for merging.
-    #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-    pub struct Histograms {
-        latency,
-        service,
-        failure,
-        connect,
-        tls,
-        first_byte,
-        transfer,
-        /// The generator's own delay in beginning each request of an open model.
-        lag,
-        /// How long each unfinished and unsent request had waited when the run ended, the warm-up's included.
-        waiting,
-        /// How long each connection that never got a byte of a response had waited, at its timeout or the run's end.
-        unanswered,
-        /// The latency of successes that a cache marked as hits.
-        #[serde(default)]
-        cache_hit,
-        #[serde(default)]
-        cache_miss,
-    }
-}
-
-impl Histograms {
-    /// A statistic of the latency, in milliseconds.
-    pub fn latency_ms(&self, statistic: Statistic) -> Option<f64> {
-        statistic.of(&self.latency)
-    }
-
-    /// The same with each wait taken as a latency. The true figure for all requests is at least this.
-    pub fn latency_with_waits_ms(&self, statistic: Statistic) -> Option<f64> {
-        statistic.of(&self.latency_with_waits())
-    }
-
-    /// The same, if the waits raise it by more than a bucket's rounding could.
-    pub fn lower_bound_ms(&self, statistic: Statistic) -> Option<f64> {
-        self.latency_with_waits_ms(statistic).filter(|bound| is_raised(self.latency_ms(statistic), *bound))
-    }
-
-    /// The figures that the waits raise by more than a bucket's rounding could, with their lower bounds.
-    pub fn raised_by_waits(&self) -> BTreeMap<String, f64> {
-        let bounds = self.latency_with_waits().distribution().named();
-        (bounds.into_iter().zip(self.latency.distribution().named()))
-            .filter_map(|((name, bound), (_, finished))| {
-                let bound = bound.filter(|bound| is_raised(finished, *bound))?;
-                Some((name.to_owned(), bound))
-            })
-            .collect()
-    }
-
-    fn latency_with_waits(&self) -> Histogram {
-        let mut all = self.latency.clone();
-        all.merge(&self.waiting);
-        all
-    }
-}
-
-fn is_raised(finished_ms: Option<f64>, bound_ms: f64) -> bool {
-    finished_ms.is_none_or(|ms| bound_ms > ms * 1.01 + 0.001)
 }

@@ -1,11 +1,14 @@
-//! The figures of a plan's scenarios, groups and steps.
+//! The metrics of a plan's scenarios, groups and steps.
 
 use std::collections::BTreeMap;
 
+use plimsoll_metrics::Distribution;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, ErrorKind, Histograms, Status};
+use super::counts::{ErrorKind, Status};
+use super::latency::Histograms;
+use crate::requirement::{ALL_STEPS, STEPS_AND_GROUPS};
 use crate::{Histogram, show};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -21,38 +24,38 @@ pub enum PartKind {
     Scenario,
 }
 
-/// Something that users do again and again. Each time is counted once, however many requests it takes.
+/// A scenario, group or step. Each execution is counted once, however many requests it takes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Part {
     pub kind: PartKind,
     pub name: String,
     pub scenario: String,
-    /// It is among the `once` steps, which are counted apart and in the warm-up too.
+    /// It is among the `once` steps, which are counted separately and in the warm-up too.
     pub once: bool,
     /// Always `ok` + `failed` + `unfinished`.
     pub begun: u64,
     pub ok: u64,
     pub failed: u64,
-    /// Under way when the run ended.
+    /// In progress when the run ended.
     pub unfinished: u64,
-    /// Successes that began in the warm-up and ended in the measured time. Only the rate counts them.
+    /// Successes that started in the warm-up and finished in the measured time. Only the rate counts them.
     pub late_ok: u64,
     /// Over the time that its scenario ran.
     pub ok_per_second: Option<f64>,
     /// The requests that it sent, with redirects and assets.
     pub requests: u64,
-    /// Failed times, by the kind of the first error in each.
+    /// Failed executions, by the kind of the first error in each.
     pub errors: BTreeMap<ErrorKind, u64>,
     pub error_example: Option<String>,
-    /// Times that ended, by the status of their last response after redirects. A group or a scenario has that of its
+    /// Finished executions, by the status of their last response after redirects. A group or a scenario has that of its
     /// first step to get 400 or more, or else of its last step. Assets do not count.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, u64>")]
     pub statuses: BTreeMap<Status, u64>,
-    /// From start to end, less think time, for successes and timeouts. In an open model, what begins an iteration
-    /// starts when the iteration was due.
+    /// From start to end, without think time, for successes and timeouts. In an open model, the first step of an
+    /// iteration is timed from when the iteration was scheduled.
     pub latency_ms: Distribution,
-    /// Lower bounds, by figure of `latency_ms`, where the waits of unfinished times raise it.
+    /// A lower bound for each statistic of `latency_ms` that unfinished executions would raise.
     pub latency_at_least_ms: BTreeMap<String, f64>,
     /// Responses that a cache on the server's side marked as served from its store.
     pub cache_hits: u64,
@@ -60,27 +63,37 @@ pub struct Part {
     pub cache_misses: u64,
     /// Assets that the user's own cache still held, so that no request was sent.
     pub assets_cached: u64,
-    /// Responses of 304 to a user that asked whether its copy was still good.
+    /// Responses with status 304 to a conditional request.
     pub not_modified: u64,
-    /// What users dropped or guessed in its responses, warm-up included. Only requests and pages have any.
+    /// What users ignored or guessed in its responses, warm-up included. Only requests and pages have any.
     #[serde(default)]
     pub notes: Vec<Note>,
     pub latency: Histogram,
     /// The times of failures other than timeouts, which `latency` leaves out.
     #[serde(default)]
     pub failure: Histogram,
-    /// How long each unfinished time had taken when the run ended.
+    /// How long each unfinished execution had taken when the run ended.
     pub waiting: Histogram,
 }
 
 impl Part {
-    /// Whether a requirement that names `name`, or `scenario/name`, is about this.
+    /// Whether a requirement that names `name`, or `scenario/name`, applies to this.
     pub fn answers_to(&self, name: &str) -> bool {
         let within = name.strip_prefix(&self.scenario).and_then(|rest| rest.strip_prefix('/'));
         self.name == name || within == Some(&self.name)
     }
 
-    /// A figure of the latency by its saved name, or its lower bound, and whether it is that.
+    /// Whether `name` is [`ALL_STEPS`] or [`STEPS_AND_GROUPS`], of the run or of its scenario, and it is one of them.
+    pub fn is_among(&self, name: &str) -> bool {
+        let within = name.strip_prefix(&self.scenario).and_then(|rest| rest.strip_prefix('/'));
+        match within.unwrap_or(name) {
+            ALL_STEPS => matches!(self.kind, PartKind::Request | PartKind::Page),
+            STEPS_AND_GROUPS => self.kind != PartKind::Scenario,
+            _ => false,
+        }
+    }
+
+    /// A statistic of the latency by its saved name, and whether the value is only a lower bound.
     pub fn millis(&self, name: &str) -> Option<(f64, bool)> {
         let finished = self.latency_ms.named().into_iter().find(|(known, _)| *known == name)?.1;
         self.latency_at_least_ms.get(name).map(|bound| (*bound, true)).or(finished.map(|ms| (ms, false)))
@@ -115,7 +128,7 @@ impl Part {
         }
     }
 
-    /// All of `parts` as one, if there are any.
+    /// All of `parts` merged, if there are any.
     pub fn total<'a>(name: &str, parts: impl IntoIterator<Item = &'a Self>, seconds: f64) -> Option<Self> {
         let mut parts = parts.into_iter();
         let mut total = Self { name: name.to_owned(), scenario: String::new(), ..parts.next()?.clone() };
@@ -129,11 +142,11 @@ impl Part {
     }
 }
 
-/// Something that failed no step, but may have changed what was sent, such as a cookie that was refused.
+/// Something that failed no step, but may have changed what was sent, such as a cookie that was rejected.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     pub text: String,
-    /// What it was first about, such as a cookie's name. May be empty.
+    /// The first case, such as a cookie's name. May be empty.
     pub example: String,
     pub count: u64,
 }
@@ -160,7 +173,7 @@ impl Note {
     }
 }
 
-/// An origin that was not named, so that redirects and assets which led there were not fetched.
+/// An origin that load was not allowed to go to, so that redirects and assets there were not fetched.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Skipped {
     /// `others` stands for all beyond the first hundred.
@@ -169,7 +182,7 @@ pub struct Skipped {
     pub example: String,
 }
 
-/// The latency of successes, by what a cache on the server's side said of them.
+/// The latency of successes, by what a cache on the server's side marked them as.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CacheTimes {
     pub hit: Distribution,

@@ -1,9 +1,9 @@
-//! A result as it is written to a file, with what it takes to repeat it.
+//! A result as it is written to a file, with what is needed to repeat it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::AnyResult;
+use super::any::AnyResult;
 
 /// What `--json` writes. Its `kind` says which sort of result it is.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -19,7 +19,7 @@ pub struct SavedResult {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Provenance {
-    /// The words of the command line, with credentials and bodies masked.
+    /// The arguments of the command line, with credentials and bodies masked.
     pub command: Vec<String>,
     /// When the command ended, in seconds since 1970-01-01 UTC.
     pub ended_at: Option<f64>,

@@ -1,4 +1,4 @@
-//! What was asked for, with credentials masked.
+//! A run's settings, with credentials masked.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::plan::script::{Fetch, OnError, Step, Visitors};
 use crate::plan::{Arrivals, Load, LoadModel, Plan, Request, Script, Work};
 
-const MOST_STEPS: usize = 50_000;
+const MAX_STEPS: usize = 50_000;
 
-/// What was asked for. Credentials are masked and bodies are left out.
+/// The run's settings. Credentials are masked and bodies are left out.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Setup {
     /// Each request as it was written, up to 50,000.
@@ -19,12 +19,12 @@ pub struct Setup {
     /// Null unless a Lua script made the requests. `steps` then has what its `wrk` table began with.
     #[serde(default)]
     pub lua: Option<LuaSetup>,
-    /// Where scenarios have loads of their own, this is all of them together at their peaks.
+    /// If scenarios have loads of their own, this is all of them together at their peaks.
     pub load: LoadSetup,
     pub http: String,
     pub keep_alive: bool,
     pub pipeline: u32,
-    /// Requests at once on an HTTP/2 connection, where that was given.
+    /// Concurrent streams per HTTP/2 connection, if that was set.
     #[serde(default)]
     pub streams: Option<u32>,
     pub timeout_seconds: f64,
@@ -60,9 +60,9 @@ pub struct ScriptSetup {
     pub visitors: Visitors,
     /// Whether some step fetches a page with its assets.
     pub pages: bool,
-    /// What an iteration amounts to.
+    /// What one iteration consists of.
     pub unit: LoadUnit,
-    /// Whether iterations were due at the times in a log.
+    /// Whether iterations were scheduled at the times in a log.
     pub replay: bool,
 }
 
@@ -83,18 +83,18 @@ pub enum LoadUnit {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ScenarioSetup {
     pub name: String,
-    /// Its part of the plan's load; null when it has a load of its own.
+    /// Its share of the plan's load; null when it has a load of its own.
     pub weight: Option<f64>,
     pub load: Option<LoadSetup>,
-    /// The longest that one iteration thinks.
+    /// The maximum think time of one iteration.
     pub think_seconds: f64,
-    /// Whether an iteration goes on after a step has failed.
+    /// Whether an iteration continues after a step has failed.
     #[serde(default)]
     pub goes_on: bool,
 }
 
 impl ScenarioSetup {
-    /// For how long it ran, in a run of so many `seconds`.
+    /// How long it ran, in a run of `seconds`.
     pub fn seconds_in(&self, seconds: f64) -> f64 {
         self.load.as_ref().and_then(|load| load.duration_seconds).map_or(seconds, |own| own.min(seconds))
     }
@@ -103,21 +103,21 @@ impl ScenarioSetup {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Model {
-    /// A number of users, each waiting for its response.
+    /// A number of virtual users, each waiting for its response.
     #[default]
     Closed,
-    /// A rate, whatever the server's pace.
+    /// An arrival rate, however slow the server is.
     Open,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LoadSetup {
     pub model: Model,
-    /// The most users of a closed model, or the limit on an open model's connections.
+    /// The maximum virtual users of a closed model, or the limit on an open model's connections.
     pub connections: u32,
-    /// An open model's highest rate, a second.
+    /// An open model's highest rate, per second.
     pub rate: Option<f64>,
-    /// The seed of Poisson arrivals; null when they are even.
+    /// The seed of Poisson arrivals; null when they are evenly spaced.
     pub poisson_seed: Option<u64>,
     /// Empty when the level never changes.
     pub stages: Vec<StageSetup>,
@@ -126,7 +126,7 @@ pub struct LoadSetup {
     pub iterations: Option<u64>,
 }
 
-/// A straight line between two levels, in users or in requests a second.
+/// A linear ramp between two levels, in virtual users or in iterations per second.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StageSetup {
     pub seconds: f64,
@@ -135,12 +135,17 @@ pub struct StageSetup {
 }
 
 impl Setup {
-    /// What a rate and a count are of: a request, a page or an iteration.
+    /// Whether a failed iteration may have left steps unsent.
+    pub fn failure_ends_iteration(&self) -> bool {
+        !self.script.as_ref().is_some_and(|script| script.scenarios.iter().all(|scenario| scenario.goes_on))
+    }
+
+    /// The unit of a rate or a count: a request, a page or an iteration.
     pub fn unit(&self) -> &'static str {
         self.script.as_ref().map_or(LoadUnit::Request, |script| script.unit).into()
     }
 
-    /// The longest that an iteration thinks.
+    /// The maximum think time of an iteration.
     pub fn think_seconds(&self) -> f64 {
         let scenarios = self.script.iter().flat_map(|script| &script.scenarios);
         let delay = self.lua.as_ref().map_or(0.0, |lua| lua.think_seconds);
@@ -156,7 +161,7 @@ impl From<&Plan> for Setup {
                 Work::Request(request) => vec![request.into()],
                 Work::Lua(lua) => vec![(&lua.request).into()],
                 Work::Script(script) => {
-                    script.fetches().into_iter().take(MOST_STEPS).map(RequestSetup::from).collect()
+                    script.fetches().into_iter().take(MAX_STEPS).map(RequestSetup::from).collect()
                 }
             },
             lua: match &plan.work {
@@ -204,13 +209,6 @@ impl From<&Fetch> for RequestSetup {
                 .collect(),
             body_bytes: fetch.body.as_ref().and_then(|body| Some(body.fixed()?.len() as u64)),
         }
-    }
-}
-
-impl Setup {
-    /// Whether a failed iteration may have left steps unsent.
-    pub fn failure_ends_iteration(&self) -> bool {
-        !self.script.as_ref().is_some_and(|script| script.scenarios.iter().all(|scenario| scenario.goes_on))
     }
 }
 

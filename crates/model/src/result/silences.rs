@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Histogram;
 
-const MOST_KEPT: usize = 32;
+const MAX_KEPT: usize = 32;
 
-/// Periods of 80 ms or more in which requests were in flight and no response came. Any time in which the generator
+/// Periods of 80 ms or more in which requests were in flight and no response came. Any time in which the load generator
 /// itself was paused is left out, as are the waits for the first response and after the last.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Silences {
@@ -24,7 +24,7 @@ pub struct Silence {
     pub ms: f64,
     /// The requests that were in flight at its end.
     pub in_flight: u64,
-    /// For how long, on average, those had already waited while others were still answered.
+    /// How long, on average, those had already waited before the silence started.
     pub waited_before_ms: f64,
 }
 
@@ -34,6 +34,6 @@ impl Silences {
     pub fn add(&mut self, silence: Silence) {
         self.lengths.record((silence.ms * 1e6) as u64, 1);
         self.longest.insert(self.longest.partition_point(|kept| kept.ms >= silence.ms), silence);
-        self.longest.truncate(MOST_KEPT);
+        self.longest.truncate(MAX_KEPT);
     }
 }

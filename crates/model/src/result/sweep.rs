@@ -1,11 +1,16 @@
-//! What came of a sweep.
+//! The result of a sweep.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Judgement, Kind, Level, RunResult, Setup, TrialMetrics, TrialRecord, Verdict};
+use super::fleet::Fleet;
+use super::kind::Kind;
+use super::run::RunResult;
+use super::setup::Setup;
+use super::trial::{Level, TrialMetrics, TrialRecord};
+use super::verdict::{Judgement, Verdict};
 
-/// The result of `plimsoll sweep`. A figure that was not measured is null.
+/// The result of `plimsoll sweep`. A metric that was not measured is null.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SweepResult {
     /// The version of this format.
@@ -16,24 +21,24 @@ pub struct SweepResult {
     /// Whether a signal ended the sweep.
     pub interrupted: bool,
     #[serde(flatten)]
-    pub fleet: super::Fleet,
+    pub fleet: Fleet,
     /// The time under load, in all trials together.
     pub seconds: f64,
-    /// What the first trial was asked for; the others differ from it in their load.
+    /// The settings of the first trial. The others differ only in their load.
     pub setup: Option<Setup>,
     pub sweep: Sweep,
     /// Each requirement: `rate` at the peak, `trusted` on the verdict, and the others in every trial.
     pub requirements: Vec<Judgement>,
     /// The bottleneck is what flattens the curve; the trust is that of the knee, or of the peak if there is none.
     pub verdict: Verdict,
-    /// Every trial, in the order run.
+    /// Every trial, in order.
     pub trials: Vec<TrialRecord>,
-    /// The middle one of the runs at the step with most throughput.
+    /// The run with the median throughput at the peak step.
     pub at_peak: Option<Box<RunResult>>,
 }
 
 impl SweepResult {
-    /// Whether some request succeeded, the result is valid, and every requirement held.
+    /// Whether some request succeeded, the result is valid, and every requirement was met.
     pub fn passed(&self) -> bool {
         self.sweep.peak.is_some()
             && self.verdict.is_valid()
@@ -41,32 +46,32 @@ impl SweepResult {
     }
 }
 
-/// The curve and its landmarks. A landmark that the steps did not reach is null.
+/// The curve and its key points. A point that the steps did not reach is null.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sweep {
     /// `knee`, in a sweep over users.
     pub knee_connections: Option<u32>,
     /// `failures.begin`, in a sweep over users.
     pub failures_begin_connections: Option<u32>,
-    /// The first step with nine tenths of the throughput at which the curve levels off.
+    /// The first step with 90% of the plateau's throughput.
     pub knee: Option<Level>,
-    /// The step with most throughput.
+    /// The step with the highest throughput.
     pub peak: Option<Level>,
     pub peak_per_second: Option<f64>,
-    /// The step from which the median latency stays half as much again as the best before it.
+    /// The step from which the median latency stays at 1.45 times its best or more.
     pub latency_degrades: Option<Level>,
     pub failures: Option<Failures>,
-    /// The last step up to which every requirement held; null also when there are none.
+    /// The last step up to which every requirement was met. Also null when there are none.
     pub requirements_hold_to: Option<Level>,
     /// Null unless an overload was asked for and run.
     pub overload: Option<Overload>,
-    /// Null unless a step brought the server down for good, which ends the sweep.
+    /// Null unless a step brought the server down permanently, which ends the sweep.
     #[serde(default)]
     pub collapse: Option<Collapse>,
     /// Null unless a trial could not be finished, as when the server died: then the load of that trial.
     #[serde(default)]
     pub broken_off_at: Option<Level>,
-    /// From the least load to the most.
+    /// In ascending order of load.
     pub steps: Vec<Step>,
 }
 
@@ -84,9 +89,9 @@ pub struct Step {
 pub struct Failures {
     /// The step from which at least 0.1% of the requests fail at every step.
     pub begin: Level,
-    /// Null when there is one failing step and it does not tell.
+    /// Null when there is one failing step and that is not enough to judge.
     pub growth: Option<Growth>,
-    /// The highest share of failures at any step.
+    /// The highest error rate at any step.
     pub worst_share: f64,
     pub worst_at: Level,
 }
@@ -94,13 +99,13 @@ pub struct Failures {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Growth {
-    /// No faster than the load: about what turning away the excess would give.
+    /// No faster than the load: about what rejecting the excess load would give.
     Gentle,
     /// Faster than the load: requests fail that the server could serve before.
     Steep,
 }
 
-/// A server that, after a heavy step, no longer managed half of what it had at the first.
+/// A server that, after a high load, no longer reached half of the first step's throughput.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Collapse {
     /// The last step measured.
@@ -110,18 +115,18 @@ pub struct Collapse {
     pub watched_seconds: f64,
 }
 
-/// A spell past the limit, then a return to a load that the server had taken well.
+/// A period of overload, then a return to a load that the server had handled well.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Overload {
     pub load: Level,
     pub seconds: f64,
-    /// The figures under the overload.
+    /// The metrics under the overload.
     pub figures: TrialMetrics,
-    /// The load dropped back to.
+    /// The load after the overload.
     pub back_to: Level,
-    /// Null when the sweep was cut short before that was known.
+    /// Null when the sweep was interrupted before that was known.
     pub recovered: Option<bool>,
-    /// From the end of the overload to the first of three healthy seconds in a row; 0 when it was well at once.
+    /// From the end of the overload to the first of three healthy seconds in a row; 0 when it recovered at once.
     pub recovery_seconds: Option<f64>,
     /// How long it was watched after the overload.
     pub watched_seconds: f64,

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Kind, Status, Trust, Verdict};
+use super::counts::Status;
+use super::kind::{FORMAT, Kind};
+use super::verdict::{Trust, Verdict};
 
-/// The result of `plimsoll traffic`. A figure that was not measured is null.
+/// The result of `plimsoll traffic`. A metric that was not measured is null.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TrafficResult {
     /// The version of this format.
@@ -16,9 +18,9 @@ pub struct TrafficResult {
     /// The version of plimsoll that read the logs.
     pub version: String,
     pub traffic: Traffic,
-    /// What the plan holds, if one was written.
+    /// What the plan contains, if one was written.
     pub plan: Option<WrittenPlan>,
-    /// How far the figures describe the site's visitors. It never names a bottleneck.
+    /// How far the logs represent the site's real traffic. It never names a bottleneck.
     pub verdict: Verdict,
 }
 
@@ -32,12 +34,12 @@ impl TrafficResult {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Traffic {
     pub requests: u64,
-    /// Lines that hold no request with a time, and are not known to be something else. They are in no other figure.
+    /// Lines that hold no request with a time, and are not known to be something else. They are in no other count.
     pub unreadable_lines: u64,
     #[serde(flatten)]
     pub rates: Rates,
     pub mix: Mix,
-    /// Requests whose user agent is that of a load tester. They are in every figure.
+    /// Requests whose user agent is that of a load tester. They are included in every count.
     pub from_load_testers: u64,
     pub files: Vec<LogFile>,
 }
@@ -56,13 +58,13 @@ pub struct Rates {
     /// The requests in the busiest minute of the clock.
     pub peak_per_minute: u64,
     pub peak_minute_at: String,
-    /// The busiest second over the mean.
+    /// The busiest second's rate divided by the mean.
     pub peak_to_mean: f64,
-    /// The busiest minute's rate over the mean. Null for less than two minutes of log.
+    /// The busiest minute's rate divided by the mean. Null for less than two minutes of log.
     pub peak_minute_to_mean: Option<f64>,
-    /// The longest run of seconds without a request.
+    /// The longest gap without a request.
     pub longest_silence_seconds: u64,
-    /// The first second of that run.
+    /// The first second of that gap.
     pub longest_silence_at: Option<String>,
     /// The length of a period. The last may be shorter; its mean is taken over this long, up to `last_at`.
     pub period_seconds: u64,
@@ -76,18 +78,18 @@ pub struct Period {
     pub peak_per_second: u64,
 }
 
-/// What was asked for, and how it was answered.
+/// The mix of requests and responses.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Mix {
     /// `other` stands for any method that is not standard, and `none` for what was not HTTP.
     pub methods: BTreeMap<String, u64>,
     #[schemars(with = "BTreeMap<String, u64>")]
     pub statuses: BTreeMap<Status, u64>,
-    /// Requests for styles, scripts, images, fonts and media, going by the path's ending.
+    /// Requests for styles, scripts, images, fonts and media, judged by the file extension.
     pub assets: u64,
     /// The sum of the sizes logged. Null if the log has none.
     pub bytes: Option<u64>,
-    /// The commonest routes, most requested first.
+    /// The most requested routes, in descending order.
     pub routes: Vec<Route>,
 }
 
@@ -102,7 +104,7 @@ pub struct Route {
     pub uncounted_at_most: u64,
 }
 
-/// What came of reading one file.
+/// The counts for one file.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct LogFile {
     pub name: String,
@@ -119,7 +121,7 @@ pub struct LogFile {
     /// Lines that are known not to be requests: headers, and the server's own messages.
     #[serde(default)]
     pub other_lines: u64,
-    /// Those of its requests whose URL the server cut short. They are in the rates, and in no route or plan.
+    /// Those of its requests whose URL the server truncated. They are in the rates, and in no route or plan.
     #[serde(default)]
     pub cut_lines: u64,
     /// Present if it is a copy of another file, in whole or in part. Those requests are counted only in the other.
@@ -155,27 +157,27 @@ pub struct UnreadableLine {
 pub struct WrittenPlan {
     pub file: String,
     pub urls: u64,
-    /// The logged requests that its URLs stand for.
+    /// The logged requests that its URLs represent.
     pub requests: u64,
-    /// Those of them whose URLs were too many to list, so that a sample stands for them.
+    /// Those of them whose URLs were too many to list, so that a sample represents them.
     pub sampled: u64,
     /// URLs in which a value that looks like a secret was masked.
     pub masked_urls: u64,
     pub left_out: LeftOut,
 }
 
-/// Logged requests that are not sent again, by the reason.
+/// Logged requests that the plan leaves out, by reason.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct LeftOut {
     /// Their method was not among those asked for.
     pub method: u64,
-    /// The server had refused them, or had switched protocols.
+    /// The server had rejected them, or had switched protocols.
     pub status: u64,
     /// They had no path that could be sent.
     pub unusable: u64,
 }
 
-/// A capacity beside the real peak in an access log.
+/// A capacity compared with the real peak in an access log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Headroom {
     /// The requests in the log's busiest second.
@@ -183,12 +185,12 @@ pub struct Headroom {
     pub peak_second_at: String,
     /// The requests in the log's busiest minute. Null for less than two minutes of log.
     pub peak_per_minute: Option<u64>,
-    /// The requests a second at the capacity, over the busiest second. Below 1, the peak is too much.
+    /// The req/s at the capacity, divided by those of the busiest second. Below 1, the peak exceeds the capacity.
     pub over_peak_second: Option<f64>,
-    /// The same over the busiest minute's rate.
+    /// The same for the busiest minute's rate.
     pub over_peak_minute: Option<f64>,
     /// The share of the log's requests that are for assets.
     pub asset_share: f64,
-    /// How far the log describes the site's visitors.
+    /// How far the log represents the site's real traffic.
     pub log_trust: Trust,
 }

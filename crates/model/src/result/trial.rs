@@ -1,4 +1,4 @@
-//! One run within a search, a sweep or a comparison, cut down to what those need.
+//! One run within a search, a sweep or a comparison, reduced to what those need.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,17 +6,20 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ErrorKind, FindingId, Part, RunResult, Trust};
+use super::counts::ErrorKind;
+use super::parts::Part;
+use super::run::RunResult;
+use super::verdict::{FindingId, Trust};
 use crate::requirement::Requirement;
 use crate::show;
 
-/// A steady load.
+/// A constant load.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {
-    /// A closed model with this many users.
+    /// A closed model with this many virtual users.
     Connections(u32),
-    /// An open model with this many iterations a second.
+    /// An open model with this many iterations per second.
     Rate(f64),
 }
 
@@ -59,19 +62,19 @@ impl fmt::Display for Level {
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Purpose {
-    /// To raise the rate until it is too much.
+    /// To raise the rate until it fails.
     Climb,
-    /// To close in on the edge.
+    /// To narrow the range that contains the capacity.
     Narrow,
-    /// To see that the answer holds for longer.
+    /// To confirm the answer in a longer trial.
     Confirm,
-    /// To see what gives way above the answer.
+    /// To find the bottleneck, at a rate above the answer.
     Beyond,
     /// To measure a step of a sweep, or a variant at a fixed load.
     Measure,
     /// To overload the server on purpose.
     Overload,
-    /// To see whether it is well again.
+    /// To check whether the server has recovered.
     Recover,
 }
 
@@ -80,7 +83,7 @@ pub enum Purpose {
 pub struct TrialRecord {
     pub purpose: Purpose,
     pub load: Level,
-    /// When it began, in seconds since 1970-01-01 UTC.
+    /// When it started, in seconds since 1970-01-01 UTC.
     pub started_at: f64,
     pub seconds: f64,
     pub figures: TrialMetrics,
@@ -96,7 +99,7 @@ pub struct TrialRecord {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Breach {
     pub kind: BreachKind,
-    /// What was seen, in words.
+    /// What was observed, as text.
     pub observed: String,
 }
 
@@ -105,38 +108,38 @@ pub struct Breach {
 pub enum BreachKind {
     /// No request succeeded.
     NoSuccess,
-    /// The generator could not send the load, so the trial says nothing against the server.
+    /// The load generator could not send the load, so the trial says nothing about the server.
     NotDelivered,
-    /// A requirement on failures did not hold.
+    /// A requirement on errors was not met.
     Errors,
-    /// Requests came faster than they were answered.
+    /// Requests arrived faster than they were served.
     QueueGrowing,
-    /// A requirement on latency did not hold.
+    /// A requirement on latency was not met.
     Latency,
 }
 
-/// The figures by which runs are set side by side. For several runs, each is the median.
+/// The metrics by which runs are compared. For several runs, each is the median.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TrialMetrics {
-    /// In the unit of the load: for a plan or a page, iterations.
+    /// The throughput, in the unit of the load: for a plan or a page, iterations.
     pub ok_per_second: Option<f64>,
     /// Null for a single fixed request.
     pub requests_per_iteration: Option<f64>,
-    /// Of the requests, steps or pages that ended, whichever is largest.
+    /// The error rate of requests, steps or pages, whichever is highest.
     pub failed_share: Option<f64>,
     /// Of whole steps, with their redirects and assets.
     pub latency_ms: Percentiles,
     /// Of single requests. Null unless a step is more than one request.
     #[serde(default)]
     pub request_latency_ms: Option<Percentiles>,
-    /// The figure behind each requirement on latency.
+    /// The value of each requirement on latency.
     #[serde(default)]
     pub required_latency: Vec<RequiredLatency>,
     /// Whether requests that were still waiting at the end raised `latency_ms`, which is then a lower bound.
     pub latency_is_lower_bound: bool,
-    /// Connections opened for each request.
+    /// Connections opened per request.
     pub connections_per_request: Option<f64>,
-    /// Full TLS handshakes for each request.
+    /// Full TLS handshakes per request.
     pub handshakes_per_request: Option<f64>,
     /// The mean size of a response's body, before decompression.
     pub body_bytes: Option<f64>,
@@ -144,7 +147,7 @@ pub struct TrialMetrics {
     pub encoded_share: Option<f64>,
     /// The share of successes that a cache marked as hits; null when no response was marked either way.
     pub cache_hit_share: Option<f64>,
-    /// The share of a core that the generator's busiest thread used.
+    /// The share of a core that the load generator's busiest thread used.
     pub generator_cpu: Option<f64>,
     /// The host's load average at the end.
     pub load_average: Option<f64>,
@@ -164,7 +167,7 @@ impl TrialMetrics {
     /// Each tier that any of them has, in the order first seen.
     pub fn tier_names<'a>(all: impl IntoIterator<Item = &'a Self>) -> Vec<&'a str> {
         let mut names = Vec::new();
-        for tier in all.into_iter().flat_map(|figures| &figures.tiers) {
+        for tier in all.into_iter().flat_map(|metrics| &metrics.tiers) {
             if !names.contains(&tier.name.as_str()) {
                 names.push(tier.name.as_str());
             }
@@ -178,12 +181,12 @@ pub struct RequiredLatency {
     /// Such as `p95`, `mean` or `login: p99`.
     pub name: String,
     pub ms: Option<f64>,
-    /// Whether it is that of requests which were still waiting at the end.
+    /// Whether requests that were still waiting at the end raised it, so that it is a lower bound.
     pub is_lower_bound: bool,
 }
 
 impl RequiredLatency {
-    /// One for each statistic that the run's requirements bound, in their order.
+    /// One for each statistic that the run's requirements limit, in their order.
     pub fn all_of(result: &RunResult) -> Vec<Self> {
         let (run, mut all) = (&result.measurement, Vec::<Self>::new());
         let parsed = result.requirements.iter().filter_map(|judged| judged.requirement.parse().ok());
@@ -226,9 +229,9 @@ impl Percentiles {
     /// The percentiles that are kept, in the order of [`Self::values`].
     pub const PERCENTS: [f64; 4] = [50.0, 90.0, 95.0, 99.0];
 
-    /// Makes each figure from its place in [`Self::PERCENTS`].
-    pub fn from_fn(figure: impl FnMut(usize) -> Option<f64>) -> Self {
-        let [p50, p90, p95, p99] = std::array::from_fn(figure);
+    /// Makes each value from its index in [`Self::PERCENTS`].
+    pub fn from_fn(value: impl FnMut(usize) -> Option<f64>) -> Self {
+        let [p50, p90, p95, p99] = std::array::from_fn(value);
         Self { p50, p90, p95, p99 }
     }
 
@@ -244,6 +247,6 @@ pub struct TierCost {
     pub cpu_cores: Option<f64>,
     pub cpu_us_per_request: Option<f64>,
     pub memory_bytes: Option<f64>,
-    /// Connections that it accepted for each of our requests.
+    /// Connections that it accepted per request that plimsoll sent.
     pub connections_per_request: Option<f64>,
 }

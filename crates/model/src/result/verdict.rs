@@ -1,4 +1,4 @@
-//! What the figures mean.
+//! What a run's metrics mean.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ impl Verdict {
     }
 }
 
-/// How far the figures describe the server.
+/// How far the results describe the server.
 #[derive(
     Debug,
     Clone,
@@ -38,9 +38,9 @@ impl Verdict {
 pub enum Trust {
     #[default]
     Good,
-    /// Something other than the server shaped the figures.
+    /// The results may mislead: something other than the server affected them, or there are too few samples.
     Doubtful,
-    /// The figures say nothing about the server.
+    /// The results say nothing about the server.
     Invalid,
 }
 
@@ -49,11 +49,11 @@ pub struct Finding {
     pub id: FindingId,
     /// The process or resource that it is about.
     pub subject: Option<String>,
-    /// Whether a step up in load brought no more throughput. One run can only suspect.
+    /// Whether a step up in load gave no more throughput. A single run cannot confirm a finding.
     pub confirmed: bool,
     /// What was seen, in numbers.
     pub evidence: String,
-    /// What to try next.
+    /// What to do next.
     pub advice: String,
 }
 
@@ -61,67 +61,67 @@ pub struct Finding {
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum FindingId {
-    /// Nothing limits the rate yet: more users would get more.
+    /// Nothing limits the rate yet: more virtual users would give more throughput.
     TooLittleLoad,
-    /// The generator's CPU limits the rate.
+    /// The load generator's CPU limits the rate.
     GeneratorCpu,
-    /// The generator ran out of ports, descriptors or connections, or it or its Lua script broke down.
+    /// The load generator ran out of ports, file descriptors or connections, or it or its Lua script failed.
     GeneratorLimit,
-    /// The server's CPU is full.
+    /// The server's CPU is saturated.
     TargetCpu,
-    /// One server thread is full while cores that the server may use are idle.
+    /// One server thread is saturated while cores that the server may use are idle.
     SingleCore,
     /// A cgroup throttles the server.
     CpuQuota,
-    /// Requests queue while CPU is idle: too few workers, a lock or a slow back end.
+    /// Requests queue while CPU is idle: too few server workers, a lock or a slow backend.
     WorkerPool,
     /// A listen queue overflows.
     AcceptQueue,
-    /// The server is out of connections or descriptors.
+    /// The server is out of connections or file descriptors.
     ServerConnectionLimit,
     /// The server's time goes into new connections.
     ConnectionSetup,
     /// The server's time goes into TLS handshakes.
     TlsHandshakes,
-    /// The server opens a connection to its own back end for each request.
+    /// The server opens a connection to its backend for each request.
     UpstreamConnections,
-    /// A network link is full.
+    /// A network link is saturated.
     Bandwidth,
     /// The server waits for a disk.
     Disk,
-    /// The server swaps, or meets the OOM killer.
+    /// The server swaps, or is hit by the OOM killer.
     Memory,
-    /// The server sheds or delays load above a fixed rate.
+    /// The server rejects or delays load above a fixed rate.
     RateLimited,
     /// Requests queue, and what they wait for is not known.
     ServerSaturated,
     /// The load that was asked for was not sent on time.
     LoadNotDelivered,
-    /// The generator and the server fight for cores.
+    /// The load generator and the server compete for cores.
     SharedCpu,
     /// Other processes or the hypervisor take cores.
     NoisyHost,
-    /// What was measured is mostly failures.
+    /// Most requests failed.
     MostlyErrors,
-    /// What was measured is a redirect.
+    /// Nearly every response was a redirect.
     OnlyRedirects,
     /// Nearly every response was a cache hit.
     CacheOnly,
     /// Users ignored or guessed something in the responses, such as a cookie or a charset. Steps' `notes` count each.
     IgnoredOrGuessed,
-    /// Some connections were served while others waited unanswered.
+    /// Some connections were served while others waited without a response.
     StarvedConnections,
     /// Keep-alive was asked for and the server closed each connection.
     KeepaliveRefused,
-    /// The figures drift.
+    /// The throughput or latency changed under a constant load.
     NotSteady,
-    /// A percentile rests on too few requests.
+    /// A percentile has too few samples.
     TooFewSamples,
-    /// The access log's counts, statuses or sizes differ from the generator's.
+    /// The access log's counts, statuses or sizes differ from the load generator's.
     LogMismatch,
-    /// The server had stopped answering when the run ended.
+    /// The server had stopped responding when the run ended.
     ServerHung,
-    /// Some users' `once` steps failed, so their scenario was not sent.
+    /// Some users' `once` steps failed, so their scenario was not run.
     OnceFailed,
     /// Users ran their `once` steps in the measured time, and that was a large part of the server's work.
     LoginsUnderLoad,
@@ -131,7 +131,7 @@ pub enum FindingId {
     ProcessDied,
     /// A watched process was replaced during the run.
     ProcessRestarted,
-    /// The link to a watched machine dropped during the run.
+    /// The connection to a watched machine was lost during the run.
     WatchLost,
     /// The command that was to send the load failed.
     ToolFailed,
@@ -139,13 +139,13 @@ pub enum FindingId {
     LogIncomplete,
     /// An access log has a long gap, or times with and without a zone.
     LogTimes,
-    /// An access log holds the requests of load tests.
+    /// An access log contains the requests of load tests.
     LogHoldsTests,
     /// A worker was lost, and the test was stopped.
     WorkerLost,
     /// Most of one worker's requests failed, and few of the others'.
     WorkerFailing,
-    /// The server stands still at times, and closed load hides it.
+    /// The server stalls at times, and a closed model hides it (coordinated omission).
     ServerStalls,
     /// The server dropped requests without notice, and retries hide it.
     RequestsDropped,
@@ -164,7 +164,7 @@ impl FindingId {
         matches!(self, WorkerPool | TargetCpu | SingleCore | CpuQuota | Disk | UpstreamConnections)
     }
 
-    /// Whether it is about how far the figures describe the server.
+    /// Whether it is about how far the results describe the server.
     pub fn casts_doubt(self) -> bool {
         !self.is_limit() || matches!(self, Self::GeneratorCpu | Self::GeneratorLimit)
     }
@@ -176,11 +176,11 @@ pub struct Judgement {
     /// As it was written.
     pub requirement: String,
     pub passed: bool,
-    /// It has passed without being met: it only warns, or the run was too short for its window.
+    /// It passed without being met: it only warns, or the run was too short for its window.
     #[serde(default)]
     pub warning: bool,
-    /// The figure judged: milliseconds, a share of 1, a count, or requests a second.
+    /// The value that was judged: milliseconds, a fraction from 0 to 1, a count, or a rate per second.
     pub value: Option<f64>,
-    /// The figure, in words.
+    /// The value as text, with any remarks.
     pub observed: String,
 }

@@ -2,10 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use plimsoll_metrics::Distribution;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Judgement, Kind, Logs, Measurement, ServerSide, Stack, Status, Verdict};
+use super::counts::Status;
+use super::kind::{FORMAT, Kind};
+use super::logs::Logs;
+use super::server_side::ServerSide;
+use super::stack::Stack;
+use super::verdict::{Judgement, Verdict};
 
 /// The result of `plimsoll watch`. Its request counts come from the access log, and are null without one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -89,7 +95,7 @@ impl WatchedRun {
 impl WatchResult {
     pub fn new(run: WatchedRun, requirements: Vec<Judgement>, verdict: Verdict) -> Self {
         let (version, latency_ms) = (env!("CARGO_PKG_VERSION").to_owned(), Distribution::default());
-        Self { format: super::FORMAT, kind: Kind::Watch, version, run, latency_ms, requirements, verdict }
+        Self { format: FORMAT, kind: Kind::Watch, version, run, latency_ms, requirements, verdict }
     }
 
     /// Whether the tool succeeded, the result is valid, every requirement was met, and any log shows a success.
@@ -98,29 +104,5 @@ impl WatchResult {
             && self.verdict.is_valid()
             && self.run.requests.ok != Some(0)
             && self.requirements.iter().all(|judgement| judgement.passed)
-    }
-
-    /// For the reports, until they read [`ServerSide`]. Counts that are not known are 0 in it.
-    pub fn measurement(&self) -> Measurement {
-        let LoggedRequests { sent, ok, failed, unfinished, ok_per_second } = self.requests;
-        let [sent, ok, failed, unfinished] = [sent, ok, failed, unfinished].map(Option::unwrap_or_default);
-        Measurement {
-            started_at: self.started_at,
-            interrupted: self.interrupted,
-            seconds: self.seconds,
-            requests: super::Requests { sent, ok, failed, unfinished, ok_per_second, ..Default::default() },
-            statuses: self.statuses.clone(),
-            stack: self.stack.clone(),
-            logs: self.logs.clone(),
-            ..Measurement::default()
-        }
-    }
-}
-
-impl std::ops::Deref for WatchResult {
-    type Target = WatchedRun;
-
-    fn deref(&self) -> &WatchedRun {
-        &self.run
     }
 }

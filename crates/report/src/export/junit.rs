@@ -117,11 +117,11 @@ impl Suite {
                 interrupted: false,
             },
             AnyResult::Watch(result) => {
-                let succeeded = result.tool.exit_status == Some(0) && result.requests.ok != Some(0);
+                let succeeded = result.run.tool.exit_status == Some(0) && result.run.requests.ok != Some(0);
                 Self {
                     cases: cases("watch", "the tool succeeds", succeeded, &result.requirements),
-                    seconds: result.seconds,
-                    interrupted: result.interrupted,
+                    seconds: result.run.seconds,
+                    interrupted: result.run.interrupted,
                 }
             }
             AnyResult::Compare(result) => {

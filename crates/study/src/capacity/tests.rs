@@ -319,8 +319,8 @@ fn a_bracket_agrees_with_its_trials_or_says_why_not() {
     let mut explained = 0;
     for (_, result) in noisy_searches() {
         let (low, high) = (result.capacity.low.unwrap(), result.capacity.high.unwrap_or(f64::MAX));
-        let trials_at = |rate, held| {
-            result.trials.iter().filter(move |it| it.load == rate && it.breaches.is_empty() == held).count()
+        let trials_at = |rate, passed| {
+            result.trials.iter().filter(move |it| it.load == rate && it.breaches.is_empty() == passed).count()
         };
         let disagrees = |trial: &TrialRecord| match trial.load.amount() {
             rate if rate > high => trials_at(trial.load, true) > 0,

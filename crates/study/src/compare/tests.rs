@@ -156,9 +156,9 @@ fn sweeps_that_peak_at_different_steps_are_compared_at_one() {
     };
     let compared =
         |other| of_saved(vec![side(&[1, 4, 16], 1), other], 0.15, &[]).unwrap().comparisons.remove(0);
-    let alike = compared(side(&[1, 4, 16], 2));
-    assert_eq!(alike.common_step, Some(Level::Connections(4)));
-    assert!((alike.latency["p50"].ratio.unwrap() - 1.03).abs() < 0.01, "{:?}", alike.latency);
+    let same_steps = compared(side(&[1, 4, 16], 2));
+    assert_eq!(same_steps.common_step, Some(Level::Connections(4)));
+    assert!((same_steps.latency["p50"].ratio.unwrap() - 1.03).abs() < 0.01, "{:?}", same_steps.latency);
     assert_eq!(compared(side(&[8, 16], 0)).common_step, Some(Level::Connections(16)));
     assert_eq!(compared(side(&[2, 8], 1)).common_step, None);
 }

@@ -1,4 +1,4 @@
-//! Judges requirements once a second during a run: those that have a window, and those that may stop it.
+//! Judges requirements every second during a run: those that have a window, and those that may stop it.
 
 use plimsoll_model::requirement::{
     ALL_STEPS, Metric, Monitored, Requirement, RequirementFailure, Timing, Totals,

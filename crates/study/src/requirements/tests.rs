@@ -135,18 +135,18 @@ fn iterations_that_were_never_started_count_against_a_pages_latency() {
 }
 
 #[test]
-fn a_hang_fails_the_requirements_of_the_steps_that_it_holds_and_those_on_errors() {
-    let mut held = Part { unfinished: 1, ..step("held", PartKind::Request, 1_000, 0) };
-    held.latency.record(10 * MS, 1_000);
-    let spared = Part { name: "spared".to_owned(), unfinished: 0, ..held.clone() };
-    let mut run = with_steps(vec![held, spared]);
+fn a_hang_fails_the_requirements_of_the_steps_that_it_blocks_and_those_on_errors() {
+    let mut blocked = Part { unfinished: 1, ..step("blocked", PartKind::Request, 1_000, 0) };
+    blocked.latency.record(10 * MS, 1_000);
+    let unaffected = Part { name: "unaffected".to_owned(), unfinished: 0, ..blocked.clone() };
+    let mut run = with_steps(vec![blocked, unaffected]);
     (run.requests.failed, run.requests.unfinished, run.requests.unsent) = (0, 1, 99);
     assert!(passes("errors=0", &run));
     run.waiting.silent_ms = Some(1_000.0);
     for (text, expected) in [
-        ("held: p99<200ms", false),
-        ("spared: p99<200ms", true),
-        ("held: errors=0", false),
+        ("blocked: p99<200ms", false),
+        ("unaffected: p99<200ms", true),
+        ("blocked: errors=0", false),
         ("errors<1%", false),
         ("errors<10%", true),
     ] {
