@@ -63,6 +63,7 @@ impl Live {
         let shared = Arc::clone(&state);
         let draw = move |width, height| draw::frame(&lock(&shared), width, height);
         let painter = (!quiet && can_draw()).then(|| Painter::start(draw)).flatten();
+        tracing::debug!(is_drawn = painter.is_some(), quiet, "starting the live view");
         Self { state, painter, quiet, endpoint, totals: Totals::default(), eta, logging_in: None }
     }
 

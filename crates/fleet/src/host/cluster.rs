@@ -117,8 +117,7 @@ impl Cluster {
             "user" if value == "auto" => self.user = None,
             "user" => {
                 let number = value.parse().ok().filter(|number| (1..=i32::MAX as u32).contains(number));
-                self.user =
-                    Some(number.ok_or_else(|| bad_value("1000 (root is not allowed) or user=auto"))?);
+                self.user = Some(number.ok_or_else(|| bad_value("1000 (root is not allowed) or user=auto"))?);
             }
             "sidecars" => self.allows_sidecars = value.parse().map_err(|_| bad_value("true"))?,
             "memory" => {
