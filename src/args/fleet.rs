@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
 use plimsoll_files::Files;
-use plimsoll_fleet::{Controller, MOST_WORKERS, Surroundings, WorkerHost};
+use plimsoll_fleet::{Controller, LaunchOptions, MAX_WORKERS, WorkerHost};
 use plimsoll_model::{Invalid, show};
 use plimsoll_runner::Context;
 
@@ -28,11 +28,11 @@ pub struct FleetArgs {
 impl FleetArgs {
     /// `None` if this process is to send the load. Nothing is launched yet.
     pub fn controller(&self, context: &Context) -> Result<Option<Controller>, Invalid> {
-        if self.on.iter().map(WorkerHost::workers).sum::<u32>() > MOST_WORKERS {
-            let remedy = format!("the limit is {}", show::count(MOST_WORKERS.into()));
+        if self.on.iter().map(WorkerHost::workers).sum::<u32>() > MAX_WORKERS {
+            let remedy = format!("the limit is {}", show::count(MAX_WORKERS.into()));
             return Err(Invalid::new("there are too many workers", remedy).at("--on"));
         }
-        let surroundings = Surroundings {
+        let options = LaunchOptions {
             files: self
                 .bring
                 .iter()
@@ -42,7 +42,7 @@ impl FleetArgs {
             note: console::note,
             print: console::line,
         };
-        Ok((!self.on.is_empty()).then(|| Controller::new(self.on.clone(), surroundings)))
+        Ok((!self.on.is_empty()).then(|| Controller::new(self.on.clone(), options)))
     }
 }
 

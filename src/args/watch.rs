@@ -32,7 +32,7 @@ impl WatchArgs {
     pub fn options(&self, files: &Files) -> Options {
         self.access_log.iter().chain(&self.error_log).for_each(|log| files.add_input(log.as_ref()));
         Options {
-            wanted: self.watch.clone(),
+            targets: self.watch.clone(),
             access_logs: self.access_log.clone(),
             log_format: self.log_format.clone(),
             error_logs: self.error_log.clone(),

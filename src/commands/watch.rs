@@ -12,7 +12,7 @@ use crate::signals;
 
 pub fn watch(context: &Context, args: &WatchCommandArgs) -> Result<Outcome, Invalid> {
     let watch = args.watch.options(&context.files);
-    let target = args.target(&watch.wanted)?;
+    let target = args.target(&watch.targets)?;
     external::check_requirements(&args.requirements, !watch.access_logs.is_empty())?;
     let outputs = Outputs::open(context, &args.output)?;
     let stdout_to_stderr = outputs.console != Console::Stdout;

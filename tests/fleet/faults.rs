@@ -58,7 +58,7 @@ fn a_worker_whose_thread_hangs_is_dropped() {
                   function response() if id == 2 then require('socket').sleep(100) end end";
     let ran =
         LOCAL.run(&server.url(), "-r 30 -d 50 --script").args([folder.write("hang.lua", script)]).result();
-    assert_eq!(Vec::from_iter(ran.fleet.lost()), [("local (2)", "it sent no figures for 10 s")]);
+    assert_eq!(Vec::from_iter(ran.fleet.lost()), [("local (2)", "it sent no metrics for 10 s")]);
 }
 
 /// One local worker, and one behind a fake `ssh` that runs this script, whatever it is asked.

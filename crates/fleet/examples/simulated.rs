@@ -1,44 +1,44 @@
-//! A worker that sends no load, and reports what it would have if it had. `bench/fleet` measures the controller with
-//! it, by starting it in the place of `ssh`.
+//! A worker that sends no load, and reports metrics as if it had. `bench/fleet` measures the controller with
+//! it, by starting it in place of `ssh`.
 
 use std::io::{self, Write as _};
 use std::sync::Mutex;
 use std::time::Duration;
 
 use plimsoll_engine::{Ending, Interval, Report, monotonic_time};
-use plimsoll_fleet::wire::{Clocks, Hello, News, Order, Task, frame, greeting};
+use plimsoll_fleet::wire::{Clocks, FromWorker, Hello, Job, ToWorker, frame, greeting};
 use plimsoll_model::result::Generator;
 
 const CORES: u32 = 4;
 
 fn main() -> io::Result<()> {
     let output = Mutex::new(io::stdout());
-    let say = |news: News| {
+    let send = |message: FromWorker| {
         let mut output = output.lock().expect("no writer panics");
-        output.write_all(&frame::encode(&news)).and_then(|()| output.flush())
+        output.write_all(&frame::encode(&message)).and_then(|()| output.flush())
     };
     println!("{}\n{}", greeting::of_this_build(), greeting::BEGIN);
-    say(News::Hello(Hello { cores: CORES, network: None }))?;
+    send(FromWorker::Hello(Hello { cores: CORES, network: None }))?;
     std::thread::scope(|scope| {
         let mut prepared = None;
-        while let Ok(order) = frame::read(&mut io::stdin(), u64::MAX) {
-            match order {
-                Order::Ping(sent) => say(News::Pong(sent, Clocks::now()))?,
-                Order::Prepare(task) => {
-                    let threads = task.portion.own().len() as u32;
+        while let Ok(message) = frame::read(&mut io::stdin(), u64::MAX) {
+            match message {
+                ToWorker::Ping(sent) => send(FromWorker::Pong(sent, Clocks::now()))?,
+                ToWorker::Prepare(job) => {
+                    let threads = job.shard.own().len() as u32;
                     let generator =
                         Generator { io: "none".into(), threads, cores: CORES, ..Generator::default() };
                     // Pings must be answered meanwhile.
                     prepared = Some(scope.spawn(move || {
-                        let second = a_second(&task);
-                        say(News::Ready(Box::new(generator), Vec::new())).map(|()| (second, task))
+                        let second = simulate_second(&job);
+                        send(FromWorker::Ready(Box::new(generator), Vec::new())).map(|()| (second, job))
                     }));
                 }
-                Order::Start(at) if let Some(prepared) = prepared.take() => {
-                    let (second, task) = prepared.join().expect("drawing samples does not panic")?;
-                    scope.spawn(move || report(&second, &task, at, say));
+                ToWorker::Start(at) if let Some(prepared) = prepared.take() => {
+                    let (second, job) = prepared.join().expect("drawing samples does not panic")?;
+                    scope.spawn(move || report(&second, &job, at, send));
                 }
-                Order::HangUp => say(News::Done(Default::default(), Vec::new()))?,
+                ToWorker::Close => send(FromWorker::Done(Default::default(), Vec::new()))?,
                 _ => {}
             }
         }
@@ -46,10 +46,10 @@ fn main() -> io::Result<()> {
     })
 }
 
-/// Its part of an open load, with latencies from under a millisecond to about a second, so that the histograms are wide.
-fn a_second(task: &Task) -> Interval {
-    let count =
-        (task.load.peak() * task.portion.own().len() as f64 / f64::from(task.portion.threads())) as u64;
+/// One second of its share of an open load. Latencies range from under a millisecond to about a second, so that the
+/// histograms are wide.
+fn simulate_second(job: &Job) -> Interval {
+    let count = (job.load.peak() * job.shard.own().len() as f64 / f64::from(job.shard.threads())) as u64;
     let log_normal = |median_ms: f64, spread: f64| {
         let normal =
             (-2.0 * (1.0 - fastrand::f64()).ln()).sqrt() * (std::f64::consts::TAU * fastrand::f64()).cos();
@@ -72,17 +72,17 @@ fn a_second(task: &Task) -> Interval {
 
 fn report(
     second: &Interval,
-    task: &Task,
+    job: &Job,
     start: Duration,
-    say: impl Fn(News) -> io::Result<()>,
+    send: impl Fn(FromWorker) -> io::Result<()>,
 ) -> io::Result<()> {
-    let seconds = task.load.duration.unwrap_or_default().as_secs();
+    let seconds = job.load.duration.unwrap_or_default().as_secs();
     for index in 0..seconds {
         let at = Duration::from_secs(index + 1);
         std::thread::sleep((start + at).saturating_sub(monotonic_time()));
-        // As a real worker does, it puts all its threads' figures under the first.
-        let of_thread = |(place, thread): (usize, &u32)| {
-            let tally = if place == 0 { second.tally.clone() } else { Default::default() };
+        // As a real worker does, it puts all its threads' metrics under the first.
+        let of_thread = |(position, thread): (usize, &u32)| {
+            let tally = if position == 0 { second.tally.clone() } else { Default::default() };
             let last = Interval { thread: *thread as usize, index, tally, ..Interval::default() };
             match index + 1 < seconds {
                 true => Report::Second(Box::new(last)),
@@ -91,9 +91,9 @@ fn report(
                 }
             }
         };
-        say(News::Reports(frame::pack(&Vec::from_iter(
-            task.portion.own().iter().enumerate().map(of_thread),
+        send(FromWorker::Reports(frame::pack(&Vec::from_iter(
+            job.shard.own().iter().enumerate().map(of_thread),
         ))))?;
     }
-    say(News::Ended)
+    send(FromWorker::Ended)
 }

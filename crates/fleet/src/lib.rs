@@ -10,5 +10,5 @@ pub mod wire;
 pub mod worker;
 
 pub use controller::{Controller, DistributedRun};
-pub use host::{MOST_WORKERS, WorkerHost};
-pub use launch::Surroundings;
+pub use host::{MAX_WORKERS, WorkerHost};
+pub use launch::LaunchOptions;

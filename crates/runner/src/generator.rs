@@ -47,7 +47,7 @@ impl LoadGenerator {
         if let Some(warning) = generator.info().warning() {
             context.note_once(warning);
         }
-        if matches!(&generator, Self::Workers(run) if run.goes_to_far_loopback()) {
+        if matches!(&generator, Self::Workers(run) if run.targets_remote_loopback()) {
             context.note_once("the target is a loopback address, so each worker sends to its own machine");
         }
         Ok(generator)

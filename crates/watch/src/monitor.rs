@@ -32,20 +32,20 @@ pub struct MonitoringPeriod<'a> {
 }
 
 impl Monitor {
-    /// Finds what listens at `targets` and everything that is named, or says what is missing. It sends the target nothing.
-    pub fn new(options: &Options, targets: &[SocketAddr], generator: Generator) -> Result<Self, Invalid> {
+    /// Finds what listens at `addresses` and everything that is named, or says what is missing. It sends the target nothing.
+    pub fn new(options: &Options, addresses: &[SocketAddr], generator: Generator) -> Result<Self, Invalid> {
         let machines = options.machines().map_err(|invalid| invalid.at("--watch"))?;
         let logs = LogWatch::open(&machines, &options.access_logs, &options.error_logs)?
             .with_format(options.log_format.clone());
         let topologies =
-            discover(machines, targets, &options.wanted).map_err(|invalid| invalid.at("--watch"))?;
+            discover(machines, addresses, &options.targets).map_err(|invalid| invalid.at("--watch"))?;
         let topologies = topologies.into_iter().map(|topology| Arc::new(Mutex::new(topology))).collect();
         Ok(Self { topologies, generator, logs })
     }
 
     /// Samples each machine for a while without load. CPU metrics need at least 0.2 s.
     /// If watching is off, it returns nothing immediately.
-    pub fn rest(&mut self, length: Duration) -> Vec<Rest> {
+    pub fn sample_idle(&mut self, length: Duration) -> Vec<Rest> {
         let mut period = self.start_sampling();
         if !period.samplers.is_empty() {
             std::thread::sleep(length);

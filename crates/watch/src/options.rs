@@ -12,7 +12,7 @@ use crate::target::WatchTarget;
 /// A local target is found even if nothing is named.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    pub wanted: Vec<WatchTarget>,
+    pub targets: Vec<WatchTarget>,
     pub access_logs: Vec<String>,
     pub log_format: Option<Format>,
     pub error_logs: Vec<String>,
@@ -48,15 +48,15 @@ impl SshConnections {
 impl Options {
     /// This machine, then each that is named. Empty if watching is off.
     pub(crate) fn machines(&self) -> Result<Vec<Machine>, Invalid> {
-        if self.wanted.contains(&WatchTarget::Nothing) {
+        if self.targets.contains(&WatchTarget::Nothing) {
             let cause = "`none` turns watching off, but something to watch is named too";
-            return match self.wanted.iter().all(|each| *each == WatchTarget::Nothing) {
+            return match self.targets.iter().all(|each| *each == WatchTarget::Nothing) {
                 true => Ok(Vec::new()),
                 false => Err(Invalid::new(cause, "give one or the other")),
             };
         }
         let mut machines = vec![Machine::local()];
-        for each in &self.wanted {
+        for each in &self.targets {
             if let WatchTarget::Ssh(address) = each
                 && machines.iter().all(|machine| machine.name() != address.to_string())
             {

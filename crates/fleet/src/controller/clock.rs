@@ -1,12 +1,12 @@
-//! A worker's clocks against ours, from pings.
+//! Estimates the offset of a worker's clocks from ours, with pings.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use crate::wire::Clocks;
 
-/// Ten seconds' worth. Older ones would bring the clocks' drift in.
-const MOST_SAMPLES: usize = 50;
+/// Ten seconds of pings. Older ones would add the error of clock drift.
+const MAX_SAMPLES: usize = 50;
 
 #[derive(Default)]
 pub(super) struct Offsets(VecDeque<Offset>);
@@ -20,7 +20,7 @@ pub(super) struct Offset {
 }
 
 impl Offsets {
-    /// The worker is taken to have read its clocks halfway between the ping and the pong.
+    /// The worker is assumed to have read its clocks halfway between the ping and the pong.
     pub fn add(&mut self, sent: Duration, theirs: Clocks, ours: Clocks) {
         let round_trip = ours.monotonic.saturating_sub(sent);
         let nanos = |time: Duration| time.as_nanos() as i128;
@@ -28,17 +28,17 @@ impl Offsets {
         let (monotonic, wall) =
             (ahead(theirs.monotonic, ours.monotonic), ahead(theirs.since_1970, ours.since_1970));
         self.0.push_front(Offset { round_trip, monotonic, wall });
-        self.0.truncate(MOST_SAMPLES);
+        self.0.truncate(MAX_SAMPLES);
     }
 
-    /// The quickest round trip leaves the least room for error.
+    /// The fastest round trip leaves the least room for error.
     pub fn best(&self) -> Offset {
         self.0.iter().copied().min_by_key(|offset| offset.round_trip).unwrap_or_default()
     }
 }
 
 impl Offset {
-    /// A time of our monotonic clock on the worker's.
+    /// Converts a time on our monotonic clock to the worker's.
     pub fn theirs(self, ours: Duration) -> Duration {
         Duration::from_nanos((ours.as_nanos() as i128 + self.monotonic).max(0) as u64)
     }
@@ -53,7 +53,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_pong_that_was_held_up_does_not_move_the_start() {
+    fn a_delayed_pong_does_not_move_the_start() {
         let ms = Duration::from_millis;
         let clocks = |monotonic, wall| Clocks { monotonic: ms(monotonic), since_1970: ms(wall) };
         let mut offsets = Offsets::default();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use plimsoll_model::{Invalid, units};
 
 /// Each worker costs the controller three threads, three descriptors and a child process.
-pub const MOST_WORKERS: u32 = 1_000;
+pub const MAX_WORKERS: u32 = 1_000;
 /// The user of our image.
 const DEFAULT_USER: u32 = 65_532;
 
@@ -102,7 +102,7 @@ impl Cluster {
             _ if value.is_empty() => {
                 return Err(Invalid::new("it has no value", format!("write {name}=VALUE")));
             }
-            "workers" => self.workers = units::count_up_to(value, MOST_WORKERS.into())? as u32,
+            "workers" => self.workers = units::count_up_to(value, MAX_WORKERS.into())? as u32,
             "image" => self.image = value.to_owned(),
             "pull" => {
                 let matches = |policy: &&str| policy.eq_ignore_ascii_case(&value.replace('-', ""));

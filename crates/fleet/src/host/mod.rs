@@ -4,7 +4,7 @@ mod cluster;
 
 use std::str::FromStr;
 
-pub use cluster::{Cluster, MOST_WORKERS};
+pub use cluster::{Cluster, MAX_WORKERS};
 use plimsoll_model::Invalid;
 use plimsoll_remote::SshAddress;
 

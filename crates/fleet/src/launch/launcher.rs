@@ -13,7 +13,7 @@ use crate::host::WorkerHost;
 use crate::wire::greeting::{BUILD, Greeting};
 
 /// What the command gives to its workers, and where their messages go.
-pub struct Surroundings {
+pub struct LaunchOptions {
     /// The files of `--bring`, each with a relative path that stays inside its folder.
     pub files: Vec<(PathBuf, Vec<u8>)>,
     /// Setting it cancels a launch.
@@ -55,7 +55,7 @@ pub(super) struct Launcher<'a> {
 }
 
 impl<'a> Launcher<'a> {
-    pub fn new(hosts: &'a [WorkerHost], options: &Surroundings, on_connected: OnConnected<'a>) -> Self {
+    pub fn new(hosts: &'a [WorkerHost], options: &LaunchOptions, on_connected: OnConnected<'a>) -> Self {
         Self {
             note: options.note,
             cancellation: Cancellation::new(options.interrupt.clone()),

@@ -12,9 +12,9 @@ use std::{io, thread};
 
 pub(crate) use connection::{Connection, Output};
 pub(crate) use kubernetes::Job;
+pub use launcher::LaunchOptions;
 use launcher::Launcher;
 pub(crate) use launcher::Placement;
-pub use launcher::Surroundings;
 use plimsoll_model::Invalid;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -30,7 +30,7 @@ pub(crate) struct Launched<L> {
 /// because a worker needs heartbeats while the others are still starting.
 pub(crate) fn all<L: Send>(
     hosts: &[WorkerHost],
-    options: &Surroundings,
+    options: &LaunchOptions,
     open: &(dyn Fn(usize, Connection) -> io::Result<L> + Sync),
 ) -> Result<Launched<L>, Invalid> {
     raise_descriptor_limit(hosts.iter().map(WorkerHost::workers).sum());

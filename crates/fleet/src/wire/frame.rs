@@ -1,12 +1,12 @@
-//! A message on a stream: its length in 8 bytes and its CRC-32 in 4, both little-endian, then itself in postcard.
-//! The checksum is for what a wrapper or a login script may print into the stream.
+//! A message on a stream: its length in 8 bytes and its CRC-32 in 4, both little-endian, then the message in postcard.
+//! The checksum detects text that a wrapper or a login script prints into the stream.
 
 use std::io::{self, Read};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-const HEAD: usize = 12;
+const HEADER_BYTES: usize = 12;
 
 pub fn pack(message: &impl Serialize) -> Vec<u8> {
     append(message, Vec::new())
@@ -19,34 +19,35 @@ fn append(message: &impl Serialize, bytes: Vec<u8>) -> Vec<u8> {
 pub fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> io::Result<T> {
     match postcard::take_from_bytes(bytes) {
         Ok((message, [])) => Ok(message),
-        _ => Err(damaged()),
+        _ => Err(corrupt()),
     }
 }
 
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
-    let mut frame = append(message, vec![0; HEAD]);
-    let (head, body) = frame.split_at_mut(HEAD);
-    head[..8].copy_from_slice(&(body.len() as u64).to_le_bytes());
-    head[8..].copy_from_slice(&crc32fast::hash(body).to_le_bytes());
+    let mut frame = append(message, vec![0; HEADER_BYTES]);
+    let (header, body) = frame.split_at_mut(HEADER_BYTES);
+    header[..8].copy_from_slice(&(body.len() as u64).to_le_bytes());
+    header[8..].copy_from_slice(&crc32fast::hash(body).to_le_bytes());
     frame
 }
 
 /// The end of the stream is an error of the kind `UnexpectedEof`.
-pub fn read<T: DeserializeOwned>(input: &mut impl Read, largest: u64) -> io::Result<T> {
+pub fn read<T: DeserializeOwned>(input: &mut impl Read, max_bytes: u64) -> io::Result<T> {
     let (mut length, mut checksum) = ([0; 8], [0; 4]);
     input.read_exact(&mut length)?;
     input.read_exact(&mut checksum)?;
-    let length = Some(u64::from_le_bytes(length)).filter(|length| *length <= largest).ok_or_else(damaged)?;
-    // It grows with what really comes, whatever the length says.
+    let length =
+        Some(u64::from_le_bytes(length)).filter(|length| *length <= max_bytes).ok_or_else(corrupt)?;
+    // The buffer grows with the bytes that arrive, so a corrupt length cannot exhaust memory.
     let mut body = Vec::new();
     if (input.take(length).read_to_end(&mut body)? as u64) < length {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
-    if crc32fast::hash(&body) == u32::from_le_bytes(checksum) { unpack(&body) } else { Err(damaged()) }
+    if crc32fast::hash(&body) == u32::from_le_bytes(checksum) { unpack(&body) } else { Err(corrupt()) }
 }
 
-fn damaged() -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, "what it sent was damaged, or mixed with other output")
+fn corrupt() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "what it sent was corrupt, or mixed with other output")
 }
 
 #[cfg(test)]
@@ -55,19 +56,19 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::wire::{News, Order};
+    use crate::wire::{FromWorker, ToWorker};
 
-    fn a_second() -> Vec<u8> {
+    fn packed_reports() -> Vec<u8> {
         let mut interval = Interval::default();
         (1..50).for_each(|n| interval.tally.histograms.latency.record(n * n * 9_000, n));
         interval.tally.count_status(200, 7);
         pack(&vec![Report::Connected, Report::Second(Box::new(interval))])
     }
 
-    fn a_plan() -> Vec<u8> {
+    fn packed_plan() -> Vec<u8> {
         let request = plimsoll_model::plan::Request::get("http://a.test/b?c".parse().unwrap());
         let load = plimsoll_model::plan::Load::users(3, Default::default());
-        pack(&Order::Learn(Box::new(plimsoll_model::plan::Plan::of_request(
+        pack(&ToWorker::Plan(Box::new(plimsoll_model::plan::Plan::of_request(
             request,
             load,
             Default::default(),
@@ -75,49 +76,50 @@ mod tests {
     }
 
     #[test]
-    fn frames_follow_each_other_and_a_cut_one_is_an_early_end() {
-        let stream = [encode(&News::Alive), encode(&News::Reports(a_second()))].concat();
+    fn frames_follow_each_other_and_a_truncated_one_is_an_early_end() {
+        let stream =
+            [encode(&FromWorker::Heartbeat), encode(&FromWorker::Reports(packed_reports()))].concat();
         let input = &mut &stream[..];
-        assert!(matches!(read(input, 1 << 20), Ok(News::Alive)));
-        let Ok(News::Reports(bytes)) = read(input, 1 << 20) else { panic!("the reports did not come") };
+        assert!(matches!(read(input, 1 << 20), Ok(FromWorker::Heartbeat)));
+        let Ok(FromWorker::Reports(bytes)) = read(input, 1 << 20) else { panic!("the reports did not come") };
         let [Report::Connected, Report::Second(second)] = &unpack::<Vec<Report>>(&bytes).unwrap()[..] else {
             panic!("other reports came")
         };
         let latency = &second.tally.histograms.latency;
         assert_eq!((latency.count(), latency.max_ms()), (49 * 25, Some(21.609)));
-        let frame = encode(&News::Reports(bytes));
+        let frame = encode(&FromWorker::Reports(bytes));
         for length in 0..frame.len() {
-            let error = read::<News>(&mut &frame[..length], 1 << 20).err().unwrap();
+            let error = read::<FromWorker>(&mut &frame[..length], 1 << 20).err().unwrap();
             assert_eq!(error.kind(), io::ErrorKind::UnexpectedEof);
         }
     }
 
     proptest! {
         #[test]
-        fn any_change_to_a_frame_is_noticed(place: prop::sample::Index, flipped in 1..=255u8) {
-            let mut frame = encode(&News::Reports(a_second()));
-            *place.get_mut(&mut frame) ^= flipped;
-            prop_assert!(read::<News>(&mut &frame[..], 1 << 20).is_err());
+        fn any_change_to_a_frame_is_noticed(position: prop::sample::Index, flipped in 1..=255u8) {
+            let mut frame = encode(&FromWorker::Reports(packed_reports()));
+            *position.get_mut(&mut frame) ^= flipped;
+            prop_assert!(read::<FromWorker>(&mut &frame[..], 1 << 20).is_err());
         }
 
         #[test]
         fn text_in_the_stream_is_never_a_frame(text in "[ -~\n]{12,200}") {
-            let error = read::<News>(&mut text.as_bytes(), 1 << 30).err().unwrap();
+            let error = read::<FromWorker>(&mut text.as_bytes(), 1 << 30).err().unwrap();
             prop_assert_eq!(error.kind(), io::ErrorKind::InvalidData);
         }
 
-        /// Behind a checksum that is right.
+        /// With a correct checksum.
         #[test]
-        fn a_damaged_message_is_refused_or_can_be_sent_again(changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4)) {
+        fn a_corrupt_message_is_refused_or_can_be_sent_again(changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4)) {
             let damage = |mut bytes: Vec<u8>| {
-                changes.iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = *byte);
+                changes.iter().for_each(|(position, byte)| *position.get_mut(&mut bytes) = *byte);
                 bytes
             };
-            if let Ok(reports) = unpack::<Vec<Report>>(&damage(a_second())) {
+            if let Ok(reports) = unpack::<Vec<Report>>(&damage(packed_reports())) {
                 prop_assert!(unpack::<Vec<Report>>(&pack(&reports)).is_ok());
             }
-            if let Ok(order) = unpack::<Order>(&damage(a_plan())) {
-                prop_assert!(unpack::<Order>(&pack(&order)).is_ok());
+            if let Ok(message) = unpack::<ToWorker>(&damage(packed_plan())) {
+                prop_assert!(unpack::<ToWorker>(&pack(&message)).is_ok());
             }
         }
     }

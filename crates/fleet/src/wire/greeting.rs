@@ -1,15 +1,15 @@
-//! The lines before the frames. They are the one part of the wire that every version must keep.
+//! The lines before the frames. They are the one part of the protocol that every version must keep.
 //!
-//! A worker repeats its greeting until it is spoken to, since what a pod prints before it is attached to is lost.
-//! It then prints [`BEGIN`], and frames follow. Other lines, such as a login script's, are passed over.
+//! A worker repeats its greeting until it gets a message, because what a pod prints before `kubectl attach` is lost.
+//! It then prints [`BEGIN`], and frames follow. Other lines, such as a login script's, are skipped.
 
 use std::io::{self, BufRead, Read as _};
 
 pub const BEGIN: &str = "plimsoll-frames";
 const WORKER: &str = "plimsoll-worker ";
-/// What stands in for the greeting where there is no worker to give it.
+/// Printed instead of the greeting by a machine that has no worker of this build.
 pub const ABSENT: &str = "plimsoll-absent ";
-const MOST_NOISE: u64 = 1 << 20;
+const MAX_SKIPPED_BYTES: u64 = 1 << 20;
 
 /// The version, and a checksum of the source.
 pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("PLIMSOLL_BUILD"));
@@ -43,14 +43,16 @@ pub fn skip_to_frames(input: &mut impl BufRead) -> io::Result<()> {
 }
 
 fn find_line<T>(input: &mut impl BufRead, find: impl Fn(&str) -> Option<T>) -> io::Result<T> {
-    let mut input = input.take(MOST_NOISE);
+    let mut input = input.take(MAX_SKIPPED_BYTES);
     loop {
         let mut line = Vec::new();
         input.read_until(b'\n', &mut line)?;
         match line.strip_suffix(b"\n").map(|line| find(&String::from_utf8_lossy(line))) {
             Some(Some(found)) => return Ok(found),
             Some(None) => {}
-            None if input.limit() == 0 => return Err(io::Error::other("it printed much, and no greeting")),
+            None if input.limit() == 0 => {
+                return Err(io::Error::other("it printed a lot of output, but no greeting"));
+            }
             None => return Err(io::ErrorKind::UnexpectedEof.into()),
         }
     }
@@ -61,7 +63,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn noise_before_and_between_the_greetings_is_passed_over() {
+    fn noise_before_and_between_the_greetings_is_skipped() {
         let stream = b"Welcome\xff!\nno newline hereplimsoll-worker 9.9+ab\nplimsoll-worker 9.9+ab\nplimsoll-frames\n\x01";
         let input = &mut &stream[..];
         assert_eq!(read(input).unwrap(), Greeting::Worker("9.9+ab".to_owned()));
@@ -70,7 +72,7 @@ mod tests {
     }
 
     #[test]
-    fn endless_noise_and_a_cut_line_are_errors() {
+    fn endless_noise_and_a_truncated_line_are_errors() {
         assert_eq!(
             read(&mut io::BufReader::new(io::repeat(b'\n'))).unwrap_err().kind(),
             io::ErrorKind::Other

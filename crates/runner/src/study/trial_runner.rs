@@ -120,12 +120,12 @@ impl<'a> TrialRunner<'a> {
         }
         let subject = self.subject();
         let (_, mut monitor) = self.prepare(&subject.plan)?;
-        if subject.settings.watch.wanted.contains(&WatchTarget::Nothing) {
+        if subject.settings.watch.targets.contains(&WatchTarget::Nothing) {
             // The server is not watched, but this machine still can be.
             let local = Monitor::new(&plimsoll_watch::Options::default(), &[], Generator::Own);
             monitor = local.map_err(|invalid| StopReason::failed(invalid.to_string()))?;
         }
-        let sample = || self.deadline.check().map(|()| monitor.rest(cooldown::SAMPLE_TIME));
+        let sample = || self.deadline.check().map(|()| monitor.sample_idle(cooldown::SAMPLE_TIME));
         let waiting = |reason: &str| show_status(self.progress, subject, &format!("cooling down; {reason}"));
         cooldown::wait(baselines, timeout, sample, waiting).map(Some)
     }
