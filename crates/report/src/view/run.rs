@@ -178,7 +178,7 @@ impl<'a> Run<'a> {
             ),
             None => (request_rate, Vec::new()),
         };
-        let note = if run.requests.failed > 0 { " (successful only)" } else { "" };
+        let note = if run.requests.ok > 0 && run.requests.failed > 0 { " (successful only)" } else { "" };
         let first = [
             verdict::answer(
                 "Rate",
