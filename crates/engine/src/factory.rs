@@ -8,7 +8,7 @@ use plimsoll_model::result::Measurement;
 
 use crate::config::Config;
 use crate::observer::LoginProgress;
-use crate::record::LoggedIn;
+use crate::report::LoggedIn;
 use crate::shard::Shard;
 use crate::thread::{LoadThread, LoginThread};
 use crate::workload::{DoneHook, Profile};

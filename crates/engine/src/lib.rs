@@ -5,12 +5,13 @@
 //! - the [`executor`] decides when virtual users start iterations;
 //! - the [`pool`] holds their connections, each with a protocol session;
 //! - the [`driver`] has the sockets and the clock;
-//! - the [`recorder`] counts, and reports each second to the collector in [`record`].
+//! - the [`recorder`] counts, and sends a [`report`] each second to the [`collector`].
 //!
 //! What a user does in an iteration is up to a [`Workload`], and the engine names none. [`run`] starts the threads, for
 //! a whole run or for one [`Shard`] of it.
 
 mod clock;
+mod collector;
 mod config;
 mod driver;
 mod event_loop;
@@ -19,8 +20,8 @@ mod factory;
 mod host;
 mod observer;
 mod pool;
-mod record;
 mod recorder;
+mod report;
 mod run;
 mod shard;
 #[cfg(feature = "simulation")]
@@ -30,11 +31,12 @@ mod timers;
 mod workload;
 
 pub use clock::{Clock, monotonic_time};
+pub use collector::Relay;
 pub use config::{Config, Io, Options, ScenarioLoad, resolve};
 pub use factory::WorkloadFactory;
 pub use host::cores;
 pub use observer::{Both, LoginProgress, Observer};
-pub use record::{Ending, Interval, LoggedIn, Relay, Report};
+pub use report::{Ending, Interval, LoggedIn, Report};
 pub use run::{Command, Coordinator, LocalRun, LocalThreads, Machine, RunInfo, ThreadGroup};
 pub use shard::Shard;
 pub use thread::{LoadThread, LoginThread};

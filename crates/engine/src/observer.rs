@@ -1,10 +1,10 @@
-//! News of a run, as it goes.
+//! Callbacks for the progress of a run.
 
 use plimsoll_model::requirement::{Requirement, Totals};
 use plimsoll_model::result::{ErrorKind, Measurement, Requests, Second};
 use plimsoll_model::sample::Sample;
 
-/// How far the logins before the load have come.
+/// How far the logins before the load have progressed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct LoginProgress {
     pub done: u64,
@@ -12,12 +12,13 @@ pub struct LoginProgress {
     pub wanted: u64,
 }
 
-/// Hears how a run goes, on the thread that called [`LocalRun::run`](crate::LocalRun::run). Time spent here does not hold up the load.
+/// Called on the thread that called [`LocalRun::run`](crate::LocalRun::run).
+/// Time spent here does not delay the load.
 pub trait Observer {
-    /// What the run is to be judged by. Whoever knows that tells it, before the run.
+    /// The requirements that the run is judged by. The caller that has them passes them in before the run.
     fn requirements(&mut self, _requirements: &[Requirement]) {}
 
-    /// Users are logging in, before any load. It is told about ten times a second.
+    /// Users are logging in, before any load. Called about ten times per second.
     fn logging_in(&mut self, _progress: LoginProgress) {}
 
     /// The warm-up, if any, is over.
@@ -26,7 +27,7 @@ pub trait Observer {
     /// A second of the measured time has ended; `so_far` includes it. The last comes after [`Observer::load_ended`].
     fn second(&mut self, _second: &Second, _so_far: &Requests) {}
 
-    /// The same second, told just before, as requirements are judged by it. `parts` is in the order of
+    /// The totals that requirements judge, just before [`Observer::second`]. `parts` is in the order of
     /// [`Workload::take_monitored`](crate::Workload::take_monitored).
     fn totals(&mut self, _requests: &Totals, _parts: &[Totals]) {}
 
@@ -35,15 +36,15 @@ pub trait Observer {
         false
     }
 
-    /// The run up to the end of the second just told. What is added to it is seen by the next observer.
+    /// The run up to the end of the latest second. The next observer sees any changes to it.
     fn so_far(&mut self, _run: &mut Measurement) {}
 
-    fn first_error(&mut self, _kind: ErrorKind, _words: &str) {}
+    fn first_error(&mut self, _kind: ErrorKind, _message: &str) {}
 
-    /// The requests that one thread has seen end since it last told of them.
+    /// The requests of one thread that have ended since its last call.
     fn samples(&mut self, _samples: &[Sample]) {}
 
-    /// Whether a rule of the observer's own ends the run here.
+    /// Whether the observer wants the run to stop now.
     fn has_had_enough(&self) -> bool {
         false
     }
@@ -54,13 +55,13 @@ pub trait Observer {
 
 impl Observer for () {}
 
-/// Tells the first, and then the second.
+/// Calls the first observer, and then the second.
 pub struct Both<'a, 'b>(pub &'a mut dyn Observer, pub &'b mut dyn Observer);
 
 impl Both<'_, '_> {
-    fn each(&mut self, mut tell: impl FnMut(&mut dyn Observer)) {
-        tell(self.0);
-        tell(self.1);
+    fn each(&mut self, mut call: impl FnMut(&mut dyn Observer)) {
+        call(self.0);
+        call(self.1);
     }
 }
 
@@ -94,8 +95,8 @@ impl Observer for Both<'_, '_> {
         self.each(|observer| observer.so_far(run));
     }
 
-    fn first_error(&mut self, kind: ErrorKind, words: &str) {
-        self.each(|observer| observer.first_error(kind, words));
+    fn first_error(&mut self, kind: ErrorKind, message: &str) {
+        self.each(|observer| observer.first_error(kind, message));
     }
 
     fn samples(&mut self, samples: &[Sample]) {

@@ -7,6 +7,7 @@ use plimsoll_model::plan::Plan;
 use plimsoll_model::result::{Generator, Measurement, Setup};
 
 use crate::clock::Clock;
+use crate::collector::Collector;
 use crate::config::{Config, Options};
 use crate::driver::Unstarted;
 use crate::driver::simulated::SharedNetwork;
@@ -15,7 +16,7 @@ use crate::event_loop::Assignment;
 use crate::executor::Executor;
 use crate::factory::WorkloadFactory;
 use crate::pool::SocketBudget;
-use crate::record::{Collector, Report};
+use crate::report::Report;
 use crate::shard::Shard;
 use crate::thread::{LoadThread, LoginDriver, LoginThread, Signals};
 

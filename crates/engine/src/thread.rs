@@ -11,7 +11,7 @@ use crate::driver::{Driver, PollDriver, Poller, Unstarted};
 use crate::event_loop::{Assignment, EventLoop};
 use crate::executor::Executor;
 use crate::pool::SocketBudget;
-use crate::record::LoggedIn;
+use crate::report::LoggedIn;
 use crate::shard::Shard;
 use crate::workload::Workload;
 

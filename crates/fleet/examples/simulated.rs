@@ -56,9 +56,9 @@ fn simulate_second(job: &Job) -> Interval {
         (median_ms * 1e6 * (spread * normal).exp()) as u64
     };
     let mut second = Interval::default();
-    (second.tally.requests.sent, second.tally.requests.ok) = (count, count);
-    second.tally.count_status(200, count);
-    let histograms = &mut second.tally.histograms;
+    (second.stats.requests.sent, second.stats.requests.ok) = (count, count);
+    second.stats.count_status(200, count);
+    let histograms = &mut second.stats.histograms;
     for _ in 0..count {
         let (lag, first_byte, transfer) = (log_normal(0.05, 1.0), log_normal(5.0, 1.2), log_normal(0.2, 1.0));
         histograms.lag.record(lag, 1);
@@ -82,8 +82,8 @@ fn report(
         std::thread::sleep((start + at).saturating_sub(monotonic_time()));
         // As a real worker does, it puts all its threads' metrics under the first.
         let of_thread = |(position, thread): (usize, &u32)| {
-            let tally = if position == 0 { second.tally.clone() } else { Default::default() };
-            let last = Interval { thread: *thread as usize, index, tally, ..Interval::default() };
+            let stats = if position == 0 { second.stats.clone() } else { Default::default() };
+            let last = Interval { thread: *thread as usize, index, stats, ..Interval::default() };
             match index + 1 < seconds {
                 true => Report::Second(Box::new(last)),
                 false => {

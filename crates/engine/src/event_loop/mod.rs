@@ -22,8 +22,8 @@ use crate::driver::Driver;
 use crate::executor::Executor;
 use crate::host::CpuMeter;
 use crate::pool::{Pool, SocketBudget};
-use crate::record::{Ending, Gauges, Interval, LoggedIn, Report, negotiated};
 use crate::recorder::{Recorder, Reporter, Samples};
+use crate::report::{Ending, Gauges, Interval, LoggedIn, Report, negotiated};
 use crate::workload::{Stop, Workload};
 
 /// The longest sleep: how soon a signal is noticed, and a ramp's next users are started.
@@ -165,9 +165,9 @@ impl<'p, D: Driver<'p>, W: Workload<'p>> EventLoop<'p, D, W> {
             users: executor.take_peak_users(at),
         };
         let (thread, index) = (self.reporter.thread, self.reporter.second.unwrap_or(0));
-        let (cpu, (tally, gaps)) = (self.reporter.next_second(), recorder.take_second());
+        let (cpu, (stats, gaps)) = (self.reporter.next_second(), recorder.take_second());
         let (monitored, metrics) = (workload.take_monitored(), workload.take_metrics(end));
-        Interval { thread, index, tally, monitored, metrics, gauges, gaps, cpu }
+        Interval { thread, index, stats, monitored, metrics, gauges, gaps, cpu }
     }
 
     fn finish(&mut self, by: EndedBy, fault: Option<String>) {

@@ -4,8 +4,8 @@ use super::load::LoadExecutor;
 use super::users::{State, Users};
 use crate::clock::Nanos;
 use crate::config::Config;
-use crate::record::Report;
 use crate::recorder::Recorder;
+use crate::report::Report;
 use crate::shard::Share;
 
 pub(super) struct Scheduler<'p> {

@@ -15,7 +15,7 @@ pub(crate) use reporter::Reporter;
 pub(crate) use samples::Samples;
 
 use crate::clock::Nanos;
-use crate::record::{Gap, Gaps, Report, Tally};
+use crate::report::{Gap, Gaps, Report, RequestStats};
 
 /// When things happened to a request, or to a pipeline's batch of them.
 #[derive(Debug, Clone, Copy)]
@@ -34,11 +34,11 @@ pub(crate) struct Recorder {
     warmup_ends: Nanos,
     /// In a closed model service time is latency, and is not recorded twice.
     is_open_model: bool,
-    pub warmup: Tally,
+    pub warmup: RequestStats,
     /// The current second of the measured time.
-    pub measured: Tally,
+    pub measured: RequestStats,
     /// The requests of logins. Their connections and traffic are counted with the rest.
-    pub logins: Tally,
+    pub logins: RequestStats,
     pub in_flight: u64,
     pub connections: u64,
     pub last_response: Option<Nanos>,
@@ -58,9 +58,9 @@ impl Recorder {
             reports,
             warmup_ends,
             is_open_model,
-            warmup: Tally::default(),
-            measured: Tally::default(),
-            logins: Tally::default(),
+            warmup: RequestStats::default(),
+            measured: RequestStats::default(),
+            logins: RequestStats::default(),
             in_flight: 0,
             connections: 0,
             last_response: None,
@@ -79,24 +79,24 @@ impl Recorder {
 
     /// Where all is counted that a request causes, by when it `started`.
     #[inline]
-    fn tally(&mut self, started: Nanos) -> &mut Tally {
+    fn stats(&mut self, started: Nanos) -> &mut RequestStats {
         if started < self.warmup_ends { &mut self.warmup } else { &mut self.measured }
     }
 
     /// Where a request itself is counted.
     #[inline]
-    fn tally_of(&mut self, times: &Times) -> &mut Tally {
-        if times.is_login { &mut self.logins } else { self.tally(times.started) }
+    fn stats_of(&mut self, times: &Times) -> &mut RequestStats {
+        if times.is_login { &mut self.logins } else { self.stats(times.started) }
     }
 
-    pub fn take_second(&mut self) -> (Tally, Vec<Gap>) {
+    pub fn take_second(&mut self) -> (RequestStats, Vec<Gap>) {
         let gaps = self.gaps.take((self.unanswered_since, self.in_flight), self.warmup_ends);
         (mem::take(&mut self.measured), gaps)
     }
 
     #[inline]
     pub fn begin(&mut self, count: u32, times: &Times) {
-        self.tally_of(times).requests.sent += u64::from(count);
+        self.stats_of(times).requests.sent += u64::from(count);
         self.in_flight += u64::from(count);
         self.unanswered_since.get_or_insert(times.started);
     }
@@ -105,13 +105,13 @@ impl Recorder {
     #[inline]
     pub fn responded(&mut self, responses: &Responses, times: &Times, now: Nanos) {
         if self.last_response.replace(now).is_none() {
-            self.report(Report::Answered);
+            self.report(Report::Responded);
         }
         self.end_gap(times, now);
         self.unanswered_since = (self.in_flight > responses.count.into()).then_some(now);
-        let tally = self.tally_of(times);
-        tally.count_status(responses.head.status, responses.count.into());
-        tally.bytes.body += responses.body_bytes;
+        let stats = self.stats_of(times);
+        stats.count_status(responses.head.status, responses.count.into());
+        stats.bytes.body += responses.body_bytes;
     }
 
     /// The server has shown that it is not stalled.
@@ -124,23 +124,23 @@ impl Recorder {
 
     #[inline]
     pub fn succeed(&mut self, head: Head, count: u32, times: &Times, now: Nanos) {
-        let tally = self.tally_of(times);
+        let stats = self.stats_of(times);
         let (count, first_byte) = (u64::from(count), times.first_byte.unwrap_or(now));
-        tally.requests.ok += count;
+        stats.requests.ok += count;
         match head.cache {
             Cache::Unmarked => {}
             Cache::Hit => {
-                tally.responses.cache_hits += count;
-                tally.histograms.cache_hit.record(now - times.due, count);
+                stats.responses.cache_hits += count;
+                stats.histograms.cache_hit.record(now - times.due, count);
             }
             Cache::Miss => {
-                tally.responses.cache_misses += count;
-                tally.histograms.cache_miss.record(now - times.due, count);
+                stats.responses.cache_misses += count;
+                stats.histograms.cache_miss.record(now - times.due, count);
             }
         }
-        tally.responses.encoded += count * u64::from(head.encoded);
-        tally.histograms.first_byte.record(first_byte - times.written, count);
-        tally.histograms.transfer.record(now - first_byte, count);
+        stats.responses.encoded += count * u64::from(head.encoded);
+        stats.histograms.first_byte.record(first_byte - times.written, count);
+        stats.histograms.transfer.record(now - first_byte, count);
         self.record_latency(count, times, now);
         self.in_flight -= count;
         if times.started < self.warmup_ends && now >= self.warmup_ends && !times.is_login {
@@ -166,14 +166,14 @@ impl Recorder {
             self.described.push(class);
             let message = message();
             self.report(Report::Error(kind, message.clone()));
-            self.tally_of(times).error_examples.insert(kind, message);
+            self.stats_of(times).error_examples.insert(kind, message);
         }
-        let tally = self.tally_of(times);
-        tally.requests.failed += count;
-        *tally.errors.entry(kind).or_default() += count;
+        let stats = self.stats_of(times);
+        stats.requests.failed += count;
+        *stats.errors.entry(kind).or_default() += count;
         match kind {
             ErrorKind::Timeout => self.record_latency(count, times, now),
-            _ => tally.histograms.failure.record(now - times.due, count),
+            _ => stats.histograms.failure.record(now - times.due, count),
         }
         self.in_flight -= count;
     }
@@ -181,9 +181,9 @@ impl Recorder {
     /// Requests that were still in flight at the `end` of the run.
     pub fn leave_unfinished(&mut self, count: u32, times: &Times, is_connecting: bool, end: Nanos) {
         let count = u64::from(count);
-        let tally = self.tally_of(times);
-        tally.requests.unfinished += count;
-        tally.connecting += count * u64::from(is_connecting);
+        let stats = self.stats_of(times);
+        stats.requests.unfinished += count;
+        stats.connecting += count * u64::from(is_connecting);
         // A request from the warm-up that is still waiting says as much about the measured time as any.
         self.measured.histograms.waiting.record(end.saturating_sub(times.due), count);
     }
@@ -191,7 +191,7 @@ impl Recorder {
     #[inline]
     fn record_latency(&mut self, count: u64, times: &Times, now: Nanos) {
         let is_open_model = self.is_open_model;
-        let histograms = &mut self.tally_of(times).histograms;
+        let histograms = &mut self.stats_of(times).histograms;
         histograms.latency.record(now - times.due, count);
         if is_open_model {
             histograms.service.record(now - times.started, count);
@@ -200,7 +200,7 @@ impl Recorder {
 
     /// Requests that are sent again. They stay in flight, and their latency goes on from the first attempt.
     pub fn retry(&mut self, count: u32, times: &Times, were_dropped: bool) {
-        let requests = &mut self.tally_of(times).requests;
+        let requests = &mut self.stats_of(times).requests;
         requests.retried += u64::from(count);
         requests.dropped += u64::from(count) * u64::from(were_dropped);
     }
@@ -208,30 +208,30 @@ impl Recorder {
     /// An open model's requests start, after our own `lag` or else after a wait for a free user.
     #[inline]
     pub fn arrival(&mut self, count: u32, lag: Option<Nanos>, now: Nanos) {
-        match (self.tally(now), lag) {
-            (tally, Some(lag)) => tally.histograms.lag.record(lag, count.into()),
-            (tally, None) => tally.waited_for_connection += u64::from(count),
+        match (self.stats(now), lag) {
+            (stats, Some(lag)) => stats.histograms.lag.record(lag, count.into()),
+            (stats, None) => stats.waited_for_connection += u64::from(count),
         }
     }
 
     /// Requests that were due and never started.
     pub fn unsent(&mut self, count: u64, waited: Nanos, for_a_user: bool, now: Nanos) {
-        let tally = self.tally(now);
-        tally.histograms.waiting.record(waited, count);
-        tally.requests.unsent += count;
-        tally.waited_for_connection += count * u64::from(for_a_user);
+        let stats = self.stats(now);
+        stats.histograms.waiting.record(waited, count);
+        stats.requests.unsent += count;
+        stats.waited_for_connection += count * u64::from(for_a_user);
     }
 
     // What follows is counted by when the connection's latest request `started`.
 
     #[inline]
     pub fn bytes_sent(&mut self, started: Nanos, bytes: usize) {
-        self.tally(started).bytes.sent += bytes as u64;
+        self.stats(started).bytes.sent += bytes as u64;
     }
 
     #[inline]
     pub fn bytes_received(&mut self, started: Nanos, bytes: usize) {
-        self.tally(started).bytes.received += bytes as u64;
+        self.stats(started).bytes.received += bytes as u64;
     }
 
     #[inline]
@@ -240,17 +240,17 @@ impl Recorder {
             self.report(Report::Connected);
         }
         self.connections += 1;
-        let tally = self.tally(started);
-        tally.connections.opened += 1;
-        tally.histograms.connect.record(took, 1);
+        let stats = self.stats(started);
+        stats.connections.opened += 1;
+        stats.histograms.connect.record(took, 1);
     }
 
     pub fn handshake_ended(&mut self, started: Nanos, took: Nanos, session: &tls::Session) {
         self.tls.get_or_insert_with(|| session.agreement());
-        let tally = self.tally(started);
-        tally.histograms.tls.record(took, 1);
-        tally.connections.tls_resumed += u64::from(session.was_resumed());
-        tally.connections.tls_full += u64::from(!session.was_resumed());
+        let stats = self.stats(started);
+        stats.histograms.tls.record(took, 1);
+        stats.connections.tls_resumed += u64::from(session.was_resumed());
+        stats.connections.tls_full += u64::from(!session.was_resumed());
     }
 
     #[inline]
@@ -259,20 +259,20 @@ impl Recorder {
     }
 
     pub fn closed_by_server(&mut self, started: Nanos) {
-        self.tally(started).connections.closed_by_server += 1;
+        self.stats(started).connections.closed_by_server += 1;
     }
 
     /// Idle connections were closed because descriptors ran short.
     pub fn closed_for_room(&mut self, count: u64, now: Nanos) {
-        self.tally(now).connections.closed_for_room += count;
+        self.stats(now).connections.closed_for_room += count;
     }
 
     pub fn stray_bytes(&mut self, started: Nanos) {
-        self.tally(started).connections.stray_bytes += 1;
+        self.stats(started).connections.stray_bytes += 1;
     }
 
     /// A connection has had no byte of a response `since` its first request started.
     pub fn connection_unanswered(&mut self, since: Nanos, now: Nanos) {
-        self.tally(now).histograms.unanswered.record(now.saturating_sub(since), 1);
+        self.stats(now).histograms.unanswered.record(now.saturating_sub(since), 1);
     }
 }

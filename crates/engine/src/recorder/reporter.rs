@@ -3,7 +3,7 @@
 use crate::clock::{MILLISECOND, NEVER, Nanos, SECOND, nanos};
 use crate::config::Config;
 use crate::host::{CpuMeter, CpuUse};
-use crate::record::Gaps;
+use crate::report::Gaps;
 
 /// A turn of the loop that overruns its sleep by this much is a stall.
 const STALL: Nanos = 50 * MILLISECOND;

@@ -6,7 +6,7 @@ use plimsoll_model::sample::{Detail, Sample, Sampling};
 use plimsoll_proto::session::{Exchange, Outgoing, Responses};
 
 use crate::clock::Nanos;
-use crate::record::Report;
+use crate::report::Report;
 
 pub(crate) struct Samples {
     sampling: Sampling,

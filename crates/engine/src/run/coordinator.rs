@@ -11,10 +11,11 @@ use super::group::{Command, ThreadGroup};
 use super::info::RunInfo;
 use super::supervisor::supervise;
 use crate::clock::Clock;
+use crate::collector::Collector;
 use crate::config::{Config, Options};
 use crate::factory::WorkloadFactory;
 use crate::observer::Observer;
-use crate::record::{Collector, Report};
+use crate::report::Report;
 use crate::shard::Shard;
 
 /// What one worker has to run on.

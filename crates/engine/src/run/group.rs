@@ -5,7 +5,7 @@ use std::time::Duration;
 use plimsoll_model::result::Worker;
 use serde::{Deserialize, Serialize};
 
-use crate::record::Report;
+use crate::report::Report;
 
 pub trait ThreadGroup {
     /// The next report, if one comes in this time.

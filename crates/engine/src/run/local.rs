@@ -11,12 +11,12 @@ use super::info::RunInfo;
 use super::supervisor::supervise;
 use super::threads::{LocalThreads, with_threads};
 use crate::clock::Clock;
+use crate::collector::Collector;
 use crate::config::{Config, Options};
 use crate::driver::{Drivers, Unstarted};
 use crate::factory::WorkloadFactory;
 use crate::host;
 use crate::observer::Observer;
-use crate::record::Collector;
 use crate::shard::Shard;
 
 /// Descriptors for all but the sockets: so many for each thread, and so many for the rest of the program.

@@ -7,9 +7,9 @@ use plimsoll_model::result::{EndedBy, Measurement};
 
 use super::group::{Command, ThreadGroup};
 use crate::clock::{Clock, NEVER, Nanos, SECOND};
+use crate::collector::Collector;
 use crate::factory::WorkloadFactory;
 use crate::observer::Observer;
-use crate::record::Collector;
 
 /// How long a server that has never been reached is tried.
 const UNREACHABLE_AFTER: Nanos = SECOND;

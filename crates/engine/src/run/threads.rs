@@ -15,7 +15,7 @@ use crate::factory::WorkloadFactory;
 use crate::host::{self, CpuMeter};
 use crate::observer::LoginProgress;
 use crate::pool::SocketBudget;
-use crate::record::Report;
+use crate::report::Report;
 use crate::shard::{Shard, Share};
 use crate::thread::{LoadThread, LoginDriver, LoginThread, Signals};
 

@@ -60,8 +60,8 @@ mod tests {
 
     fn packed_reports() -> Vec<u8> {
         let mut interval = Interval::default();
-        (1..50).for_each(|n| interval.tally.histograms.latency.record(n * n * 9_000, n));
-        interval.tally.count_status(200, 7);
+        (1..50).for_each(|n| interval.stats.histograms.latency.record(n * n * 9_000, n));
+        interval.stats.count_status(200, 7);
         pack(&vec![Report::Connected, Report::Second(Box::new(interval))])
     }
 
@@ -85,7 +85,7 @@ mod tests {
         let [Report::Connected, Report::Second(second)] = &unpack::<Vec<Report>>(&bytes).unwrap()[..] else {
             panic!("other reports came")
         };
-        let latency = &second.tally.histograms.latency;
+        let latency = &second.stats.histograms.latency;
         assert_eq!((latency.count(), latency.max_ms()), (49 * 25, Some(21.609)));
         let frame = encode(&FromWorker::Reports(bytes));
         for length in 0..frame.len() {

@@ -91,7 +91,7 @@ impl Scope<'_> {
                 let uuid = uuid::Builder::from_random_bytes(self.random.u128(..).to_le_bytes()).into_uuid();
                 uuid.to_string().into()
             }
-            Value::Random(least, most) => self.random.i64(least..=most).to_string().into(),
+            Value::Random(min, max) => self.random.i64(min..=max).to_string().into(),
             Value::RandomText(length) => (0..*length).map(|_| self.random.alphanumeric()).collect(),
             Value::Text(text) => text.into(),
             Value::Counter(counter) => {

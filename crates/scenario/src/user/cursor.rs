@@ -4,7 +4,7 @@ use plimsoll_client::Problem;
 use plimsoll_model::plan::script::{Stop, Think, Turns};
 
 use super::context::Context;
-use super::state::UserState;
+use super::data::UserData;
 use crate::program::{LoopKind, Operation, Program, RequestStep};
 
 /// An operation that is not control flow, and is left to the user.
@@ -56,7 +56,7 @@ impl Cursor {
     pub fn advance<'p>(
         &mut self,
         context: &mut Context<'p>,
-        user: &mut UserState,
+        user: &mut UserData,
     ) -> Result<Option<Action<'p>>, Problem> {
         let program = context.program;
         self.at += 1;
@@ -129,7 +129,7 @@ impl Loop {
     fn begin_round(
         &mut self,
         context: &mut Context,
-        user: &mut UserState,
+        user: &mut UserData,
         kind: &LoopKind,
     ) -> Result<bool, Problem> {
         let assignment = match kind {

@@ -13,13 +13,13 @@ use plimsoll_model::plan::script::{CacheRules, Caching};
 use plimsoll_model::plan::template::{Escape, Part, Template};
 
 use super::context::Context;
-use super::state::UserState;
+use super::data::UserData;
 use crate::program::RequestStep;
 use crate::template::Scope;
 
 pub(super) fn fetch<'p>(
     context: &mut Context<'p>,
-    user: &mut UserState,
+    user: &mut UserData,
     step: &'p RequestStep,
     due: Nanos,
 ) -> Result<Fetch<'p>, Problem> {
@@ -66,7 +66,7 @@ pub(super) fn fetch<'p>(
 /// A GET of a URL that the step names.
 fn request<'p>(
     context: &mut Context,
-    user: &UserState,
+    user: &UserData,
     step: &RequestStep,
     target: Target,
     headers: Headers<'p>,

@@ -10,7 +10,7 @@ use plimsoll_model::plan::script::OnError;
 use plimsoll_model::secrets;
 
 use super::context::Context;
-use super::state::UserState;
+use super::data::UserData;
 use crate::inspect::{Redirect, RequestText, Subject};
 use crate::metrics::RequestCount;
 use crate::program::RequestStep;
@@ -37,7 +37,7 @@ impl<'p> ActiveStep<'p> {
         Self { step, fetch, began, redirects: Vec::new() }
     }
 
-    pub fn start_next(&mut self, user: &mut UserState) -> Option<RequestId> {
+    pub fn start_next(&mut self, user: &mut UserData) -> Option<RequestId> {
         self.fetch.start_next(&user.session.browser).inspect(|_| user.spans.count(RequestCount::Sent))
     }
 
@@ -67,7 +67,7 @@ impl<'p> ActiveStep<'p> {
     pub fn on_failure(
         &mut self,
         context: &mut Context,
-        user: &mut UserState,
+        user: &mut UserData,
         id: RequestId,
         problem: Problem,
     ) -> Failure {
@@ -81,7 +81,7 @@ impl<'p> ActiveStep<'p> {
     pub fn on_response(
         &mut self,
         context: &mut Context,
-        user: &mut UserState,
+        user: &mut UserData,
         id: RequestId,
         response: Response,
         now: Nanos,
@@ -111,7 +111,7 @@ impl<'p> ActiveStep<'p> {
     fn read(
         &mut self,
         context: &mut Context,
-        user: &mut UserState,
+        user: &mut UserData,
         request: &PendingRequest<'p>,
         response: Response,
         now: Nanos,
@@ -154,7 +154,7 @@ impl<'p> ActiveStep<'p> {
     fn read_final<'a>(
         &mut self,
         context: &mut Context,
-        user: &mut UserState,
+        user: &mut UserData,
         request: &PendingRequest<'p>,
         subject: &Subject<'a>,
         redirects: &'a [Redirect],
@@ -185,11 +185,11 @@ impl<'p> ActiveStep<'p> {
         outcome.and(self.fetch.queue_assets(client, browser, request, assets, now))
     }
 
-    fn record_events(&self, context: &mut Context, user: &mut UserState) {
+    fn record_events(&self, context: &mut Context, user: &mut UserData) {
         context.client.take_events().into_iter().for_each(|event| self.record(context, user, event));
     }
 
-    fn record(&self, context: &mut Context, user: &mut UserState, event: Event) {
+    fn record(&self, context: &mut Context, user: &mut UserData, event: Event) {
         match event {
             Event::ServedFromCache => user.spans.count(RequestCount::ServedFromCache),
             Event::Notice(notice) => {

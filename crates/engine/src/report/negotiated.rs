@@ -1,4 +1,4 @@
-//! What the two sides settled on.
+//! What the client and the server negotiated.
 
 use std::net::SocketAddr;
 
@@ -31,7 +31,7 @@ pub(crate) fn of_thread(
     negotiated
 }
 
-pub(super) fn merged(mut first: Negotiated, second: Negotiated) -> Negotiated {
+pub(crate) fn merged(mut first: Negotiated, second: Negotiated) -> Negotiated {
     second
         .addresses
         .into_iter()

@@ -1,23 +1,23 @@
-//! Adds up what threads tell only at their end.
+//! Merges what threads report only at their end.
 
 use plimsoll_model::result::{EndedBy, Measurement, Negotiated, Warmup};
 
-use super::{Ending, Tally, negotiated};
 use crate::clock::{Nanos, seconds};
+use crate::report::{Ending, RequestStats, negotiated};
 
 /// When threads end for different reasons, the first of these is the run's.
-const GRAVEST_FIRST: [EndedBy; 5] =
+const MOST_SERIOUS_FIRST: [EndedBy; 5] =
     [EndedBy::Fault, EndedBy::Signal, EndedBy::Data, EndedBy::Rule, EndedBy::Time];
 
-/// Each ending is merged as it comes, since a fleet has thousands, each with histograms for every step.
+/// Each ending is merged on arrival, since a distributed run may have thousands.
 #[derive(Default)]
-pub(super) struct Ends {
+pub(super) struct Endings {
     pub last_at: Nanos,
-    /// The first.
+    /// The first that was reported.
     pub fault: Option<String>,
     reasons: Vec<EndedBy>,
-    warmup: Tally,
-    pub once: Tally,
+    warmup: RequestStats,
+    pub once: RequestStats,
     last_response: Nanos,
     unanswered_since: Option<Nanos>,
     most_stalled: Nanos,
@@ -25,8 +25,8 @@ pub(super) struct Ends {
     negotiated: Negotiated,
 }
 
-impl Ends {
-    pub fn take(&mut self, ending: Ending) {
+impl Endings {
+    pub fn add(&mut self, ending: Ending) {
         self.last_at = self.last_at.max(ending.at);
         self.fault = self.fault.take().or(ending.fault);
         self.reasons.push(ending.by);
@@ -41,15 +41,16 @@ impl Ends {
 
     /// Completes a run that ended at `end`, and whose time and fault are filled in.
     pub fn write_into(self, run: &mut Measurement, warmup_ends: Nanos, end: Nanos) {
-        let reason = GRAVEST_FIRST.into_iter().find(|by| self.reasons.contains(by)).unwrap_or(EndedBy::Count);
+        let reason =
+            MOST_SERIOUS_FIRST.into_iter().find(|by| self.reasons.contains(by)).unwrap_or(EndedBy::Count);
         run.ended_by = if run.generator.fault.is_some() { EndedBy::Fault } else { reason };
         run.generator.stalled_seconds = seconds(self.most_stalled);
         run.generator.longest_stall_ms = Some(self.longest_stall).filter(|stall| *stall > 0).map(millis);
         run.waiting.silent_ms =
             self.unanswered_since.map(|since| millis(end.saturating_sub(since.max(self.last_response))));
         run.negotiated = self.negotiated;
-        run.warmup = (warmup_ends > 0).then(|| apart(self.warmup, warmup_ends.min(end)));
-        run.once = Some(apart(self.once, end)).filter(|once| once.requests.sent > 0);
+        run.warmup = (warmup_ends > 0).then(|| summary(self.warmup, warmup_ends.min(end)));
+        run.once = Some(summary(self.once, end)).filter(|once| once.requests.sent > 0);
     }
 }
 
@@ -57,16 +58,16 @@ fn millis(time: Nanos) -> f64 {
     time as f64 / 1e6
 }
 
-/// Requests that are counted apart from the rest.
-fn apart(tally: Tally, length: Nanos) -> Warmup {
+/// Of requests that are counted separately: those of the warm-up, or of `once` steps.
+fn summary(stats: RequestStats, length: Nanos) -> Warmup {
     Warmup {
         seconds: seconds(length),
-        requests: tally.requests_over(length),
-        statuses: tally.statuses(),
-        latency_ms: tally.histograms.latency.distribution(),
-        connections: tally.connections,
-        bytes: tally.bytes,
-        errors: tally.errors,
-        error_examples: tally.error_examples,
+        requests: stats.requests_over(length),
+        statuses: stats.statuses(),
+        latency_ms: stats.histograms.latency.distribution(),
+        connections: stats.connections,
+        bytes: stats.bytes,
+        errors: stats.errors,
+        error_examples: stats.error_examples,
     }
 }

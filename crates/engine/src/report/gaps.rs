@@ -1,6 +1,6 @@
 //! Finds the periods in which no thread got a response.
 //!
-//! Each thread notes its own [`Gap`]s between responses, and hands them over with each second. Where the gaps of all
+//! Each thread notes its own [`Gap`]s between responses, and reports them every second. Where the gaps of all
 //! threads overlap, the server was silent.
 
 use plimsoll_model::result::{Silence, Silences};
@@ -15,11 +15,11 @@ const SHORTEST: Nanos = Silences::SHORTEST_MS * MILLISECOND;
 pub struct Gap {
     /// 0 before the first response.
     from: Nanos,
-    /// `NEVER` if it had not ended when it was handed over.
+    /// `NEVER` if it had not ended when it was reported.
     to: Nanos,
     /// Since when requests have been in flight; `NEVER` if none is.
     waiting_since: Nanos,
-    /// The requests in flight at its end, less those that turned out not to have waited.
+    /// The requests in flight at its end, minus those that turned out not to have waited.
     held: u64,
     /// The part of it in which the thread did not run.
     paused: Nanos,
@@ -45,8 +45,8 @@ impl Gap {
         })
     }
 
-    /// What it says of the measured time, if it has ended and requests waited in it for long enough.
-    pub(super) fn silence(&self, warmup_ends: Nanos) -> Option<Silence> {
+    /// The silence that it is in the measured time, if it has ended and requests waited in it for long enough.
+    pub(crate) fn silence(&self, warmup_ends: Nanos) -> Option<Silence> {
         let began = self.from.max(self.waiting_since).max(warmup_ends);
         let length = self.to.saturating_sub(began).saturating_sub(self.paused);
         let (released, starts) = self.released;
@@ -60,7 +60,7 @@ impl Gap {
 }
 
 /// What two threads' gaps of one second have in common. A thread has at most a dozen.
-pub(super) fn overlaps(ours: &[Gap], theirs: &[Gap]) -> Vec<Gap> {
+pub(crate) fn overlaps(ours: &[Gap], theirs: &[Gap]) -> Vec<Gap> {
     ours.iter().flat_map(|gap| theirs.iter().filter_map(|other| gap.overlap(other))).collect()
 }
 
@@ -93,7 +93,7 @@ impl Gaps {
             self.ended.push(Gap { to: now, ..self.open(waiting) });
         }
         if let Some(gap) = self.ended.last_mut().filter(|gap| begun < gap.to) {
-            // Neither a slow login nor a request that was sent just now and answered at once was held up.
+            // Neither a slow login nor a request that was sent just now and answered at once was delayed by it.
             if once || gap.to - begun < SHORTEST / 2 {
                 gap.held = gap.held.saturating_sub(1);
             } else {

@@ -15,7 +15,7 @@ use crate::template::{Identity, Scope};
 use crate::trace;
 
 #[derive(Default)]
-pub(super) struct UserState {
+pub(super) struct UserData {
     pub identity: Identity,
     pub scenario: usize,
     /// Its session in that scenario.
@@ -24,7 +24,7 @@ pub(super) struct UserState {
     pub spans: Spans,
 }
 
-impl UserState {
+impl UserData {
     pub fn new(identity: Identity, scenario: usize, session: Session) -> Self {
         Self { identity, scenario, session, ..Self::default() }
     }

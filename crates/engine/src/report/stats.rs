@@ -1,4 +1,4 @@
-//! Counts and histograms that add up.
+//! The counts and histograms that the engine records for every request.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::{Nanos, seconds};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct RequestStats {
     pub requests: Requests,
     /// A list, because a run sees so few statuses that searching it beats any map.
     statuses: Vec<(u16, u64)>,
@@ -25,7 +25,7 @@ pub struct Tally {
     pub histograms: Histograms,
 }
 
-impl Tally {
+impl RequestStats {
     #[inline]
     pub fn count_status(&mut self, status: u16, count: u64) {
         match self.statuses.iter_mut().find(|(known, _)| *known == status) {
@@ -38,15 +38,14 @@ impl Tally {
         self.statuses.iter().map(|&(status, count)| (Status(status), count)).collect()
     }
 
-    /// Its requests, with all that were sent and have no outcome taken as unfinished: those still under way, and
-    /// those of a thread that was lost.
+    /// Its requests, where every one without an outcome is unfinished: those in flight, and those of a lost thread.
     pub fn closed_requests(&self) -> Requests {
         let Requests { sent, ok, failed, .. } = self.requests;
         Requests { unfinished: sent.saturating_sub(ok + failed), ..self.requests }
     }
 
-    /// Its requests with their rate, which is of all successes that came in the time. Those that the end cuts off are made
-    /// up for by those that the warm-up began.
+    /// Its requests with their rate. That includes successes begun in the warm-up, which make up for the requests that
+    /// the end of the run cuts off.
     pub fn requests_over(&self, time: Nanos) -> Requests {
         let ok = (self.requests.ok + self.late_ok) as f64;
         Requests { ok_per_second: (time > 0).then(|| ok / seconds(time)), ..self.requests }

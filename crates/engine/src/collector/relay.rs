@@ -1,8 +1,8 @@
-//! Gathers a worker's reports for sending, so that a second of all its threads has one set of histograms.
+//! Merges the reports of a worker's threads, so that it sends one set of histograms per second.
 
 use std::collections::BTreeMap;
 
-use super::{Interval, Report, merge_parts};
+use crate::report::{Interval, Report};
 
 pub struct Relay {
     running: usize,
@@ -15,7 +15,7 @@ impl Relay {
         Self { running: threads, held: BTreeMap::new() }
     }
 
-    /// What is to be sent now. Each thread's reports keep their order.
+    /// Returns the reports that are ready to send. Each thread's reports keep their order.
     pub fn take(&mut self, report: Report) -> Vec<Report> {
         match report {
             Report::Second(interval) => {
@@ -34,15 +34,11 @@ impl Relay {
         }
     }
 
-    /// All that is held of the seconds up to `last`.
+    /// Returns the held seconds up to `last`, complete or not.
     pub fn release(&mut self, last: u64) -> Vec<Report> {
         let merged = |(_, mut second): (u64, Vec<Interval>)| {
             if let [first, others @ ..] = &mut second[..] {
-                for other in others {
-                    first.tally.merge(&std::mem::take(&mut other.tally));
-                    merge_parts(&mut first.monitored, &std::mem::take(&mut other.monitored));
-                    first.metrics.merge(std::mem::take(&mut other.metrics));
-                }
+                others.iter_mut().for_each(|other| first.absorb(other));
             }
             second.into_iter().map(|interval| Report::Second(Box::new(interval)))
         };

@@ -1,53 +1,48 @@
-//! Each worker's own figures, beside those of the whole.
+//! Each worker's own totals, in a distributed run.
 
 use plimsoll_model::Histogram;
 use plimsoll_model::result::Worker;
 
-use super::Tally;
+use super::threads::Health;
+use crate::report::RequestStats;
 
-/// Empty unless the run is divided.
-pub(super) struct Roster {
-    accounts: Vec<Account>,
+/// Empty in a local run.
+pub(super) struct Workers {
+    totals: Vec<WorkerTotals>,
     /// For each thread, the index of its worker.
     owners: Vec<usize>,
 }
 
 #[derive(Default)]
-struct Account {
+struct WorkerTotals {
     threads: Vec<u32>,
-    counts: Tally,
+    counts: RequestStats,
     latency: Histogram,
     lag: Histogram,
 }
 
-/// What the collector knows of one thread.
-pub(super) struct Health {
-    pub cpu: Option<f64>,
-    pub stalled_seconds: f64,
-    pub seconds: f64,
-}
-
-impl Roster {
+impl Workers {
     /// From the threads of each worker.
     pub fn new(threads: Vec<Vec<u32>>) -> Self {
         let mut owners = vec![0; threads.iter().map(Vec::len).sum()];
         for (worker, own) in threads.iter().enumerate() {
             own.iter().for_each(|thread| owners[*thread as usize] = worker);
         }
-        let accounts = threads.into_iter().map(|threads| Account { threads, ..Account::default() }).collect();
-        Self { accounts, owners }
+        let totals =
+            threads.into_iter().map(|threads| WorkerTotals { threads, ..WorkerTotals::default() }).collect();
+        Self { totals, owners }
     }
 
-    pub fn add(&mut self, thread: usize, tally: &Tally) {
-        if let Some(account) = self.owners.get(thread).map(|worker| &mut self.accounts[*worker]) {
-            account.counts.add_requests(&tally.requests);
-            account.latency.merge(&tally.histograms.latency);
-            account.lag.merge(&tally.histograms.lag);
+    pub fn add(&mut self, thread: usize, stats: &RequestStats) {
+        if let Some(worker) = self.owners.get(thread).map(|worker| &mut self.totals[*worker]) {
+            worker.counts.add_requests(&stats.requests);
+            worker.latency.merge(&stats.histograms.latency);
+            worker.lag.merge(&stats.histograms.lag);
         }
     }
 
     pub fn write_into(&self, workers: &mut [Worker], health: impl Fn(usize) -> Health) {
-        for (worker, Account { threads, counts, latency, lag }) in workers.iter_mut().zip(&self.accounts) {
+        for (worker, WorkerTotals { threads, counts, latency, lag }) in workers.iter_mut().zip(&self.totals) {
             let (each, requests) =
                 (|| threads.iter().map(|thread| health(*thread as usize)), counts.closed_requests());
             *worker = Worker {
