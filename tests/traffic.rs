@@ -56,7 +56,7 @@ fn a_log_can_be_piped_in_and_a_plan_piped_out() {
     let exit =
         Plimsoll::new().flags("traffic - --plan - --keep-secrets --base http://[::1]:81").stdin(log).exit();
     assert!(exit.stderr.contains("189 requests in standard input"));
-    assert!(exit.stdout.contains("base: \"http://[::1]:81\"\n") && exit.stdout.contains("rate: 10/s"));
+    assert!(exit.stdout.contains("base: http://[::1]:81\n") && exit.stdout.contains("rate: 10/s"));
     assert!(exit.stdout.contains("token=hunter2"));
 }
 

@@ -97,14 +97,14 @@ fn a_log_reads_the_same_however_it_was_saved() {
     let log = small_log();
     let (first, second) = log.as_bytes().split_at(log.find('\n').unwrap() + 1);
     let utf16: Vec<u8> = format!("\u{feff}{log}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let figures = |traffic| Traffic { files: Vec::new(), ..traffic };
+    let metrics = |traffic| Traffic { files: Vec::new(), ..traffic };
     for files in [
         vec![format!("\u{feff}{}", log.replace('\n', "\r\n\r\n").trim_end()).into_bytes()],
         vec![gzip(&utf16)],
         vec![[gzip(first), gzip(second)].concat()],
         vec![gzip(second), Vec::new(), first.to_vec()],
     ] {
-        assert_eq!(traffic(&files).map(figures), traffic(&[&log]).map(figures));
+        assert_eq!(traffic(&files).map(metrics), traffic(&[&log]).map(metrics));
     }
 }
 
@@ -160,7 +160,7 @@ fn what_is_not_a_log_is_refused_with_the_reason() {
     assert!(twice.is_err_and(|invalid| invalid.cause.contains("given twice")));
 }
 
-/// Two equal requests a second, in these seconds.
+/// Two equal requests per second, in these seconds.
 fn part(seconds: std::ops::Range<u32>) -> String {
     seconds.map(|second| line(second, "GET /", 200).repeat(2)).collect()
 }

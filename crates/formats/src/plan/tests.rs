@@ -58,6 +58,19 @@ fn a_plan_of_the_first_format_is_read_whole() {
 }
 
 #[test]
+fn the_synonyms_of_the_first_format_mean_the_same() {
+    let with = |users: &str, order: &str, steps: &str| {
+        let PlanFile { script, load, .. } = plan(&format!(
+            "load: {{{users}: 3}}\ndata: {{a: {{file: accounts.csv, order: {order}}}}}\n\
+             steps:\n- if: 50%\n  {steps}:\n  - get: /"
+        ))
+        .unwrap();
+        (script, load)
+    };
+    assert_eq!(with("connections", "in-order", "then"), with("users", "sequential", "steps"));
+}
+
+#[test]
 fn a_value_is_escaped_for_its_context() {
     let body = |step: &str| text(&fetch(&format!("{{post: /, {step}}}")).body.unwrap());
     assert_eq!(

@@ -7,7 +7,7 @@ use std::fmt;
 use plimsoll_model::{Invalid, secrets};
 use serde::ser::SerializeSeq as _;
 use serde::{Serialize, Serializer};
-use serde_saphyr::{FlowMap, FlowSeq, SingleQuoted};
+use serde_saphyr::{DoubleQuoted, FlowMap, FlowSeq, SingleQuoted};
 
 use super::schema::{Plan, Value};
 
@@ -76,6 +76,7 @@ struct Output {
     source: String,
     /// Comment lines that wait for the current line to end.
     comments: String,
+    in_double_quotes: bool,
 }
 
 impl Output {
@@ -99,7 +100,14 @@ struct Sink<'a>(&'a RefCell<Output>);
 
 impl fmt::Write for Sink<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.borrow_mut().push(text);
+        let mut output = self.0.borrow_mut();
+        if output.in_double_quotes {
+            let escaped =
+                |c| if is_bidi_control(c) { format!("\\u{:04X}", u32::from(c)) } else { c.to_string() };
+            output.push(&text.chars().map(escaped).collect::<String>());
+        } else {
+            output.push(text);
+        }
         Ok(())
     }
 }
@@ -158,6 +166,13 @@ impl Serialize for Node<'_> {
                 outer.map(swap);
                 map
             }
+            // serde-saphyr does not escape these, and a terminal would show the line in another order.
+            Value::Text(text) if text.contains(is_bidi_control) => {
+                self.output.borrow_mut().in_double_quotes = true;
+                let quoted = DoubleQuoted(text).serialize(serializer);
+                self.output.borrow_mut().in_double_quotes = false;
+                quoted
+            }
             // JSON and regular expressions are hard to read with the backslashes of double quotes.
             Value::Text(text) if text.contains(['"', '\\']) && !text.contains(is_unprintable) => {
                 SingleQuoted(text).serialize(serializer)
@@ -187,7 +202,12 @@ fn flow_width(value: &Value) -> Option<usize> {
 /// A character that YAML or a terminal would not show as text.
 fn is_unprintable(c: char) -> bool {
     c.is_control()
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        || is_bidi_control(c)
+        || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn is_bidi_control(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 #[cfg(test)]
@@ -217,11 +237,17 @@ mod tests {
         assert_eq!(line_sources, ["f", "f", "f", "f:2", "f:2", "f:2", "f:3", "f:2"]);
     }
 
+    #[test]
+    fn a_value_cannot_reorder_its_line_in_a_terminal() {
+        let plan = Plan { name: Some("a\u{202e}b".to_owned()), ..Plan::default() };
+        assert_eq!(Document::new(&plan).unwrap().write(&[], "").text, "name: \"a\\u202Eb\"\n");
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig::with_cases(2_000))]
 
         #[test]
-        fn any_text_reads_back_as_it_was(text in "(([a0-9/$sx.:#,'\"\\\\{}\\[\\]&*!|>%@`~?=<é -]|\n|\t|\r|\u{85}|\u{a0}|\u{2028}){0,8}|null|No|<<)") {
+        fn any_text_reads_back_as_it_was(text in "(([a0-9/$sx.:#,'\"\\\\{}\\[\\]&*!|>%@`~?=<é -]|\n|\t|\r|\u{85}|\u{a0}|\u{2028}|\u{202e}){0,8}|null|No|<<)") {
             let short = Settings::from([(text.clone(), text.clone().into())]);
             let mut long = short.clone();
             long.insert("padding".to_owned(), "x".repeat(FLOW_WIDTH).into());

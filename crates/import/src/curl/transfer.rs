@@ -14,7 +14,7 @@ use crate::builder::{self, Request};
 use crate::regexes::pattern;
 use crate::{url_list, word};
 
-/// What "Copy all" lists beside requests.
+/// What "Copy all" lists besides HTTP requests.
 const OTHER_SCHEMES: [&str; 6] = ["data:", "blob:", "ws://", "wss://", "chrome-extension:", "moz-extension:"];
 
 static DOT_SEGMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^?]*/\.\.?(/|\?|$)"));
@@ -119,7 +119,7 @@ fn urls(written: &str, options: &Options, context: &mut Context) -> Result<Vec<S
         && !word::has_variables(written)
         && !url_list::begins_with_host(written)
     {
-        let remedy = "put quotes around a value that holds a space, or begin a URL with http://";
+        let remedy = "put quotes around a value that contains a space, or begin a URL with http://";
         return Err(Invalid::new("a word is neither an option nor a URL", remedy));
     }
     if options.has("globoff") {

@@ -167,7 +167,7 @@ impl Reader<'_> {
                     if self.variables.as_in_siege || self.sources.has_base { "" } else { " (with --base)" };
                 let remedy =
                     format!("begin a URL with http://, a path with /{or_base}, and a comment with #");
-                let what = if is_single_word { "a single word is not a host, and " } else { "" };
+                let what = if is_single_word { "a single word names no host, and " } else { "" };
                 return Err(Invalid::new(format!("{what}this line is not a URL"), remedy));
             }
         };
@@ -206,7 +206,7 @@ impl Reader<'_> {
     }
 }
 
-/// A spreadsheet saves a line that holds a comma or a quote in quotes.
+/// A spreadsheet saves a line that contains a comma or a quote in quotes.
 fn unquoted(line: &str) -> String {
     let inside = line.strip_prefix('"').and_then(|line| line.strip_suffix('"'));
     inside

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 pub enum RowOrder {
     /// From the first to the last, and then from the first again.
     #[default]
+    #[serde(alias = "in-order")]
     Sequential,
     Random,
     /// Each row once. The run ends when they have all been taken.

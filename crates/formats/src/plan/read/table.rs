@@ -28,7 +28,7 @@ pub(super) fn read(
     Ok(table)
 }
 
-/// The columns that the plan seems to use. They tell the header from a title above it, and one separator from
+/// The columns that the plan seems to use. They distinguish the header from a title above it, and one separator from
 /// another, so they are needed before any template can be compiled.
 fn columns_used<'a>(plan: &'a str, table: &str) -> Vec<&'a str> {
     let (prefix, mut columns) = (format!("{table}."), Vec::new());

@@ -84,7 +84,7 @@ pub struct Plan {
 #[serde(default, deny_unknown_fields)]
 pub struct Load {
     /// The number of virtual users. With a rate, the most that may be active at once. Default: 10, or 1000 with a rate.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(alias = "connections", skip_serializing_if = "is_default")]
     pub users: Option<Setting>,
     /// Iterations per second: `200`, `200/s`, `30/min`.
     #[serde(skip_serializing_if = "is_default")]

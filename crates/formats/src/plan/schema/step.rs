@@ -146,7 +146,7 @@ pub struct Step {
     /// Run each of these once, in random order.
     #[serde(skip_serializing_if = "is_default")]
     pub shuffle: Option<Steps>,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(alias = "then", skip_serializing_if = "is_default")]
     pub steps: Option<Steps>,
     #[serde(rename = "else", skip_serializing_if = "is_default")]
     pub else_: Option<Steps>,
