@@ -16,7 +16,7 @@ const NO_EFFECT: &[&str] = &[
     "TestPlan.functional_mode", "LogFilename", "HTTPSampler.monitor",
     "displayJMeterProperties", "displayJMeterVariables", "displaySystemProperties",
     "XPath.quiet", "XPath.show_warnings", "XPathExtractor.quiet", "XPathExtractor.show_warnings",
-    // How JMeter does its work: its classes, libraries and threads.
+    // How JMeter is implemented: its classes, libraries and threads.
     "TestPlan.user_define_classpath", "ThreadGroup.delayedStart", "HTTPSampler.implementation",
     "CookieManager.implementation", "HtmlExtractor.extractor_impl",
     // How its XML parser is set up. Ours reads any markup, fetches nothing, and reads names as they are written.
@@ -30,7 +30,7 @@ const NO_EFFECT: &[&str] = &[
     // A thread group ends with its loops whatever this says, and the plugins' groups have a count of their own.
     "LoopController.continue_forever", "ConcurrencyThreadGroup/LoopController.loops",
     "ArrivalsThreadGroup/LoopController.loops",
-    // Which random numbers are drawn, and not how they are spread.
+    // Which random numbers are drawn, and not their distribution.
     "OpenModelThreadGroup.random_seed", "PreciseThroughputTimer/randomSeed", "PreciseThroughputTimer/duration",
     "RandomVariableConfig/perThread",
     // Left behind when the scope is no longer a variable.

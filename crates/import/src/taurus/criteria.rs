@@ -18,7 +18,6 @@ static SHORT_FORM: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-#[derive(Default)]
 pub(super) struct Criterion {
     pub place: String,
     /// The execution that it is about, unless it is about all.
@@ -35,21 +34,17 @@ pub(super) struct Criterion {
 
 pub(super) fn read(config: &Config, remarks: &mut Remarks) -> Vec<Criterion> {
     let started = config.local_modules("reporting").chain(config.local_modules("services"));
-    let reporters: Vec<&Value> =
-        started.filter(|(name, _)| name == "passfail").map(|(_, entry)| entry).collect();
-    // Each has the execution that it is about, and whether Taurus would evaluate it.
+    let reporters: Vec<&Value> = started.filter(|(name, _)| name == "passfail").map(|(_, it)| it).collect();
+    let executions = config.root.list("execution");
+    // Each map that may hold criteria, the execution that those are about, and whether Taurus would evaluate them.
     let mut holders: Vec<_> = reporters.iter().map(|reporter| (*reporter, None, true)).collect();
     holders.extend(config.module("passfail").map(|module| (module, None, false)));
-    for (index, execution) in config.root.list("execution").iter().enumerate() {
+    for (index, execution) in executions.iter().enumerate() {
         let scenario = config.scenario_of(execution).ok().map(|(_, scenario)| scenario);
         let both = [execution].into_iter().chain(scenario);
         holders.extend(both.map(|holder| (holder, Some(index), !reporters.is_empty())));
     }
-    let has_throughput = config
-        .root
-        .list("execution")
-        .iter()
-        .any(|entry| entry.get("throughput").is_some_and(Value::is_truthy));
+    let has_throughput = executions.iter().any(|it| it.get("throughput").is_some_and(Value::is_truthy));
     let mut criteria = Vec::new();
     for (holder, execution, is_evaluated) in holders {
         for list in ["criteria", "criterias"].into_iter().filter_map(|key| holder.get(key)) {
@@ -58,17 +53,14 @@ pub(super) fn read(config: &Config, remarks: &mut Remarks) -> Vec<Criterion> {
                 remarks.warn(&list.place, cause);
             }
             // As a map, it has a message before each.
-            let all: Vec<&Value> = match list.is_map() {
-                true => list.entries().iter().map(|(_, entry)| entry).collect(),
-                false => list.items().iter().collect(),
-            };
-            for written in all {
-                let Some(read) = criterion(config, remarks, written) else { continue };
-                let criterion = Criterion { place: written.place.clone(), execution, ..read };
-                if has_throughput && criterion.subject.starts_with("concurr") {
-                    criterion.skip("under `throughput`, users are added only as needed", remarks);
-                } else {
-                    criteria.push(criterion);
+            let items = list.items().iter().filter(|_| !list.is_map());
+            for written in items.chain(list.entries().iter().map(|(_, written)| written)) {
+                let parse = if written.is_map() { long_form } else { short_form };
+                match parse(config, remarks, written) {
+                    Some(criterion) if has_throughput && criterion.subject.starts_with("concurr") => {
+                        criterion.skip("under `throughput`, users are added only as needed", remarks);
+                    }
+                    criterion => criteria.extend(criterion.map(|it| Criterion { execution, ..it })),
                 }
             }
         }
@@ -77,10 +69,7 @@ pub(super) fn read(config: &Config, remarks: &mut Remarks) -> Vec<Criterion> {
     criteria
 }
 
-fn criterion(config: &Config, remarks: &mut Remarks, written: &Value) -> Option<Criterion> {
-    if written.is_map() {
-        return long_form(config, remarks, written);
-    }
+fn short_form(config: &Config, remarks: &mut Remarks, written: &Value) -> Option<Criterion> {
     let text = config.expand(written);
     // What comes before a colon is a message, unless the colon is in a label.
     let after_message = text.split_once(':').map(|(_, rest)| rest.trim());
@@ -100,22 +89,12 @@ fn criterion(config: &Config, remarks: &mut Remarks, written: &Value) -> Option<
         remarks.warn(&written.place, format!("as in Taurus, {unread:?} is ignored in this criterion"));
     }
     let (stops, fails) = (action != "continue", status != "non-failed");
-    Some(Criterion {
-        subject,
-        label,
-        operator,
-        threshold,
-        logic,
-        timeframe,
-        stops,
-        fails,
-        ..Criterion::default()
-    })
+    Some(Criterion::new(written, [subject, label, operator, threshold, logic, timeframe], stops, fails))
 }
 
 fn long_form(config: &Config, remarks: &mut Remarks, written: &Value) -> Option<Criterion> {
     if let Some(class) = written.text("class").filter(|class| !class.ends_with(".DataCriterion")) {
-        remarks.unsupported(&written.place, format!("a criterion of the class {class} cannot be judged"));
+        remarks.unsupported(&written.place, format!("a criterion of the class {class} cannot be evaluated"));
         return None;
     }
     let [subject, operator, threshold, logic, timeframe] =
@@ -124,17 +103,7 @@ fn long_form(config: &Config, remarks: &mut Remarks, written: &Value) -> Option<
     let label = written.text("label").unwrap_or_default();
     let [stops, fails] = ["stop", "fail"].map(|key| written.flag(key).unwrap_or(true));
     report_unread(written, Section::Criterion, remarks);
-    Some(Criterion {
-        subject,
-        label,
-        operator,
-        threshold,
-        logic,
-        timeframe,
-        stops,
-        fails,
-        ..Criterion::default()
-    })
+    Some(Criterion::new(written, [subject, label, operator, threshold, logic, timeframe], stops, fails))
 }
 
 fn is_subject(word: &str) -> bool {
@@ -147,13 +116,19 @@ pub(super) fn is_percentile(word: &str) -> bool {
 }
 
 impl Criterion {
+    fn new(written: &Value, fields: [String; 6], stops: bool, fails: bool) -> Self {
+        let ([subject, label, operator, threshold, logic, timeframe], place) =
+            (fields, written.place.clone());
+        Self { place, execution: None, subject, label, operator, threshold, logic, timeframe, stops, fails }
+    }
+
     pub fn label(&self) -> Option<String> {
         Some(self.label.clone()).filter(|label| !label.is_empty())
     }
 
     /// One that could neither fail the test nor stop it is no reason to reject the file.
     pub fn skip(&self, reason: &str, remarks: &mut Remarks) {
-        let cause = format!("the criterion on {} cannot be judged ({reason})", self.subject);
+        let cause = format!("the criterion on {} cannot be evaluated ({reason})", self.subject);
         if self.fails || (self.stops && !self.timeframe.is_empty()) {
             remarks.unsupported(&self.place, cause);
         } else {

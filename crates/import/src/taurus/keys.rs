@@ -48,7 +48,7 @@ use Section::{
     Scenario, Script, Settings, Step, Top,
 };
 
-/// A key that ends with `*` stands for all that begin with the rest.
+/// A key that ends with `*` is a prefix.
 #[rustfmt::skip]
 const OTHER_KEYS: &[(&[Section], &[&str], Effect)] = &[
     // Taurus's own command line, files and logs.
@@ -129,7 +129,7 @@ const HARMLESS_PROPERTIES: [&str; 5] = [
     "httpsampler.parallel_download_thread_keepalive_inseconds",
 ];
 
-/// JMeter's own values, which files often repeat.
+/// JMeter's default values, which files often repeat.
 const DEFAULT_PROPERTIES: [(&str, &str); 19] = [
     ("CookieManager.check.cookies", "true"),
     ("cacheable_methods", "GET"),

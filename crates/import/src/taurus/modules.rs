@@ -38,18 +38,17 @@ pub(super) fn report_the_rest(config: &Config, remarks: &mut Remarks) {
     for (_, reporter) in config.local_modules("reporting").filter(|(name, _)| name == "junit-xml") {
         remarks.warn(&reporter.place, "the reporter junit-xml writes no file here; give --junit FILE");
     }
-    if let Some(place) = config.root.get("provisioning").filter(|place| place.to_string() != "local") {
-        remarks.warn(&place.place, "all the load is sent from this machine; --on sends it from others");
+    if let Some(value) = config.root.get("provisioning").filter(|value| value.to_string() != "local") {
+        remarks.warn(&value.place, "all the load is sent from this machine; --on sends it from others");
     }
     if let Some(settings) = config.root.get("settings") {
         // These are read only when they are needed.
         settings.mark_read(&["aggregator", "default-executor"]);
         keys::report_unread(settings, Section::Settings, remarks);
     }
-    config
-        .module("local")
-        .into_iter()
-        .for_each(|local| keys::report_unread(local, Section::LocalModule, remarks));
+    if let Some(local) = config.module("local") {
+        keys::report_unread(local, Section::LocalModule, remarks);
+    }
     config.root.mark_read(&["scenarios"]);
     keys::report_unread(config.root, Section::Top, remarks);
 }

@@ -307,7 +307,7 @@ fn each_criterion_becomes_the_requirement_that_it_does_not_happen() {
 }
 
 #[test]
-fn a_criterion_that_cannot_be_judged_says_why() {
+fn a_criterion_that_cannot_be_evaluated_says_why() {
     for (criterion, words) in [
         ("fail of logon>1%", "labelled \"logon\""),
         ("bytes of log in>1MB", "whole test"),
@@ -336,7 +336,7 @@ fn a_criterion_that_taurus_takes_in_spite_of_its_spelling_runs_with_a_warning() 
 }
 
 #[test]
-fn a_criterion_that_cannot_be_judged_stops_a_run_only_if_it_could_fail_or_stop_the_test() {
+fn a_criterion_that_cannot_be_evaluated_stops_a_run_only_if_it_could_fail_or_stop_the_test() {
     for (rest, weight) in [
         (" for 2s, continue as non-failed", Weight::Warning),
         (", stop as non-failed", Weight::Warning),
@@ -374,7 +374,7 @@ fn throughput_is_refused_where_an_endless_loop_would_run_free_of_it() {
 }
 
 #[test]
-fn concurrency_is_not_judged_under_throughput() {
+fn concurrency_is_not_evaluated_under_throughput() {
     let paced = with_criterion("concurrency<5").replace("execution: {", "execution: {throughput: 9, ");
     assert!(remarks(&paced, Weight::Unsupported).contains("under `throughput`"));
 }

@@ -121,7 +121,7 @@ impl Value {
         self.get(key).map(Self::to_string)
     }
 
-    /// The same as [`Value::get_or_self`], for a key that it cannot do without.
+    /// The same as [`Value::get_or_self`], for a required key.
     pub fn required(&self, key: &str) -> Result<&Self, Invalid> {
         self.get_or_self(key).ok_or_else(|| self.error(format!("`{key}` is missing"), "add it"))
     }
