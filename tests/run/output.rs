@@ -142,7 +142,7 @@ fn progress_is_shown_on_a_terminal_unless_quiet() {
     on_each_backend(|io| {
         let server = Server::ok();
         let shown = |flags| on_terminal(io.run(&server.url(), "-r 20 -d 1.3s --json -").flags(flags));
-        assert!(shown("").contains("successes"), "the live view is drawn");
+        assert!(shown("").contains("req/s"), "the live view is drawn");
         assert_eq!(shown("--quiet"), "");
     });
 }
@@ -158,6 +158,13 @@ fn verbose_logs_to_standard_error_with_control_characters_escaped() {
     assert!(log.lines().all(|line| line.contains(" DEBUG plimsoll")) && !log.contains('\x1b'));
     assert!(log.contains(&server.address.to_string()) && log.contains("sent=3") && log.contains("[2J\\nb"));
     assert!(!run("").exit.stderr.contains("DEBUG"));
+}
+
+#[test]
+fn verbose_includes_the_events_of_workers() {
+    let server = Server::ok();
+    let ran = Plimsoll::new().args([server.url()]).flags("-n 3 --on local --verbose").result();
+    assert!(ran.exit.stderr.lines().any(|line| line.starts_with("local: ") && line.contains("DEBUG")));
 }
 
 #[test]
