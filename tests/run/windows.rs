@@ -110,7 +110,8 @@ fn a_report_shows_the_latency_that_is_required_of_all_steps_with_their_failures(
     let (_, rest) = report.split_once("with a p95 of ").expect(report);
     let figure = rest.split(' ').next().unwrap();
     assert!(
-        report.contains("| p95 latency |") && report.contains(&format!("not met** | {figure} ")),
+        report.contains("| p95 latency |")
+            && report.contains(&format!("NOT MET**: steps: p95<1ms with failures: {figure} ")),
         "{report}"
     );
 }
