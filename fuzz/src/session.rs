@@ -59,7 +59,7 @@ fn responses(protocol: Protocol, bytes: &[u8], piece_size: usize) -> Vec<(u32, u
         (Session::new(protocol), Context::default(), Recorder::default());
     let exchanges = exchanges(protocol);
     let sent = Vec::from_iter(0..exchanges.len() as u32);
-    exchanges.into_iter().for_each(|exchange| session.enqueue(exchange, 0));
+    exchanges.into_iter().for_each(|exchange| session.enqueue(exchange, &mut context, 0));
     session.on_connected(0, &mut context, 0);
 
     let is_closed =

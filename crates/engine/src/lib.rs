@@ -40,4 +40,4 @@ pub use report::{Ending, Interval, LoggedIn, Report};
 pub use run::{Command, Coordinator, LocalRun, LocalThreads, Machine, RunInfo, ThreadGroup};
 pub use shard::Shard;
 pub use thread::{LoadThread, LoginThread};
-pub use workload::{DoneHook, Iteration, Next, Outcome, Profile, Send, Start, Stop, UserNumber, Workload};
+pub use workload::{DoneHook, Iteration, Next, Outcome, Profile, SendRequest, Start, Stop, UserNumber, Workload};

@@ -40,14 +40,7 @@ pub fn run(
         &Signals { start: Some(Clock::start()).into(), disconnect: ().into(), ..Signals::default() };
     for thread in 0..threads {
         let (index, executor) = (thread as usize, Executor::new(config, thread, threads));
-        let assignment = Assignment {
-            config,
-            thread: index,
-            executor,
-            socket_budget,
-            cpu: None,
-            reports: reports.clone(),
-        };
+        let assignment = Assignment::new(config, index, executor, socket_budget, reports.clone());
         let (driver, ready) = (Unstarted::Simulated(shared.clone()), mpsc::channel().0);
         workload.run_thread(LoadThread { index, assignment, driver, signals, ready });
     }

@@ -83,15 +83,9 @@ impl<'p> LoginThread<'p> {
         workload: W,
         control: impl FnMut(&mut W, Nanos) -> ControlFlow<(), Vec<u32>>,
     ) -> LoggedIn {
-        let assignment = Assignment {
-            config: self.config,
-            thread: 0,
-            executor: Executor::without_loads(self.config),
-            socket_budget: self.socket_budget,
-            cpu: None,
-            // An error that lasts is met again by the load, and is reported then.
-            reports: mpsc::channel().0,
-        };
+        // An error that lasts is met again by the load, and is reported then.
+        let (executor, reports) = (Executor::without_loads(self.config), mpsc::channel().0);
+        let assignment = Assignment::new(self.config, 0, executor, self.socket_budget, reports);
         match self.driver {
             LoginDriver::Poll(poller) => {
                 EventLoop::new(PollDriver::new(poller, Clock::start()), workload, assignment)

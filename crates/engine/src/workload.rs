@@ -122,7 +122,7 @@ pub enum Start<R> {
 
 pub enum Next<R> {
     /// Send it, and ask again.
-    Send(Send<R>),
+    Send(SendRequest<R>),
     /// A request could not be made. Count it as a failed one, and ask again.
     Fail { kind: ErrorKind, message: String, is_login: bool },
     /// Ask again when one of the user's requests has ended.
@@ -135,7 +135,7 @@ pub enum Next<R> {
     Exit,
 }
 
-pub struct Send<R> {
+pub struct SendRequest<R> {
     pub request: R,
     /// An index into the plan's origins.
     pub origin: usize,

@@ -66,7 +66,7 @@ impl<'p> Outgoing<'p> for FixedRequest<'p> {
     }
 
     #[inline]
-    fn lasting(&self) -> Option<&'p EncodedRequest> {
+    fn borrowed_from_plan(&self) -> Option<&'p EncodedRequest> {
         Some(self.encoded)
     }
 }

@@ -9,7 +9,7 @@ use crate::driver::Driver;
 use crate::executor::Task;
 use crate::pool::Pool;
 use crate::recorder::Times;
-use crate::workload::{Iteration, Next, Send, Start, Workload};
+use crate::workload::{Iteration, Next, SendRequest, Start, Workload};
 
 /// Bounds on one turn, so that responses and timers are handled in between.
 const CONNECTS_PER_TURN: u64 = 64;
@@ -94,7 +94,7 @@ impl<'p, D: Driver<'p>, W: Workload<'p>> Dispatcher<'p, D, W> {
                     now = self.pool.driver.now();
                     due = due.filter(|_| executor.is_in_open_model(user));
                 }
-                self.send(user, Send { request, origin: 0, timeout: None, due, is_login: false }, count, now);
+                self.send(user, SendRequest { request, origin: 0, timeout: None, due, is_login: false }, count, now);
             }
             Start::Steps => {
                 executor.started(user, iteration, None, now);
@@ -145,8 +145,8 @@ impl<'p, D: Driver<'p>, W: Workload<'p>> Dispatcher<'p, D, W> {
     }
 
     #[inline]
-    fn send(&mut self, user: u32, send: Send<W::Request>, count: u32, now: Nanos) {
-        let Send { request, origin, timeout, due, is_login } = send;
+    fn send(&mut self, user: u32, send: SendRequest<W::Request>, count: u32, now: Nanos) {
+        let SendRequest { request, origin, timeout, due, is_login } = send;
         let request = UserRequest { user, is_login, due: due.unwrap_or(now), request };
         let exchange = Exchange::new(request, count, timeout.unwrap_or(self.config.timeout), now);
         self.outcomes.recorder.begin(count, &times_of(&exchange));

@@ -21,7 +21,7 @@ use crate::config::Config;
 use crate::driver::Driver;
 use crate::executor::Executor;
 use crate::host::CpuMeter;
-use crate::pool::{Pool, SocketBudget};
+use crate::pool::{Pool, Router, SocketBudget};
 use crate::recorder::{Recorder, Reporter, Samples};
 use crate::report::{Ending, Gauges, Interval, LoggedIn, Report, negotiated};
 use crate::workload::{Stop, Workload};
@@ -35,9 +35,24 @@ pub(crate) struct Assignment<'p> {
     /// Its number, among all the threads of the run.
     pub thread: usize,
     pub executor: Executor<'p>,
+    /// They are made early, since setting TLS up takes time that no request should pay for.
+    pub routers: Vec<Router<'p>>,
     pub socket_budget: SocketBudget,
     pub cpu: Option<CpuMeter>,
     pub reports: Sender<Report>,
+}
+
+impl<'p> Assignment<'p> {
+    pub fn new(
+        config: &'p Config,
+        thread: usize,
+        executor: Executor<'p>,
+        socket_budget: SocketBudget,
+        reports: Sender<Report>,
+    ) -> Self {
+        let routers = config.origins.iter().map(|origin| Router::new(origin, thread)).collect();
+        Self { config, thread, executor, routers, socket_budget, cpu: None, reports }
+    }
 }
 
 pub(crate) struct EventLoop<'p, D, W: Workload<'p>> {
@@ -48,11 +63,11 @@ pub(crate) struct EventLoop<'p, D, W: Workload<'p>> {
 
 impl<'p, D: Driver<'p>, W: Workload<'p>> EventLoop<'p, D, W> {
     pub fn new(driver: D, workload: W, assignment: Assignment<'p>) -> Self {
-        let Assignment { config, thread, executor, socket_budget, cpu, reports } = assignment;
+        let Assignment { config, thread, executor, routers, socket_budget, cpu, reports } = assignment;
         let is_open_model = config.loads.iter().any(|one| one.load.model != LoadModel::Closed);
         let recorder = Recorder::new(reports, config.warmup_ends(), is_open_model);
         let outcomes = Outcomes { workload, executor, recorder, samples: Samples::new(config.sampling) };
-        let pool = Pool::new(driver, &config.origins, socket_budget, thread);
+        let pool = Pool::new(driver, routers, socket_budget);
         let (dispatcher, reporter) =
             (Dispatcher { config, pool, outcomes }, Reporter::new(config, thread, cpu));
         Self { dispatcher, reporter, has_reported_stop: false }
@@ -187,7 +202,7 @@ impl<'p, D: Driver<'p>, W: Workload<'p>> EventLoop<'p, D, W> {
             warmup: mem::take(&mut recorder.warmup),
             once: mem::take(&mut recorder.logins),
             last_response: recorder.last_response.unwrap_or(0),
-            unanswered_since: recorder.unanswered_since.filter(|_| recorder.in_flight > 0),
+            unanswered_since: recorder.unanswered_since,
             stalled: self.reporter.stalled,
             longest_stall: self.reporter.longest_stall,
             negotiated: negotiated::of_thread(

@@ -30,8 +30,8 @@ impl<'p, R: Outgoing<'p>> Outgoing<'p> for UserRequest<R> {
     }
 
     #[inline]
-    fn lasting(&self) -> Option<&'p EncodedRequest> {
-        self.request.lasting()
+    fn borrowed_from_plan(&self) -> Option<&'p EncodedRequest> {
+        self.request.borrowed_from_plan()
     }
 
     #[inline]

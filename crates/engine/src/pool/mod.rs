@@ -15,13 +15,12 @@ pub(crate) use error::RequestError;
 use error::{ConnectionError, Stage, local_limit};
 use plimsoll_proto::http1::Labels;
 use plimsoll_proto::session::{self, Attempt, Context, Exchange, Handler, Outgoing, Retry};
-use router::Router;
+pub(crate) use router::Router;
 pub(crate) use sockets::SocketBudget;
 use sockets::Sockets;
 use table::Connections;
 
 use crate::clock::{NEVER, Nanos};
-use crate::config::Origin;
 use crate::driver::{Driver, Event, EventKind};
 use crate::recorder::Recorder;
 use crate::timers::Timers;
@@ -57,11 +56,11 @@ pub(crate) struct Pool<'p, D, R> {
 }
 
 impl<'p, D: Driver<'p>, R: Outgoing<'p>> Pool<'p, D, R> {
-    pub fn new(driver: D, origins: &'p [Origin], budget: SocketBudget, thread: usize) -> Self {
+    pub fn new(driver: D, routers: Vec<Router<'p>>, budget: SocketBudget) -> Self {
         Self {
             driver,
             connections: Connections::new(),
-            routers: origins.iter().map(|origin| Router::new(origin, thread)).collect(),
+            routers,
             sockets: Sockets::new(budget),
             context: Context::default(),
             timers: Timers::default(),
@@ -107,7 +106,7 @@ impl<'p, D: Driver<'p>, R: Outgoing<'p>> Pool<'p, D, R> {
         self.set_timer(index, exchange.deadline());
         let connection = &mut self.connections[index];
         connection.last_started = exchange.started;
-        connection.session.enqueue(exchange, now);
+        connection.session.enqueue(exchange, &mut self.context, now);
         match connection.stage() {
             Stage::Ready => self.write(listener.recorder(), index),
             Stage::Closed => self.connect(listener, index, now),
@@ -333,7 +332,7 @@ impl<'p, D: Driver<'p>, R: Outgoing<'p>> Pool<'p, D, R> {
     pub fn close_idle(&mut self, recorder: &mut Recorder, owner: u32) -> u64 {
         let is_idle = |index: &usize| {
             let connection = &self.connections[*index];
-            connection.stage() != Stage::Closed && connection.session.poll_timeout().is_none()
+            connection.stage() != Stage::Closed && connection.session.is_idle()
         };
         let idle: Vec<usize> = self.connections.of_user(owner).filter(is_idle).collect();
         idle.iter().for_each(|index| self.close(recorder, *index));

@@ -15,7 +15,7 @@ struct Endpoint {
     next_source: usize,
 }
 
-pub(super) struct Router<'p> {
+pub(crate) struct Router<'p> {
     origin: &'p Origin,
     pub tls: Option<tls::Client>,
     /// The origin's addresses, and any that the workload has chosen.

@@ -118,14 +118,10 @@ pub(super) fn with_threads<R>(
             let sockets = Share::new(index as u32, count, slots).of(sockets).max(1);
             thread::Builder::new().name(format!("load-{index}")).spawn_scoped(scope, move || {
                 host::sharpen_timers();
-                let assignment = Assignment {
-                    config,
-                    thread: number as usize,
-                    executor: Executor::new(config, number, shard.threads()),
-                    socket_budget: SocketBudget { sockets, descriptor_limit },
-                    cpu: Some(CpuMeter::new()),
-                    reports,
-                };
+                let executor = Executor::new(config, number, shard.threads());
+                let budget = SocketBudget { sockets, descriptor_limit };
+                let mut assignment = Assignment::new(config, number as usize, executor, budget, reports);
+                assignment.cpu = Some(CpuMeter::new());
                 run.workload.run_thread(LoadThread { index, assignment, driver, signals, ready });
             })
         };

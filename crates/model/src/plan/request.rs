@@ -142,8 +142,7 @@ impl FromStr for Target {
 pub struct Method(String);
 
 impl Method {
-    const IDEMPOTENT: [&str; 6] = ["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"];
-    const OTHER_STANDARD: [&str; 3] = ["POST", "PATCH", "CONNECT"];
+    const STANDARD: [&str; 9] = ["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE", "POST", "PATCH", "CONNECT"];
 
     pub fn get() -> Self {
         Self("GET".to_owned())
@@ -155,11 +154,6 @@ impl Method {
 
     pub fn as_str(&self) -> &str {
         &self.0
-    }
-
-    /// Whether sending a request of this method twice has the effect of sending it once.
-    pub fn is_idempotent(method: &str) -> bool {
-        Self::IDEMPOTENT.contains(&method)
     }
 }
 
@@ -174,7 +168,7 @@ impl FromStr for Method {
                 "give one word, such as GET or POST",
             ));
         }
-        let mut standard = Self::IDEMPOTENT.into_iter().chain(Self::OTHER_STANDARD);
+        let mut standard = Self::STANDARD.into_iter();
         Ok(Self(standard.find(|method| method.eq_ignore_ascii_case(text)).unwrap_or(text).to_owned()))
     }
 }

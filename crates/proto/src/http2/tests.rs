@@ -1,6 +1,7 @@
 //! Requests and frames that several modules' tests use.
 
-use super::frame::{self, DATA, END_HEADERS, END_STREAM, HEADERS, SETTINGS};
+use super::Code;
+use super::frame::{self, DATA, END_HEADERS, END_STREAM, HEADERS, RST_STREAM, SETTINGS};
 use super::hpack::write_field;
 use crate::http1::Request;
 
@@ -39,4 +40,10 @@ pub fn server_frames(body: &[u8], trailers: &[(&str, &str)]) -> Vec<u8> {
         _ => [frame(DATA, 0, 1, body), headers(1, END_STREAM, trailers)].concat(),
     };
     [frame(SETTINGS, 0, 0, &[]), headers(1, 0, &[(":status", "200")]), end].concat()
+}
+
+/// A server's settings with a limit of one stream, and its refusal of the second.
+pub fn refusal_at_limit() -> Vec<u8> {
+    let refusal = frame(RST_STREAM, 0, 3, &Code::REFUSED_STREAM.0.to_be_bytes());
+    [frame(SETTINGS, 0, 0, &[0, 3, 0, 0, 0, 1]), refusal].concat()
 }

@@ -8,7 +8,7 @@ pub trait Outgoing<'p> {
 
     /// The same request, if it lives as long as the plan. It is then sent without a copy.
     #[inline]
-    fn lasting(&self) -> Option<&'p EncodedRequest> {
+    fn borrowed_from_plan(&self) -> Option<&'p EncodedRequest> {
         None
     }
 

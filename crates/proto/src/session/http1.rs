@@ -107,8 +107,8 @@ impl<'p, R: Outgoing<'p>> Http1<R> {
             socket.unsent = 0;
             return Some(Transmit::Short(request.encoded().next_bytes(unsent, SHORT_SEND)));
         }
-        let piece = match request.lasting() {
-            Some(lasting) => Cow::Borrowed(lasting.next_bytes(unsent, most)),
+        let piece = match request.borrowed_from_plan() {
+            Some(request) => Cow::Borrowed(request.next_bytes(unsent, most)),
             None => Cow::Owned(request.encoded().next_bytes(unsent, most).to_vec()),
         };
         (socket.unsent, socket.is_sending) = (unsent - piece.len() as u64, true);

@@ -26,7 +26,7 @@ pub struct Http2<R> {
     open: Slab<(Exchange<R>, StreamId)>,
     /// Those that wait for the connection, or for room on it.
     waiting: VecDeque<Exchange<R>>,
-    /// A lasting request's small body, and our copy of it: threads would contend for the original's reference count.
+    /// The small body of a request that the plan holds, and our copy of it: threads would contend for the original's reference count.
     body: Option<(Body, Body)>,
     socket: Socket,
 }
@@ -61,12 +61,13 @@ impl<'p, R: Outgoing<'p>> Http2<R> {
     }
 
     #[inline]
-    pub fn enqueue(&mut self, exchange: Exchange<R>, now: Nanos) {
-        if self.socket.is_connected && self.waiting.is_empty() && self.socket.protocol.can_open() {
-            self.open_stream(exchange, now);
-        } else if exchange.refusals > 0 {
+    pub fn enqueue(&mut self, exchange: Exchange<R>, labels: &mut Labels, now: Nanos) {
+        if exchange.refusals > 0 {
             // It goes first, or it could be the one left over every time.
             self.waiting.push_front(exchange);
+            self.open_waiting(labels, now);
+        } else if self.socket.is_connected && self.waiting.is_empty() && self.socket.protocol.can_open() {
+            self.open_stream(exchange, now);
         } else {
             self.waiting.push_back(exchange);
         }
@@ -82,7 +83,7 @@ impl<'p, R: Outgoing<'p>> Http2<R> {
         exchange.written = now;
         let request = exchange.request.encoded();
         let body = match &request.body {
-            Some(body) if exchange.request.lasting().is_some() && body.len() <= LARGEST_COPIED_BODY => {
+            Some(body) if exchange.request.borrowed_from_plan().is_some() && body.len() <= LARGEST_COPIED_BODY => {
                 self.body.take_if(|(original, _)| !Arc::ptr_eq(original, body));
                 Some(self.body.get_or_insert_with(|| (body.clone(), Arc::new(body.to_vec()))).1.clone())
             }
@@ -95,6 +96,9 @@ impl<'p, R: Outgoing<'p>> Http2<R> {
 
     /// Opens as many of the waiting exchanges as there is room for.
     fn open_waiting(&mut self, labels: &mut Labels, now: Nanos) {
+        if !self.socket.is_connected {
+ return;
+ }
         while let Some(exchange) = self.waiting.pop_front_if(|_| self.socket.protocol.can_open()) {
             self.open_stream(exchange, now);
         }
@@ -131,9 +135,10 @@ impl<'p, R: Outgoing<'p>> Http2<R> {
             let is_explained = is_spent || exchange.written <= first_received;
             (exchange, if is_explained { Attempt::Returned } else { Attempt::Dropped })
         });
+        let mut has_retries = false;
         for (mut exchange, attempt) in refused.chain(stranded.into_iter().map(|it| (it, Attempt::NotSent))) {
             if exchange.refusals < if is_serving { MOST_REFUSALS } else { 1 } {
-                exchange.refusals += 1;
+                (exchange.refusals, has_retries) = (exchange.refusals + 1, true);
                 context.retry(exchange, attempt);
             } else {
                 let cause = "the server refused the request, and refused it again when it was retried";
@@ -145,6 +150,8 @@ impl<'p, R: Outgoing<'p>> Http2<R> {
             Ok(()) if is_spent && self.open.is_empty() => {
                 context.events.extend([Event::ClosedByServer, Event::Close]);
             }
+            // They come back by `enqueue`, and go before those that wait.
+            Ok(()) if has_retries => {}
             Ok(()) => self.open_waiting(&mut context.heads.labels, now),
         }
     }
@@ -232,7 +239,7 @@ impl<'p, R: Outgoing<'p>> Http2<R> {
         }
         if self.exchanges().next().is_none() {
             context.events.push_back(Event::Close);
-        } else if self.socket.is_connected {
+        } else {
             self.open_waiting(&mut context.heads.labels, now);
         }
     }

@@ -62,6 +62,10 @@ impl<'p, R: Outgoing<'p>> Session<R> {
         }
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.exchanges().next().is_none()
+    }
+
     pub fn exchanges(&self) -> impl Iterator<Item = &Exchange<R>> {
         let (one, many) = match &self.0 {
             Kind::Http1(session) => (session.exchange(), None),
@@ -72,10 +76,10 @@ impl<'p, R: Outgoing<'p>> Session<R> {
 
     /// The exchange waits in the session until it is connected.
     #[inline]
-    pub fn enqueue(&mut self, exchange: Exchange<R>, now: Nanos) {
+    pub fn enqueue(&mut self, exchange: Exchange<R>, context: &mut Context<R>, now: Nanos) {
         match &mut self.0 {
             Kind::Http1(session) => session.enqueue(exchange, now),
-            Kind::Http2(session) => session.enqueue(exchange, now),
+            Kind::Http2(session) => session.enqueue(exchange, &mut context.heads.labels, now),
         }
     }
 

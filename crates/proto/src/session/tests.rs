@@ -3,7 +3,7 @@
 use super::*;
 use crate::EncodedRequest;
 use crate::http1::Request;
-use crate::http2::tests::{GET, server_frames};
+use crate::http2::tests::{GET, refusal_at_limit, server_frames};
 
 const TIMEOUT: Nanos = 1_000;
 
@@ -61,7 +61,7 @@ impl Client {
             Protocol::Http1 => EncodedRequest::http1(&request, None),
             Protocol::Http2 => EncodedRequest::http2(&request, None, false),
         };
-        self.session.enqueue(Exchange::new(encoded.unwrap(), 1, TIMEOUT, 0), 0);
+        self.session.enqueue(Exchange::new(encoded.unwrap(), 1, TIMEOUT, 0), &mut self.context, 0);
     }
 
     fn respond(&mut self, trailers: &[(&str, &str)]) {
@@ -133,4 +133,15 @@ fn a_request_fails_at_its_deadline_and_takes_its_connection_with_it() {
         assert!(matches!(client.context.events.back(), Some(Event::Close)));
         assert_eq!(client.outcomes(), ["Timeout"]);
     }
+}
+
+#[test]
+fn a_stream_that_is_refused_at_the_servers_limit_waits_and_the_limit_is_noted() {
+    let mut client = Client::sending(Protocol::Http2, "GET");
+    client.enqueue("POST");
+    client.session.receive(&refusal_at_limit(), &mut client.context, &mut client.log, 1);
+    let Some(Event::Retry(retry)) = client.context.events.pop_front() else { panic!("it is not retried") };
+    assert_eq!(retry.attempt, Attempt::Returned);
+    client.session.enqueue(retry.exchange, &mut client.context, 1);
+    assert_eq!((client.context.heads.labels.stream_limit, client.session.exchanges().count()), (Some(1), 2));
 }

@@ -1,7 +1,7 @@
 //! One thread's virtual users of a plan, as a workload.
 
 use plimsoll_client::{CapturedResponse, Problem, Response};
-use plimsoll_engine::{Config, Iteration, Next, Outcome, Send, Start, Stop, UserNumber, Workload};
+use plimsoll_engine::{Config, Iteration, Next, Outcome, SendRequest, Start, Stop, UserNumber, Workload};
 use plimsoll_metrics::Store;
 use plimsoll_model::requirement::Totals;
 use plimsoll_model::result::ErrorKind;
@@ -63,7 +63,7 @@ impl<'p> PlanUsers<'p> {
                 let response = CapturedResponse::new(request.needs_body || self.keeps_responses);
                 let (origin, timeout, due) = (request.origin, request.timeout, request.due);
                 let request = StepRequest(Box::new(Step { id, encoded, response }));
-                Next::Send(Send { request, origin, timeout, due, is_login })
+                Next::Send(SendRequest { request, origin, timeout, due, is_login })
             }
             Err(error) => {
                 let (kind, message) = (ErrorKind::Check, error.to_string());

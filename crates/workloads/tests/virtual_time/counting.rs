@@ -149,3 +149,11 @@ fn a_paused_generator_ends_on_time_and_owns_up() {
         assert_eq!(run.generator.waited_for_connection, 0);
     }
 }
+
+#[test]
+fn a_server_that_went_silent_stays_so_after_its_last_request_has_timed_out() {
+    let serve = |request: Arrival| if request.number == 0 { vec![(MS, OK)] } else { Vec::new() };
+    let mut test = Test::new(counted(2, users(1, 0)), serve);
+    test.plan.transport.timeout = Duration::from_secs(3);
+    assert_near(test.run().waiting.silent_ms, 3_000.0);
+}
