@@ -109,7 +109,7 @@ pub fn usage(message: &clap::Error) -> Outcome {
     if let (ErrorKind::UnknownArgument, Some(word)) = (message.kind(), message.get(ContextKind::InvalidArg))
         && !word.to_string().starts_with('-')
     {
-        secrets::keep_possible(&word.to_string(), secrets::MASK);
+        secrets::register_possible(&word.to_string(), secrets::MASK);
     }
     let text = secrets::mask_fields(&message.to_string());
     Console::Stderr.print(&text.lines().map(|line| printable(line) + "\n").collect::<String>());

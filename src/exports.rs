@@ -97,9 +97,9 @@ const SERIES_HEADINGS: [&str; 5] = [
 
 /// People add text before or after a report, so both ends must be ours.
 fn is_markdown_report(file: &mut dyn Read) -> bool {
-    const LARGEST: u64 = 64 << 20;
+    const MAX_BYTES: u64 = 64 << 20;
     let mut bytes = Vec::new();
-    let is_read = file.take(LARGEST).read_to_end(&mut bytes).is_ok();
+    let is_read = file.take(MAX_BYTES).read_to_end(&mut bytes).is_ok();
     let text = String::from_utf8_lossy(&bytes);
     let version = text.find("\n- **Version**: plimsoll ");
     let details = version.and_then(|at| text[at..].split_once("</details>"));

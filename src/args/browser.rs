@@ -59,7 +59,7 @@ pub fn pairs(option: &str, written: &[String]) -> Result<Vec<(String, String)>, 
     let all: Option<_> = written.iter().map(pair).collect();
     let all: Vec<_> =
         all.ok_or_else(|| Invalid::new("it has no =", "write it like name=value").at(option))?;
-    all.iter().for_each(|(name, value)| secrets::keep_named(name, value, &format!("${{{name}}}")));
+    all.iter().for_each(|(name, value)| secrets::register_named(name, value, &format!("${{{name}}}")));
     Ok(all)
 }
 

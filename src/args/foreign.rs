@@ -5,13 +5,13 @@ use std::path::Path;
 use clap::Args;
 use plimsoll_files::Files;
 use plimsoll_formats::plan::{self, Context, PlanFile};
-use plimsoll_import::{Kind, Sources, Translation, Weight};
+use plimsoll_import::{Kind, Severity, Sources, Translation};
 use plimsoll_model::Invalid;
 
 use super::browser::pairs;
 use crate::{console, verbose};
 
-const LARGEST: u64 = 100_000_000;
+const MAX_BYTES: u64 = 100_000_000;
 const LARGEST_RECORDING: u64 = 1_000_000_000;
 
 #[derive(Args, Default)]
@@ -67,10 +67,10 @@ impl Source {
             let kind = Kind::recognise("", target.as_bytes())?;
             return Ok(Self { name: "curl".to_owned(), bytes: target.into(), kind });
         }
-        let limit = if Kind::of(target, b"") == Some(Kind::Har) { LARGEST_RECORDING } else { LARGEST };
+        let limit = if Kind::of(target, b"") == Some(Kind::Har) { LARGEST_RECORDING } else { MAX_BYTES };
         let bytes = files.read("plan", Path::new(target), limit)?;
         let kind = Kind::recognise(target, &bytes).map_err(|invalid| invalid.at(target))?;
-        if kind.is_none() && bytes.len() as u64 > plan::LARGEST {
+        if kind.is_none() && bytes.len() as u64 > plan::MAX_BYTES {
             return Err(Invalid::new("the file is too large", "the limit is 20 MB").at(target));
         }
         Ok(Self { name: if target == "-" { "standard input" } else { target }.to_owned(), bytes, kind })
@@ -120,17 +120,17 @@ impl ForeignArgs {
         translation: &Translation,
         context: &Context,
     ) -> Result<PlanFile, Invalid> {
-        let all = |weight| translation.remarks.iter().filter(move |remark| remark.weight == weight);
+        let all = |weight| translation.remarks.iter().filter(move |remark| remark.severity == weight);
         // What was left out may well be what would have defined a variable, so that comes first.
         let mut errors =
-            all(Weight::Unsupported).filter(|_| !self.skip_unsupported).chain(all(Weight::Fatal));
+            all(Severity::Unsupported).filter(|_| !self.skip_unsupported).chain(all(Severity::Fatal));
         if let Some(first) = errors.next() {
             errors.for_each(|also| console::note(&format!("{}: {}", also.place, also.cause)));
             return Err(first.invalid());
         }
         let file = plan::read_translated(name, &translation.plan, &translation.places, context)?;
-        all(Weight::Unsupported)
-            .chain(all(Weight::Warning))
+        all(Severity::Unsupported)
+            .chain(all(Severity::Warning))
             .for_each(|remark| console::warning(&remark.to_string()));
         Ok(file)
     }

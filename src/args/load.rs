@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use plimsoll_model::plan::{Arrivals, Load, LoadChange, LoadSpec, MOST_CONNECTIONS, StageSpec};
+use plimsoll_model::plan::{Arrivals, Load, LoadChange, LoadSpec, MAX_CONNECTIONS, StageSpec};
 use plimsoll_model::{Invalid, units};
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Load")]
 pub struct LoadArgs {
     /// Virtual users, each waiting for its response (closed model) [default: 10]. With a rate: the connection limit [default: 1000]
-    #[arg(short, long, visible_alias = "users", value_name = "N", value_parser = |text: &str| units::count_up_to(text, MOST_CONNECTIONS))]
+    #[arg(short, long, visible_alias = "users", value_name = "N", value_parser = |text: &str| units::count_up_to(text, MAX_CONNECTIONS))]
     connections: Option<u64>,
 
     /// Send at this rate, however slowly the server responds (open model): 500, 0.5, 20k, 30/min
@@ -92,7 +92,7 @@ impl LoadArgs {
 
     pub fn load(&self) -> Result<Load, Invalid> {
         let arrivals = self.arrivals()?;
-        if arrivals.is_some() && self.rate.is_none() && !self.stages.iter().any(|stage| stage.says_rate) {
+        if arrivals.is_some() && self.rate.is_none() && !self.stages.iter().any(|stage| stage.is_rate) {
             return Err(
                 Invalid::new("arrivals are scheduled only with a rate", "add --rate").at("--arrivals")
             );

@@ -73,7 +73,7 @@ impl LogArgs {
         Ok(Some(PlanOptions {
             file: file.display().to_string(),
             base: self.base.as_deref().map(origin).transpose().map_err(|invalid| invalid.at("--base"))?,
-            most_urls: self.urls.into(),
+            max_urls: self.urls.into(),
             keep_secrets: self.keep_secrets,
         }))
     }

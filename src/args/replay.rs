@@ -77,7 +77,7 @@ impl ReplayArgs {
             )
             .at(log));
         }
-        let connections = connections.map_or(Load::DEFAULT_MOST_CONNECTIONS, |limit| limit as u32);
+        let connections = connections.map_or(Load::DEFAULT_MAX_CONNECTIONS, |limit| limit as u32);
         let iterations = Some(limit.map_or(count, |limit| limit.min(count)));
         let load =
             Load { duration, iterations, ..Load::rate(count as f64 / span.as_secs_f64(), connections, span) };

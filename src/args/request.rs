@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use plimsoll_files::Files;
-use plimsoll_formats::plan::{self, LARGEST_BODY, TypedBody};
+use plimsoll_formats::plan::{self, CommandLineBody, MAX_BODY_BYTES};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{Header, LuaScript, Method, Request, Target};
 
@@ -49,7 +49,7 @@ pub(super) fn lua_script(
     arguments: &[String],
     drops_first: bool,
 ) -> Result<LuaScript, Invalid> {
-    let (name, mut source) = (path.display().to_string(), files.read("--script", path, plan::LARGEST)?);
+    let (name, mut source) = (path.display().to_string(), files.read("--script", path, plan::MAX_BYTES)?);
     // A script may hold bytes that are not text, so only UTF-16 is decoded.
     if source.starts_with(b"\xff\xfe") || source.starts_with(b"\xfe\xff") {
         source = plimsoll_formats::decode(&name, &source)?.into_owned().into_bytes();
@@ -91,13 +91,16 @@ impl RequestArgs {
         self.body.as_ref()?.to_str().filter(|text| !text.starts_with('@'))
     }
 
-    pub fn typed_body(&self, files: &Files) -> Result<Option<TypedBody<'_>>, Invalid> {
-        Ok(self.text_body().map(TypedBody::Text).or(self.bytes(files)?.map(|bytes| TypedBody::Bytes(bytes))))
+    pub fn typed_body(&self, files: &Files) -> Result<Option<CommandLineBody<'_>>, Invalid> {
+        Ok(self
+            .text_body()
+            .map(CommandLineBody::Text)
+            .or(self.bytes(files)?.map(|bytes| CommandLineBody::Bytes(bytes))))
     }
 
     fn bytes(&self, files: &Files) -> Result<Option<&Arc<Vec<u8>>>, Invalid> {
         let read = |body: &OsString| match body.as_bytes().strip_prefix(b"@") {
-            Some(path) => files.read("--body", Path::new(std::ffi::OsStr::from_bytes(path)), LARGEST_BODY),
+            Some(path) => files.read("--body", Path::new(std::ffi::OsStr::from_bytes(path)), MAX_BODY_BYTES),
             None => Ok(body.as_bytes().to_vec()),
         };
         let once = |body| self.read.get_or_init(|| read(body).map(Arc::new)).as_ref().map_err(Clone::clone);

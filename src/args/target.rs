@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use plimsoll_files::Files;
-use plimsoll_formats::plan::{self, Context, Overrides, PlanFile, Wishes};
+use plimsoll_formats::plan::{self, Context, Overrides, PlanFile, TransportOptions};
 use plimsoll_formats::template::{has_placeholders, placeholders};
 use plimsoll_model::plan::{Load, Plan, Work};
 use plimsoll_model::requirement::Requirement;
@@ -112,7 +112,7 @@ impl TrafficArgs {
             (Work::Request(self.request.request(files, url.parse()?)?), CHECK_RATE)
         };
         Ok(Test {
-            plan: self.complete(files, work, light_check(rate), Wishes::default())?,
+            plan: self.complete(files, work, light_check(rate), TransportOptions::default())?,
             gives_load: false,
             requirements: Vec::new(),
         })
@@ -135,14 +135,18 @@ impl TrafficArgs {
             Some(kind) => self.foreign.read(kind, &source, context),
             None => self.foreign.refuse_properties().and_then(|()| plan::read(name, &source.bytes, context)),
         };
-        let PlanFile { mut script, load, requirements, wishes, notes } =
+        let PlanFile { mut script, load, requirements, transport_options, notes } =
             with_context(files, source.folder(), overrides, read)?;
         notes.iter().for_each(|note| console::note(note));
         script.crash.iter_mut().for_each(|crash| crash.folder = source.folder().to_owned());
         note_unused_variables(&source.name, &source.bytes, overrides);
         let gives_load = load.is_some() || script.scenarios.iter().any(|scenario| scenario.load.is_some());
         let load = load.unwrap_or(light_check(CHECK_ITERATION_RATE));
-        Ok(Test { plan: self.complete(files, Work::Script(script), load, wishes)?, gives_load, requirements })
+        Ok(Test {
+            plan: self.complete(files, Work::Script(script), load, transport_options)?,
+            gives_load,
+            requirements,
+        })
     }
 
     /// Each of `requests` is when it is due, its method, and its path.
@@ -167,14 +171,20 @@ impl TrafficArgs {
             plan::of_replay(name, base, requests, context)
         })?;
         Ok(Test {
-            plan: self.complete(files, Work::Script(script), load, Wishes::default())?,
+            plan: self.complete(files, Work::Script(script), load, TransportOptions::default())?,
             gives_load: true,
             requirements: Vec::new(),
         })
     }
 
-    fn complete(&self, files: &Files, work: Work, load: Load, wishes: Wishes) -> Result<Plan, Invalid> {
-        let plan = Plan { work, load, transport: self.transport.transport(files, wishes)? };
+    fn complete(
+        &self,
+        files: &Files,
+        work: Work,
+        load: Load,
+        transport_options: TransportOptions,
+    ) -> Result<Plan, Invalid> {
+        let plan = Plan { work, load, transport: self.transport.transport(files, transport_options)? };
         self.transport.note_unused_options(&plan);
         Ok(plan)
     }
@@ -193,7 +203,7 @@ fn note_unused_variables(name: &str, plan: &[u8], overrides: &Overrides) {
 }
 
 fn light_check(rate: f64) -> Load {
-    Load::rate(rate, Load::DEFAULT_MOST_CONNECTIONS, CHECK_DURATION)
+    Load::rate(rate, Load::DEFAULT_MAX_CONNECTIONS, CHECK_DURATION)
 }
 
 /// Gives `read` the environment, and files relative to `folder`.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 use plimsoll_files::Files;
-use plimsoll_formats::plan::Wishes;
+use plimsoll_formats::plan::TransportOptions;
 use plimsoll_model::plan::{ConnectTo, HttpVersion, PemFile, Plan, Target, TlsOptions, Transport};
 use plimsoll_model::{Invalid, units};
 
@@ -79,7 +79,7 @@ impl TransportArgs {
     pub fn transport(
         &self,
         files: &Files,
-        Wishes { timeout, http2, insecure }: Wishes,
+        TransportOptions { timeout, http2, insecure }: TransportOptions,
     ) -> Result<Transport, Invalid> {
         Ok(Transport {
             version: match (self.http_1_0, self.http2 || http2) {

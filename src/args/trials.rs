@@ -4,8 +4,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use clap::Args;
-use plimsoll_formats::experiment::{MOST_REPEATS, Measure};
-use plimsoll_model::plan::MOST_CONNECTIONS;
+use plimsoll_formats::experiment::{MAX_REPEATS, Measure};
+use plimsoll_model::plan::MAX_CONNECTIONS;
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::result::Level;
 use plimsoll_model::{Invalid, units};
@@ -84,7 +84,7 @@ enum Levels {
 }
 
 fn users(text: &str) -> Result<Level, Invalid> {
-    units::count_up_to(text, MOST_CONNECTIONS).map(|users| Level::Connections(users as u32))
+    units::count_up_to(text, MAX_CONNECTIONS).map(|users| Level::Connections(users as u32))
 }
 
 fn levels(text: &str, read: fn(&str) -> Result<Level, Invalid>) -> Result<Levels, Invalid> {
@@ -110,7 +110,7 @@ fn at_least_one(text: &str) -> Result<f64, Invalid> {
 }
 
 pub(super) fn repeats(text: &str) -> Result<u32, Invalid> {
-    units::count_up_to(text, MOST_REPEATS).map(|repeats| repeats as u32)
+    units::count_up_to(text, MAX_REPEATS).map(|repeats| repeats as u32)
 }
 
 /// The one level of an option that was given.
@@ -178,16 +178,17 @@ impl TrialArgs {
             (Some(Levels::Auto), _) => Steps::From(Level::Rate(capacity::Settings::DEFAULT_FROM)),
             (None, _) => Steps::From(Level::Connections(1)),
         };
-        let patience_seconds = overload.recovery_timeout.unwrap_or(DEFAULT_RECOVERY_TIMEOUT).as_secs_f64();
+        let recovery_timeout_seconds =
+            overload.recovery_timeout.unwrap_or(DEFAULT_RECOVERY_TIMEOUT).as_secs_f64();
         let settings = sweep::Settings {
             requirements: requirements.to_vec(),
             steps,
             repeats,
             trial_seconds: self.seconds(2.0)?,
-            stretch: self.trial.or(self.duration).is_none() && self.requests.is_none(),
+            extend_trials: self.trial.or(self.duration).is_none() && self.requests.is_none(),
             overload: overload
                 .overload
-                .map(|time| OverloadSettings { seconds: time.as_secs_f64(), patience_seconds }),
+                .map(|time| OverloadSettings { seconds: time.as_secs_f64(), recovery_timeout_seconds }),
         };
         Ok((settings, self.shape(self.rate.is_some())?))
     }

@@ -1,7 +1,7 @@
 //! `plimsoll import`: another tool's plan as one of ours. It sends nothing.
 
 use plimsoll_formats::plan::{self, Overrides};
-use plimsoll_import::Weight;
+use plimsoll_import::Severity;
 use plimsoll_model::Invalid;
 use plimsoll_runner::Context;
 
@@ -37,7 +37,7 @@ pub fn import(Context { files, .. }: &Context, args: &ImportArgs) -> Result<Outc
         if translation
             .remarks
             .iter()
-            .all(|remark| matches!(remark.weight, Weight::Warning | Weight::Unsupported))
+            .all(|remark| matches!(remark.severity, Severity::Warning | Severity::Unsupported))
             && let Err(invalid) =
                 plan::read_translated(&source.name, &translation.plan, &translation.places, context)
         {

@@ -13,7 +13,7 @@ use crate::output::Outputs;
 /// The exit status says whether the outputs were written. It does not judge the result again.
 pub fn report(context: &Context, args: &ReportArgs) -> Result<Outcome, Invalid> {
     let name = args.result.display().to_string();
-    let bytes = context.files.read("result", &args.result, saved::LARGEST)?;
+    let bytes = context.files.read("result", &args.result, saved::MAX_BYTES)?;
     let result = saved::read_whole(&name, &bytes)?;
     let json = plimsoll_formats::decode(&name, &bytes)?;
     let outputs = Outputs::open(context, &args.output)?;

@@ -192,11 +192,11 @@ impl Observer for Live {
         }
     }
 
-    fn wants_so_far(&self) -> bool {
+    fn wants_partial_result(&self) -> bool {
         self.painter.is_some() || self.endpoint.is_some()
     }
 
-    fn so_far(&mut self, run: &mut Measurement) {
+    fn partial_result(&mut self, run: &mut Measurement) {
         self.publish(Some(run));
         if self.painter.is_some() {
             let verdict = state::is_worth_diagnosing(run).then(|| plimsoll_diagnosis::diagnose(run));

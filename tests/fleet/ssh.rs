@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 
 use crate::contract::Deployment;
-use crate::support::{Plimsoll, staged};
+use crate::support::{Plimsoll, in_namespaces};
 
 const SETUP: &str = "move_servers_away; start_sshd";
 const SSH: Deployment = Deployment {
@@ -21,7 +21,7 @@ fn install(folder: &str) {
 #[test]
 #[ignore = "needs root and sshd"]
 fn this_binary_is_copied_once_to_a_machine_that_has_none() {
-    staged(SETUP, |_| {
+    in_namespaces(SETUP, |_| {
         let first = SSH.the_server_sees_the_merged_count_and_each_row_once();
         assert_eq!(first.exit.stderr.matches("has no plimsoll; copying").count(), 1);
         let second = SSH.the_server_sees_the_merged_count_and_each_row_once();
@@ -38,7 +38,7 @@ fn this_binary_is_copied_once_to_a_machine_that_has_none() {
 #[test]
 #[ignore = "needs root and sshd"]
 fn an_installed_worker_is_used_and_each_end_notices_the_others_death() {
-    staged(SETUP, |folder| {
+    in_namespaces(SETUP, |folder| {
         install(folder);
         SSH.a_killed_worker_is_named_and_the_result_so_far_is_kept("", || ());
         SSH.all_load_stops_when_the_controller_is_killed();
@@ -52,7 +52,7 @@ fn an_installed_worker_is_used_and_each_end_notices_the_others_death() {
 fn interactive_ssh_settings_and_shells_stop_neither_watching_nor_workers() {
     // The mount is seen by this test alone.
     let tcsh = r#"sed "s|^\(root:.*:\).*|\1$(command -v tcsh)|" /etc/passwd >"$dir/passwd"; mount --bind "$dir/passwd" /etc/passwd"#;
-    staged(&format!("needs tcsh; {tcsh}; {SETUP}; start_nginx"), |folder| {
+    in_namespaces(&format!("needs tcsh; {tcsh}; {SETUP}; start_nginx"), |folder| {
         install(folder);
         let settings = "RemoteCommand tmux new -A\nRequestTTY force\nSessionType none\nStdinNull yes\n\
                         ForkAfterAuthentication yes\nPermitLocalCommand yes\nLocalCommand cat\n\

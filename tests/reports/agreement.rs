@@ -37,7 +37,7 @@ fn findings(result: &AnyResult) -> Vec<&Finding> {
     doubted
         .take(1)
         .flat_map(|variant| &variant.verdict.findings)
-        .filter(|each| each.id.casts_doubt())
+        .filter(|each| each.id.is_about_trust())
         .collect()
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::support::{Port, Server, note_skipped, on_each_backend};
+use crate::support::{Port, Server, note_skipped, on_each_driver};
 
 /// The same port number on both loopback addresses, or `None` on a host without IPv6.
 fn both_families() -> Option<(Port, Port)> {
@@ -19,7 +19,7 @@ fn both_families() -> Option<(Port, Port)> {
 
 #[test]
 fn an_ipv6_address_keeps_its_brackets_in_the_host_header() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let Some((_, six)) = both_families() else { return };
         let server = Server::on(six).ok();
         let authority = format!("[::1]:{}", server.address.port());
@@ -32,7 +32,7 @@ fn an_ipv6_address_keeps_its_brackets_in_the_host_header() {
 
 #[test]
 fn localhost_connects_when_only_ipv4_listens() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let Some((four, _refusing)) = both_families() else { return };
         let server = Server::on(four).ok();
         let url = format!("http://localhost:{}/", server.address.port());
@@ -43,7 +43,7 @@ fn localhost_connects_when_only_ipv4_listens() {
 
 #[test]
 fn localhost_connects_when_only_ipv6_listens() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let Some((_refusing, six)) = both_families() else { return };
         let server = Server::on(six).ok();
         let url = format!("http://localhost:{}/", server.address.port());
@@ -54,7 +54,7 @@ fn localhost_connects_when_only_ipv6_listens() {
 
 #[test]
 fn connect_to_changes_the_address_and_not_the_request() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let (server, unused) = (Server::ok(), Port::new());
         let rules = format!(
             "--connect-to other.test:80:{} --connect-to shop.test:80:{}",
@@ -70,7 +70,7 @@ fn connect_to_changes_the_address_and_not_the_request() {
 #[test]
 #[cfg(target_os = "linux")]
 fn connections_are_shared_among_the_source_addresses() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for load in ["-c 3 -t 3", "-c 1 --no-keepalive"] {
             let server = Server::ok();
             let sources = "--source 127.0.0.2 --source 127.0.0.3 --source 127.0.0.4";

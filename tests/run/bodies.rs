@@ -1,14 +1,14 @@
 //! A request's body, and the headers that describe it.
 
 use crate::plans::run;
-use crate::support::{Backend, Request, Response, Server};
+use crate::support::{IoDriver, Request, Response, Server};
 
 fn requests(plan: &str, flags: &str) -> Vec<Request> {
     let server = Server::http(|request| match &request.target[..] {
         "/moved" => Response::status(303).header("location", "/"),
         _ => Response::ok(),
     });
-    assert_eq!(run(Backend::Poll, &server, plan, &format!("-c 1 -n 1 {flags}")).requests.failed, 0);
+    assert_eq!(run(IoDriver::Poll, &server, plan, &format!("-c 1 -n 1 {flags}")).requests.failed, 0);
     server.finish().requests
 }
 
@@ -96,6 +96,6 @@ steps:
 fn long_urls_that_begin_alike_are_measured_apart() {
     let path = "/long".repeat(30);
     let plan = format!("steps: [{{get: {path}/a}}, {{get: {path}/b}}, {{get: {path}/a}}]");
-    let ran = run(Backend::Poll, &Server::ok(), &plan, "-c 1 -n 1");
+    let ran = run(IoDriver::Poll, &Server::ok(), &plan, "-c 1 -n 1");
     assert_eq!(Vec::from_iter(ran.steps.iter().map(|step| step.ok)), [2, 1]);
 }

@@ -1,7 +1,7 @@
 //! What a user's cache spares the server, and what it must not.
 
 use crate::plans::run;
-use crate::support::{Backend, Folder, Request, Response, Server};
+use crate::support::{Folder, IoDriver, Request, Response, Server};
 
 fn site(request: &Request) -> Response {
     let lasting = |response: Response| response.header("cache-control", "max-age=600");
@@ -28,7 +28,7 @@ fn seen(server: Server) -> Vec<String> {
 
 fn sent(steps: &str) -> Vec<String> {
     let server = Server::http(site);
-    run(Backend::Poll, &server, &format!("browser: {{cache: everything}}\nsteps: [{steps}]"), "-c 1 -n 1");
+    run(IoDriver::Poll, &server, &format!("browser: {{cache: everything}}\nsteps: [{steps}]"), "-c 1 -n 1");
     seen(server)
 }
 
@@ -76,14 +76,14 @@ fn a_jmeter_cache_manager_heeds_vary() {
         text("useExpires", "true"),
         ["fr", "fr", "nl"].map(sampler).concat(),
     );
-    Backend::Poll.run(&folder.write("plan.jmx", plan), "").result().assert_all_ok(2);
+    IoDriver::Poll.run(&folder.write("plan.jmx", plan), "").result().assert_all_ok(2);
     assert_eq!(seen(server), ["GET /item fr", "GET /item nl"]);
 }
 
 #[test]
 fn a_returning_visitor_remembers_an_assets_permanent_redirect() {
     let server = Server::http(site);
-    Backend::Poll.run(&server.url_of("/page"), "--page --visitors returning -c 1 -n 3").result();
+    IoDriver::Poll.run(&server.url_of("/page"), "--page --visitors returning -c 1 -n 3").result();
     let seen = seen(server);
     let times = |path| seen.iter().filter(|line| line.ends_with(path)).count();
     assert_eq!(["/old.css", "/new.css", "/stale.png", "/other.png", "/item"].map(times), [1, 1, 3, 3, 1]);

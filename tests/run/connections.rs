@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{EndedBy, ErrorKind, Status, Trust};
 
-use crate::support::{Folder, OK, Port, Response, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, OK, Port, Response, Server, assert_within, ms, on_each_driver};
 
 /// Answers one request on each connection, then takes the next and closes without a word.
 fn drops_every_second_request(by_reset: bool) -> Server {
@@ -18,7 +18,7 @@ fn drops_every_second_request(by_reset: bool) -> Server {
 
 #[test]
 fn connections_are_kept_by_default() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let ran = io.run(&server.url(), "-c 3 -n 60").result();
         ran.assert_all_ok(60);
@@ -28,7 +28,7 @@ fn connections_are_kept_by_default() {
 
 #[test]
 fn no_keepalive_opens_a_connection_for_each_request() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         // One server closes as it is asked to, and the other never does.
         for server in [Server::ok(), Server::scripted(|peer| peer.answer_all(OK))] {
             let ran = io.run(&server.url(), "-c 3 -n 60 --no-keepalive").result();
@@ -43,7 +43,7 @@ fn no_keepalive_opens_a_connection_for_each_request() {
 
 #[test]
 fn an_announced_close_is_obeyed_and_counted() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::ok().header("connection", "close"));
         let ran = io.run(&server.url(), "-c 2 -n 20 -b x").result();
         ran.assert_all_ok(20);
@@ -53,7 +53,7 @@ fn an_announced_close_is_obeyed_and_counted() {
 
 #[test]
 fn a_connection_closed_while_idle_costs_nothing() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         // Some servers say why they are closing, in a response to no request.
         for farewell in ["", "HTTP/1.1 408 Request Timeout\r\nConnection: close\r\n\r\n"] {
             let server = Server::scripted(move |peer| {
@@ -71,7 +71,7 @@ fn a_connection_closed_while_idle_costs_nothing() {
 
 #[test]
 fn an_idempotent_request_that_meets_a_closing_connection_is_retried() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for (method, by_reset) in [("GET", false), ("GET", true), ("PUT -b x", false)] {
             let server = drops_every_second_request(by_reset);
             let ran = io.run(&server.url(), "-c 1 -n 5 -m").flags(method).result();
@@ -83,7 +83,7 @@ fn an_idempotent_request_that_meets_a_closing_connection_is_retried() {
 
 #[test]
 fn a_post_that_may_have_arrived_is_never_repeated() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for by_reset in [false, true] {
             let server = drops_every_second_request(by_reset);
             let ran = io.run(&server.url(), "-c 1 -n 6 -b x").result();
@@ -95,7 +95,7 @@ fn a_post_that_may_have_arrived_is_never_repeated() {
 
 #[test]
 fn a_request_is_retried_only_once() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| {
             while peer.request().is_some_and(|request| request.number == 0) {
                 peer.send(OK);
@@ -109,7 +109,7 @@ fn a_request_is_retried_only_once() {
 
 #[test]
 fn a_pipeline_is_sent_before_any_response() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| {
             while (0..5).all(|_| peer.request().is_some()) {
                 peer.send(OK.repeat(5));
@@ -121,7 +121,7 @@ fn a_pipeline_is_sent_before_any_response() {
 
 #[test]
 fn a_count_that_does_not_fill_the_last_pipeline_is_exact() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         io.run(&server.url(), "-c 3 -t 2 -n 101 --pipeline 8 -b hull").result().assert_all_ok(101);
         let log = server.finish();
@@ -132,7 +132,7 @@ fn a_count_that_does_not_fill_the_last_pipeline_is_exact() {
 
 #[test]
 fn requests_behind_an_announced_close_are_sent_again() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| {
             for response in [OK, "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n"] {
                 _ = peer.request().is_some() && peer.send(response);
@@ -148,7 +148,7 @@ fn requests_behind_an_announced_close_are_sent_again() {
 fn a_response_that_comes_before_the_body_is_sent_is_read() {
     let folder = Folder::new();
     let body = format!("@{}", folder.write("large", vec![b'x'; 16 << 20]));
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| {
             peer.head();
             peer.send("HTTP/1.1 413 Content Too Large\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
@@ -161,7 +161,7 @@ fn a_response_that_comes_before_the_body_is_sent_is_read() {
 
 #[test]
 fn a_refused_connection_is_said_in_words_and_ends_the_run_early() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let port = Port::new();
         let ran = io.run(&port.url(), "-c 2 -d 50s").result();
         assert!(ran.assert_all_failed(ErrorKind::Connect).contains("refused"));
@@ -173,7 +173,7 @@ fn a_refused_connection_is_said_in_words_and_ends_the_run_early() {
 
 #[test]
 fn a_server_that_goes_away_does_not_end_the_run() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let port = Port::reserved();
         let (url, _still_ours) = (port.url(), port.twin());
         let server = Server::on(port).http(|_| Response::ok().header("connection", "close"));
@@ -188,7 +188,7 @@ fn a_server_that_goes_away_does_not_end_the_run() {
 
 #[test]
 fn a_connection_that_is_never_accepted_times_out() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let port = Port::new();
         let url = port.url();
         let _full_after_one = port.listen(0);

@@ -1,7 +1,7 @@
 //! Bodies in other charsets and codings, and bodies beyond the limits of what a step reads.
 
 use crate::plans::run;
-use crate::support::{Backend, Log, OK, Ran, Server};
+use crate::support::{IoDriver, Log, OK, Ran, Server};
 
 /// Runs the steps once against a server that answers `/` like this, and all else with `ok`.
 fn visit(status: u16, head: &[u8], body: &[u8], steps: &str) -> (Ran, Log) {
@@ -12,7 +12,7 @@ fn visit(status: u16, head: &[u8], body: &[u8], steps: &str) -> (Ran, Log) {
             peer.send(if request.target == "/" { &first } else { OK.as_bytes() });
         }
     });
-    (run(Backend::Poll, &server, &format!("steps: [{steps}]"), "-c 1 -n 1"), server.finish())
+    (run(IoDriver::Poll, &server, &format!("steps: [{steps}]"), "-c 1 -n 1"), server.finish())
 }
 
 fn targets(log: &Log) -> Vec<&str> {

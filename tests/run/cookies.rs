@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use plimsoll_model::result::FindingId;
 
 use crate::plans::run;
-use crate::support::{Backend, Folder, Ran, Response, Server};
+use crate::support::{Folder, IoDriver, Ran, Response, Server};
 
 /// The Cookie header that follows a response with these cookies.
 fn sent_after(cookies: &[&str], settings: &str) -> (String, Ran) {
@@ -16,7 +16,7 @@ fn sent_after(cookies: &[&str], settings: &str) -> (String, Ran) {
         set.fold(Response::ok(), |response, cookie| response.header("set-cookie", cookie))
     });
     let ran = run(
-        Backend::Poll,
+        IoDriver::Poll,
         &server,
         &format!("{settings}\nsteps: [{{get: /set}}, {{get: /next}}]"),
         "-c 1 -n 1",
@@ -76,7 +76,7 @@ fn a_cookie_and_an_etag_go_back_byte_for_byte() {
         lines.inspect(answer).collect::<Vec<_>>()
     });
     let folder = Folder::new();
-    Backend::Poll.run(&folder.write("plan.yaml", plan), "-c 1 -n 1").result().assert_all_ok(2);
+    IoDriver::Poll.run(&folder.write("plan.yaml", plan), "-c 1 -n 1").result().assert_all_ok(2);
     let lines = server.join().unwrap();
     assert!(lines.contains(&b"Cookie: a=\xe9\xc3\xa9\r".to_vec()));
     assert!(lines.contains(&b"If-None-Match: \"\xff\"\r".to_vec()));

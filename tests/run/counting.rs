@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use plimsoll_model::result::{EndedBy, ErrorKind, FindingId, Status, Trust};
 
-use crate::support::{OK, Response, Server, assert_within, ms, on_each_backend};
+use crate::support::{OK, Response, Server, assert_within, ms, on_each_driver};
 
 /// Holds every request that comes between the two times until the second.
 fn frozen(from: Duration, until: Duration) -> Server {
@@ -16,7 +16,7 @@ fn frozen(from: Duration, until: Duration) -> Server {
 
 #[test]
 fn a_freeze_delays_every_request_that_was_due_in_it() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         // With five connections, all but five of the delayed requests wait inside the generator.
         let server = frozen(ms(300), ms(1_300));
         let ran = io.run(&server.url(), "-r 200 -n 400 -c 5").result();
@@ -30,7 +30,7 @@ fn a_freeze_delays_every_request_that_was_due_in_it() {
 
 #[test]
 fn a_freeze_opens_more_connections_by_default() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = frozen(ms(200), ms(700));
         let ran = io.run(&server.url(), "-r 200 -n 200").result();
         ran.assert_all_ok(200);
@@ -42,7 +42,7 @@ fn a_freeze_opens_more_connections_by_default() {
 
 #[test]
 fn late_responses_are_timeouts_and_raise_the_percentiles() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server =
             Server::http(|request| Response::ok().after(ms(if request.number % 10 == 0 { 900 } else { 0 })));
         let ran = io.run(&server.url(), "-c 10 -n 100 --timeout 600ms").result();
@@ -55,7 +55,7 @@ fn late_responses_are_timeouts_and_raise_the_percentiles() {
 
 #[test]
 fn quick_failures_do_not_flatter_the_latency() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|request| match request.number % 2 {
             0 => Response::status(403),
             _ => Response::ok().after(ms(50)),
@@ -72,7 +72,7 @@ fn quick_failures_do_not_flatter_the_latency() {
 
 #[test]
 fn a_run_of_error_pages_is_not_trusted() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server =
             Server::http(|request| Response::status(if request.number % 10 == 0 { 200 } else { 502 }));
         let ran = io.run(&server.url(), "-c 2 -n 200").result();
@@ -84,7 +84,7 @@ fn a_run_of_error_pages_is_not_trusted() {
 
 #[test]
 fn requests_in_flight_at_the_end_are_unfinished_and_not_failed() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::ok().after(ms(400)));
         let ran = io.run(&server.url(), "-c 5 -d 1s").result();
         assert_eq!((ran.requests.unfinished, ran.requests.failed), (5, 0));
@@ -96,7 +96,7 @@ fn requests_in_flight_at_the_end_are_unfinished_and_not_failed() {
 
 #[test]
 fn a_low_rate_is_spread_evenly_over_many_threads() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let ran = io.run(&server.url(), "-r 4 -t 8 -d 1.5s").result();
         let log = server.finish();
@@ -107,7 +107,7 @@ fn a_low_rate_is_spread_evenly_over_many_threads() {
 
 #[test]
 fn the_rate_is_for_the_run_and_not_for_each_connection() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let ran = io.run(&server.url(), "-r 10 -c 50 -d 1s").result();
         assert_eq!(ran.requests.sent + ran.requests.unsent, 10);
@@ -118,7 +118,7 @@ fn the_rate_is_for_the_run_and_not_for_each_connection() {
 
 #[test]
 fn connections_that_do_not_divide_among_the_threads_are_all_opened() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::never());
         let running = io.run(&server.url(), "-c 400 -t 12 -d 50s --timeout 50s --json -").start();
         server.wait_for_requests(400);
@@ -131,7 +131,7 @@ fn connections_that_do_not_divide_among_the_threads_are_all_opened() {
 
 #[test]
 fn each_pipelined_request_is_timed_from_its_own_sending() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| {
             while peer.request().is_some() {
                 std::thread::sleep(ms(100));
@@ -152,7 +152,7 @@ fn each_pipelined_request_is_timed_from_its_own_sending() {
 
 #[test]
 fn errors_that_come_only_at_the_end_are_all_counted() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| {
             while let Some(request) = peer.request() {
                 peer.send(if request.number < 11_000 {
@@ -170,7 +170,7 @@ fn errors_that_come_only_at_the_end_are_all_counted() {
 
 #[test]
 fn one_sample_is_every_percentile() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::ok().after(ms(20)));
         let ran = io.run(&server.url(), "-n 1").result();
         ran.assert_all_ok(1);
@@ -183,7 +183,7 @@ fn one_sample_is_every_percentile() {
 
 #[test]
 fn no_sample_is_nulls_and_exit_1() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::never());
         let ran = io.run(&server.url(), "-c 2 -d 300ms").result();
         assert_eq!((ran.requests.unfinished, ran.requests.failed, ran.exit.code), (2, 0, Some(1)));
@@ -196,7 +196,7 @@ fn no_sample_is_nulls_and_exit_1() {
 
 #[test]
 fn requests_that_found_no_free_connection_are_unsent_and_reported() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::ok().after(ms(100)));
         let ran = io.run(&server.url(), "-r 100 -c 1 -d 1s").result();
         assert_within(ran.requests.sent, 2..=10);
@@ -208,7 +208,7 @@ fn requests_that_found_no_free_connection_are_unsent_and_reported() {
 
 #[test]
 fn the_time_is_split_into_first_byte_and_transfer() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| {
             while peer.request().is_some() {
                 std::thread::sleep(ms(100));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use plimsoll_model::result::{Crash, FindingId};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Backend, Folder, Plimsoll, Ran, Response, Server, assert_within, on_each_backend};
+use crate::support::{Folder, IoDriver, Plimsoll, Ran, Response, Server, assert_within, on_each_driver};
 
 const RESTART: &str = "touch down crashed; sleep 0.3; rm down # s3cr3t";
 
@@ -56,7 +56,7 @@ steps:
     )
 }
 
-fn run(io: Backend, folder: &Folder, plan: &str, flags: &str) -> (Ran, Crash) {
+fn run(io: IoDriver, folder: &Folder, plan: &str, flags: &str) -> (Ran, Crash) {
     let ran = io.run(&folder.write("plan.yaml", plan), flags).result();
     let crash = ran.crash.clone().unwrap();
     assert_eq!(crash.acknowledged, crash.kept + crash.lost + crash.unverified);
@@ -65,7 +65,7 @@ fn run(io: Backend, folder: &Folder, plan: &str, flags: &str) -> (Ran, Crash) {
 
 #[test]
 fn a_durable_server_loses_nothing_and_the_read_back_is_not_counted() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let folder = Folder::new();
         let server = store(&folder, true);
         let (ran, crash) = run(io, &folder, &plan(&server, RESTART), "--require lost=0 --require outage<3s");
@@ -86,7 +86,7 @@ fn a_durable_server_loses_nothing_and_the_read_back_is_not_counted() {
 fn lost_writes_are_counted_exactly_and_shown_in_each_report() {
     let folder = Folder::new();
     let (ran, crash) =
-        run(Backend::Poll, &folder, &plan(&store(&folder, false), RESTART), "--require lost=0");
+        run(IoDriver::Poll, &folder, &plan(&store(&folder, false), RESTART), "--require lost=0");
     assert_eq!((crash.lost, crash.unverified, ran.exit.code), (3, 0, Some(1)));
     let saved = folder.write("result.json", &ran.exit.stdout);
     let (html, markdown) = (folder.path("a.html"), folder.path("a.md"));
@@ -101,7 +101,7 @@ fn the_read_back_waits_for_a_late_server_and_not_for_the_commands_children() {
     let folder = Folder::new();
     let command = "touch down; (sleep 4; rm down) & sleep 60 & echo $! >pid";
     let (ran, crash) =
-        run(Backend::Poll, &folder, &plan(&store(&folder, true), command), "--require outage<1min");
+        run(IoDriver::Poll, &folder, &plan(&store(&folder, true), command), "--require outage<1min");
     let child = Pid::from_raw(folder.read("pid").trim().parse().unwrap()).unwrap();
     kill_process(child, Signal::KILL).expect("the child has outlived plimsoll");
     assert!(ran.exit.elapsed < Duration::from_secs(50));
@@ -114,7 +114,7 @@ fn a_server_that_stays_down_leaves_the_writes_unverified() {
     let folder = Folder::new();
     let server = store(&folder, true);
     let plan = plan(&server, "touch down").replace("20s", "1s");
-    let (ran, crash) = run(Backend::Poll, &folder, &plan, "--require lost=0");
+    let (ran, crash) = run(IoDriver::Poll, &folder, &plan, "--require lost=0");
     assert_eq!((crash.kept, crash.lost, ran.exit.code), (0, 0, Some(1)));
     assert!(crash.unverified > 0 && crash.unverified_example.unwrap().contains("503"));
 }
@@ -127,7 +127,7 @@ fn a_response_that_cannot_be_searched_leaves_its_write_unverified_at_once() {
         false => Response::ok().body("n1"),
     });
     let plan = plan(&server, "true").replace(r#"contains: "${id}""#, "finds: [{json: $..id}]");
-    let (ran, crash) = run(Backend::Poll, &Folder::new(), &plan, "--require lost=0");
+    let (ran, crash) = run(IoDriver::Poll, &Folder::new(), &plan, "--require lost=0");
     assert_eq!((crash.kept, crash.lost, ran.exit.code), (0, 0, Some(1)));
     assert!(crash.unverified_example.unwrap().contains("JSON cannot be read"));
     let reads = server.finish().requests.iter().filter(|one| one.method == "GET").count();
@@ -138,7 +138,7 @@ fn a_response_that_cannot_be_searched_leaves_its_write_unverified_at_once() {
 fn a_failed_command_fails_the_run_and_its_output_stays_out_of_the_result() {
     let folder = Folder::new();
     let (ran, crash) =
-        run(Backend::Poll, &folder, &plan(&store(&folder, true), "echo s3cr3t >&2; exit 7"), "");
+        run(IoDriver::Poll, &folder, &plan(&store(&folder, true), "echo s3cr3t >&2; exit 7"), "");
     assert_eq!((crash.command_exit, ran.exit.code), (Some(7), Some(1)));
     assert!(!ran.exit.stdout.contains("s3cr3t") && !ran.exit.stderr.contains("s3cr3t"));
     let failure = crash.command_failure.unwrap();
@@ -163,9 +163,9 @@ fn the_command_is_not_run_by_debug_or_after_a_load_that_ends_early() {
     let folder = Folder::new();
     let server = store(&folder, true);
     let plan = plan(&server, RESTART).replace("at: 1s", "at: 50s").replace("duration: 3s", "iterations: 4");
-    let (ran, crash) = run(Backend::Poll, &folder, &plan, "");
+    let (ran, crash) = run(IoDriver::Poll, &folder, &plan, "");
     assert_eq!((crash.at_seconds, crash.unverified, ran.exit.code), (None, 4, Some(1)));
-    let ran = Backend::Poll.run(&folder.path("plan.yaml"), "--debug").result();
+    let ran = IoDriver::Poll.run(&folder.path("plan.yaml"), "--debug").result();
     assert!(ran.crash.is_none() && ran.exit.stderr.contains("leaves the crash test out"));
     assert_eq!(folder.names(), ["plan.yaml"]);
 }

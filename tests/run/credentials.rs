@@ -1,6 +1,6 @@
 //! Credentials reach the server, and nothing that is printed or saved.
 
-use crate::support::{Exit, Folder, Plimsoll, Port, Response, Server, on_each_backend};
+use crate::support::{Exit, Folder, Plimsoll, Port, Response, Server, on_each_driver};
 
 const SECRET: &str = "s3cr3t";
 /// `ann:s3cr3t` in Base64.
@@ -15,7 +15,7 @@ fn assert_no_secret(exit: &Exit, saved: &str) {
 
 #[test]
 fn credentials_are_sent_and_never_shown() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|request| {
             let status = if request.number == 0 { 302 } else { 401 };
             Response::status(status).header("location", &format!("/next?token={SECRET}"))

@@ -3,7 +3,7 @@
 use rustix::io::Errno;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-use crate::support::{Backend, Plimsoll, Server, on_each_backend};
+use crate::support::{IoDriver, Plimsoll, Server, on_each_driver};
 
 // These numbers are the same on every architecture that seccompiler knows.
 const IO_URING_SETUP: i64 = 425;
@@ -27,7 +27,7 @@ fn with_blocked<T: Send>(call: i64, error: Errno, start: impl FnOnce() -> T + Se
 
 #[test]
 fn the_result_names_the_back_end_that_was_asked_for() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let ran = io.run(&server.url(), "-n 1").result();
         assert_eq!((ran.generator.io.as_str(), &ran.generator.io_fallback), (io.name(), &None));
@@ -36,7 +36,7 @@ fn the_result_names_the_back_end_that_was_asked_for() {
 
 #[test]
 fn io_uring_is_the_default_where_it_works() {
-    if Backend::Uring.is_available() {
+    if IoDriver::Uring.is_available() {
         let server = Server::ok();
         assert_eq!(Plimsoll::new().args(["run", &server.url(), "-n", "1"]).result().generator.io, "uring");
     }
@@ -65,7 +65,8 @@ fn a_blocked_io_uring_falls_back_to_poll_and_says_why() {
 #[test]
 fn insisting_on_a_blocked_io_uring_is_refused() {
     let server = Server::ok();
-    let exit = with_blocked(IO_URING_SETUP, Errno::PERM, || Backend::Uring.run(&server.url(), "-n 1").exit());
+    let exit =
+        with_blocked(IO_URING_SETUP, Errno::PERM, || IoDriver::Uring.run(&server.url(), "-n 1").exit());
     exit.assert_refused(&["io_uring", "poll"]);
     assert_eq!(server.finish().connection_count(), 0);
 }

@@ -3,7 +3,7 @@
 use plimsoll_model::result::ErrorKind::{self, Protocol, Reset, Timeout, Truncated};
 use plimsoll_model::result::FindingId;
 
-use crate::support::{Folder, Peer, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Peer, Server, assert_within, ms, on_each_driver};
 
 const DATA: u8 = 0;
 const HEADERS: u8 = 1;
@@ -68,7 +68,7 @@ fn a_frame_that_breaks_the_rules_costs_one_error_of_its_kind() {
         ("a dismissal", frame(GOAWAY, 0, 0, &[0, 0, 0, 1, 0, 0, 0, 2]), Reset),
         ("half a frame", [&head[..], &frame(DATA, END_STREAM, 1, b"body")[..11]].concat(), Truncated),
     ];
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for (name, bytes, kind) in cases.clone() {
             let server = bad_once(move |peer| {
                 peer.send(&bytes);
@@ -92,7 +92,7 @@ fn a_flood_from_a_server_that_does_not_read_costs_one_error() {
         (head.clone(), frame(DATA, 0, 1, &[])),
         (head, frame(DATA, 0, 1, b"more")),
     ];
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for (start, filler) in cases.clone() {
             let server = bad_once(move |peer| {
                 let filler = filler.repeat(1_000);
@@ -109,7 +109,7 @@ fn a_flood_from_a_server_that_does_not_read_costs_one_error() {
 
 #[test]
 fn a_connection_that_falls_silent_is_replaced_although_it_is_never_idle() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = bad_once(|peer| peer.ignore());
         let ran = io.run(&server.url(), "--http2 -c 1 --streams 100 -r 20 -n 40 --timeout 300ms").result();
         assert_within(ran.errors_of(Timeout), 1..);
@@ -120,7 +120,7 @@ fn a_connection_that_falls_silent_is_replaced_although_it_is_never_idle() {
 
 #[test]
 fn a_stream_that_is_refused_or_cut_off_without_notice_is_sent_again_and_counted_as_dropped() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for (notice, dropped) in [(Some(RST_STREAM), 3), (None, 3), (Some(GOAWAY), 0)] {
             // It answers nine requests on each connection, or since the last refusal, and not the tenth.
             let server = Server::scripted(move |peer| {
@@ -149,7 +149,7 @@ fn a_stream_that_is_refused_or_cut_off_without_notice_is_sent_again_and_counted_
 #[test]
 fn streams_sent_before_the_servers_limit_was_known_are_not_dropped() {
     const ONE_STREAM: [u8; 6] = [0, 3, 0, 0, 0, 1];
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| {
             peer.take(24);
             let early: Vec<u32> = (0..4).filter_map(|_| request(peer)).collect();
@@ -174,7 +174,7 @@ fn streams_sent_before_the_servers_limit_was_known_are_not_dropped() {
 fn an_upload_for_which_no_window_opens_is_a_timeout() {
     let folder = Folder::new();
     let body = format!("@{}", folder.write("large", vec![0; 1 << 20]));
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = bad_once(|peer| peer.ignore());
         let ran = io.run(&server.url(), "--http2 -c 1 -n 1 --timeout 300ms -b").args([&body]).result();
         ran.assert_all_failed(Timeout);

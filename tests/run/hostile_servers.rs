@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{ErrorKind, Status};
 
-use crate::support::{Folder, Identity, OK, Peer, Port, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Identity, OK, Peer, Port, Server, assert_within, ms, on_each_driver};
 
 /// Sends `start` and then `filler` without end on its first connection, and behaves on the others.
 fn endless_once(start: &'static str, filler: &'static str) -> Server {
@@ -21,7 +21,7 @@ fn endless_once(start: &'static str, filler: &'static str) -> Server {
 
 #[test]
 fn an_endless_head_is_given_up_without_waiting_for_the_timeout() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for (start, filler) in [
             ("HTTP/1.1 200 OK\r\n", "X-More: and more\r\n"),
             ("HTTP/1.1 200 OK\r\nX-Long: ", "aaaaaaaaaaaaaaaa"),
@@ -36,7 +36,7 @@ fn an_endless_head_is_given_up_without_waiting_for_the_timeout() {
 
 #[test]
 fn an_endless_body_times_out_although_bytes_keep_coming() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for (start, filler) in [
             ("HTTP/1.1 200 OK\r\n\r\n", "more"),
             ("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", "4\r\nmore\r\n"),
@@ -51,7 +51,7 @@ fn an_endless_body_times_out_although_bytes_keep_coming() {
 
 #[test]
 fn endless_framing_costs_one_error() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for (start, filler) in [
             ("", "HTTP/1.1 100 Continue\r\n\r\n"),
             ("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4;", "extension"),
@@ -66,7 +66,7 @@ fn endless_framing_costs_one_error() {
 
 #[test]
 fn silence_is_a_timeout_on_a_connection_that_is_not_used_again() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| peer.ignore());
         let ran = io.run(&server.url(), "-c 1 -n 2 --timeout 200ms").result();
         ran.assert_all_failed(ErrorKind::Timeout);
@@ -79,7 +79,7 @@ fn silence_is_a_timeout_on_a_connection_that_is_not_used_again() {
 fn a_server_that_never_reads_the_body_is_a_timeout() {
     let folder = Folder::new();
     let body = format!("@{}", folder.write("large", vec![0; 32 << 20]));
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let unread = Port::new();
         let url = unread.url();
         let _listener = unread.listen(8);
@@ -91,7 +91,7 @@ fn a_server_that_never_reads_the_body_is_a_timeout() {
 
 #[test]
 fn a_reset_in_the_middle_of_a_body_is_never_a_success() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         // This body would end at a proper close, so only the reset shows that it was cut short.
         let server = Server::scripted(|peer| {
             peer.request();
@@ -106,7 +106,7 @@ fn a_reset_in_the_middle_of_a_body_is_never_a_success() {
 
 #[test]
 fn a_response_that_nobody_asked_for_is_not_credited_to_the_next_request() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| peer.answer_all(format!("{OK}HTTP/1.1 204 No Content\r\n\r\n")));
         let ran = io.run(&server.url(), "-c 1 -n 4").result();
         assert_eq!(ran.statuses, [(Status(200), 4)].into());
@@ -117,7 +117,7 @@ fn a_response_that_nobody_asked_for_is_not_credited_to_the_next_request() {
 
 #[test]
 fn a_server_cannot_write_to_the_terminal() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for response in [
             "\x1b]0;title\x07\x1b[2J\r\n\r\n",
             "HTTP/1.1 302 Found\r\nServer: \u{9b}2J\r\nLocation: /\u{9b}2J\r\nContent-Length: 0\r\n\r\n",
@@ -143,7 +143,7 @@ fn a_reset_at_any_stage_costs_one_error() {
         |peer| _ = peer.request().is_some() && peer.send(format!("{HEAD}2\r\nok\r\n0\r\n")),
     ];
     let identity = Identity::self_signed("a.test");
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for server in [Server::on(Port::new()), Server::tls(identity.server())] {
             let server = server.scripted(move |peer| match stages.get(peer.number()) {
                 Some(stage) => {
@@ -160,7 +160,7 @@ fn a_reset_at_any_stage_costs_one_error() {
 
 #[test]
 fn a_trickle_does_not_put_off_the_timeout() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for start in ["HTTP/1.1 200 OK\r\nX-Slow: ", "HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n"] {
             let server = Server::scripted(move |peer| {
                 _ = peer.request().is_some()
@@ -176,7 +176,7 @@ fn a_trickle_does_not_put_off_the_timeout() {
 fn tls_that_breaks_in_the_middle_of_a_response_costs_one_error() {
     let forged = [&[23, 3, 3, 0, 32][..], &[0; 32]].concat();
     let identity = Identity::self_signed("a.test");
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for (bytes, kind) in [
             (forged.clone(), ErrorKind::Tls),
             (b"plain text".to_vec(), ErrorKind::Tls),

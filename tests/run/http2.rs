@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use plimsoll_model::result::ErrorKind;
 
-use crate::support::{Folder, Identity, Nginx, Server, on_each_backend};
+use crate::support::{Folder, Identity, Nginx, Server, on_each_driver};
 
 const LOOPBACK: &str = "127.0.0.1";
 
 #[test]
 fn a_server_without_http2_is_named_and_not_measured_in_http1() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let secure = Server::tls(Identity::self_signed(LOOPBACK).server()).ok();
         assert!(
             io.run(&secure.url(), "--http2 -k -n 2")
@@ -24,7 +24,7 @@ fn a_server_without_http2_is_named_and_not_measured_in_http1() {
 
 #[test]
 fn a_silent_server_costs_a_timeout_for_each_stream() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| peer.ignore());
         let ran = io.run(&server.url(), "--http2 -c 1 --streams 4 -n 8 --timeout 200ms").result();
         ran.assert_all_failed(ErrorKind::Timeout);
@@ -35,7 +35,7 @@ fn a_silent_server_costs_a_timeout_for_each_stream() {
 #[test]
 #[ignore = "needs nginx"]
 fn streams_share_their_connections_by_alpn_and_by_prior_knowledge() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for tls in [None, Some(Identity::self_signed(LOOPBACK))] {
             let nginx = Nginx::start_with("http2", "keepalive_requests 100000;", tls.as_ref());
             nginx.folder.write("a", vec![b'a'; 70_000]);
@@ -55,7 +55,7 @@ fn streams_share_their_connections_by_alpn_and_by_prior_knowledge() {
 #[test]
 #[ignore = "needs nginx"]
 fn requests_beyond_a_goaway_are_sent_again_and_arrive_once() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for (limit, flags) in [(50, ""), (7, "-m POST -b x")] {
             let nginx =
                 Nginx::start_with("http2", &format!("keepalive_requests {limit}; return 200 ok;"), None);
@@ -70,7 +70,7 @@ fn requests_beyond_a_goaway_are_sent_again_and_arrive_once() {
 #[test]
 #[ignore = "needs nginx"]
 fn a_small_body_goes_with_every_stream() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let back_end = Server::ok();
         let nginx =
             Nginx::start_with("http2", &format!("location / {{ proxy_pass {}; }}", back_end.url()), None);
@@ -82,7 +82,7 @@ fn a_small_body_goes_with_every_stream() {
 #[test]
 #[ignore = "needs nginx"]
 fn an_upload_keeps_within_the_servers_window() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let (back_end, folder) = (Server::ok(), Folder::new());
         let directives = format!(
             "client_max_body_size 0; location / {{ proxy_request_buffering off; proxy_pass {}; }}",
@@ -99,7 +99,7 @@ fn an_upload_keeps_within_the_servers_window() {
 #[test]
 #[ignore = "needs nginx"]
 fn a_compressed_page_and_its_assets_take_one_connection() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let nginx =
             Nginx::start_with("http2", "gzip on; default_type text/html; add_header Set-Cookie a=1;", None);
         nginx.folder.write("page", (0..20).map(|n| format!("<img src=pixel?{n}>")).collect::<String>());

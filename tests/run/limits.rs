@@ -2,11 +2,11 @@
 
 use plimsoll_model::result::{ErrorKind, FindingId, Trust};
 
-use crate::support::{Folder, Plimsoll, Response, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Plimsoll, Response, Server, assert_within, ms, on_each_driver};
 
 #[test]
 fn a_low_soft_limit_on_open_files_is_raised() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::ok().after(ms(200)));
         let ran = io.run(&server.url(), "-c 200 -n 200").after_shell("ulimit -S -n 64").result();
         ran.assert_all_ok(200);
@@ -17,7 +17,7 @@ fn a_low_soft_limit_on_open_files_is_raised() {
 
 #[test]
 fn a_low_hard_limit_on_open_files_is_named_as_ours() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::ok().after(ms(100)));
         let ran = io.run(&server.url(), "-c 200 -d 500ms").after_shell("ulimit -n 64").result();
         // A privileged process may raise even this limit.
@@ -32,7 +32,7 @@ fn a_low_hard_limit_on_open_files_is_named_as_ours() {
 
 #[test]
 fn a_rate_beyond_any_generator_ends_on_time_and_is_reported() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let ran = io.run(&server.url(), "-r 100M -c 4 -t 1 -d 500ms").result();
         assert_eq!(ran.requests.sent + ran.requests.unsent, 50_000_000);

@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{EndedBy, Model, Status};
 
-use crate::support::{Exit, Folder, Log, Plimsoll, Response, Server, assert_within, ms, on_each_backend};
+use crate::support::{Exit, Folder, Log, Plimsoll, Response, Server, assert_within, ms, on_each_driver};
 
 fn arrived_in(log: &Log, millis: std::ops::Range<u64>) -> usize {
     log.requests.iter().filter(|request| (ms(millis.start)..ms(millis.end)).contains(&request.after)).count()
@@ -22,7 +22,7 @@ fn a_bare_url_is_a_short_and_light_run() {
 
 #[test]
 fn a_count_is_exact_however_it_divides() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for (flags, count) in [
             ("-c 7 -t 3", 100),
             ("-c 50 -t 4", 3),
@@ -42,7 +42,7 @@ fn a_count_is_exact_however_it_divides() {
 
 #[test]
 fn a_duration_ends_a_run_before_its_count_with_a_figure_for_each_second() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::ok().after(ms(10)));
         let ran = io.run(&server.url(), "--users 3 -d 1.5 -n 1M").result();
         assert_eq!((ran.ended_by, ran.setup.load.model), (EndedBy::Time, Model::Closed));
@@ -58,7 +58,7 @@ fn a_duration_ends_a_run_before_its_count_with_a_figure_for_each_second() {
 
 #[test]
 fn a_fractional_rate_is_kept() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let ran = io.run(&server.url(), "-r 50/min -n 2").result();
         ran.assert_all_ok(2);
@@ -68,7 +68,7 @@ fn a_fractional_rate_is_kept() {
 
 #[test]
 fn an_open_load_does_not_wait_for_responses() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::never());
         let ran = io.run(&server.url(), "-r 40 -n 20 -d 1s").result();
         assert_eq!((ran.requests.unfinished, server.finish().request_count()), (20, 20));
@@ -78,7 +78,7 @@ fn an_open_load_does_not_wait_for_responses() {
 
 #[test]
 fn poisson_arrivals_are_uneven_and_repeat_with_their_seed() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let due = |seed: u64| {
             let server = Server::ok();
             let ran =
@@ -97,7 +97,7 @@ fn poisson_arrivals_are_uneven_and_repeat_with_their_seed() {
 
 #[test]
 fn a_ramp_raises_the_rate_from_zero() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let ran = io.run(&server.url(), "-r 200 --ramp 1s -d 1.5s").result();
         // Half of 200 in the ramp, and 100 in the half second after it.
@@ -108,7 +108,7 @@ fn a_ramp_raises_the_rate_from_zero() {
 
 #[test]
 fn a_ramp_adds_users_one_by_one() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::never());
         io.run(&server.url(), "-c 10 -t 2 --ramp 1s -d 1.3s").result();
         let log = server.finish();
@@ -119,7 +119,7 @@ fn a_ramp_adds_users_one_by_one() {
 
 #[test]
 fn stages_of_rates_send_the_area_under_their_line() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let stages = "--stage 400ms:200/s --stage 400ms:200/s --stage 400ms:0/s";
         let ran = io.run(&server.url(), stages).result();
@@ -131,7 +131,7 @@ fn stages_of_rates_send_the_area_under_their_line() {
 
 #[test]
 fn stages_of_users_rise_and_fall_without_failing_a_request() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::ok().after(ms(20)));
         let ran =
             io.run(&server.url(), "--stage 400ms:8 --stage 300ms:8 --stage 200ms:0 --stage 800ms:0").result();
@@ -144,7 +144,7 @@ fn stages_of_users_rise_and_fall_without_failing_a_request() {
 
 #[test]
 fn the_warm_up_is_counted_apart() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|request| Response::status(if request.number < 5 { 503 } else { 200 }));
         let ran = io.run(&server.url(), "-r 50 -c 1 --warmup 600ms -n 10").result();
         ran.assert_all_ok(10);
@@ -157,7 +157,7 @@ fn the_warm_up_is_counted_apart() {
 
 #[test]
 fn a_slow_request_begun_in_the_warm_up_stays_out_of_the_latency() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server =
             Server::http(|request| Response::ok().after(ms(if request.number == 0 { 700 } else { 5 })));
         let ran = io.run(&server.url(), "-c 1 --warmup 400ms -d 800ms").result();
@@ -214,7 +214,7 @@ fn a_length_that_cannot_fit_a_plan_is_refused() {
         (one("{stages: [{duration: 5s, users: 2}, {duration: 5s, users: 9}]}"), "-d 1", "stages"),
         (one("{users: 5, ramp: 30s}"), "-d 1", "ramp of 30 s"),
         (one("{users: 5}"), "--arrivals poisson", "no schedule"),
-        (two(""), "-n 5", "2 loads"),
+        (two(""), "-n 5", "2 concurrent loads"),
         (two(", after: [a]"), "-d 1", "after another"),
     ] {
         run_plan(&server, &plan, flags).assert_refused(&[cause]);

@@ -93,7 +93,7 @@ fn a_hang_up_is_ignored_under_nohup() {
 #[test]
 #[ignore = "needs libfaketime"]
 fn a_wall_clock_that_is_set_changes_no_duration_and_is_told_of() {
-    crate::support::on_each_backend(|io| {
+    crate::support::on_each_driver(|io| {
         for (step, direction) in [("-1d", "back"), ("+1y", "forward")] {
             let (server, clock) = (Server::ok(), SteppedClock::new());
             let running = clock.given_to(io.run(&server.url(), "-r 20 -n 30 --json -")).start();

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use plimsoll_model::result::{ErrorKind, FindingId};
 
-use crate::support::{Folder, Port, Response, Server, assert_within, ms, on_each_backend, rerun_under};
+use crate::support::{Folder, Port, Response, Server, assert_within, ms, on_each_driver, rerun_under};
 
 /// Runs the calling test again in new network and mount namespaces, after the shell command `setup`.
 /// Nothing that happens there can reach the host's network or change its files.
@@ -31,7 +31,7 @@ fn pair_of_ports() -> (String, Port, Port) {
 #[ignore = "needs root"]
 fn the_result_says_how_a_name_with_two_addresses_was_used() {
     with_hosts(TWO_ADDRESSES, || {
-        on_each_backend(|io| {
+        on_each_driver(|io| {
             let (url, first, second) = pair_of_ports();
             let servers = [first, second].map(|port| Server::on(port).ok());
             let ran = io.run(&url, "-c 6 -n 60").result();
@@ -48,7 +48,7 @@ fn the_result_says_how_a_name_with_two_addresses_was_used() {
 #[ignore = "needs root"]
 fn a_name_connects_when_either_of_its_addresses_refuses() {
     with_hosts(TWO_ADDRESSES, || {
-        on_each_backend(|io| {
+        on_each_driver(|io| {
             for swapped in [false, true] {
                 let (url, first, second) = pair_of_ports();
                 let (listening, _refusing) = if swapped { (second, first) } else { (first, second) };
@@ -65,7 +65,7 @@ fn a_name_connects_when_either_of_its_addresses_refuses() {
 #[ignore = "needs root"]
 fn a_name_without_an_address_is_a_result() {
     with_hosts("", || {
-        on_each_backend(|io| {
+        on_each_driver(|io| {
             let ran = io.run("http://nowhere.test/", "-d 50s").result();
             assert!(ran.assert_all_failed(ErrorKind::Dns).contains("nowhere.test"));
             assert_within(ran.seconds, ..5.0);
@@ -77,7 +77,7 @@ fn a_name_without_an_address_is_a_result() {
 #[ignore = "needs root"]
 fn running_out_of_local_ports_is_named_as_our_limit() {
     isolated("echo 40000 40019 > /proc/sys/net/ipv4/ip_local_port_range", || {
-        on_each_backend(|io| {
+        on_each_driver(|io| {
             let port = Port::at(&format!("127.0.0.1:{}", 8_000 + io as u16)).unwrap();
             let server = Server::on(port).http(|_| Response::ok().after(ms(100)));
             let ran = io.run(&server.url(), "-c 50 -d 500ms").result();

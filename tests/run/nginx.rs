@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use plimsoll_model::result::Status;
 
-use crate::support::{Authority, Backend, LogLine, Nginx, Ran, assert_within, on_each_backend};
+use crate::support::{Authority, IoDriver, LogLine, Nginx, Ran, assert_within, on_each_driver};
 
 /// Runs against an nginx that serves a page of 7,001 bytes.
-fn run(io: Backend, secure: bool, directives: &str, flags: &str) -> (Ran, Vec<LogLine>) {
+fn run(io: IoDriver, secure: bool, directives: &str, flags: &str) -> (Ran, Vec<LogLine>) {
     let authority = Authority::new();
     let identity = secure.then(|| authority.issue("127.0.0.1"));
     let nginx = Nginx::start(directives, identity.as_ref());
@@ -19,7 +19,7 @@ fn run(io: Backend, secure: bool, directives: &str, flags: &str) -> (Ran, Vec<Lo
 
 /// Asserts that 1,000 requests give the same account on both sides, plain and over TLS.
 fn assert_agreement(directives: &str, flags: &str, also: impl Fn(&Ran, &[LogLine]) + Sync) {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for secure in [false, true] {
             let (ran, log) = run(io, secure, directives, &format!("-n 1000 {flags}"));
             let mut statuses = BTreeMap::new();
@@ -122,7 +122,7 @@ fn compressed_chunks() {
 #[test]
 #[ignore = "needs nginx"]
 fn the_bytes_sent_are_those_that_nginx_read() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let (ran, log) = run(io, false, "", "-c 4 -n 100");
         assert_eq!(ran.bytes.sent, sum(&log, |line| line.bytes_received));
     });
@@ -131,7 +131,7 @@ fn the_bytes_sent_are_those_that_nginx_read() {
 #[test]
 #[ignore = "needs nginx"]
 fn a_timed_run_differs_only_by_its_unfinished_requests() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let (ran, log) = run(io, false, "", "-c 16 -d 500ms");
         assert_eq!(ran.requests.failed, 0);
         assert_within(log.len() as u64, ran.requests.ok.max(1)..=ran.requests.sent);
@@ -141,7 +141,7 @@ fn a_timed_run_differs_only_by_its_unfinished_requests() {
 #[test]
 #[ignore = "needs nginx"]
 fn the_tls_version_is_the_one_that_openssl_names() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for version in ["1.2", "1.3"] {
             let directives = format!("ssl_protocols TLSv{version};");
             let (ran, log) = run(io, true, &directives, "-c 1 -n 10 --no-keepalive");

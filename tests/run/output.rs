@@ -6,7 +6,7 @@ use std::io::Read;
 use rustix::pty::{self, OpenptFlags};
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Identity, Plimsoll, Port, Response, Server, on_each_backend};
+use crate::support::{Folder, Identity, Plimsoll, Port, Response, Server, on_each_driver};
 
 fn one_in_five_fails() -> Server {
     Server::http(|request| Response::status(if request.number % 5 == 0 { 503 } else { 200 }))
@@ -15,7 +15,7 @@ fn one_in_five_fails() -> Server {
 /// Reads the JSON as a script would, so that renaming a field in the model cannot go unnoticed.
 #[test]
 fn the_result_keeps_its_published_names() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = one_in_five_fails();
         let result = io.run(&server.url(), "-c 1 -n 10 --json -").exit().json();
         for (pointer, expected) in [
@@ -50,7 +50,7 @@ fn results_of_every_kind_fit_the_published_schema() {
     let schema = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/result.schema.json");
     let schema = compiler.compile(schema, &mut schemas).unwrap();
     let check = |result: &Value| schemas.validate(result, schema).map_err(|error| format!("{error:#}"));
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let (plain, refusing) = (one_in_five_fails(), Port::new());
         let secure = Server::tls(Identity::self_signed("a.test").server()).ok();
         for (url, flags) in [
@@ -68,7 +68,7 @@ fn results_of_every_kind_fit_the_published_schema() {
 
 #[test]
 fn the_saved_histogram_gives_the_printed_metrics() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let ran = io.run(&server.url(), "-c 4 -t 2 -n 200").result();
         assert_eq!(ran.histograms.latency.distribution(), ran.latency_ms);
@@ -77,7 +77,7 @@ fn the_saved_histogram_gives_the_printed_metrics() {
 
 #[test]
 fn the_summary_is_plain_text_with_the_metrics_that_matter() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = one_in_five_fails();
         let exit = io.run(&server.url(), "-c 2 -n 435 --require errors<1%").exit();
         for word in [&server.url(), "348", "87", "503", "p50", "p99", "errors<1%"] {
@@ -90,7 +90,7 @@ fn the_summary_is_plain_text_with_the_metrics_that_matter() {
 
 #[test]
 fn a_result_replaces_the_file_and_leaves_nothing_else() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let (server, folder) = (Server::ok(), Folder::new());
         let file = folder.write(
             "r.json",
@@ -113,7 +113,7 @@ fn a_result_is_written_through_a_link() {
 
 #[test]
 fn a_closed_pipe_affects_neither_the_file_nor_the_status() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let closed = || std::io::pipe().unwrap().1;
         let (server, folder) = (Server::ok(), Folder::new());
         for (flags, code) in [("--json -", 0), ("--require rate>100M", 1)] {
@@ -139,7 +139,7 @@ fn a_result_that_could_not_be_written_is_not_a_success() {
 
 #[test]
 fn progress_is_shown_on_a_terminal_unless_quiet() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let shown = |flags| on_terminal(io.run(&server.url(), "-r 20 -d 1.3s --json -").flags(flags));
         assert!(shown("").contains("req/s"), "the live view is drawn");

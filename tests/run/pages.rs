@@ -1,6 +1,6 @@
 //! `--page`: which assets are fetched, and what each kind of visitor keeps.
 
-use crate::support::{Backend, Log, Request, Response, Server, on_each_backend};
+use crate::support::{IoDriver, Log, Request, Response, Server, on_each_driver};
 
 fn site(request: &Request) -> Response {
     let html =
@@ -25,7 +25,7 @@ fn times(log: &Log) -> [usize; 4] {
 
 #[test]
 fn each_asset_is_fetched_once_for_each_page_and_none_from_another_host() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(site);
         let ran = io.run(&server.url(), "--page -c 1 -n 5").result();
         ran.assert_all_ok(20);
@@ -41,7 +41,7 @@ fn each_asset_is_fetched_once_for_each_page_and_none_from_another_host() {
 #[test]
 fn a_returning_visitor_asks_only_about_what_is_stale() {
     let server = Server::http(site);
-    let ran = Backend::Poll.run(&server.url(), "--page --visitors returning -c 1 -n 5").result();
+    let ran = IoDriver::Poll.run(&server.url(), "--page --visitors returning -c 1 -n 5").result();
     let pages = ran.pages.as_ref().unwrap();
     assert_eq!((pages.ok, pages.assets_cached, pages.not_modified), (5, 4, 8));
     assert_eq!(times(&server.finish()), [5, 1, 5, 5]);
@@ -50,7 +50,7 @@ fn a_returning_visitor_asks_only_about_what_is_stale() {
 #[test]
 fn a_new_visitor_has_no_connection_cookie_or_cache() {
     let server = Server::http(site);
-    Backend::Poll.run(&server.url(), "--page --visitors new -c 1 -n 5").result().assert_all_ok(20);
+    IoDriver::Poll.run(&server.url(), "--page --visitors new -c 1 -n 5").result().assert_all_ok(20);
     let log = server.finish();
     assert_eq!((times(&log), log.connection_count()), ([5; 4], 10));
     assert!(
@@ -63,7 +63,7 @@ fn a_missing_asset_fails_its_page_and_is_named() {
     let server = Server::http(
         |request| if request.target == "/c.png" { Response::status(404) } else { site(request) },
     );
-    let ran = Backend::Poll.run(&server.url(), "--page -c 1 -n 2").result();
+    let ran = IoDriver::Poll.run(&server.url(), "--page -c 1 -n 2").result();
     let pages = ran.pages.as_ref().unwrap();
     assert_eq!((ran.requests.ok, ran.requests.failed, pages.failed), (6, 2, 2));
     assert!(pages.error_example.as_ref().unwrap().contains("/c.png"));

@@ -3,11 +3,11 @@
 use plimsoll_model::result::{FindingId, Trust};
 
 use crate::plans::run;
-use crate::support::{Folder, Plimsoll, Response, Server, assert_within, on_each_backend};
+use crate::support::{Folder, Plimsoll, Response, Server, assert_within, on_each_driver};
 
 #[test]
 fn a_link_to_another_host_takes_no_credentials_with_it() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let other = Server::ok();
         let link = other.url();
         let server = Server::http(move |_| Response::ok().body(link.clone()));
@@ -20,7 +20,7 @@ fn a_link_to_another_host_takes_no_credentials_with_it() {
 
 #[test]
 fn values_arrive_as_they_were_spelt_or_not_at_all() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::ok().body(r#"{"price": 10.0, "up": "..", "token": null}"#));
         let plan = "
 scenarios:
@@ -37,7 +37,7 @@ scenarios:
 
 #[test]
 fn a_step_that_never_ends_is_not_trusted() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server =
             Server::http(|request| if request.target == "/b" { Response::never() } else { Response::ok() });
         let ran = run(io, &server, "steps: [{get: /a}, {get: /b, require: [errors=0]}]", "-r 20 -d 1.5s");
@@ -50,7 +50,7 @@ fn a_step_that_never_ends_is_not_trusted() {
 
 #[test]
 fn a_scenario_that_ends_early_keeps_its_rate_and_a_warm_up_keeps_the_load() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let plan = "
 scenarios:
   short: {load: {rate: 20, duration: 500ms}, steps: [{get: /}], require: [rate>12]}

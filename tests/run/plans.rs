@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use plimsoll_model::result::{ErrorKind, FindingId};
 
-use crate::support::{Backend, Folder, Plimsoll, Port, Request, Response, Server, on_each_backend};
+use crate::support::{Folder, IoDriver, Plimsoll, Port, Request, Response, Server, on_each_driver};
 
 /// Runs a plan whose `base` is the server, with a file of accounts beside it.
-pub fn run(io: Backend, server: &Server, plan: &str, flags: &str) -> crate::support::Ran {
+pub fn run(io: IoDriver, server: &Server, plan: &str, flags: &str) -> crate::support::Ran {
     let folder = Folder::new();
     folder.write("accounts.csv", "\u{feff}user;password\r\nann;\"a&b;\"\r\nbo;s3cr3t\r\n\r\n");
     io.run(&folder.write("plan.yaml", format!("base: {}\n{plan}", server.url())), flags).result()
@@ -51,7 +51,7 @@ fn voting_site(request: &Request) -> Response {
 
 #[test]
 fn members_log_in_once_and_keep_their_own_cookies_and_tokens() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(voting_site);
         let ran = run(io, &server, MEMBERS, "-c 2 -t 2 -n 40");
         ran.assert_all_ok(50);
@@ -83,7 +83,7 @@ fn members_log_in_once_and_keep_their_own_cookies_and_tokens() {
 #[test]
 fn a_failed_extraction_is_named_and_nothing_is_sent_without_it() {
     let server = Server::ok();
-    let ran = run(Backend::Poll, &server, MEMBERS, "-c 1 -n 8 --require member:errors=0");
+    let ran = run(IoDriver::Poll, &server, MEMBERS, "-c 1 -n 8 --require member:errors=0");
     assert!(ran.error_examples[&ErrorKind::Check].starts_with("GET /vote: token cannot be extracted"));
     assert_eq!((ran.requests.failed, ran.exit.code), (2, Some(1)));
     assert!(
@@ -94,7 +94,7 @@ fn a_failed_extraction_is_named_and_nothing_is_sent_without_it() {
 #[test]
 fn logins_that_fail_are_not_hidden_by_being_counted_apart() {
     let server = Server::http(|request| Response::status(if request.method == "POST" { 403 } else { 200 }));
-    let ran = run(Backend::Poll, &server, MEMBERS, "-c 1 -n 8 --require errors<1%");
+    let ran = run(IoDriver::Poll, &server, MEMBERS, "-c 1 -n 8 --require errors<1%");
     assert_eq!((ran.requests.failed, ran.exit.code), (0, Some(1)));
     assert!(ran.finding(FindingId::OnceFailed).is_some());
 }
@@ -107,7 +107,7 @@ fn a_redirect_keeps_or_drops_the_body_as_a_browser_would() {
         let server = Server::http(
             move |request| if request.number == 0 { redirect(status, "b?c") } else { Response::ok() },
         );
-        run(Backend::Poll, &server, "steps: [{post: /dir/a, form: {a: 1}}]", "-c 1 -n 1").assert_all_ok(2);
+        run(IoDriver::Poll, &server, "steps: [{post: /dir/a, form: {a: 1}}]", "-c 1 -n 1").assert_all_ok(2);
         let second = server.finish().requests.remove(1);
         assert_eq!((&second.method[..], &second.target[..], body_of(&second)), (method, "/dir/b?c", body));
         assert_eq!(second.header("content-type").is_empty(), body.is_empty());
@@ -117,9 +117,9 @@ fn a_redirect_keeps_or_drops_the_body_as_a_browser_would() {
 #[test]
 fn a_redirect_loop_is_an_error_and_a_bare_url_follows_none() {
     let server = Server::http(|_| redirect(302, "/"));
-    let ran = run(Backend::Poll, &server, "steps: [{get: /}]", "-c 1 -n 1");
+    let ran = run(IoDriver::Poll, &server, "steps: [{get: /}]", "-c 1 -n 1");
     assert_eq!((ran.requests.sent, ran.errors_of(ErrorKind::Redirect), ran.exit.code), (21, 1, Some(1)));
-    Backend::Poll.run(&server.url(), "-c 1 -n 1").result().assert_all_ok(1);
+    IoDriver::Poll.run(&server.url(), "-c 1 -n 1").result().assert_all_ok(1);
 }
 
 #[test]
@@ -130,10 +130,10 @@ fn another_host_gets_load_only_if_allowed_and_never_the_first_ones_credentials()
     let server = Server::http(move |_| redirect(302, &location).header("set-cookie", "ours=1"));
     let plan = "auth: {bearer: t}\nheaders: {X-Key: k, Cookie: given=1}\nsteps: [{get: /}]";
 
-    let ran = run(Backend::Poll, &server, plan, "-c 1 -n 1");
+    let ran = run(IoDriver::Poll, &server, plan, "-c 1 -n 1");
     assert_eq!((ran.requests.sent, &ran.skipped[0].origin), (1, &format!("http://{there}")));
 
-    run(Backend::Poll, &server, plan, &format!("-c 1 -n 2 --allow-host {there}")).assert_all_ok(4);
+    run(IoDriver::Poll, &server, plan, &format!("-c 1 -n 2 --allow-host {there}")).assert_all_ok(4);
     let (ours, theirs) = (server.finish().requests, other.finish().requests);
     assert_eq!([ours[2].header("cookie"), theirs[1].header("cookie")], [["given=1; ours=1"], ["theirs=1"]]);
     assert!(
@@ -145,7 +145,7 @@ fn another_host_gets_load_only_if_allowed_and_never_the_first_ones_credentials()
 #[test]
 fn a_given_cookie_shares_one_header_with_the_servers() {
     let server = Server::http(|_| Response::ok().header("set-cookie", "t=2; Max-Age=60"));
-    Backend::Poll.run(&server.url(), "-c 1 -n 2").args(["-H", "Cookie: s=1"]).result().assert_all_ok(2);
+    IoDriver::Poll.run(&server.url(), "-c 1 -n 2").args(["-H", "Cookie: s=1"]).result().assert_all_ok(2);
     assert_eq!(server.finish().requests[1].header("cookie"), ["s=1; t=2"]);
 }
 
@@ -155,14 +155,14 @@ fn a_body_is_decoded_only_for_a_step_that_reads_it() {
         Response::status(request.target[1..].parse().unwrap()).header("content-encoding", "gzip")
     });
     let plan = "steps:\n- get: /200\n- {get: /204, expect: {lacks: x}}\n- {get: /404, expect: {status: 404}}\n- {get: /200, expect: {contains: ok}}";
-    let ran = run(Backend::Poll, &server, plan, "-c 1 -n 1");
+    let ran = run(IoDriver::Poll, &server, plan, "-c 1 -n 1");
     assert_eq!((ran.requests.ok, ran.requests.failed), (3, 1));
     assert!(ran.error_examples[&ErrorKind::Check].contains("labelled gzip"));
 }
 
 #[test]
 fn templates_work_on_the_command_line() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let arguments = ["-H", "X-User: ${user()}", "-b", r#"{"who": "${env.WHO}"}"#];
         let ran = io
@@ -188,7 +188,7 @@ fn a_value_from_the_server_cannot_add_a_header() {
     let server = Server::http(|_| Response::ok().body(r#"{"t": "a\r\nX-Added: 1"}"#));
     let plan = "steps:\n- {get: /, extract: {t: {json: t}}}\n- {get: /next, headers: {X-Token: '${t}'}}";
     assert!(
-        run(Backend::Poll, &server, plan, "-c 1 -n 1").error_examples[&ErrorKind::Check]
+        run(IoDriver::Poll, &server, plan, "-c 1 -n 1").error_examples[&ErrorKind::Check]
             .contains("line break")
     );
     assert_eq!(server.finish().request_count(), 1);
@@ -196,7 +196,7 @@ fn a_value_from_the_server_cannot_add_a_header() {
 
 #[test]
 fn a_large_file_arrives_whole_in_a_multipart_body() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let (server, folder) = (Server::ok(), Folder::new());
         let photo: Vec<u8> = (0..700_000_u32).map(|n| (n % 251) as u8).collect();
         folder.write("a.jpg", &photo);
@@ -218,7 +218,7 @@ fn a_large_file_arrives_whole_in_a_multipart_body() {
 #[test]
 fn debugging_shows_each_exchange_once_and_no_password() {
     let server = Server::http(voting_site);
-    let ran = run(Backend::Poll, &server, MEMBERS, "--debug -H Accept:");
+    let ran = run(IoDriver::Poll, &server, MEMBERS, "--debug -H Accept:");
     assert_eq!(server.finish().request_count(), 5);
     for shown in [
         "scenario member",
@@ -251,7 +251,7 @@ fn a_mistake_stops_before_any_load() {
         ("steps: [{get: /}]", "--pipeline 2", "--pipeline"),
         ("steps: [{get: /}]", "-m PUT", "--method"),
     ] {
-        Backend::Poll
+        IoDriver::Poll
             .run(&folder.write("p.yaml", plan), flags)
             .args(["--base", &server.url()])
             .exit()

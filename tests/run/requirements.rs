@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use plimsoll_model::result::{FindingId, Trust};
 
-use crate::support::{Backend, OK, Plimsoll, Response, Server, assert_within, ms, on_each_backend};
+use crate::support::{IoDriver, OK, Plimsoll, Response, Server, assert_within, ms, on_each_driver};
 
 /// Takes 20 ms over each request, and fails one in ten.
 fn imperfect() -> Server {
@@ -14,7 +14,7 @@ fn imperfect() -> Server {
 
 #[test]
 fn failures_alone_do_not_fail_the_run() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = imperfect();
         let ran = io.run(&server.url(), "-c 5 -n 20").result();
         assert_eq!((ran.requests.failed, ran.exit.code), (2, Some(0)));
@@ -25,7 +25,7 @@ fn failures_alone_do_not_fail_the_run() {
 fn the_status_is_0_only_when_every_requirement_holds() {
     const HOLD: [&str; 5] = ["p99<10s", "mean>=20ms", "errors<11%", "errors<=2", "rate>1"];
     const FAIL: [&str; 5] = ["p50<20ms", "max<19ms", "errors<10%", "errors=0", "rate>250"];
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for failing in [&[][..], &FAIL] {
             let server = imperfect();
             let required = HOLD.iter().chain(failing).flat_map(|requirement| ["--require", requirement]);
@@ -41,7 +41,7 @@ fn the_status_is_0_only_when_every_requirement_holds() {
 
 #[test]
 fn trusted_fails_a_run_of_errors() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|request| Response::status(if request.number == 0 { 200 } else { 500 }));
         let ran = io.run(&server.url(), "-c 1 -n 50 --require trusted").result();
         assert_eq!((ran.requests.ok, ran.exit.code), (1, Some(1)));
@@ -50,7 +50,7 @@ fn trusted_fails_a_run_of_errors() {
 
 #[test]
 fn a_requirement_on_a_figure_that_was_not_measured_fails() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::status(500));
         let ran = io.run(&server.url(), "-n 5 --require p99<10s").result();
         assert_eq!((ran.result.requirements[0].passed, ran.result.requirements[0].value), (false, None));
@@ -59,7 +59,7 @@ fn a_requirement_on_a_figure_that_was_not_measured_fails() {
 
 #[test]
 fn a_hang_at_the_end_fails_a_latency_requirement() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         // Two users' waits are too few to move the p99 of 1,000 samples, and the hang must fail it all the same.
         for (load, answered) in [("-r 100", 20), ("-c 2", 1_000)] {
             let server =
@@ -90,7 +90,7 @@ fn gallery() -> Server {
 #[test]
 fn assets_do_not_dilute_the_failures_of_pages() {
     let server = gallery();
-    let ran = Backend::Poll.run(&server.url(), "--page -c 1 -n 10 --require errors<1%").result();
+    let ran = IoDriver::Poll.run(&server.url(), "--page -c 1 -n 10 --require errors<1%").result();
     assert_within(ran.requests.failed_share(), ..0.01);
     assert_eq!((&ran.result.requirements[0].observed[..], ran.exit.code), ("50% of the pages", Some(1)));
 }
@@ -99,7 +99,7 @@ fn assets_do_not_dilute_the_failures_of_pages() {
 fn assets_do_not_dilute_the_statuses_of_pages() {
     let server = gallery();
     let required = ["--require", "status(5xx)<10%", "--require", "status(5xx)<10% within 9s"];
-    let ran = Backend::Poll.run(&server.url(), "--page -c 1 -n 10").args(required).result();
+    let ran = IoDriver::Poll.run(&server.url(), "--page -c 1 -n 10").args(required).result();
     assert_eq!(ran.result.requirements[0].observed, "50% of the pages");
     assert!(ran.result.requirements.iter().all(|judgement| !judgement.passed));
 }
@@ -111,7 +111,7 @@ fn a_step_is_timed_and_judged_with_its_redirects() {
         "/a" => Response::status(302).header("location", "/b").after(ms(100)),
         _ => Response::ok().after(ms(100)),
     });
-    let run = || Backend::Poll.run(&server.url(), "-L -c 2 -n 4 --require p50<290ms --require rate>10");
+    let run = || IoDriver::Poll.run(&server.url(), "-L -c 2 -n 4 --require p50<290ms --require rate>10");
     let ran = run().result();
     assert_within(ran.result.requirements[0].value, 300.0..);
     assert!(ran.result.requirements.iter().all(|judgement| !judgement.passed));
@@ -128,18 +128,18 @@ fn a_step_is_timed_and_judged_with_its_redirects() {
 fn an_invalid_result_fails_whatever_is_required_but_not_in_another_tools_mode() {
     let server = Server::http(|request| Response::status(if request.number % 100 == 0 { 200 } else { 500 }));
     for required in ["", "--require errors<99.5%"] {
-        let ran = Backend::Poll.run(&server.url(), "-c 1 -n 200").flags(required).result();
+        let ran = IoDriver::Poll.run(&server.url(), "-c 1 -n 200").flags(required).result();
         assert_eq!((ran.result.verdict.trust, ran.exit.code), (Trust::Invalid, Some(1)));
         assert!(ran.result.requirements.iter().all(|judgement| judgement.passed));
     }
-    let junit = Backend::Poll.run(&server.url(), "-c 1 -n 200 --junit -").exit();
+    let junit = IoDriver::Poll.run(&server.url(), "-c 1 -n 200 --junit -").exit();
     assert!(junit.stdout.contains(r#"failures="1""#));
     assert_eq!(Plimsoll::new().flags("ab -n 200").args([server.url()]).exit().code, Some(0));
 }
 
 #[test]
 fn requests_that_the_server_drops_are_a_doubt_and_are_named_beside_errors() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::scripted(|peer| {
             while let Some(request) = peer.request() {
                 std::thread::sleep(ms(3));
@@ -163,7 +163,7 @@ fn a_server_that_stalls_under_closed_load_is_not_trusted() {
         let into_second = ms(began.elapsed().subsec_millis().into());
         Response::ok().after(ms(600).saturating_sub(into_second).max(ms(1)))
     });
-    let ran = Backend::Poll.run(&server.url(), "-c 4 -d 4 --require trusted").result();
+    let ran = IoDriver::Poll.run(&server.url(), "-c 4 -d 4 --require trusted").result();
     let finding = ran.finding(FindingId::ServerStalls).unwrap();
     assert!(finding.evidence.contains("coordinated omission") && finding.advice.contains("-r "));
     assert_eq!(ran.exit.code, Some(1));

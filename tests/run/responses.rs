@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use plimsoll_model::result::{ErrorKind, Status};
 
-use crate::support::{Backend, Identity, Port, Ran, Server, on_each_backend};
+use crate::support::{Identity, IoDriver, Port, Ran, Server, on_each_driver};
 
 /// A response that must be read whole.
 #[derive(Clone, Copy)]
@@ -90,7 +90,7 @@ enum Delivery {
 /// More than one, so that a response which is read wrongly spoils the next.
 const REQUESTS: u64 = 3;
 
-fn serve(io: Backend, delivery: Delivery, response: &'static str, closes: bool, flags: &str) -> Ran {
+fn serve(io: IoDriver, delivery: Delivery, response: &'static str, closes: bool, flags: &str) -> Ran {
     let builder = match delivery {
         Delivery::OverTls => Server::tls(Identity::self_signed("a.test").server()),
         _ => Server::on(Port::new()),
@@ -114,7 +114,7 @@ fn serve(io: Backend, delivery: Delivery, response: &'static str, closes: bool, 
     ran
 }
 
-fn check_sound(io: Backend, delivery: Delivery, case: &Sound, flags: &str) {
+fn check_sound(io: IoDriver, delivery: Delivery, case: &Sound, flags: &str) {
     let ran = serve(io, delivery, case.response, case.closes, &format!("-m {} {flags}", case.method));
     if case.status < 400 {
         ran.assert_all_ok(REQUESTS);
@@ -132,22 +132,22 @@ fn check_sound(io: Backend, delivery: Delivery, case: &Sound, flags: &str) {
 
 #[test]
 fn sound_responses_are_read_whole() {
-    on_each_backend(|io| SOUND.iter().for_each(|case| check_sound(io, Delivery::Whole, case, "")));
+    on_each_driver(|io| SOUND.iter().for_each(|case| check_sound(io, Delivery::Whole, case, "")));
 }
 
 #[test]
 fn sound_responses_are_read_a_byte_at_a_time() {
-    on_each_backend(|io| SOUND.iter().for_each(|case| check_sound(io, Delivery::ByteByByte, case, "")));
+    on_each_driver(|io| SOUND.iter().for_each(|case| check_sound(io, Delivery::ByteByByte, case, "")));
 }
 
 #[test]
 fn sound_responses_are_read_over_tls() {
-    on_each_backend(|io| SOUND.iter().for_each(|case| check_sound(io, Delivery::OverTls, case, "")));
+    on_each_driver(|io| SOUND.iter().for_each(|case| check_sound(io, Delivery::OverTls, case, "")));
 }
 
 #[test]
 fn sound_responses_are_told_apart_in_a_pipeline() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for case in SOUND.iter().filter(|case| !case.closes) {
             check_sound(io, Delivery::Whole, case, "--pipeline 3");
         }
@@ -156,7 +156,7 @@ fn sound_responses_are_told_apart_in_a_pipeline() {
 
 #[test]
 fn broken_responses_cost_one_named_error_each() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for delivery in [Delivery::Whole, Delivery::ByteByByte, Delivery::OverTls] {
             for &(kind, response) in BROKEN {
                 let ran = serve(io, delivery, response, true, "");
@@ -172,7 +172,7 @@ fn broken_responses_cost_one_named_error_each() {
 fn a_head_with_many_large_headers_is_read() {
     let cookies = format!("Set-Cookie: a={}\r\n", "x".repeat(200)).repeat(200);
     let response: &str = format!("HTTP/1.1 200 OK\r\n{cookies}Content-Length: 4\r\n\r\nkeel").leak();
-    on_each_backend(|io| check_sound(io, Delivery::Whole, &kept(200, 4, response), ""));
+    on_each_driver(|io| check_sound(io, Delivery::Whole, &kept(200, 4, response), ""));
 }
 
 #[test]
@@ -183,7 +183,7 @@ fn bodies_far_larger_than_any_buffer_are_counted_exactly() {
         format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n{}0\r\n\r\n", chunk.repeat(100));
     for response in [sized, chunked] {
         let response: std::sync::Arc<str> = response.into();
-        on_each_backend(|io| {
+        on_each_driver(|io| {
             let served = response.clone();
             let server = Server::scripted(move |peer| peer.answer_all(&*served));
             let ran = io.run(&server.url(), "-c 4 -n 8").result();

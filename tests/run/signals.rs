@@ -6,11 +6,11 @@ use std::time::Instant;
 use plimsoll_model::result::{EndedBy, FindingId, Trust};
 use rustix::process::Signal;
 
-use crate::support::{Folder, Response, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Response, Server, assert_within, ms, on_each_driver};
 
 #[test]
 fn ctrl_c_gives_a_whole_result_at_once_while_every_request_hangs() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::http(|_| Response::never());
         let running = io.run(&server.url(), "-c 4 -t 2 -d 50s --timeout 50s --json -").start();
         server.wait_for_requests(4);
@@ -26,7 +26,7 @@ fn ctrl_c_gives_a_whole_result_at_once_while_every_request_hangs() {
 
 #[test]
 fn a_signal_still_writes_the_file_and_the_summary() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
             let (server, folder) = (Server::ok(), Folder::new());
             let running = io.run(&server.url(), "-r 100 -d 50s --json").args([folder.path("r.json")]).start();
@@ -45,7 +45,7 @@ fn a_signal_still_writes_the_file_and_the_summary() {
 
 #[test]
 fn ctrl_c_in_the_warm_up_measures_nothing() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = Server::ok();
         let running = io.run(&server.url(), "-r 100 --warmup 50s -d 5s --json -").start();
         server.wait_for_requests(3);
@@ -60,7 +60,7 @@ fn ctrl_c_in_the_warm_up_measures_nothing() {
 
 #[test]
 fn a_second_ctrl_c_ends_a_process_that_cannot_finish_its_output() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let (_reader, mut writer) = std::io::pipe().unwrap();
         fill(&mut writer);
         let server = Server::http(|_| Response::never());
@@ -86,7 +86,7 @@ fn fill(pipe: &mut std::io::PipeWriter) {
 
 #[test]
 fn a_paused_generator_ends_on_time_and_is_named_as_the_cause() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         for load in ["-r 100", "-c 2"] {
             let server = Server::http(|_| Response::ok().after(ms(5)));
             let running = io.run(&server.url(), "-d 1.5s --json -").flags(load).start();

@@ -2,7 +2,7 @@
 
 use plimsoll_model::result::{EndedBy, Status};
 
-use crate::support::{Folder, Plimsoll, Ran, Response, Server, assert_within, ms, on_each_backend};
+use crate::support::{Folder, Plimsoll, Ran, Response, Server, assert_within, ms, on_each_driver};
 
 /// Takes 10 ms over each request, and answers 503 after the twentieth.
 fn collapsing() -> Server {
@@ -34,7 +34,7 @@ fn statuses_and_amounts_are_held_to_their_limits() {
 
 #[test]
 fn a_broken_requirement_stops_the_run_and_the_result_says_so() {
-    on_each_backend(|io| {
+    on_each_driver(|io| {
         let server = collapsing();
         let required = ["--require", "status(5xx)<50% grace 2s else stop", "--require", "users=2 over 1s"];
         let ran = io.run(&server.url(), "-c 2 -t 2 -d 50").args(required).result();

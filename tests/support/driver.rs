@@ -7,12 +7,12 @@ use super::checks::note_skipped;
 use super::program::Plimsoll;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Backend {
+pub enum IoDriver {
     Uring,
     Poll,
 }
 
-impl Backend {
+impl IoDriver {
     pub fn name(self) -> &'static str {
         match self {
             Self::Uring => "uring",
@@ -36,9 +36,9 @@ impl Backend {
 }
 
 /// Runs `test` once for each I/O driver, in parallel, each in a thread that is named after it.
-pub fn on_each_backend(test: impl Fn(Backend) + Sync) {
+pub fn on_each_driver(test: impl Fn(IoDriver) + Sync) {
     thread::scope(|scope| {
-        for io in [Backend::Uring, Backend::Poll].into_iter().filter(|io| io.is_available()) {
+        for io in [IoDriver::Uring, IoDriver::Poll].into_iter().filter(|io| io.is_available()) {
             let test = &test;
             let thread = thread::Builder::new().name(format!("--io {}", io.name()));
             thread.spawn_scoped(scope, move || test(io)).unwrap();

@@ -25,7 +25,7 @@ pub fn rerun_under(launcher: &mut Command, test: impl FnOnce(&str)) {
 }
 
 /// The same after `setup`, which may call the scripts of `verdicts/`, with a network and processes that end with it.
-pub fn staged(setup: &str, test: impl FnOnce(&str)) {
+pub fn in_namespaces(setup: &str, test: impl FnOnce(&str)) {
     let script = format!(
         r#"set -eu; here=$1 dir=${INSIDE} host=127.0.0.1 server_prefix=(); shift
            PATH=$PATH:/usr/sbin:/sbin server_cores=$(taskset -cp $$ | sed 's/.*: //')

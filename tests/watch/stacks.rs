@@ -4,7 +4,7 @@ use std::process::Command;
 
 use plimsoll_model::result::{BlindSpotKind, FindingId, LogErrorKind, Role, Tier};
 
-use crate::support::{Plimsoll, Ran, assert_within, staged, wait_until};
+use crate::support::{Plimsoll, Ran, assert_within, in_namespaces, wait_until};
 
 const FAR: &str = "192.0.2.2";
 
@@ -39,7 +39,7 @@ fn assert_sees_the_php_stack(ran: &Ran, host: &str) {
 #[test]
 #[ignore = "needs root, nginx and PHP-FPM"]
 fn the_stack_behind_a_port_is_found_with_no_set_up() {
-    staged(r#"http="access_log $dir/access.log;" start_php 4"#, |folder| {
+    in_namespaces(r#"http="access_log $dir/access.log;" start_php 4"#, |folder| {
         let flags = format!("-c 16 -d 2 --access-log {folder}/access.log");
         assert_sees_the_php_stack(&load("127.0.0.1", "/work.php?spin=2", &flags).result(), "local");
     });
@@ -48,19 +48,22 @@ fn the_stack_behind_a_port_is_found_with_no_set_up() {
 #[test]
 #[ignore = "needs root, nginx, PHP-FPM and sshd"]
 fn the_same_is_seen_over_ssh() {
-    staged(r#"move_servers_away; start_sshd; http="access_log $dir/access.log;" start_php 4"#, |folder| {
-        let flags = format!("-c 16 -d 4 --watch ssh://{FAR}:2222 --access-log {folder}/access.log");
-        let ran = load(FAR, "/work.php?spin=2&sleep=100", &flags).result();
-        assert_sees_the_php_stack(&ran, &format!("ssh://{FAR}:2222"));
-        assert_eq!(ran.logs.access[0].host, format!("ssh://{FAR}:2222"));
+    in_namespaces(
+        r#"move_servers_away; start_sshd; http="access_log $dir/access.log;" start_php 4"#,
+        |folder| {
+            let flags = format!("-c 16 -d 4 --watch ssh://{FAR}:2222 --access-log {folder}/access.log");
+            let ran = load(FAR, "/work.php?spin=2&sleep=100", &flags).result();
+            assert_sees_the_php_stack(&ran, &format!("ssh://{FAR}:2222"));
+            assert_eq!(ran.logs.access[0].host, format!("ssh://{FAR}:2222"));
 
-        let refused = load(FAR, "/small", &format!("--watch ssh://nobody-here@{FAR}:2222")).exit();
-        refused.assert_refused(&["cannot watch", "Permission denied"]);
+            let refused = load(FAR, "/small", &format!("--watch ssh://nobody-here@{FAR}:2222")).exit();
+            refused.assert_refused(&["cannot watch", "Permission denied"]);
 
-        let by_port = format!("watch --json - --port 8080 --watch ssh://{FAR}:2222 -- true");
-        let result = Plimsoll::new().flags(&by_port).exit().json();
-        assert_eq!(result["stack"]["hosts"][1]["tiers"][0]["role"], "front");
-    });
+            let by_port = format!("watch --json - --port 8080 --watch ssh://{FAR}:2222 -- true");
+            let result = Plimsoll::new().flags(&by_port).exit().json();
+            assert_eq!(result["stack"]["hosts"][1]["tiers"][0]["role"], "front");
+        },
+    );
 }
 
 #[test]
@@ -68,7 +71,7 @@ fn the_same_is_seen_over_ssh() {
 fn a_dropped_connection_is_a_finding_and_the_result_is_kept() {
     let setup =
         r#"move_servers_away; start_sshd; http="access_log $dir/access.log;" start_nginx; export sshd_pid"#;
-    staged(setup, |folder| {
+    in_namespaces(setup, |folder| {
         let running = load(FAR, "/small", &format!("-r 50 -n 150 --json - --watch ssh://{FAR}:2222")).start();
         wait_until("load arrives", || std::fs::metadata(format!("{folder}/access.log")).unwrap().len() > 0);
         let end_sessions = "kill -KILL $(cat /proc/$sshd_pid/task/*/children)";
@@ -82,16 +85,16 @@ fn a_dropped_connection_is_a_finding_and_the_result_is_kept() {
 #[test]
 #[ignore = "needs root, nginx and PHP-FPM"]
 fn the_error_log_of_a_backend_that_is_found_under_load_is_read() {
-    staged("start_php 2 'pm = ondemand'", |_| {
+    in_namespaces("start_php 2 'pm = ondemand'", |_| {
         let ran = load("127.0.0.1", "/work.php?sleep=50", "-c 8 -d 3").result();
-        assert!(ran.logs.complaint(LogErrorKind::Workers).unwrap().quote.contains("max_children"));
+        assert!(ran.logs.first_error(LogErrorKind::Workers).unwrap().quote.contains("max_children"));
     });
 }
 
 #[test]
 #[ignore = "needs root and nginx"]
 fn an_ordinary_user_is_told_what_could_not_be_seen() {
-    staged("start_nginx", |folder| {
+    in_namespaces("start_nginx", |folder| {
         // The build folder may be closed to other users.
         let copy = format!("{folder}/plimsoll");
         std::fs::copy(env!("CARGO_BIN_EXE_plimsoll"), &copy).unwrap();

@@ -23,7 +23,7 @@ pub(crate) fn raise_descriptor_limit(wanted: u64) -> Option<u64> {
         // A refusal leaves the old limit, which is reported if the run reaches it.
         let _ = setrlimit(
             Resource::Nofile,
-            Rlimit { current: Some(maximum.map_or(wanted, |most| most.min(wanted))), maximum },
+            Rlimit { current: Some(maximum.map_or(wanted, |max| max.min(wanted))), maximum },
         );
     }
     getrlimit(Resource::Nofile).current

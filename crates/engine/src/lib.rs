@@ -31,13 +31,15 @@ mod timers;
 mod workload;
 
 pub use clock::{Clock, monotonic_time};
-pub use collector::Relay;
+pub use collector::ReportMerger;
 pub use config::{Config, Io, Options, ScenarioLoad, resolve};
 pub use factory::WorkloadFactory;
 pub use host::cores;
-pub use observer::{Both, LoginProgress, Observer};
-pub use report::{Ending, Interval, LoggedIn, Report};
+pub use observer::{LoginProgress, Observer, Tee};
+pub use report::{FinalReport, Interval, LoggedIn, Report};
 pub use run::{Command, Coordinator, LocalRun, LocalThreads, Machine, RunInfo, ThreadGroup};
 pub use shard::Shard;
 pub use thread::{LoadThread, LoginThread};
-pub use workload::{DoneHook, Iteration, Next, Outcome, Profile, SendRequest, Start, Stop, UserNumber, Workload};
+pub use workload::{
+    DoneHook, Iteration, Next, Outcome, Profile, SendRequest, Start, Stop, UserNumber, Workload,
+};

@@ -31,13 +31,13 @@ pub trait Observer {
     /// [`Workload::take_monitored`](crate::Workload::take_monitored).
     fn totals(&mut self, _requests: &Totals, _parts: &[Totals]) {}
 
-    /// Whether [`Observer::so_far`] is worth its cost, of about a millisecond.
-    fn wants_so_far(&self) -> bool {
+    /// Whether [`Observer::partial_result`] is worth its cost, of about a millisecond.
+    fn wants_partial_result(&self) -> bool {
         false
     }
 
     /// The run up to the end of the latest second. The next observer sees any changes to it.
-    fn so_far(&mut self, _run: &mut Measurement) {}
+    fn partial_result(&mut self, _run: &mut Measurement) {}
 
     fn first_error(&mut self, _kind: ErrorKind, _message: &str) {}
 
@@ -45,7 +45,7 @@ pub trait Observer {
     fn samples(&mut self, _samples: &[Sample]) {}
 
     /// Whether the observer wants the run to stop now.
-    fn has_had_enough(&self) -> bool {
+    fn should_stop(&self) -> bool {
         false
     }
 
@@ -56,9 +56,9 @@ pub trait Observer {
 impl Observer for () {}
 
 /// Calls the first observer, and then the second.
-pub struct Both<'a, 'b>(pub &'a mut dyn Observer, pub &'b mut dyn Observer);
+pub struct Tee<'a, 'b>(pub &'a mut dyn Observer, pub &'b mut dyn Observer);
 
-impl Both<'_, '_> {
+impl Tee<'_, '_> {
     fn each(&mut self, mut call: impl FnMut(&mut dyn Observer)) {
         call(self.0);
         call(self.1);
@@ -66,7 +66,7 @@ impl Both<'_, '_> {
 }
 
 #[deny(clippy::missing_trait_methods)]
-impl Observer for Both<'_, '_> {
+impl Observer for Tee<'_, '_> {
     fn requirements(&mut self, requirements: &[Requirement]) {
         self.each(|observer| observer.requirements(requirements));
     }
@@ -87,12 +87,12 @@ impl Observer for Both<'_, '_> {
         self.each(|observer| observer.totals(requests, parts));
     }
 
-    fn wants_so_far(&self) -> bool {
-        self.0.wants_so_far() || self.1.wants_so_far()
+    fn wants_partial_result(&self) -> bool {
+        self.0.wants_partial_result() || self.1.wants_partial_result()
     }
 
-    fn so_far(&mut self, run: &mut Measurement) {
-        self.each(|observer| observer.so_far(run));
+    fn partial_result(&mut self, run: &mut Measurement) {
+        self.each(|observer| observer.partial_result(run));
     }
 
     fn first_error(&mut self, kind: ErrorKind, message: &str) {
@@ -103,8 +103,8 @@ impl Observer for Both<'_, '_> {
         self.each(|observer| observer.samples(samples));
     }
 
-    fn has_had_enough(&self) -> bool {
-        self.0.has_had_enough() || self.1.has_had_enough()
+    fn should_stop(&self) -> bool {
+        self.0.should_stop() || self.1.should_stop()
     }
 
     fn load_ended(&mut self) {

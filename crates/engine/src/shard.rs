@@ -25,10 +25,10 @@ impl Shard {
 
     /// Gives each worker the threads that it wants, one at a time in turn, until there are `most`. The first
     /// threads are those that a light load goes to, and they are then on different workers.
-    pub(crate) fn divide(wanted: &[u32], most: u32) -> Vec<Self> {
+    pub(crate) fn divide(wanted: &[u32], max: u32) -> Vec<Self> {
         let rounds = 0..wanted.iter().copied().max().unwrap_or(0);
         let takers = |round| (0..wanted.len()).filter(move |worker| round < wanted[*worker]);
-        let owners: Vec<usize> = rounds.flat_map(takers).take(most as usize).collect();
+        let owners: Vec<usize> = rounds.flat_map(takers).take(max as usize).collect();
         let mut shards = vec![Self::empty(owners.len() as u32); wanted.len()];
         (0..).zip(owners).for_each(|(thread, worker)| shards[worker].own.push(thread));
         shards
@@ -118,8 +118,8 @@ impl Share {
 mod tests {
     use super::*;
 
-    fn owned(wanted: &[u32], most: u32) -> Vec<Vec<u32>> {
-        Shard::divide(wanted, most).into_iter().map(|shard| shard.own).collect()
+    fn owned(wanted: &[u32], max: u32) -> Vec<Vec<u32>> {
+        Shard::divide(wanted, max).into_iter().map(|shard| shard.own).collect()
     }
 
     #[test]

@@ -99,7 +99,7 @@ impl<'p> LoginThread<'p> {
     }
 
     /// How many users it has sockets for.
-    pub fn most_users(&self) -> u64 {
+    pub fn max_users(&self) -> u64 {
         self.socket_budget.sockets / self.config.connections_per_slot
     }
 }

@@ -106,7 +106,7 @@ pub struct Iteration {
     /// How many requests it stands for. That is more than one in a pipeline.
     pub batch: u32,
     /// The most requests that the load has left.
-    pub most_requests: u64,
+    pub max_requests: u64,
 }
 
 pub enum Start<R> {

@@ -5,7 +5,7 @@ use std::io::{self, Write as _};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use plimsoll_engine::{Ending, Interval, Report, monotonic_time};
+use plimsoll_engine::{FinalReport, Interval, Report, monotonic_time};
 use plimsoll_fleet::wire::{Clocks, FromWorker, Hello, Job, ToWorker, frame, greeting};
 use plimsoll_model::result::Generator;
 
@@ -86,9 +86,11 @@ fn report(
             let last = Interval { thread: *thread as usize, index, stats, ..Interval::default() };
             match index + 1 < seconds {
                 true => Report::Second(Box::new(last)),
-                false => {
-                    Report::Ended(Box::new(Ending { at: at.as_nanos() as u64, last, ..Ending::default() }))
-                }
+                false => Report::Ended(Box::new(FinalReport {
+                    at: at.as_nanos() as u64,
+                    last,
+                    ..FinalReport::default()
+                })),
             }
         };
         send(FromWorker::Reports(frame::pack(&Vec::from_iter(

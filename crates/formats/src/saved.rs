@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use crate::text::decode;
 
 /// The largest file that is read, in bytes.
-pub const LARGEST: u64 = 500_000_000;
+pub const MAX_BYTES: u64 = 500_000_000;
 
 #[derive(Deserialize)]
 struct Head {

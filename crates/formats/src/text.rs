@@ -56,7 +56,7 @@ pub fn decode<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, Invalid> 
 }
 
 /// Decodes without refusing anything, to recognise what kind of file it is.
-pub fn glimpse(bytes: &[u8]) -> String {
+pub fn decode_lossy(bytes: &[u8]) -> String {
     UTF_8.decode(bytes).0.replace('\r', "\n")
 }
 

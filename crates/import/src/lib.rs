@@ -28,7 +28,7 @@ pub use builder::Translation;
 pub use kind::Kind;
 use plimsoll_model::Invalid;
 use remarks::Remarks;
-pub use remarks::{Remark, Weight};
+pub use remarks::{Remark, Severity};
 pub use sources::Sources;
 
 pub fn translate(kind: Kind, name: &str, bytes: &[u8], sources: Sources) -> Result<Translation, Invalid> {

@@ -12,7 +12,7 @@ use crate::sources::Sources;
 const LEFT_OUT: &str = "LEFT OUT, ";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Weight {
+pub enum Severity {
     /// The plan runs, but differs from the original.
     Warning,
     /// A file that the plan names is not there. A run finds that out for itself.
@@ -25,7 +25,7 @@ pub enum Weight {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Remark {
-    pub weight: Weight,
+    pub severity: Severity,
     pub place: String,
     pub cause: String,
     /// Empty where there is nothing to be done.
@@ -40,9 +40,9 @@ impl Remark {
 
 impl std::fmt::Display for Remark {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { place, cause, remedy, weight } = self;
-        match weight {
-            Weight::Unsupported => write!(f, "{place}: {cause}, so it is left out"),
+        let Self { place, cause, remedy, severity } = self;
+        match severity {
+            Severity::Unsupported => write!(f, "{place}: {cause}, so it is left out"),
             _ => write!(f, "{place}: {cause}{}{remedy}", if remedy.is_empty() { "" } else { "; " }),
         }
     }
@@ -58,8 +58,13 @@ pub(crate) fn place_left_out(comment: &str) -> Option<&str> {
 pub(crate) struct Remarks(pub IndexSet<Remark>);
 
 impl Remarks {
-    fn add(&mut self, weight: Weight, place: &str, cause: impl Into<String>, remedy: impl Into<String>) {
-        self.0.insert(Remark { weight, place: place.to_owned(), cause: cause.into(), remedy: remedy.into() });
+    fn add(&mut self, severity: Severity, place: &str, cause: impl Into<String>, remedy: impl Into<String>) {
+        self.0.insert(Remark {
+            severity,
+            place: place.to_owned(),
+            cause: cause.into(),
+            remedy: remedy.into(),
+        });
     }
 
     pub fn has_said(&self, cause: &str) -> bool {
@@ -67,18 +72,23 @@ impl Remarks {
     }
 
     pub fn warn(&mut self, place: &str, cause: impl Into<String>) {
-        self.add(Weight::Warning, place, cause, "");
+        self.add(Severity::Warning, place, cause, "");
     }
 
     /// Returns the comment that marks the gap in the plan.
     pub fn unsupported(&mut self, place: &str, cause: impl Into<String>) -> String {
         let cause = cause.into();
-        self.add(Weight::Unsupported, place, &cause, "take it out, or run without it by --skip-unsupported");
+        self.add(
+            Severity::Unsupported,
+            place,
+            &cause,
+            "take it out, or run without it by --skip-unsupported",
+        );
         format!("{LEFT_OUT}{place}: {cause}")
     }
 
     pub fn fatal(&mut self, place: &str, cause: impl Into<String>, remedy: impl Into<String>) {
-        self.add(Weight::Fatal, place, cause, remedy);
+        self.add(Severity::Fatal, place, cause, remedy);
     }
 
     /// The text of a file, with a warning if its encoding is a guess.
@@ -91,8 +101,8 @@ impl Remarks {
     /// The contents of a file that the plan names, if it can be read.
     pub fn file(&mut self, place: &str, path: &str, sources: Sources) -> Option<Vec<u8>> {
         let missing = |invalid: Invalid| {
-            self.add(Weight::MissingFile, place, invalid.cause, "the plan needs it to run")
+            self.add(Severity::MissingFile, place, invalid.cause, "the plan needs it to run")
         };
-        (sources.files)(path, plimsoll_formats::plan::LARGEST_BODY).map_err(missing).ok()
+        (sources.files)(path, plimsoll_formats::plan::MAX_BODY_BYTES).map_err(missing).ok()
     }
 }

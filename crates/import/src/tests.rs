@@ -60,7 +60,7 @@ fn each_makes_a_plan_that_reads_and_is_the_same_as_windows_saves_it() {
 fn a_missing_file_is_warned_of_and_still_named() {
     let Translation { plan, remarks, .. } = translated(Kind::UrlList, "a.test/ POST <body.json").unwrap();
     assert!(plan.contains("file: body.json"));
-    assert_eq!(Vec::from_iter(remarks.iter().map(|remark| remark.weight)), [Weight::MissingFile]);
+    assert_eq!(Vec::from_iter(remarks.iter().map(|remark| remark.severity)), [Severity::MissingFile]);
 }
 
 #[test]

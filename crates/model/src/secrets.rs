@@ -15,47 +15,47 @@ use crate::result::SavedResult;
 /// A long recording has new cookies and tokens in each request, and each value is registered in several encodings.
 const MAX_TEXTS: usize = 2_000;
 /// A larger body is an upload, and not a form with a password in it.
-const LARGEST_BODY: usize = 65_536;
+const MAX_BODY_BYTES: usize = 65_536;
 
 /// Registers the credentials in the plan's requests. A result leaves them out, but a server may send them back.
-pub fn keep_plan(plan: &Plan) {
-    plan.targets().iter().for_each(|target| keep_url(target.url().as_str()));
+pub fn register_plan(plan: &Plan) {
+    plan.targets().iter().for_each(|target| register_url(target.url().as_str()));
     let script = match &plan.work {
-        Work::Request(request) => return keep_request(request),
+        Work::Request(request) => return register_request(request),
         Work::Lua(lua) => {
-            lua.arguments.iter().for_each(|argument| keep_possible(argument, MASK));
-            return keep_request(&lua.request);
+            lua.arguments.iter().for_each(|argument| register_possible(argument, MASK));
+            return register_request(&lua.request);
         }
         Work::Script(script) => script,
     };
     let mut seen = HashSet::new();
-    let mut each_text = |template: &Template, keep: &dyn Fn(&str)| {
+    let mut each_text = |template: &Template, register: &dyn Fn(&str)| {
         for part in template.parts() {
             if let Part::Bytes(bytes) = part
-                && bytes.len() <= LARGEST_BODY
+                && bytes.len() <= MAX_BODY_BYTES
                 && seen.len() < MAX_TEXTS
                 && seen.insert(bytes.clone())
             {
-                keep(&String::from_utf8_lossy(bytes));
+                register(&String::from_utf8_lossy(bytes));
             }
         }
     };
     for fetch in script.fetches() {
-        fetch.basic.iter().for_each(|pair| each_text(pair, &keep_login));
+        fetch.basic.iter().for_each(|pair| each_text(pair, &register_login));
         // Requests are often tagged with their step's name, for a server's monitoring.
         let headers = fetch.headers.iter().filter(|(_, value)| value.fixed() != Some(fetch.name.as_bytes()));
-        headers.for_each(|(name, value)| each_text(value, &|value| keep_header(name, value)));
-        fetch.body.iter().for_each(|body| each_text(body, &keep_fields));
+        headers.for_each(|(name, value)| each_text(value, &|value| register_header(name, value)));
+        fetch.body.iter().for_each(|body| each_text(body, &register_fields));
         if fetch.url.beginning().iter().any(|byte| b"?@".contains(byte)) {
-            each_text(&fetch.url, &keep_url);
+            each_text(&fetch.url, &register_url);
         }
     }
 }
 
-fn keep_request(request: &Request) {
-    request.headers.iter().for_each(|header| keep_header(header.name(), header.value()));
-    let body = request.body.iter().filter(|body| body.len() <= LARGEST_BODY);
-    body.for_each(|body| keep_fields(&String::from_utf8_lossy(body)));
+fn register_request(request: &Request) {
+    request.headers.iter().for_each(|header| register_header(header.name(), header.value()));
+    let body = request.body.iter().filter(|body| body.len() <= MAX_BODY_BYTES);
+    body.for_each(|body| register_fields(&String::from_utf8_lossy(body)));
 }
 
 /// A result with [`mask`] applied to each text in it. Every export is made from this copy, because escaping, wrapping
@@ -76,7 +76,7 @@ mod tests {
     #[test]
     fn a_results_numbers_keys_and_own_words_are_never_masked() {
         for value in ["worker-pool", "ok_per_second", "123456789", "t0k\"en!"] {
-            keep(value, "${env.A}");
+            register(value, "${env.A}");
         }
         let result = json!({"id": "worker-pool", "ok_per_second": 123456789, "url": "/123456789/t0k\"en!"});
         let wanted = json!({"id": "worker-pool", "ok_per_second": 123456789, "url": "/${env.A}/${env.A}"});

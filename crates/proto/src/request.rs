@@ -71,7 +71,7 @@ impl EncodedRequest {
     }
 
     /// One or more HTTP/1 requests that are sent as they are. Any after the first `most` are left out.
-    pub fn raw(mut wire: Vec<u8>, most: u64) -> Result<Self, RawError> {
+    pub fn raw(mut wire: Vec<u8>, max: u64) -> Result<Self, RawError> {
         let member = |start, framed: &Framed| Member {
             start,
             is_head: framed.method == "HEAD",
@@ -80,7 +80,7 @@ impl EncodedRequest {
         let framed = Framed::first(&wire)?;
         let (mut length, mut all_idempotent) = (framed.length, is_idempotent(framed.method));
         let (first, mut batch) = (member(0, &framed), Vec::new());
-        while length < wire.len() && (batch.len().max(1) as u64) < most {
+        while length < wire.len() && (batch.len().max(1) as u64) < max {
             let next = Framed::first(&wire[length..])?;
             batch.extend(batch.is_empty().then_some(first).into_iter().chain([member(length, &next)]));
             all_idempotent &= is_idempotent(next.method);
@@ -136,7 +136,7 @@ impl EncodedRequest {
 
     /// The next bytes, at most `most`, of HTTP/1 requests of which `unsent` bytes are left.
     #[inline]
-    pub(crate) fn next_bytes(&self, unsent: u64, most: usize) -> &[u8] {
+    pub(crate) fn next_bytes(&self, unsent: u64, max: usize) -> &[u8] {
         let body = self.body.as_ref().map_or(&[][..], |body| body);
         let size = (self.wire.len() + body.len()) as u64;
         let to_end = if unsent <= size { unsent } else { (unsent - 1) % size + 1 } as usize;
@@ -144,6 +144,6 @@ impl EncodedRequest {
             Some(of_wire @ 1..) => &self.wire[self.wire.len() - of_wire..],
             _ => &body[body.len() - to_end..],
         };
-        &rest[..rest.len().min(most)]
+        &rest[..rest.len().min(max)]
     }
 }

@@ -39,7 +39,7 @@ impl<'a> Deadline<'a> {
 }
 
 impl Observer for Deadline<'_> {
-    fn has_had_enough(&self) -> bool {
+    fn should_stop(&self) -> bool {
         self.left().is_zero()
     }
 }

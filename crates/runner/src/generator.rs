@@ -26,7 +26,7 @@ impl LoadGenerator {
         controller: Option<&Controller>,
         requirements: &[Requirement],
     ) -> Result<Self, Invalid> {
-        secrets::keep_plan(plan);
+        secrets::register_plan(plan);
         let engine = &Options { interrupt: context.interrupt.clone(), ..engine.clone() };
         let options =
             &plimsoll_workloads::Options { spare_stdout: context.files.stdout_is_taken(), ..workload };

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use plimsoll_engine::{Both, DoneHook, Observer};
+use plimsoll_engine::{DoneHook, Observer, Tee};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_model::requirement::{Requirement, Totals};
@@ -65,7 +65,7 @@ impl<'a> PreparedLoad<'a> {
         let period = monitor.begin();
         let mut watching = Watching { period: &period, has_lead_in };
         let mut judging = Judging { windows, running: true };
-        let mut measurement = generator.run(&mut Both(&mut Both(&mut watching, &mut judging), observer));
+        let mut measurement = generator.run(&mut Tee(&mut Tee(&mut watching, &mut judging), observer));
         measurement.monitored = judging.windows.finish();
         period.complete(&mut measurement);
         let Measurement { seconds, ended_by, requests, .. } = &measurement;
@@ -117,7 +117,7 @@ impl Observer for Judging {
         self.windows.second(requests, parts, self.running);
     }
 
-    fn has_had_enough(&self) -> bool {
+    fn should_stop(&self) -> bool {
         self.windows.stops_the_run()
     }
 
@@ -139,7 +139,7 @@ impl Observer for Watching<'_> {
         }
     }
 
-    fn so_far(&mut self, run: &mut Measurement) {
+    fn partial_result(&mut self, run: &mut Measurement) {
         run.stack = self.period.so_far();
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use plimsoll_engine::Both;
+use plimsoll_engine::Tee;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{Load, Plan, Work};
 use plimsoll_watch::Monitor;
@@ -37,7 +37,7 @@ impl<'a> Run<'a> {
             progress.event(Event::Finished);
             return measured.judge();
         };
-        let mut measured = self.load.send(&mut self.monitor, &mut Both(&mut crash, progress));
+        let mut measured = self.load.send(&mut self.monitor, &mut Tee(&mut crash, progress));
         progress.event(Event::Finished);
         crash.verify(&mut measured.measurement);
         measured.judge()

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub struct Counters(Arc<Mutex<HashMap<String, Counter>>>);
 
 /// For each counter by name, the number above all that have been taken.
-pub type Marks = BTreeMap<String, u64>;
+pub type CounterValues = BTreeMap<String, u64>;
 
 impl Counters {
     fn all(&self) -> MutexGuard<'_, HashMap<String, Counter>> {
@@ -20,13 +20,13 @@ impl Counters {
         self.all().entry(name.to_owned()).or_default().clone()
     }
 
-    pub fn marks(&self) -> Marks {
+    pub fn values(&self) -> CounterValues {
         self.all().iter().map(|(name, counter)| (name.clone(), counter.taken())).collect()
     }
 
     /// Skips the numbers that another process has taken.
-    pub fn advance_to(&self, marks: &Marks) {
-        for (name, mark) in marks {
+    pub fn advance_to(&self, counter_values: &CounterValues) {
+        for (name, mark) in counter_values {
             self.named(name).next.0.fetch_max(*mark, Ordering::Relaxed);
         }
     }
@@ -144,14 +144,14 @@ mod tests {
         let controller = Counters::default();
         let run = |own: &[u64], count: usize| {
             let counters = Counters::default();
-            counters.advance_to(&controller.marks());
+            counters.advance_to(&controller.values());
             let mut counter = counters.named("rows");
             counter.set_shard(Arc::new(CounterShard { own: own.to_vec(), period: 3 }));
-            ((0..count).map(|_| counter.take()).collect::<Vec<_>>(), counters.marks())
+            ((0..count).map(|_| counter.take()).collect::<Vec<_>>(), counters.values())
         };
         let first = [run(&[0, 2], 4), run(&[1], 1)];
         assert_eq!([&first[0].0[..], &first[1].0], [&[0, 2, 3, 5][..], &[1]]);
-        first.iter().for_each(|(_, marks)| controller.advance_to(marks));
+        first.iter().for_each(|(_, counter_values)| controller.advance_to(counter_values));
         assert_eq!(run(&[1], 2).0, [7, 10]);
     }
 }

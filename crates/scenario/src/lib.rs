@@ -14,7 +14,7 @@ mod template;
 mod trace;
 mod user;
 
-pub use counters::{CounterShard, Counters, Marks};
+pub use counters::{CounterShard, CounterValues, Counters};
 pub use observer::StepObserver;
 pub use plimsoll_client::RequestId;
 pub use program::Program;

@@ -95,7 +95,7 @@ pub(crate) fn request(request: &Request) -> Vec<String> {
     let mut lines = vec![format!("  > {} {}", request.method, secrets::mask_url(&url))];
     for (name, value) in request.headers.iter().filter(|(_, value)| !value.is_empty()) {
         let value = &*String::from_utf8_lossy(value);
-        secrets::keep_header(name, value);
+        secrets::register_header(name, value);
         let shown = if name.eq_ignore_ascii_case("cookie") {
             value.split(';').map(cookie).collect::<Vec<_>>().join(";")
         } else {
@@ -110,7 +110,7 @@ pub(crate) fn request(request: &Request) -> Vec<String> {
         let random = values.map(|value| value.as_str()).filter(|value| secrets::looks_random(value));
         // One that `uuid()` made may be shown. One from a response or a data file is known already.
         let is_uuid = |value: &&str| uuid::Uuid::try_parse(value).is_ok() && value.contains('-');
-        random.filter(|value| !is_uuid(value)).for_each(|value| secrets::keep_possible(value, MASK));
+        random.filter(|value| !is_uuid(value)).for_each(|value| secrets::register_possible(value, MASK));
         lines.push(format!("  > {text}"));
     }
     lines
@@ -146,8 +146,8 @@ pub(crate) fn response(request: &Request, response: Response) -> Vec<String> {
 /// `name=value`. A value of a few characters is a setting, and helps to follow a session.
 fn cookie(pair: &str) -> String {
     let (name, value) = pair.split_at(pair.find('=').map_or(0, |at| at + 1));
-    secrets::keep_possible(value.trim_matches('"'), MASK);
-    if value.len() < secrets::SHORTEST {
+    secrets::register_possible(value.trim_matches('"'), MASK);
+    if value.len() < secrets::MIN_LENGTH {
         pair.to_owned()
     } else {
         format!("{name}{}", secrets::mask_header("cookie", value))
@@ -179,7 +179,7 @@ fn register_tokens_in(link: &str) {
     let shown = secrets::mask_server_url(link);
     let is_token = |part: &&str| part.len() >= MIN_TOKEN_LENGTH && secrets::looks_random(part);
     let tokens = link.split(['/', '?', '&', '=', ';', '#']).filter(is_token);
-    tokens.filter(|token| !shown.contains(token)).for_each(|token| secrets::keep_possible(token, MASK));
+    tokens.filter(|token| !shown.contains(token)).for_each(|token| secrets::register_possible(token, MASK));
 }
 
 /// A value that the plan set.
@@ -195,13 +195,13 @@ fn register_secret(name: &str, value: &str) {
     let shown = if secrets::is_password_name(name) { MASK.to_owned() } else { format!("${{{name}}}") };
     // Base64 may begin like a path.
     if secrets::is_address(value) && secrets::is_secret_name(name) {
-        secrets::keep(value, &shown);
+        secrets::register(value, &shown);
     }
-    secrets::keep_possible(value, &shown);
+    secrets::register_possible(value, &shown);
 }
 
 fn is_named_as_secret(name: &str, value: &str) -> bool {
-    secrets::is_password_name(name) || (secrets::is_secret_name(name) && value.len() >= secrets::SHORTEST)
+    secrets::is_password_name(name) || (secrets::is_secret_name(name) && value.len() >= secrets::MIN_LENGTH)
 }
 
 #[cfg(test)]

@@ -19,11 +19,11 @@ mod sources;
 
 pub use appearance::{is_address, looks_random};
 pub use json::mask_strings;
-pub use matcher::SHORTEST;
+pub use matcher::MIN_LENGTH;
 pub use names::{
     is_harmless_header, is_password_name, is_secret_name, mask_fields, mask_header, mask_line,
     mask_server_url, mask_url,
 };
-pub use registry::{MASK, allow, keep_between, keep_possible, mask, mask_traffic};
-pub use requests::{keep_fields, keep_header, keep_login, keep_url};
-pub use sources::{from_environment, keep, keep_named};
+pub use registry::{MASK, allow, mask, mask_traffic, register_between, register_possible};
+pub use requests::{register_fields, register_header, register_login, register_url};
+pub use sources::{from_environment, register, register_named};

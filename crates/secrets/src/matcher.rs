@@ -13,7 +13,7 @@ use crate::encodings::{Unescaped, in_base64, plus_as_space};
 /// Patterns are looked up by this many of their first bytes, and none is shorter.
 const PREFIX: usize = 3;
 /// A shorter value is searched for only together with the text beside it.
-pub const SHORTEST: usize = 4;
+pub const MIN_LENGTH: usize = 4;
 
 /// Who wrote a text: plimsoll, or a client or server.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,13 +60,13 @@ impl Secrets {
         self.patterns.is_empty()
     }
 
-    pub fn keep(&mut self, value: &str, shown: &str) {
+    pub fn register(&mut self, value: &str, shown: &str) {
         let value = value.trim();
         if is_ordinary(value) {
             self.ordinary.entry(value.to_owned()).or_insert_with(|| shown.to_owned());
         }
         let scope = match value {
-            _ if value.len() < SHORTEST || is_quantity(value) => return,
+            _ if value.len() < MIN_LENGTH || is_quantity(value) => return,
             _ if is_ordinary(value) => Scope::Value,
             // 10.0.0.1 is not in 10.0.0.12, nor port 80 in 8080.
             _ if !value.contains(char::is_alphabetic) => Scope::Word,
@@ -81,10 +81,10 @@ impl Secrets {
         }
     }
 
-    pub fn keep_possible(&mut self, value: &str, shown: &str) {
+    pub fn register_possible(&mut self, value: &str, shown: &str) {
         let value = value.trim();
         let is_literal = ["true", "false", "null", "none", "deleted"].contains(&value);
-        if value.len() < SHORTEST
+        if value.len() < MIN_LENGTH
             || is_literal
             || is_address(value)
             || !self.possible.insert(value.to_owned())
@@ -92,13 +92,13 @@ impl Secrets {
             return;
         }
         if has_random_part(value) && !is_quantity(value) {
-            self.keep(value, shown);
+            self.register(value, shown);
         } else {
             self.add_encodings(value, Scope::Traffic, shown);
         }
     }
 
-    pub fn keep_between(&mut self, before: &str, value: &str, after: &str) {
+    pub fn register_between(&mut self, before: &str, value: &str, after: &str) {
         static LAST_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\W?\w{1,24}\W{0,4}$"));
         let Some(shown) = self.ordinary.get(value).filter(|_| !value.is_empty()) else { return };
         let Some(before) = LAST_WORD.find(before).map(|word| word.as_str()) else { return };
@@ -209,7 +209,7 @@ mod tests {
 
     fn with(value: &str) -> Secrets {
         let mut secrets = Secrets::default();
-        secrets.keep(value, "${env.A}");
+        secrets.register(value, "${env.A}");
         secrets
     }
 
@@ -244,8 +244,8 @@ mod tests {
     #[test]
     fn a_short_value_is_found_by_the_text_beside_it() {
         let mut secrets = with("1");
-        secrets.keep_between("http://a.test/bot", "1", "/send");
-        secrets.keep_between("/?n=1&v=", "1", "");
+        secrets.register_between("http://a.test/bot", "1", "/send");
+        secrets.register_between("/?n=1&v=", "1", "");
         assert_eq!(
             secrets.mask("/bot1/?n=1&v=1 /bot12", Author::Plimsoll),
             "/bot${env.A}/?n=1&v=${env.A} /bot12"
@@ -258,7 +258,7 @@ mod tests {
         for value in
             ["admin", "127.0.0.1", "http://shop01.test/", "k9Zq81xP", "blue2green", "01_LoginPage_submit"]
         {
-            secrets.keep_possible(value, "***");
+            secrets.register_possible(value, "***");
         }
         secrets.allow("mode=blue2green");
         let text = "http://shop01.test/admin?k9Zq81xP 127.0.0.1 mode=blue2green 01_LoginPage_submit";

@@ -19,14 +19,14 @@ pub(crate) fn secrets_mut() -> RwLockWriteGuard<'static, Secrets> {
 }
 
 /// `value` came from a source that carries secrets and ordinary values alike, such as a header or a data file.
-pub fn keep_possible(value: &str, shown: &str) {
-    secrets_mut().keep_possible(value, shown);
+pub fn register_possible(value: &str, shown: &str) {
+    secrets_mut().register_possible(value, shown);
 }
 
 /// `value` was filled in between these texts. If it is a secret that is too short or too ordinary to be searched
 /// for alone, it is found by the text around it.
-pub fn keep_between(before: &str, value: &str, after: &str) {
-    secrets_mut().keep_between(before, value, after);
+pub fn register_between(before: &str, value: &str, after: &str) {
+    secrets_mut().register_between(before, value, after);
 }
 
 /// `name` tells things apart and holds no secret, so it is shown whole even if a secret has the same letters.

@@ -1,6 +1,6 @@
 //! The time series of a machine and its tiers, in bounded space.
 
-use plimsoll_model::result::{HostMoment, TierMoment};
+use plimsoll_model::result::{HostSample, TierSample};
 
 use crate::stats::{rounded, sum_of};
 
@@ -8,9 +8,9 @@ const MAX_ROWS: usize = 600;
 
 #[derive(Debug, Clone)]
 pub struct Row {
-    pub host: HostMoment,
+    pub host: HostSample,
     /// Shorter than the list of tiers if some were found later.
-    pub tiers: Vec<TierMoment>,
+    pub tiers: Vec<TierSample>,
 }
 
 pub struct Series {
@@ -54,7 +54,7 @@ impl Row {
         blend(&mut own.temperature_celsius, later.temperature_celsius);
         own.available_bytes = own.available_bytes.into_iter().chain(later.available_bytes).min();
         own.network_bytes = sum_of([own.network_bytes, later.network_bytes]);
-        self.tiers.resize_with(next.tiers.len().max(self.tiers.len()), TierMoment::default);
+        self.tiers.resize_with(next.tiers.len().max(self.tiers.len()), TierSample::default);
         for (own, later) in self.tiers.iter_mut().zip(next.tiers) {
             blend(&mut own.cpu, later.cpu);
             own.processes = own.processes.max(later.processes);
@@ -73,14 +73,14 @@ mod tests {
     fn a_long_run_keeps_its_totals_and_its_peaks_in_few_rows() {
         let mut series = Series::new();
         for second in 0..36_000_u32 {
-            let host = HostMoment {
+            let host = HostSample {
                 at: second.into(),
                 seconds: 1.0,
                 busy: Some(f64::from(second % 2)),
                 network_bytes: Some(10),
-                ..HostMoment::default()
+                ..HostSample::default()
             };
-            let tier = TierMoment { queue: Some(u64::from(second == 20_000) * 77), ..TierMoment::default() };
+            let tier = TierSample { queue: Some(u64::from(second == 20_000) * 77), ..TierSample::default() };
             series.push(Row { host, tiers: vec![tier; usize::from(second > 5)] });
         }
         let rows = &series.rows;

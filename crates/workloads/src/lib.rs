@@ -16,7 +16,7 @@ pub use plimsoll_client::Problem;
 use plimsoll_engine::WorkloadFactory;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{Plan, Work};
-pub use plimsoll_scenario::{Counters, Marks, Sessions, StepObserver};
+pub use plimsoll_scenario::{CounterValues, Counters, Sessions, StepObserver};
 
 /// The workload of a plan. Whatever is wrong with its requests is refused here.
 pub fn compile(plan: &Plan, options: &Options) -> Result<Box<dyn WorkloadFactory>, Invalid> {

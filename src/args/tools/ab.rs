@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use clap::{ArgAction, ArgMatches, Args};
 use plimsoll_files::Files;
-use plimsoll_formats::plan::LARGEST_BODY;
+use plimsoll_formats::plan::MAX_BODY_BYTES;
 use plimsoll_model::plan::{
-    Header, HttpVersion, Load, MOST_CONNECTIONS, Method, Plan, Request, Target, TlsOptions, TlsVersion,
+    Header, HttpVersion, Load, MAX_CONNECTIONS, Method, Plan, Request, Target, TlsOptions, TlsVersion,
     Transport,
 };
 use plimsoll_model::{Invalid, units};
@@ -34,7 +34,7 @@ pub struct AbArgs {
     requests: Option<u64>,
 
     /// The number of concurrent requests
-    #[arg(short = 'c', value_name = "N", default_value = "1", value_parser = |text: &str| units::count_up_to(text, MOST_CONNECTIONS))]
+    #[arg(short = 'c', value_name = "N", default_value = "1", value_parser = |text: &str| units::count_up_to(text, MAX_CONNECTIONS))]
     connections: u64,
 
     /// The time limit. It implies -n 50000, unless an -n follows it
@@ -207,7 +207,7 @@ impl AbArgs {
             .as_ref()
             .map(|path| ("-p", "POST", path))
             .or(self.put.as_ref().map(|path| ("-u", "PUT", path)));
-        let body = file.map(|(option, _, path)| files.read(option, path, LARGEST_BODY)).transpose()?;
+        let body = file.map(|(option, _, path)| files.read(option, path, MAX_BODY_BYTES)).transpose()?;
         let implied = file.map_or(if self.head { "HEAD" } else { "GET" }, |(_, method, _)| method);
         let given = common::headers(&self.header)?;
         let unless_given = |name, value: &str| {

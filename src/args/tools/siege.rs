@@ -7,7 +7,7 @@ use clap::Args;
 use plimsoll_files::Files;
 use plimsoll_formats::plan::{self, Overrides};
 use plimsoll_import::siege::{self, Config, Reps, Urls};
-use plimsoll_model::plan::{Header, HttpVersion, MOST_CONNECTIONS, Plan, TlsOptions, Transport, Work};
+use plimsoll_model::plan::{Header, HttpVersion, MAX_CONNECTIONS, Plan, TlsOptions, Transport, Work};
 use plimsoll_model::{Invalid, units};
 
 use super::common::{self, OurArgs};
@@ -28,7 +28,7 @@ pub struct SiegeArgs {
     url: Option<String>,
 
     /// Virtual users [default: from the siegerc]
-    #[arg(short, long, value_name = "N", value_parser = |text: &str| units::count_up_to(text, MOST_CONNECTIONS))]
+    #[arg(short, long, value_name = "N", value_parser = |text: &str| units::count_up_to(text, MAX_CONNECTIONS))]
     concurrent: Option<u64>,
 
     /// How many URLs each user requests; or once, for the whole list
@@ -145,7 +145,7 @@ impl SiegeArgs {
         let read = |path: PathBuf| {
             Config::read(
                 &path.to_string_lossy(),
-                &files.read("the siegerc", &path, plan::LARGEST)?,
+                &files.read("the siegerc", &path, plan::MAX_BYTES)?,
                 &plimsoll_model::secrets::from_environment,
             )
         };
@@ -191,7 +191,7 @@ impl SiegeArgs {
             console::note("both a URL and a list are given; as in siege, the URL is used");
         }
         let bytes =
-            if typed.is_some() { Vec::new() } else { files.read("-f", Path::new(name), plan::LARGEST)? };
+            if typed.is_some() { Vec::new() } else { files.read("-f", Path::new(name), plan::MAX_BYTES)? };
         let urls = typed.map_or(Urls::List { name, bytes: &bytes }, |line| Urls::Typed(line));
         let only = self.is_single_request().then(|| if self.print { "GET" } else { &config.get_method });
         let script = with_context(

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{ArgAction, Args, ValueEnum};
 use plimsoll_files::Files;
 use plimsoll_model::plan::{
-    Arrivals, Header, Load, LoadModel, MOST_CONNECTIONS, Plan, Request, Target, Transport, Work,
+    Arrivals, Header, Load, LoadModel, MAX_CONNECTIONS, Plan, Request, Target, Transport, Work,
 };
 use plimsoll_model::{Invalid, units};
 use plimsoll_report::classic::wrk::Percentiles;
@@ -38,7 +38,7 @@ pub struct WrkArgs {
     arguments: Vec<String>,
 
     /// Connections to keep open, in total
-    #[arg(short, long, value_name = "N", default_value = "10", value_parser = |text: &str| units::count_up_to(text, MOST_CONNECTIONS))]
+    #[arg(short, long, value_name = "N", default_value = "10", value_parser = |text: &str| units::count_up_to(text, MAX_CONNECTIONS))]
     pub connections: u64,
 
     /// How long to send load: 30, 30s, 5m

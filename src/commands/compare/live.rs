@@ -38,7 +38,7 @@ pub(super) fn of_experiment(
     if typed.iter().any(|word| word.as_encoded_bytes().ends_with(b"@-")) {
         return Err(Invalid::new("each variant would read standard input again", "name a file").at("--body"));
     }
-    let bytes = files.read("experiment", path, experiment::LARGEST as u64)?;
+    let bytes = files.read("experiment", path, experiment::MAX_BYTES as u64)?;
     let experiment = experiment::read(name, &bytes, &secrets::from_environment)?;
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let mut comparison = Comparison::default();

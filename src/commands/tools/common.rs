@@ -28,7 +28,7 @@ impl<F: FnMut(&[Sample]) -> bool> Observer for OnSamples<F> {
         self.stop |= (self.callback)(samples);
     }
 
-    fn has_had_enough(&self) -> bool {
+    fn should_stop(&self) -> bool {
         self.stop
     }
 

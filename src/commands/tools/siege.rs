@@ -57,7 +57,7 @@ pub fn siege(context: &Context, args: &SiegeArgs) -> Result<Outcome, Invalid> {
     } else {
         Console::Quiet
     };
-    stderr.print(&siege::heading(Config::VERSION, plan.load.most_users().into()));
+    stderr.print(&siege::heading(Config::VERSION, plan.load.max_users().into()));
     let Config { color, csv, full_url, display_id: user, timestamp, .. } = config;
     let (verbose, mut failures) = (Verbose { color, csv, full_url, user, timestamp }, 0);
     let result = run

@@ -125,7 +125,8 @@ fn findings(state: &State, width: usize, brief: bool) -> Vec<Line<'static>> {
     let names = state.findings.iter().map(|finding| finding.id.to_string().len()).max().unwrap_or(0) + 2;
     let room = width.saturating_sub(GUTTER + names).max(1);
     let lines = state.findings.iter().flat_map(|finding| {
-        let (mut name, colour) = (finding.id.to_string(), if finding.id.casts_doubt() { TAIL } else { RATE });
+        let (mut name, colour) =
+            (finding.id.to_string(), if finding.id.is_about_trust() { TAIL } else { RATE });
         let evidence = if brief { fit(&finding.evidence, room) } else { printable(&finding.evidence) };
         let line = |text: &std::borrow::Cow<str>| {
             Line::from_iter([

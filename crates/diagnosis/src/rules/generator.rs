@@ -106,8 +106,10 @@ pub fn load_not_delivered(run: &Measurement, observed: &Observation) -> Option<A
 fn stalled(run: &Measurement) -> Option<Alarm> {
     let stalled = run.generator.stalled_seconds;
     (stalled >= (run.seconds * 0.01).clamp(0.25, 0.9)).then(|| {
-        let name =
-            run.fleet.most(|worker| Some(worker.stalled_seconds)).map_or(PLIMSOLL, |worker| &worker.name);
+        let name = run
+            .fleet
+            .worker_with_max(|worker| Some(worker.stalled_seconds))
+            .map_or(PLIMSOLL, |worker| &worker.name);
         let evidence = format!(
             "{name} itself was paused or had no core for {} of {}. The latencies include that time.",
             show::seconds(stalled),

@@ -17,7 +17,7 @@ pub fn lost(fleet: &Fleet) -> Option<Alarm> {
 
 pub fn one_failing(run: &Measurement) -> Option<Alarm> {
     let error_rate = |worker: &Worker| share(worker.failed, worker.ok + worker.failed);
-    let worst = run.fleet.most(|worker| (worker.failed >= 5).then(|| error_rate(worker)))?;
+    let worst = run.fleet.worker_with_max(|worker| (worker.failed >= 5).then(|| error_rate(worker)))?;
     let healthy =
         run.fleet.workers.iter().filter(|worker| worker.ok >= 5 && error_rate(worker) < 0.05).count();
     (error_rate(worst) > 0.5 && healthy > 0).then(|| {
@@ -34,7 +34,7 @@ pub fn one_failing(run: &Measurement) -> Option<Alarm> {
 
 /// Each worker has its own shard of the unique data rows, so some may run out before others.
 pub fn ran_out_of_rows(run: &Measurement) -> Option<Alarm> {
-    let first = run.fleet.most(|worker| (worker.threads > 0).then_some(-worker.seconds))?;
+    let first = run.fleet.worker_with_max(|worker| (worker.threads > 0).then_some(-worker.seconds))?;
     (run.ended_by == EndedBy::Data && run.seconds - first.seconds > (0.05 * run.seconds).max(0.5)).then(
         || {
             let evidence = format!(

@@ -35,7 +35,7 @@ impl Cores {
         if count == 0.0 || host.seconds < MIN_SECONDS {
             return None;
         }
-        let known = || host.tiers.iter().filter(|tier| !host.only_guesses_at(tier));
+        let known = || host.tiers.iter().filter(|tier| !host.is_guess(tier));
         let here = || known().filter(|tier| overlap(&tier.cpu.allowed_cores, numbers));
         let tiers: f64 = here().filter_map(|tier| tier.cpu.cores).sum();
         let tiers_at_peak: f64 =

@@ -60,7 +60,7 @@ impl<'a> GeneratorCpu<'a> {
         let limiting = busiest
             .filter(|thread| is_saturated(*thread, server) && !is_start_up && !keeps_up && !sent_nothing);
         let saturated = limiting.map(|thread| {
-            let (name, threads, cores) = match run.fleet.most(|worker| worker.busiest_thread_cpu) {
+            let (name, threads, cores) = match run.fleet.worker_with_max(|worker| worker.busiest_thread_cpu) {
                 Some(worker) => (worker.name.as_str(), worker.threads, worker.cores),
                 None => (PLIMSOLL, generator.threads, generator.cores),
             };

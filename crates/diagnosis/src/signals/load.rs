@@ -111,10 +111,10 @@ pub struct Lag<'a> {
 /// `None` unless the lag is large enough to show in the latencies.
 pub fn lag(run: &Measurement) -> Option<Lag<'_>> {
     let overall = &run.generator.lag_ms;
-    let (worker, p50_ms, p99_ms) = match run.fleet.most(|worker| worker.lag_p99_ms.filter(|_| worker.lags()))
-    {
-        Some(worker) => (Some(worker.name.as_str()), worker.lag_p50_ms?, worker.lag_p99_ms?),
-        None => (None, overall.p50?, overall.p99?),
-    };
+    let (worker, p50_ms, p99_ms) =
+        match run.fleet.worker_with_max(|worker| worker.lag_p99_ms.filter(|_| worker.lags())) {
+            Some(worker) => (Some(worker.name.as_str()), worker.lag_p50_ms?, worker.lag_p99_ms?),
+            None => (None, overall.p50?, overall.p99?),
+        };
     (overall.count >= 20 && Generator::is_late(p50_ms, p99_ms)).then_some(Lag { worker, p50_ms, p99_ms })
 }

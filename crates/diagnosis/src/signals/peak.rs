@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use plimsoll_model::result::{Host, HostMoment, Measurement, Second, ServerSide, Stack, Tier};
+use plimsoll_model::result::{Host, HostSample, Measurement, Second, ServerSide, Stack, Tier};
 
 use super::load;
 use super::numbers::mean;
@@ -55,7 +55,7 @@ impl Peak {
     }
 }
 
-fn middle(sample: &HostMoment) -> f64 {
+fn middle(sample: &HostSample) -> f64 {
     sample.at + sample.seconds / 2.0
 }
 

@@ -42,7 +42,7 @@ pub struct Logged<'a> {
 
 impl<'a> Logged<'a> {
     pub fn find(server: ServerSide<'a>, kind: LogErrorKind) -> Option<Self> {
-        let error = server.logs.complaint(kind)?;
+        let error = server.logs.first_error(kind)?;
         let log = server.logs.errors.iter().find(|log| log.complaints.contains(error))?;
         let owner = server.known_tiers().find(|(_, tier)| tier.log_files.contains(&log.path));
         let writer = error.server.as_deref().or(owner.map(|(_, tier)| tier.name.as_str()));

@@ -49,10 +49,10 @@ fn a_ramp_is_judged_at_its_peak() {
         run.setup.load.stages = vec![saved::StageSetup { seconds: 10.0, from: 0.0, to: 10.0 }];
         run.server_uses(0.55 * top);
         for at in 0..10 {
-            run.host().series.push(saved::HostMoment { at: at.into(), seconds: 1.0, ..Default::default() });
+            run.host().series.push(saved::HostSample { at: at.into(), seconds: 1.0, ..Default::default() });
             run.server()
                 .series
-                .push(saved::TierMoment { cpu: Some(f64::from(at + 1) / 10.0 * top), ..Default::default() });
+                .push(saved::TierSample { cpu: Some(f64::from(at + 1) / 10.0 * top), ..Default::default() });
         }
     });
 }

@@ -1,7 +1,7 @@
 //! Runs whose load another tool sent.
 
 use plimsoll_model::result::FindingId::{self, *};
-use plimsoll_model::result::{HostMoment, LogErrorKind, Status, TierMoment, Trust};
+use plimsoll_model::result::{HostSample, LogErrorKind, Status, TierSample, Trust};
 
 use super::example::Example;
 use crate::diagnose_watched;
@@ -59,8 +59,8 @@ fn a_tools_slow_start_does_not_hide_a_saturated_server() {
     assert_leads(TargetCpu, 0.7, 1.0, |run, used| {
         run.server_uses(0.55 * used);
         for (at, part) in (0..).zip([0.0, 0.0, 0.0, 0.5, 1.0, 1.0, 1.0, 1.0, 1.0, 0.0]) {
-            run.host().series.push(HostMoment { at: at.into(), seconds: 1.0, ..Default::default() });
-            run.server().series.push(TierMoment { cpu: Some(part * used), ..Default::default() });
+            run.host().series.push(HostSample { at: at.into(), seconds: 1.0, ..Default::default() });
+            run.server().series.push(TierSample { cpu: Some(part * used), ..Default::default() });
         }
     });
 }

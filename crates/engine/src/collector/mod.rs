@@ -1,19 +1,19 @@
 //! Merges the threads' reports into one measurement.
 
-mod endings;
+mod final_reports;
+mod merger;
 mod reachability;
-mod relay;
 mod second;
 mod threads;
 mod workers;
 
 use std::collections::BTreeMap;
 
-use endings::Endings;
+use final_reports::FinalReports;
+pub use merger::ReportMerger;
 use plimsoll_metrics::Store;
 use plimsoll_model::result::{CacheTimes, LatencyInterval, Measurement, Model, Phases, Worker};
 use reachability::Reachability;
-pub use relay::Relay;
 use second::OpenSecond;
 use threads::ThreadStats;
 use workers::Workers;
@@ -36,7 +36,7 @@ pub(crate) struct Collector {
     metrics: Store,
     threads: ThreadStats,
     workers: Workers,
-    endings: Endings,
+    final_reports: FinalReports,
     reachability: Reachability,
 }
 
@@ -51,7 +51,7 @@ impl Collector {
             total: RequestStats::default(),
             metrics: Store::default(),
             workers: Workers::new(workers),
-            endings: Endings::default(),
+            final_reports: FinalReports::default(),
             reachability: Reachability::default(),
         }
     }
@@ -66,7 +66,7 @@ impl Collector {
     }
 
     pub fn has_fault(&self) -> bool {
-        self.endings.fault.is_some()
+        self.final_reports.fault.is_some()
     }
 
     /// Whether every sign so far is that the server cannot be reached at all.
@@ -86,7 +86,7 @@ impl Collector {
             Report::Samples(samples) => observer.samples(&samples),
             Report::LoadEnded(_) | Report::Stopped => {}
             Report::LoggedIn(logged_in) => {
-                self.endings.once.merge(&logged_in.once);
+                self.final_reports.once.merge(&logged_in.once);
                 self.metrics.merge(logged_in.metrics);
             }
             Report::Second(mut interval) => {
@@ -102,7 +102,7 @@ impl Collector {
                 tracing::debug!(thread = ending.last.thread, by = ?ending.by, "a load thread has ended");
                 self.threads.add_ending(&ending);
                 self.add(&mut ending.last);
-                self.endings.add(*ending);
+                self.final_reports.add(*ending);
             }
         }
     }
@@ -132,8 +132,8 @@ impl Collector {
             &requests.latency,
         );
         self.run.series.push(second);
-        if observer.wants_so_far() {
-            observer.so_far(&mut self.so_far());
+        if observer.wants_partial_result() {
+            observer.partial_result(&mut self.so_far());
         }
     }
 
@@ -147,7 +147,8 @@ impl Collector {
     ) -> Measurement {
         describe(&mut self.run.fleet.workers);
         let reported = Some(self.threads.reported_seconds()).filter(|seconds| *seconds > 0);
-        let end = self.endings.last_at.max(reported.map_or(0, |seconds| self.warmup_ends + seconds * SECOND));
+        let end =
+            self.final_reports.last_at.max(reported.map_or(0, |seconds| self.warmup_ends + seconds * SECOND));
         let measured = end.saturating_sub(self.warmup_ends);
         while !self.open_seconds.is_empty() {
             self.close_second(measured, observer);
@@ -156,8 +157,8 @@ impl Collector {
         let mut run = self.with_totals(blank, measured);
         let lost = (!self.threads.have_all_ended()).then(|| "a thread that sends load was lost".to_owned());
         run.fleet.incomplete = run.fleet.loss().is_some();
-        run.generator.fault = run.fleet.loss().or(self.endings.fault.take()).or(lost);
-        self.endings.write_into(&mut run, self.warmup_ends, end);
+        run.generator.fault = run.fleet.loss().or(self.final_reports.fault.take()).or(lost);
+        self.final_reports.write_into(&mut run, self.warmup_ends, end);
         let histograms = &run.histograms;
         let (hit, miss) = (histograms.cache_hit.distribution(), histograms.cache_miss.distribution());
         run.cache_ms = (hit.count + miss.count > 0).then_some(CacheTimes { hit, miss });

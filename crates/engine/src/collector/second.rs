@@ -53,7 +53,7 @@ impl OpenSecond {
         };
         let requests = Totals {
             seconds: second.seconds,
-            under_way: gauges.in_flight,
+            in_flight: gauges.in_flight,
             ok: second.ok,
             failed: second.failed,
             statuses: stats.statuses(),

@@ -3,7 +3,7 @@
 use plimsoll_model::result::Generator;
 
 use crate::clock::{Nanos, SECOND, seconds};
-use crate::report::{Ending, Interval};
+use crate::report::{FinalReport, Interval};
 
 pub(super) struct ThreadStats(Vec<Thread>);
 
@@ -35,7 +35,7 @@ impl ThreadStats {
         self.add_cpu(interval).next_second = interval.index + 1;
     }
 
-    pub fn add_ending(&mut self, ending: &Ending) {
+    pub fn add_ending(&mut self, ending: &FinalReport) {
         let thread = self.add_cpu(&ending.last);
         (thread.stalled, thread.ended_at) = (ending.stalled, Some(ending.at));
     }

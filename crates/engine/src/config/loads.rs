@@ -29,7 +29,7 @@ impl ScenarioLoad {
         let compile = |(load, scenarios): &(&Load, Vec<usize>)| {
             let after = script.iter().flat_map(|script| &script.scenarios[scenarios[0]].after);
             let slots_before = slots;
-            slots += u64::from(load.most_users());
+            slots += u64::from(load.max_users());
             Self {
                 load: (*load).clone(),
                 scenarios: scenarios.iter().copied().map(weight).collect(),
@@ -43,7 +43,7 @@ impl ScenarioLoad {
 
     /// A load has a slot for each user, or for each connection where several users share one.
     pub fn slots(&self) -> u32 {
-        self.load.most_users()
+        self.load.max_users()
     }
 
     /// The numbers of a thread's user, by its `rank` among that thread's users of this load.

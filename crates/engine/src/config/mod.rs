@@ -102,7 +102,7 @@ impl Config {
     }
 
     /// The most threads that would each have something to do.
-    pub(crate) fn most_threads(&self) -> u32 {
+    pub(crate) fn max_threads(&self) -> u32 {
         self.loads.iter().map(ScenarioLoad::slots).max().unwrap_or(1)
     }
 
@@ -111,7 +111,7 @@ impl Config {
         let easy_rate = if self.is_expensive { EASY_EXPENSIVE_RATE } else { EASY_RATE };
         let needed = match self.whole_load.model {
             LoadModel::Open { .. } => (self.whole_load.peak() / easy_rate).ceil() as u32,
-            LoadModel::Closed => self.whole_load.most_users().div_ceil(4),
+            LoadModel::Closed => self.whole_load.max_users().div_ceil(4),
         };
         needed.div_ceil(workers).min(if shares_cores { cores / 2 } else { cores })
     }
@@ -136,14 +136,14 @@ fn check_transport(plan: &Plan) -> Result<(), Invalid> {
     let transport = &plan.transport;
     transport.sources.iter().try_for_each(|source| check_source(*source))?;
     let http2 = transport.version == HttpVersion::Http2;
-    let users = u64::from(plan.whole_load().most_users()) * u64::from(transport.streams.unwrap_or(1));
+    let users = u64::from(plan.whole_load().max_users()) * u64::from(transport.streams.unwrap_or(1));
     let (cause, remedy) = if http2 && transport.pipeline > 1 {
         ("HTTP/2 has streams in place of a pipeline", "use --streams")
     } else if http2 && !transport.keep_alive {
         ("HTTP/2 keeps its connections", "drop --no-keepalive or --http2")
     } else if !http2 && transport.streams.is_some() {
         ("only HTTP/2 has streams", "add --http2, or drop --streams")
-    } else if users > 10 * plan::MOST_CONNECTIONS {
+    } else if users > 10 * plan::MAX_CONNECTIONS {
         ("connections times streams is above 10 million", "lower either")
     } else {
         return Ok(());

@@ -35,18 +35,18 @@ impl<'p, D: Driver<'p>, W: Workload<'p>> Dispatcher<'p, D, W> {
         }
         let now = self.now();
         self.pool.run_timers(&mut self.outcomes, now);
-        let most_connects = self.pool.connects() + CONNECTS_PER_TURN;
+        let max_connects = self.pool.connects() + CONNECTS_PER_TURN;
         // Counted first, because a request that fails at once makes its user ready again.
         for _ in 0..self.outcomes.executor.wake_sleepers(now) {
             let now = self.now();
-            if now >= ends || self.pool.connects() >= most_connects {
+            if now >= ends || self.pool.connects() >= max_connects {
                 break;
             }
             self.run_ready_user(now);
         }
         for load in 0..self.outcomes.executor.load_count() {
             if self.outcomes.executor.is_open(load) {
-                self.start_arrivals(load, most_connects);
+                self.start_arrivals(load, max_connects);
             }
         }
         self.pool.flush(&mut self.outcomes.recorder);
@@ -70,13 +70,13 @@ impl<'p, D: Driver<'p>, W: Workload<'p>> Dispatcher<'p, D, W> {
         }
     }
 
-    fn start_arrivals(&mut self, load: usize, most_connects: u64) {
+    fn start_arrivals(&mut self, load: usize, max_connects: u64) {
         for _ in 0..ARRIVALS_PER_TURN {
             let (now, Outcomes { executor, workload, recorder, .. }) = (self.now(), &mut self.outcomes);
             let added = &mut |number| workload.add_user(number);
             let Some((user, iteration)) = executor.take_arrival(load, recorder, added, now) else { return };
             self.start(user, &iteration, now);
-            if self.pool.connects() >= most_connects {
+            if self.pool.connects() >= max_connects {
                 return;
             }
         }
@@ -94,7 +94,12 @@ impl<'p, D: Driver<'p>, W: Workload<'p>> Dispatcher<'p, D, W> {
                     now = self.pool.driver.now();
                     due = due.filter(|_| executor.is_in_open_model(user));
                 }
-                self.send(user, SendRequest { request, origin: 0, timeout: None, due, is_login: false }, count, now);
+                self.send(
+                    user,
+                    SendRequest { request, origin: 0, timeout: None, due, is_login: false },
+                    count,
+                    now,
+                );
             }
             Start::Steps => {
                 executor.started(user, iteration, None, now);

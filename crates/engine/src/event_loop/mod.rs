@@ -23,7 +23,7 @@ use crate::executor::Executor;
 use crate::host::CpuMeter;
 use crate::pool::{Pool, Router, SocketBudget};
 use crate::recorder::{Recorder, Reporter, Samples};
-use crate::report::{Ending, Gauges, Interval, LoggedIn, Report, negotiated};
+use crate::report::{FinalReport, Gauges, Interval, LoggedIn, Report, negotiated};
 use crate::workload::{Stop, Workload};
 
 /// The longest sleep: how soon a signal is noticed, and a ramp's next users are started.
@@ -194,7 +194,7 @@ impl<'p, D: Driver<'p>, W: Workload<'p>> EventLoop<'p, D, W> {
         executor.record_unsent(recorder, at);
         let last = self.take_interval(at, Some(at));
         let Dispatcher { pool, outcomes: Outcomes { recorder, .. }, .. } = &mut self.dispatcher;
-        let ending = Ending {
+        let ending = FinalReport {
             at,
             by,
             fault,

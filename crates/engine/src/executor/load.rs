@@ -174,8 +174,8 @@ impl<'p> LoadExecutor<'p> {
 
     #[inline]
     pub fn next_iteration(&mut self, due: Nanos, arrival: u64, now: Nanos) -> Iteration {
-        let (batch, most_requests) = (self.next_batch(now), self.quota.left(now));
-        Iteration { due, scenario: self.mix.next(), arrival, batch, most_requests }
+        let (batch, max_requests) = (self.next_batch(now), self.quota.left(now));
+        Iteration { due, scenario: self.mix.next(), arrival, batch, max_requests }
     }
 
     /// An iteration has started with `count` requests. Any beyond its batch take the places of the next arrivals.
@@ -216,7 +216,7 @@ impl<'p> LoadExecutor<'p> {
     }
 
     /// The most requests that can be due before `now` and not started.
-    fn most_owed(&self, now: Nanos) -> u64 {
+    fn max_owed(&self, now: Nanos) -> u64 {
         match () {
             () if self.is_out_of_data => 0,
             () if now > self.config.warmup_ends() => self.quota.left(now),
@@ -227,12 +227,12 @@ impl<'p> LoadExecutor<'p> {
     /// Requests due before `now` and not started.
     pub fn backlog(&self, now: Nanos) -> u64 {
         let Model::Open(open) = &self.model else { return 0 };
-        (open.schedule.backlog(now.min(self.ends)) * u64::from(self.config.pipeline)).min(self.most_owed(now))
+        (open.schedule.backlog(now.min(self.ends)) * u64::from(self.config.pipeline)).min(self.max_owed(now))
     }
 
     pub fn record_unsent(&self, recorder: &mut Recorder, now: Nanos) {
         if let (Model::Open(open), end) = (&self.model, now.min(self.ends)) {
-            open.record_unsent(self.config.pipeline, self.most_owed(end), recorder, end, now);
+            open.record_unsent(self.config.pipeline, self.max_owed(end), recorder, end, now);
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::clock::Nanos;
 use crate::recorder::Recorder;
 
 /// A longer backlog has its waits recorded in groups.
-const MOST_WAITS_RECORDED_SINGLY: u64 = 200_000;
+const MAX_WAITS_RECORDED_SINGLY: u64 = 200_000;
 
 pub(super) struct OpenModel {
     pub schedule: Schedule,
@@ -71,7 +71,7 @@ impl OpenModel {
     /// Counts the requests, at most `limit`, that were due before the `end` and never started, and how long each had waited.
     pub fn record_unsent(&self, batch: u32, mut limit: u64, recorder: &mut Recorder, end: Nanos, now: Nanos) {
         let mut schedule = self.schedule.clone();
-        let stride = schedule.backlog(end) / MOST_WAITS_RECORDED_SINGLY + 1;
+        let stride = schedule.backlog(end) / MAX_WAITS_RECORDED_SINGLY + 1;
         while schedule.due() < end && limit > 0 {
             let group = if stride > 1 { stride.min(schedule.backlog(end)) } else { 1 };
             // The group's youngest stands for it, so that the wait stays a lower bound.

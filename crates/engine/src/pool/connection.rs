@@ -126,8 +126,8 @@ impl<'p, R: Outgoing<'p>> Connection<R> {
         let Transport { socket: Some(socket), tls, sending: sending @ 0, .. } = &mut self.transport else {
             return;
         };
-        let most = if tls.is_some() { TLS_PIECE } else { PLAIN_PIECE };
-        let bytes = match (self.session.poll_transmit(most), tls) {
+        let max = if tls.is_some() { TLS_PIECE } else { PLAIN_PIECE };
+        let bytes = match (self.session.poll_transmit(max), tls) {
             (Some(Transmit::Short(mut bytes)), tls) => {
                 if let Some(tls) = tls {
                     records.clear();

@@ -12,7 +12,7 @@ use crate::driver::{Driver, Route, SocketId};
 use crate::host::is_near_limit;
 
 const LONGEST_LINGER: Nanos = 2 * MILLISECOND;
-const MOST_CREDIT: u32 = 16;
+const MAX_CREDIT: u32 = 16;
 
 /// How many sockets a thread may hold, and the limit on open files that this comes from.
 #[derive(Debug, Clone, Copy)]
@@ -85,7 +85,7 @@ impl Sockets {
     }
 
     pub fn on_lingering_closed<'p>(&mut self, driver: &mut impl Driver<'p>, connection: usize) {
-        self.credit = (self.credit + 1).min(MOST_CREDIT);
+        self.credit = (self.credit + 1).min(MAX_CREDIT);
         if let Some(socket) = self.lingering.get_mut(connection).and_then(Option::take) {
             self.close(driver, socket);
         }

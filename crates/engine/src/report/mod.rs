@@ -34,7 +34,7 @@ pub enum Report {
     LoggedIn(Box<LoggedIn>),
     Second(Box<Interval>),
     /// Its last report.
-    Ended(Box<Ending>),
+    Ended(Box<FinalReport>),
     /// Never sent to another process. A skipped variant must come last, or postcard would misnumber the others.
     #[serde(skip)]
     Samples(Vec<Sample>),
@@ -105,7 +105,7 @@ impl AddAssign for Gauges {
 
 /// What a thread reports only at its end.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Ending {
+pub struct FinalReport {
     pub at: Nanos,
     pub by: EndedBy,
     pub fault: Option<String>,

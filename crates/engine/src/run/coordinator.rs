@@ -54,7 +54,7 @@ impl Coordinator {
             let usual = || config.default_threads(machine.cores, machine.is_local && target_is_here, workers);
             self.options.threads.unwrap_or_else(usual).max(1)
         };
-        self.shards = Shard::divide(&Vec::from_iter(machines.iter().map(wanted)), config.most_threads());
+        self.shards = Shard::divide(&Vec::from_iter(machines.iter().map(wanted)), config.max_threads());
         tracing::debug!(shards = ?self.shards, "divided the load");
         self.workload.prepare(config, &Shard::empty(self.shards.first().map_or(0, Shard::threads)))
     }

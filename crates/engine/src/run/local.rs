@@ -45,7 +45,7 @@ impl LocalRun {
         let mut config = Config::new(plan, workload.profile(), options)?;
         let shard = shard.unwrap_or_else(|| {
             let usual = || config.default_threads(host::cores(), config.is_local(), 1);
-            Shard::whole(options.threads.unwrap_or_else(usual).clamp(1, config.most_threads()))
+            Shard::whole(options.threads.unwrap_or_else(usual).clamp(1, config.max_threads()))
         });
         let (threads, connections) =
             (shard.own().len() as u32, config.slots_in(&shard) * config.connections_per_slot);
@@ -83,7 +83,7 @@ impl LocalRun {
         self.with_threads(|threads| {
             threads.log_in(&mut |progress| {
                 observer.logging_in(progress);
-                !interrupt.load(Ordering::Relaxed) && !observer.has_had_enough()
+                !interrupt.load(Ordering::Relaxed) && !observer.should_stop()
             });
             let (clock, workload) = (Clock::start(), threads.workload());
             threads.start(clock);

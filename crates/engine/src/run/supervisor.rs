@@ -40,7 +40,7 @@ pub(super) fn supervise(
             if collector.looks_unreachable() { give_up_at.min(now + UNREACHABLE_AFTER) } else { NEVER };
         let reasons = [
             (now >= give_up_at, EndedBy::Unreachable),
-            (observer.has_had_enough(), EndedBy::Rule),
+            (observer.should_stop(), EndedBy::Rule),
             (interrupt.load(Ordering::Relaxed), EndedBy::Signal),
             (threads.has_lost_any() || collector.has_fault(), EndedBy::Fault),
         ];

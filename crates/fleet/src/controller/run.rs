@@ -65,8 +65,8 @@ impl DistributedRun {
         pool.drain_events();
         let machine = |worker: &WorkerHandle| Machine { cores: worker.cores(), is_local: worker.is_local };
         coordinator.divide(&Vec::from_iter(pool.workers.iter().map(machine)))?;
-        let (plan_index, marks, mut active) =
-            (pool.share_plan(plan), workload.counters.marks(), BTreeSet::new());
+        let (plan_index, counter_values, mut active) =
+            (pool.share_plan(plan), workload.counters.values(), BTreeSet::new());
         for (index, shard) in
             coordinator.shards().iter().enumerate().filter(|(_, shard)| !shard.own().is_empty())
         {
@@ -75,7 +75,7 @@ impl DistributedRun {
                 load: plan.load.clone(),
                 io: engine.io,
                 shard: shard.clone(),
-                marks: marks.clone(),
+                counter_values: counter_values.clone(),
                 monitored_parts: workload.monitored_parts.clone(),
                 sessions: workload.sessions.as_ref().map(Sessions::id),
             };
@@ -176,7 +176,7 @@ impl DistributedRun {
         let mut progress = vec![LoginProgress::default(); pool.workers.len()];
         while pending.iter().any(|index| pool.workers[*index].lost.is_none()) {
             let must_stop =
-                pool.has_lost_any() || self.coordinator.is_interrupted() || observer.has_had_enough();
+                pool.has_lost_any() || self.coordinator.is_interrupted() || observer.should_stop();
             if must_stop && !std::mem::replace(&mut is_cancelled, true) {
                 pool.broadcast(&ToWorker::Command(Command::Stop));
             }
@@ -225,9 +225,9 @@ impl Drop for DistributedRun {
         self.active.iter().for_each(|index| pool.workers[*index].link.send(&ToWorker::Close));
         while self.active.iter().any(|index| pool.workers[*index].lost.is_none()) {
             match pool.receive(HEARTBEAT_INTERVAL) {
-                Some((index, FromWorker::Done(marks, state))) => {
+                Some((index, FromWorker::Done(counter_values, state))) => {
                     self.active.remove(&index);
-                    self.counters.advance_to(&marks);
+                    self.counters.advance_to(&counter_values);
                     self.coordinator.import_state(&state);
                 }
                 Some((index, FromWorker::Rejected(_))) => drop(self.active.remove(&index)),

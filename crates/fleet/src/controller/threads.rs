@@ -108,7 +108,7 @@ impl ThreadGroup for RemoteThreads<'_> {
 
 #[cfg(test)]
 mod tests {
-    use plimsoll_engine::{Ending, Interval};
+    use plimsoll_engine::{FinalReport, Interval};
 
     use super::*;
 
@@ -120,7 +120,7 @@ mod tests {
             reports.iter().all(|&(thread, index, is_last)| {
                 let last = Interval { thread, index, ..Interval::default() };
                 progress.accept(&match is_last {
-                    true => Report::Ended(Box::new(Ending { last, ..Ending::default() })),
+                    true => Report::Ended(Box::new(FinalReport { last, ..FinalReport::default() })),
                     false => Report::Second(Box::new(last)),
                 })
             })

@@ -8,7 +8,7 @@ use plimsoll_engine::{Command, Io, LoginProgress, Shard, monotonic_time};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::{Load, Plan};
 use plimsoll_model::result::Generator;
-use plimsoll_workloads::Marks;
+use plimsoll_workloads::CounterValues;
 use serde::{Deserialize, Serialize};
 
 /// How often the controller pings.
@@ -39,7 +39,7 @@ pub struct Job {
     pub load: Load,
     pub io: Io,
     pub shard: Shard,
-    pub marks: Marks,
+    pub counter_values: CounterValues,
     pub monitored_parts: Vec<String>,
     /// The id of the sessions that a study keeps from run to run.
     pub sessions: Option<u64>,
@@ -64,7 +64,7 @@ pub enum FromWorker {
     /// All its threads have sent their last reports.
     Ended,
     /// With what its workload has exported.
-    Done(Marks, Vec<u8>),
+    Done(CounterValues, Vec<u8>),
 }
 
 #[derive(Serialize, Deserialize)]

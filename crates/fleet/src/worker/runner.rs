@@ -7,7 +7,9 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::time::Duration;
 use std::{fs, io};
 
-use plimsoll_engine::{Clock, Command, LocalRun, LocalThreads, Options, Relay, Report, ThreadGroup as _};
+use plimsoll_engine::{
+    Clock, Command, LocalRun, LocalThreads, Options, Report, ReportMerger, ThreadGroup as _,
+};
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
 use plimsoll_workloads::Sessions;
@@ -81,24 +83,24 @@ impl JobRunner {
             sessions,
             ..Default::default()
         };
-        options.counters.advance_to(&job.marks);
+        options.counters.advance_to(&job.counter_values);
         let (plan, engine) =
             (Plan { load: job.load, ..plan.clone() }, Options { io: job.io, ..Options::default() });
         let workload = plimsoll_workloads::compile(&plan, &options)?;
         let mut run = LocalRun::new(&plan, workload, &engine, Some(job.shard))?;
-        let relay = Relay::new(run.generator().threads as usize);
+        let merger = ReportMerger::new(run.generator().threads as usize);
         let ready = FromWorker::Ready(Box::new(run.generator().clone()), run.info().addresses());
         run.with_threads(|threads| {
             self.send(ready);
             if let Some(at) = self.wait_for_start(threads) {
                 threads.start(Clock::starting_at(at));
-                if self.relay_until_end(threads, relay) {
+                if self.relay_until_end(threads, merger) {
                     // The connections stay open until the server has been sampled for the last time.
                     while self.next_message().is_some_and(|message| !matches!(message, ToWorker::Close)) {}
                 }
             }
         });
-        Ok(FromWorker::Done(options.counters.marks(), run.export_state()))
+        Ok(FromWorker::Done(options.counters.values(), run.export_state()))
     }
 
     /// `None` if the run is cancelled.
@@ -123,7 +125,7 @@ impl JobRunner {
     }
 
     /// Relays commands and reports until the load has ended. Returns whether a `Close` is still to come.
-    fn relay_until_end(&self, threads: &mut LocalThreads, mut relay: Relay) -> bool {
+    fn relay_until_end(&self, threads: &mut LocalThreads, mut merger: ReportMerger) -> bool {
         let send_reports = |reports: Vec<Report>| {
             if !reports.is_empty() {
                 self.send(FromWorker::Reports(frame::pack(&reports)));
@@ -138,7 +140,7 @@ impl JobRunner {
                 self.send(FromWorker::Stopping(reason));
             }
             if has_ended {
-                send_reports(relay.release(u64::MAX));
+                send_reports(merger.release(u64::MAX));
                 self.send(FromWorker::Ended);
                 return !is_stopping;
             }
@@ -147,7 +149,7 @@ impl JobRunner {
                 Err(TryRecvError::Empty) => threads
                     .next(COMMAND_POLL_INTERVAL)
                     .into_iter()
-                    .for_each(|report| send_reports(relay.take(report))),
+                    .for_each(|report| send_reports(merger.take(report))),
                 Ok(_) | Err(TryRecvError::Disconnected) => return false,
             }
         }

@@ -39,8 +39,8 @@ fn traffic(contents: &[impl AsRef<[u8]>]) -> Result<Traffic, String> {
 }
 
 /// Each step as `get /path` with its weight, read back as YAML.
-fn plan(log: &str, most_urls: usize) -> (Vec<(String, u64)>, WrittenPlan) {
-    let options = PlanOptions { file: String::new(), base: None, most_urls, keep_secrets: false };
+fn plan(log: &str, max_urls: usize) -> (Vec<(String, u64)>, WrittenPlan) {
+    let options = PlanOptions { file: String::new(), base: None, max_urls, keep_secrets: false };
     let (text, written) =
         with_files(&[log], |paths| Survey::read(source(paths), Some(options))).unwrap().plan.unwrap();
     let plan: Value = serde_saphyr::from_str(&text).unwrap();

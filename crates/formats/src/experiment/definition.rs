@@ -16,15 +16,15 @@ pub struct Experiment {
     pub repeats: Option<u32>,
     pub cooldown: Option<Duration>,
     pub start_timeout: Option<Duration>,
-    pub require: Vec<Placed<String>>,
+    pub require: Vec<WithLocation<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Variant {
     pub name: String,
-    pub target: Placed<String>,
+    pub target: WithLocation<String>,
     /// Options of the command line by their long names. A flag has the one value `true` or `false`.
-    pub options: Vec<(String, Placed<Vec<String>>)>,
+    pub options: Vec<(String, WithLocation<Vec<String>>)>,
     pub measure: Option<Measure>,
     pub commands: Commands,
 }
@@ -49,7 +49,7 @@ impl Commands {
 
 /// A value and where it was written, as `file:line:column`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Placed<T> {
+pub struct WithLocation<T> {
     pub value: T,
     pub place: String,
 }

@@ -7,8 +7,8 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
-pub use definition::{Commands, Experiment, Placed, Variant};
-pub use read::{LARGEST, MAX_VARIANTS, MOST_REPEATS, read};
+pub use definition::{Commands, Experiment, Variant, WithLocation};
+pub use read::{MAX_BYTES, MAX_REPEATS, MAX_VARIANTS, read};
 pub use schema::Measure;
 
 pub fn json_schema() -> schemars::Schema {

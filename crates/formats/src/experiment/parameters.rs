@@ -35,17 +35,17 @@ fn is_secret(name: &str, value: &str) -> bool {
 
 /// A parameter may be filled into a URL, or come back from the server. Whatever its name, it is a secret if it looks
 /// like one and is sent as a credential in one of the `headers`.
-pub(super) fn keep_if_secret(name: &str, value: &str, headers: &[&String]) {
+pub(super) fn register_if_secret(name: &str, value: &str, headers: &[&String]) {
     let template = format!("${{{name}}}");
     let is_credential =
         |(header, text): (&str, &str)| secrets::is_secret_name(header) && text.contains(&template);
     let is_sent = || headers.iter().filter_map(|header| header.split_once(':')).any(is_credential);
     if is_secret(name, value) || (secrets::looks_random(value) && is_sent()) {
-        secrets::keep(value, &template);
+        secrets::register(value, &template);
     } else if shown(name, value) == value && secrets::looks_random(value) {
         secrets::allow(value);
     } else {
-        secrets::keep_fields(value);
+        secrets::register_fields(value);
     }
 }
 
@@ -78,7 +78,7 @@ pub(super) fn fill(
                     })?,
                     None => parameters.get(name).cloned().ok_or_else(|| unknown(name, parameters))?,
                 };
-                secrets::keep_between(&filled, &value, &text[range.end..]);
+                secrets::register_between(&filled, &value, &text[range.end..]);
                 filled += &value;
             }
         }

@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use plimsoll_model::{Invalid, secrets, units};
 
-use super::definition::{Commands, Experiment, Placed, Variant};
+use super::definition::{Commands, Experiment, Variant, WithLocation};
 use super::parameters;
 use super::schema::{File, FileVariant, OptionValue, Service};
 use crate::text::decode;
 use crate::yaml::{self, Located, Setting, Source};
 
 /// The largest file that is read, in bytes.
-pub const LARGEST: usize = 1 << 20;
+pub const MAX_BYTES: usize = 1 << 20;
 /// The most variants, after a matrix has multiplied them.
 pub const MAX_VARIANTS: usize = 256;
-pub const MOST_REPEATS: u64 = 1_000;
+pub const MAX_REPEATS: u64 = 1_000;
 
 /// Reads an experiment. `name` is for errors, and `environment` gives the values of `${env.NAME}`.
 pub fn read(
@@ -23,7 +23,7 @@ pub fn read(
     bytes: &[u8],
     environment: &dyn Fn(&str) -> Option<String>,
 ) -> Result<Experiment, Invalid> {
-    if bytes.len() > LARGEST {
+    if bytes.len() > MAX_BYTES {
         return Err(Invalid::new("the file is too large for an experiment", "the limit is 1 MiB").at(name));
     }
     let text = decode(name, bytes)?;
@@ -42,7 +42,7 @@ pub fn read(
         variants: reader.variants(&shared)?,
         services: file.services.iter().map(service).collect(),
         repeats: reader
-            .parsed(&file.repeats, |text| units::count_up_to(text, MOST_REPEATS))?
+            .parsed(&file.repeats, |text| units::count_up_to(text, MAX_REPEATS))?
             .map(|n| n as u32),
         cooldown: reader.parsed(&file.cooldown, units::duration)?,
         start_timeout: reader.parsed(&file.start_timeout, units::positive_duration)?,
@@ -59,8 +59,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn placed<T, V>(&self, at: &Located<T>, value: V) -> Placed<V> {
-        Placed { value, place: self.source.location(at) }
+    fn placed<T, V>(&self, at: &Located<T>, value: V) -> WithLocation<V> {
+        WithLocation { value, place: self.source.location(at) }
     }
 
     fn parsed<T>(
@@ -121,7 +121,7 @@ impl Reader<'_> {
         let several =
             file.matrix.iter().flat_map(|(name, all)| all.iter().map(move |value| (name, value.as_str())));
         for (name, value) in single.map(|(name, text)| (name, text.as_ref())).chain(several) {
-            parameters::keep_if_secret(name, value, &headers);
+            parameters::register_if_secret(name, value, &headers);
         }
     }
 

@@ -5,9 +5,9 @@ use plimsoll_model::plan::script::Visitors;
 use plimsoll_model::plan::{Header, Target};
 
 /// The largest plan that is read, in bytes.
-pub const LARGEST: u64 = 20_000_000;
+pub const MAX_BYTES: u64 = 20_000_000;
 /// The largest file that is sent as a body, in bytes.
-pub const LARGEST_BODY: u64 = 1_000_000_000;
+pub const MAX_BODY_BYTES: u64 = 1_000_000_000;
 
 /// Reads a file that a plan names, of at most this many bytes.
 pub type Files<'a> = &'a dyn Fn(&str, u64) -> Result<Vec<u8>, Invalid>;

@@ -8,8 +8,8 @@ pub mod schema;
 mod tests;
 mod write;
 
-pub use context::{Context, Files, LARGEST, LARGEST_BODY, Overrides};
-pub use read::{PlanFile, TypedBody, Wishes, of_replay, of_url, read, read_translated};
+pub use context::{Context, Files, MAX_BODY_BYTES, MAX_BYTES, Overrides};
+pub use read::{CommandLineBody, PlanFile, TransportOptions, of_replay, of_url, read, read_translated};
 pub use write::{Document, Written};
 
 pub fn json_schema() -> schemars::Schema {
@@ -19,5 +19,5 @@ pub fn json_schema() -> schemars::Schema {
 /// Whether this YAML is meant as a plan, and not as an experiment or a result.
 pub fn is_plan(bytes: &[u8]) -> bool {
     let is_key = |line: &str| line.starts_with("steps:") || line.starts_with("scenarios:");
-    crate::text::glimpse(bytes).lines().any(is_key)
+    crate::text::decode_lossy(bytes).lines().any(is_key)
 }

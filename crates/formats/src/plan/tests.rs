@@ -45,7 +45,7 @@ fn a_plan_of_the_first_format_is_read_whole() {
     assert_eq!(weights, [("visitor", 9.0), ("member", 1.0), ("editor", 0.1)]);
     assert_eq!(
         script.scenarios[0].steps[1],
-        Step::Think(Think::Even(Duration::from_secs(1)..=Duration::from_secs(3)))
+        Step::Think(Think::Uniform(Duration::from_secs(1)..=Duration::from_secs(3)))
     );
     assert_eq!(
         (script.fetches().len(), &script.variables[..]),

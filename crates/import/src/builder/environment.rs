@@ -12,7 +12,7 @@ const CONSTANTS: [&str; 3] = ["variables", "initial", "base"];
 
 /// `read` has each variable that the translation read, with its value.
 pub(super) fn restore(plan: &mut Document, read: &[(String, String)]) {
-    let mut read: Vec<_> = read.iter().filter(|(_, value)| value.len() >= secrets::SHORTEST).collect();
+    let mut read: Vec<_> = read.iter().filter(|(_, value)| value.len() >= secrets::MIN_LENGTH).collect();
     read.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
     for (name, value) in read {
         let needs_no_escaping =

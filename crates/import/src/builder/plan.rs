@@ -8,7 +8,7 @@ use plimsoll_model::{Invalid, show};
 use super::request::Request;
 use super::step::{Scenario, Step, comments_in};
 use super::{environment, layout};
-use crate::remarks::{self, Remark, Remarks, Weight};
+use crate::remarks::{self, Remark, Remarks, Severity};
 use crate::sources::Sources;
 
 const ASSET_EXTENSIONS: [&str; 14] =
@@ -71,7 +71,7 @@ impl PlanBuilder {
         let unmarked = remarks
             .0
             .iter()
-            .filter(|remark| remark.weight != Weight::Unsupported || !marked.contains(&remark.place[..]));
+            .filter(|remark| remark.severity != Severity::Unsupported || !marked.contains(&remark.place[..]));
         let title = format!(
             "Imported from {name}. The files that it names are relative to the folder that it is saved in."
         );

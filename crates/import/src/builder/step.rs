@@ -1,7 +1,7 @@
 //! Scenarios and their trees of steps.
 
 use plimsoll_formats::plan::schema::{self, Settings};
-use plimsoll_model::plan::script::{Stop, Turns};
+use plimsoll_model::plan::script::{ChoiceOrder, Stop};
 
 use super::request::Request;
 
@@ -59,7 +59,7 @@ impl Step {
         Self::new(place, schema::Step { stop: Some(stop), ..Default::default() })
     }
 
-    pub fn one_of(place: &str, order: Option<Turns>, choices: Vec<Self>) -> Self {
+    pub fn one_of(place: &str, order: Option<ChoiceOrder>, choices: Vec<Self>) -> Self {
         Self::with_steps(
             place,
             schema::Step { order, one_of: Some(Vec::new()), ..Default::default() },

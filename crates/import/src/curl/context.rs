@@ -1,6 +1,6 @@
 //! The curl command that is being read, and the files that it can name.
 
-use plimsoll_formats::plan::LARGEST_BODY;
+use plimsoll_formats::plan::MAX_BODY_BYTES;
 use plimsoll_model::Invalid;
 
 use crate::remarks::Remarks;
@@ -43,7 +43,7 @@ impl Context<'_> {
             (None, Some(Input::Text(text))) => Ok(text.clone()),
             (path, _) => {
                 let path = word::resolved(&path.unwrap_or_default(), self.sources);
-                Ok(word::of_bytes(&(self.sources.files)(&path, LARGEST_BODY)?))
+                Ok(word::of_bytes(&(self.sources.files)(&path, MAX_BODY_BYTES)?))
             }
         }
     }

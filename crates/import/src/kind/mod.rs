@@ -61,8 +61,8 @@ impl Kind {
 
     /// The same, but an error names a format that is known and cannot be read.
     pub fn recognise(name: &str, bytes: &[u8]) -> Result<Option<Self>, Invalid> {
-        let text =
-            plimsoll_formats::glimpse(&bytes[..bytes.len().min(MAX_INSPECTED_BYTES)]).replace("\n\n", "\n");
+        let text = plimsoll_formats::decode_lossy(&bytes[..bytes.len().min(MAX_INSPECTED_BYTES)])
+            .replace("\n\n", "\n");
         let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
         let first = lines().next().unwrap_or_default();
         let has_extension = |ending: &str| name.to_ascii_lowercase().ends_with(ending);

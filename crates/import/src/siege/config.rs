@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use plimsoll_model::plan::{Header, MOST_CONNECTIONS};
+use plimsoll_model::plan::{Header, MAX_CONNECTIONS};
 use plimsoll_model::{Invalid, units};
 
 use crate::remarks::Remarks;
@@ -211,7 +211,7 @@ impl Config {
         // A realm may follow, which a user who sends its credentials at once has no use for.
         let credentials = || Some(value.splitn(3, ':').take(2).collect::<Vec<_>>().join(":"));
         match key {
-            "concurrent" => self.concurrent = units::count_up_to(value, MOST_CONNECTIONS)?,
+            "concurrent" => self.concurrent = units::count_up_to(value, MAX_CONNECTIONS)?,
             "limit" => self.limit = units::count_up_to(value, units::LARGEST_COUNT)?,
             "reps" => self.reps = Some(value.parse()?),
             "time" => self.time = Some(parse_time(value)?),

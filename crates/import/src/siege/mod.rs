@@ -7,7 +7,7 @@ use std::num::NonZeroU32;
 pub use config::{Config, Reps, parse_time};
 use plimsoll_formats::plan::schema::{Auth, Browser, Load, Plan};
 use plimsoll_formats::template::escape;
-use plimsoll_model::plan::script::{Belonging, Caching, CssAssets, OnError, Turns};
+use plimsoll_model::plan::script::{Caching, ChoiceOrder, CssAssets, OnError, UserState};
 use plimsoll_model::{Invalid, secrets, units};
 
 use crate::builder::{self, PlanBuilder, Request, Step, Translation};
@@ -59,7 +59,7 @@ pub fn translate(
     let browser = Browser {
         cookies: Some(config.cookies),
         cache: Some(if config.cache { Caching::Assets } else { Caching::Nothing }),
-        forget: Some(Vec::from_iter(expires_session.then_some(Belonging::Cookies))),
+        forget: Some(Vec::from_iter(expires_session.then_some(UserState::Cookies))),
         assets_at_once: Some(NonZeroU32::MIN),
         css_assets: Some(CssAssets::None),
         ..Browser::default()
@@ -79,9 +79,9 @@ pub fn translate(
         }
     }
     let order = match reps {
-        _ if config.internet && only.is_none() => Turns::Random,
-        Some(Reps::Once) => Turns::PerUser,
-        _ => Turns::Spread,
+        _ if config.internet && only.is_none() => ChoiceOrder::Random,
+        Some(Reps::Once) => ChoiceOrder::PerUser,
+        _ => ChoiceOrder::Spread,
     };
     let title = requests
         .first()
@@ -100,7 +100,7 @@ pub fn translate(
         on_error: Some(OnError::Continue),
         ..Plan::default()
     };
-    let once = url_list::one_of(name, Turns::Sequential, logins);
+    let once = url_list::one_of(name, ChoiceOrder::Sequential, logins);
     PlanBuilder::of_steps(name, plan, once, steps).finish(name, Sources { page: false, ..sources }, remarks)
 }
 

@@ -3,7 +3,7 @@
 use plimsoll_model::Invalid;
 use serde_json::{Value, json};
 
-use crate::{Kind, Sources, Translation, Weight, translate};
+use crate::{Kind, Severity, Sources, Translation, translate};
 
 /// Two thread groups: 3 users with a ramp and 50 loops, and 9 users who begin late and stop after 30 s.
 fn script() -> String {
@@ -51,9 +51,9 @@ fn plan(text: &str) -> Value {
     plimsoll_formats::yaml::read("plan", &translated(text).unwrap().plan).unwrap()
 }
 
-fn remarks(text: &str, weight: Weight) -> String {
+fn remarks(text: &str, weight: Severity) -> String {
     let all = translated(text).unwrap().remarks;
-    all.iter().filter(|remark| remark.weight == weight).map(|remark| format!("{remark}\n")).collect()
+    all.iter().filter(|remark| remark.severity == weight).map(|remark| format!("{remark}\n")).collect()
 }
 
 fn with_load(load: &str, scenario: &str) -> Value {
@@ -165,7 +165,7 @@ fn a_body_is_a_form_only_if_it_is_flat_and_not_said_to_be_json() {
     ] {
         let text = of_request(&format!("method: POST, {keys}"));
         assert_eq!(
-            (&plan(&text)["steps"][0][key], &remarks(&text, Weight::Warning)[..]),
+            (&plan(&text)["steps"][0][key], &remarks(&text, Severity::Warning)[..]),
             (&expected, ""),
             "{keys}"
         );
@@ -180,7 +180,7 @@ fn json_that_taurus_would_send_as_a_form_is_kept_with_a_warning() {
     for kind in ["application/json; charset=utf-8", "application/vnd.api+json"] {
         let text = of_request(&format!("method: POST, body: {{a: b}}, headers: {{Content-Type: '{kind}'}}"));
         assert_eq!(plan(&text)["steps"][0]["body"], r#"{"a": "b"}"#);
-        assert!(remarks(&text, Weight::Warning).contains("Taurus sends it as a form"));
+        assert!(remarks(&text, Severity::Warning).contains("Taurus sends it as a form"));
     }
 }
 
@@ -212,7 +212,7 @@ fn an_included_scenario_gives_its_requests_but_not_its_headers() {
                 b: {variables: {v: inner}, headers: {X-B: c}, requests: ['http://a.test/${v}']}";
     let written = translated(text).unwrap().plan;
     assert!(written.contains("outer") && !written.contains("inner") && !written.contains("X-B"), "{written}");
-    assert!(remarks(text, Weight::Warning).contains("file:4: as in Taurus, a scenario's headers"));
+    assert!(remarks(text, Severity::Warning).contains("file:4: as in Taurus, a scenario's headers"));
 }
 
 #[test]
@@ -245,7 +245,7 @@ fn what_would_change_the_load_is_refused_by_name_with_its_line() {
             "file:5: the subject request-headers",
         ),
     ] {
-        assert!(remarks(&text, Weight::Unsupported).contains(words), "{text}");
+        assert!(remarks(&text, Severity::Unsupported).contains(words), "{text}");
     }
 }
 
@@ -262,7 +262,7 @@ fn what_has_no_effect_is_silent_and_what_taurus_ignores_gives_a_warning() {
         "assert: [{contains: a, heders: b}]",
         "extract-regexp: {a: {regexp: b, heders: c}}",
     ] {
-        assert!(remarks(&of_request(keys), Weight::Warning).contains("file:5: the key heders"), "{keys}");
+        assert!(remarks(&of_request(keys), Severity::Warning).contains("file:5: the key heders"), "{keys}");
     }
 }
 
@@ -317,7 +317,7 @@ fn a_criterion_that_cannot_be_evaluated_says_why() {
         ("fail>1%, halt", "not of the form"),
         ("{class: bzt.modules.monitoring.MonitoringCriteria}", "MonitoringCriteria"),
     ] {
-        let said = remarks(&with_criterion(criterion), Weight::Unsupported);
+        let said = remarks(&with_criterion(criterion), Severity::Unsupported);
         assert!(said.starts_with("file:5:") && said.contains(words), "{criterion}: {said}");
     }
 }
@@ -331,20 +331,20 @@ fn a_criterion_that_taurus_takes_in_spite_of_its_spelling_runs_with_a_warning() 
     ] {
         let text = with_criterion(criterion);
         assert_eq!(plan(&text)["require"], json!([requirement]));
-        assert!(remarks(&text, Weight::Warning).contains(words), "{criterion}");
+        assert!(remarks(&text, Severity::Warning).contains(words), "{criterion}");
     }
 }
 
 #[test]
 fn a_criterion_that_cannot_be_evaluated_stops_a_run_only_if_it_could_fail_or_stop_the_test() {
     for (rest, weight) in [
-        (" for 2s, continue as non-failed", Weight::Warning),
-        (", stop as non-failed", Weight::Warning),
-        (" for 2s, stop as non-failed", Weight::Unsupported),
-        (" for 2s, continue as failed", Weight::Unsupported),
+        (" for 2s, continue as non-failed", Severity::Warning),
+        (", stop as non-failed", Severity::Warning),
+        (" for 2s, stop as non-failed", Severity::Unsupported),
+        (" for 2s, continue as failed", Severity::Unsupported),
     ] {
         let said = translated(&with_criterion(&format!("avg-lt of log in>1s{rest}"))).unwrap().remarks;
-        assert_eq!(Vec::from_iter(said.iter().map(|remark| remark.weight)), [weight], "{rest}");
+        assert_eq!(Vec::from_iter(said.iter().map(|remark| remark.severity)), [weight], "{rest}");
     }
 }
 
@@ -357,8 +357,8 @@ fn jmeters_logs_and_its_own_defaults_are_no_reason_to_refuse_a_file() {
     assert_eq!(translated(text).unwrap().remarks, []);
     assert_eq!(plan(text)["load"], json!({"users": 3, "iterations_each": 4}));
     let excluded = text.replace("exclude: false", "exclude: true");
-    assert!(remarks(&excluded, Weight::Warning).contains("the ramp counts in the results"));
-    let refused = remarks(&text.replace("-e ", "-a hunter2 -e "), Weight::Unsupported);
+    assert!(remarks(&excluded, Severity::Warning).contains("the ramp counts in the results"));
+    let refused = remarks(&text.replace("-e ", "-a hunter2 -e "), Severity::Unsupported);
     assert_eq!(refused, "file:3: of JMeter's cmdline, -a is not supported, so it is left out\n");
 }
 
@@ -367,7 +367,7 @@ fn throughput_is_refused_where_an_endless_loop_would_run_free_of_it() {
     let refused = |block: &str, last: &str| {
         let requests = format!("[{{{block}, do: ['http://a.test/', {last}]}}]");
         let text = format!("execution: {{throughput: 5, hold-for: 9, scenario: {{requests: {requests}}}}}");
-        remarks(&text, Weight::Unsupported).contains("endless loop")
+        remarks(&text, Severity::Unsupported).contains("endless loop")
     };
     assert!(refused("loop: forever", "'http://a.test/b'") && refused("while: 'true'", "'http://a.test/b'"));
     assert!(!refused("loop: 3", "'http://a.test/b'") && !refused("loop: forever", "{action: continue}"));
@@ -376,7 +376,7 @@ fn throughput_is_refused_where_an_endless_loop_would_run_free_of_it() {
 #[test]
 fn concurrency_is_not_evaluated_under_throughput() {
     let paced = with_criterion("concurrency<5").replace("execution: {", "execution: {throughput: 9, ");
-    assert!(remarks(&paced, Weight::Unsupported).contains("under `throughput`"));
+    assert!(remarks(&paced, Severity::Unsupported).contains("under `throughput`"));
 }
 
 #[test]

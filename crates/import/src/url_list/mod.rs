@@ -12,7 +12,7 @@ use plimsoll_formats::plan::schema::Plan;
 use plimsoll_formats::template::escape;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Target;
-use plimsoll_model::plan::script::Turns;
+use plimsoll_model::plan::script::ChoiceOrder;
 use regex::Regex;
 pub(crate) use variables::Variables;
 
@@ -49,7 +49,7 @@ pub(crate) fn read(
     let requests = Reader { variables, content_type: builder::FORM, sources, remarks }.list(name, text)?;
     let variables =
         sources.variables.iter().map(|(name, value)| (name.clone(), escape(value).into())).collect();
-    let steps = one_of(name, Turns::Sequential, requests);
+    let steps = one_of(name, ChoiceOrder::Sequential, requests);
     Ok(PlanBuilder::of_steps(name, Plan { variables, ..Plan::default() }, Vec::new(), steps))
 }
 
@@ -63,7 +63,7 @@ pub(crate) fn name_together(requests: &mut [Request], source: &str) {
 }
 
 /// One of the requests in each iteration.
-pub(crate) fn one_of(place: &str, order: Turns, mut requests: Vec<Request>) -> Vec<Step> {
+pub(crate) fn one_of(place: &str, order: ChoiceOrder, mut requests: Vec<Request>) -> Vec<Step> {
     name_together(&mut requests, "from the list");
     let steps: Vec<Step> = requests.into_iter().map(Step::from).collect();
     if steps.len() < 2 { steps } else { vec![Step::one_of(place, Some(order), steps)] }

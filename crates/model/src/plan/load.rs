@@ -10,7 +10,7 @@ pub enum LoadModel {
     /// Each user begins again as soon as it has its response. A stage's level is a number of users.
     Closed,
     /// Iterations start on a schedule, however slow the server is, which avoids coordinated omission. A stage's level is iterations per second.
-    Open { arrivals: Arrivals, most_connections: u32 },
+    Open { arrivals: Arrivals, max_connections: u32 },
 }
 
 /// How an open model spaces its requests.
@@ -48,7 +48,7 @@ pub struct Load {
 
 impl Load {
     /// The default limit on an open model's connections.
-    pub const DEFAULT_MOST_CONNECTIONS: u32 = 1_000;
+    pub const DEFAULT_MAX_CONNECTIONS: u32 = 1_000;
 
     /// A steady closed load.
     pub fn users(users: u32, duration: Duration) -> Self {
@@ -56,8 +56,8 @@ impl Load {
     }
 
     /// A steady, evenly spaced open load.
-    pub fn rate(per_second: f64, most_connections: u32, duration: Duration) -> Self {
-        Self::steady(LoadModel::Open { arrivals: Arrivals::Even, most_connections }, per_second, duration)
+    pub fn rate(per_second: f64, max_connections: u32, duration: Duration) -> Self {
+        Self::steady(LoadModel::Open { arrivals: Arrivals::Even, max_connections }, per_second, duration)
     }
 
     fn steady(model: LoadModel, level: f64, duration: Duration) -> Self {
@@ -70,14 +70,14 @@ impl Load {
     #[must_use]
     pub fn beside(&self, other: &Self) -> Self {
         let both = |of: fn(&Self) -> f64| of(self) + of(other);
-        let users = self.most_users().saturating_add(other.most_users());
+        let users = self.max_users().saturating_add(other.max_users());
         let steady = match (self.model, other.model) {
             (LoadModel::Open { .. }, LoadModel::Open { .. }) => {
                 Self::rate(both(Self::peak), users, Duration::ZERO)
             }
             (LoadModel::Closed, LoadModel::Closed) => Self::users(users, Duration::ZERO),
-            (LoadModel::Closed, _) => Self::users(self.most_users(), Duration::ZERO),
-            (_, LoadModel::Closed) => Self::users(other.most_users(), Duration::ZERO),
+            (LoadModel::Closed, _) => Self::users(self.max_users(), Duration::ZERO),
+            (_, LoadModel::Closed) => Self::users(other.max_users(), Duration::ZERO),
         };
         Self {
             warmup: self.warmup.max(other.warmup),
@@ -111,10 +111,10 @@ impl Load {
     }
 
     /// The most users that can be active at once.
-    pub fn most_users(&self) -> u32 {
+    pub fn max_users(&self) -> u32 {
         match self.model {
             LoadModel::Closed => self.peak().ceil() as u32,
-            LoadModel::Open { most_connections, .. } => most_connections,
+            LoadModel::Open { max_connections, .. } => max_connections,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::load::{Arrivals, Load, LoadModel, Stage};
 use crate::{Invalid, show, units};
 
-pub const MOST_CONNECTIONS: u64 = 1_000_000;
+pub const MAX_CONNECTIONS: u64 = 1_000_000;
 const DEFAULT_USERS: u64 = 10;
 const DEFAULT_DURATION: Duration = Duration::from_secs(10);
 
@@ -30,7 +30,7 @@ pub struct LoadSpec {
 pub struct StageSpec {
     pub duration: Duration,
     pub level: f64,
-    pub says_rate: bool,
+    pub is_rate: bool,
 }
 
 impl FromStr for StageSpec {
@@ -43,7 +43,7 @@ impl FromStr for StageSpec {
         Ok(Self {
             duration: units::duration(duration)?,
             level: units::rate(level)?,
-            says_rate: level.contains('/'),
+            is_rate: level.contains('/'),
         })
     }
 }
@@ -79,18 +79,17 @@ impl LoadSpec {
             _ if ramps_down && load.duration.is_none() => {
                 ("users that a stage removes would never finish their iterations", "add a duration")
             }
-            _ => return Ok(each.saturating_mul(load.most_users().into()).min(units::LARGEST_COUNT)),
+            _ => return Ok(each.saturating_mul(load.max_users().into()).min(units::LARGEST_COUNT)),
         };
         Err(Invalid::new(cause, remedy))
     }
 
     fn model(&self) -> Result<LoadModel, Invalid> {
-        if self.rate.is_some() || self.stages.iter().any(|stage| stage.says_rate) {
-            let most_connections =
-                self.connections.map_or(Load::DEFAULT_MOST_CONNECTIONS, |most| most as u32);
+        if self.rate.is_some() || self.stages.iter().any(|stage| stage.is_rate) {
+            let max_connections = self.connections.map_or(Load::DEFAULT_MAX_CONNECTIONS, |most| most as u32);
             return Ok(LoadModel::Open {
                 arrivals: self.arrivals.unwrap_or(Arrivals::Even),
-                most_connections,
+                max_connections,
             });
         }
         match self.arrivals {
@@ -111,13 +110,13 @@ impl LoadSpec {
             return Err(Invalid::new("there are stages and a ramp too", "make the ramp the first stage"));
         }
         let mut from = given.unwrap_or(0.0);
-        let to_stage = |&StageSpec { duration, level, says_rate }| {
-            if closed && (level.fract() != 0.0 || level > MOST_CONNECTIONS as f64) {
+        let to_stage = |&StageSpec { duration, level, is_rate }| {
+            if closed && (level.fract() != 0.0 || level > MAX_CONNECTIONS as f64) {
                 let remedy =
-                    format!("give a whole number up to {MOST_CONNECTIONS}, or a rate such as {level}/s");
+                    format!("give a whole number up to {MAX_CONNECTIONS}, or a rate such as {level}/s");
                 return Err(Invalid::new(format!("the stage's {level} is not a number of users"), remedy));
             }
-            if !closed && !says_rate && self.rate.is_none() && level > 0.0 {
+            if !closed && !is_rate && self.rate.is_none() && level > 0.0 {
                 return Err(Invalid::new("the stages mix users and rates", format!("write {level}/s")));
             }
             Ok(Stage { duration, from: std::mem::replace(&mut from, level), to: level })

@@ -16,7 +16,7 @@ mod transport;
 pub use definition::{Plan, Work};
 pub use load::{Arrivals, Load, LoadModel, Stage};
 pub use load_change::LoadChange;
-pub use load_spec::{LoadSpec, MOST_CONNECTIONS, StageSpec};
+pub use load_spec::{LoadSpec, MAX_CONNECTIONS, StageSpec};
 pub use lua::LuaScript;
 pub use request::{Header, Method, Request, Target};
 pub use script::Script;

@@ -142,7 +142,8 @@ impl FromStr for Target {
 pub struct Method(String);
 
 impl Method {
-    const STANDARD: [&str; 9] = ["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE", "POST", "PATCH", "CONNECT"];
+    const STANDARD: [&str; 9] =
+        ["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE", "POST", "PATCH", "CONNECT"];
 
     pub fn get() -> Self {
         Self("GET".to_owned())

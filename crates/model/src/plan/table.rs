@@ -34,7 +34,7 @@ pub struct Table {
 
 impl Table {
     /// The most bytes of text that a table can hold.
-    pub const LARGEST: u64 = 1_000_000_000;
+    pub const MAX_BYTES: u64 = 1_000_000_000;
 
     pub fn new(name: &str, order: RowOrder, columns: Vec<String>) -> Self {
         Self { name: name.to_owned(), order, columns, text: String::new(), ends: Vec::new() }

@@ -118,7 +118,7 @@ impl FromStr for Requirement {
                 if timing.stops
                     && timing.window.is_none()
                     && timing.after == 0
-                    && metric.is_a_sum()
+                    && metric.is_cumulative()
                     && !relation.holds(0.0, limit) =>
             {
                 (

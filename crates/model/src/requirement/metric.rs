@@ -64,7 +64,7 @@ impl Metric {
         }
     }
 
-    pub fn in_words(self, value: f64) -> String {
+    pub fn format_value(self, value: f64) -> String {
         match self {
             Self::Latency(_) | Self::Stdev | Self::FirstByte | Self::Connect | Self::Outage => {
                 show::millis(value)
@@ -89,7 +89,7 @@ impl Metric {
     }
 
     /// Whether it grows with the length of the period that it covers.
-    pub fn is_a_sum(self) -> bool {
+    pub fn is_cumulative(self) -> bool {
         matches!(self, Self::ErrorCount | Self::StatusCount(_) | Self::Count | Self::Successes | Self::Bytes)
     }
 

@@ -11,7 +11,7 @@ use crate::result::{Histograms, Measurement, Part, Status};
 pub struct Totals {
     pub seconds: f64,
     /// In flight at its end.
-    pub under_way: u64,
+    pub in_flight: u64,
     pub ok: u64,
     pub failed: u64,
     pub statuses: BTreeMap<Status, u64>,
@@ -75,7 +75,7 @@ impl Totals {
     /// Adds another thread's, or those of a later period.
     pub fn merge(&mut self, other: &Self) {
         self.seconds += other.seconds;
-        self.under_way += other.under_way;
+        self.in_flight += other.in_flight;
         self.ok += other.ok;
         self.failed += other.failed;
         self.count_statuses(&other.statuses);

@@ -8,7 +8,7 @@ use super::kind::Kind;
 use super::run::RunResult;
 use super::setup::Setup;
 use super::traffic::Headroom;
-use super::trial::{Breach, TrialRecord};
+use super::trial::{TrialRecord, Violation};
 use super::verdict::{Judgement, Verdict};
 
 /// The result of `plimsoll capacity`. A metric that was not measured is null.
@@ -76,7 +76,7 @@ pub struct Capacity {
     pub disagreement: Option<String>,
     pub limit: Limit,
     /// What went wrong at the lowest rate above `low` that failed.
-    pub breaches: Vec<Breach>,
+    pub breaches: Vec<Violation>,
     pub audience: Option<Audience>,
 }
 

@@ -41,12 +41,12 @@ pub struct Crash {
 }
 
 impl Crash {
-    pub fn outage_in_words(&self) -> Option<String> {
+    pub fn outage_text(&self) -> Option<String> {
         self.outage_seconds.map(|seconds| duration_text(seconds, self.outage_at_least))
     }
 
     /// Only if writes were down for clearly longer than other requests.
-    pub fn write_outage_in_words(&self) -> Option<String> {
+    pub fn write_outage_text(&self) -> Option<String> {
         let (writes, all) = (self.write_outage_seconds?, self.outage_seconds?);
         (writes > all * 1.2 + 0.1).then(|| duration_text(writes, self.write_outage_at_least))
     }

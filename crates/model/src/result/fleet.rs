@@ -31,7 +31,7 @@ impl Fleet {
     }
 
     /// The worker for which this metric is highest.
-    pub fn most(&self, metric: impl Fn(&Worker) -> Option<f64>) -> Option<&Worker> {
+    pub fn worker_with_max(&self, metric: impl Fn(&Worker) -> Option<f64>) -> Option<&Worker> {
         let values = self.workers.iter().filter_map(|worker| Some((worker, metric(worker)?)));
         values.max_by(|(_, a), (_, b)| a.total_cmp(b)).map(|(worker, _)| worker)
     }

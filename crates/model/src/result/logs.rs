@@ -17,7 +17,7 @@ pub struct Logs {
 
 impl Logs {
     /// The first error of this kind in any error log.
-    pub fn complaint(&self, kind: LogErrorKind) -> Option<&LogError> {
+    pub fn first_error(&self, kind: LogErrorKind) -> Option<&LogError> {
         self.errors.iter().flat_map(|log| &log.complaints).find(|complaint| complaint.kind == kind)
     }
 }

@@ -179,7 +179,7 @@ impl Measurement {
     /// The scenarios, groups and steps that a requirement with this name applies to, merged.
     pub fn part(&self, name: &str) -> Option<Part> {
         let named = |parts| {
-            let found = <[Part]>::iter(parts).filter(|part| part.answers_to(name));
+            let found = <[Part]>::iter(parts).filter(|part| part.has_name(name));
             let seconds = found.clone().map(|part| self.seconds_of(&part.scenario)).fold(0.0, f64::max);
             Part::total(name, found, seconds)
         };
@@ -196,7 +196,7 @@ impl Measurement {
         // Iterations that were never started belong to no step, so their waits are only among those of the requests.
         if self.requests.unsent > all.unfinished {
             all.waiting = self.histograms.waiting.clone();
-            all.summarise(self.seconds);
+            all.summarize(self.seconds);
         }
         Some(all)
     }
@@ -211,7 +211,7 @@ impl Measurement {
     /// The steps that a requirement on a [total](Part::is_among) applies to, merged. `once` steps add to its counts, but
     /// must not affect its latency or its rate.
     fn steps_named(&self, name: &str) -> Option<Part> {
-        let named = || self.steps.iter().filter(|step| !step.once && step.is_among(name));
+        let named = || self.steps.iter().filter(|step| !step.once && step.is_in_total(name));
         let mut all = match name {
             ALL_STEPS => self.all_steps()?,
             _ => Part::total(
@@ -220,7 +220,7 @@ impl Measurement {
                 named().map(|step| self.seconds_of(&step.scenario)).fold(0.0, f64::max),
             )?,
         };
-        for once in self.steps.iter().filter(|step| step.once && step.is_among(name)) {
+        for once in self.steps.iter().filter(|step| step.once && step.is_in_total(name)) {
             all.merge(&Part {
                 begun: once.begun,
                 ok: once.ok,

@@ -58,8 +58,8 @@ pub use setup::{
 pub use silences::{Silence, Silences};
 pub use stack::{
     Accepted, AcceptedBasis, BlindSpot, BlindSpotKind, BusiestThread, Core, CpuQuota, Descriptors, Disk,
-    FoundBy, Gauge, Host, HostCpu, HostMemory, HostMoment, Link, Listener, Lost, MemoryLimit, OtherProcess,
-    Pressure, Rest, Role, Shaper, Stack, Tcp, Tier, TierCpu, TierEvent, TierEventKind, TierMoment,
+    FoundBy, Gauge, Host, HostCpu, HostMemory, HostSample, Link, Listener, Lost, MemoryLimit, OtherProcess,
+    Pressure, Rest, Role, Shaper, Stack, Tcp, Tier, TierCpu, TierEvent, TierEventKind, TierSample,
 };
 pub use sweep::{Collapse, Failures, Growth, Overload, OverloadSecond, Step, Sweep, SweepResult};
 pub use traffic::{
@@ -67,7 +67,8 @@ pub use traffic::{
     WrittenPlan,
 };
 pub use trial::{
-    Breach, BreachKind, Level, Percentiles, Purpose, RequiredLatency, TierCost, TrialMetrics, TrialRecord,
+    Level, Percentiles, Purpose, RequiredLatency, TierCost, TrialMetrics, TrialRecord, Violation,
+    ViolationKind,
 };
 pub use verdict::{Finding, FindingId, Judgement, Trust, Verdict};
 pub use watch::{LoggedRequests, Tool, WatchResult, WatchedRun};

@@ -78,13 +78,13 @@ pub struct Part {
 
 impl Part {
     /// Whether a requirement that names `name`, or `scenario/name`, applies to this.
-    pub fn answers_to(&self, name: &str) -> bool {
+    pub fn has_name(&self, name: &str) -> bool {
         let within = name.strip_prefix(&self.scenario).and_then(|rest| rest.strip_prefix('/'));
         self.name == name || within == Some(&self.name)
     }
 
     /// Whether `name` is [`ALL_STEPS`] or [`STEPS_AND_GROUPS`], of the run or of its scenario, and it is one of them.
-    pub fn is_among(&self, name: &str) -> bool {
+    pub fn is_in_total(&self, name: &str) -> bool {
         let within = name.strip_prefix(&self.scenario).and_then(|rest| rest.strip_prefix('/'));
         match within.unwrap_or(name) {
             ALL_STEPS => matches!(self.kind, PartKind::Request | PartKind::Page),
@@ -99,7 +99,7 @@ impl Part {
         self.latency_at_least_ms.get(name).map(|bound| (*bound, true)).or(finished.map(|ms| (ms, false)))
     }
 
-    /// Adds the counts and samples. [`Part::summarise`] then brings the rest up to date.
+    /// Adds the counts and samples. [`Part::summarize`] then brings the rest up to date.
     pub fn merge(&mut self, other: &Self) {
         self.begun += other.begun;
         self.ok += other.ok;
@@ -120,7 +120,7 @@ impl Part {
         self.waiting.merge(&other.waiting);
     }
 
-    pub fn summarise(&mut self, seconds: f64) {
+    pub fn summarize(&mut self, seconds: f64) {
         self.ok_per_second = (seconds > 0.0 && !self.once).then(|| (self.ok + self.late_ok) as f64 / seconds);
         self.latency_ms = self.latency.distribution();
         if self.waiting.count() > 0 {
@@ -133,7 +133,7 @@ impl Part {
         let mut parts = parts.into_iter();
         let mut total = Self { name: name.to_owned(), scenario: String::new(), ..parts.next()?.clone() };
         parts.for_each(|part| total.merge(part));
-        total.summarise(seconds);
+        total.summarize(seconds);
         Some(total)
     }
 

@@ -255,7 +255,7 @@ impl From<&Load> for LoadSetup {
         let open = load.model != LoadModel::Closed;
         Self {
             model: if open { Model::Open } else { Model::Closed },
-            connections: load.most_users(),
+            connections: load.max_users(),
             rate: open.then_some(peak),
             poisson_seed: match load.model {
                 LoadModel::Open { arrivals: Arrivals::Poisson { seed }, .. } => Some(seed),

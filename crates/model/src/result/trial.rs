@@ -90,22 +90,22 @@ pub struct TrialRecord {
     /// Failed requests by kind.
     pub errors: BTreeMap<ErrorKind, u64>,
     /// Each condition that it did not meet. Empty when it passed.
-    pub breaches: Vec<Breach>,
+    pub breaches: Vec<Violation>,
     pub trust: Trust,
     pub bottleneck: Option<FindingId>,
 }
 
 /// A condition that a trial did not meet.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Breach {
-    pub kind: BreachKind,
+pub struct Violation {
+    pub kind: ViolationKind,
     /// What was observed, as text.
     pub observed: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum BreachKind {
+pub enum ViolationKind {
     /// No request succeeded.
     NoSuccess,
     /// The load generator could not send the load, so the trial says nothing about the server.

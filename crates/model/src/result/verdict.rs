@@ -165,7 +165,7 @@ impl FindingId {
     }
 
     /// Whether it is about how far the results describe the server.
-    pub fn casts_doubt(self) -> bool {
+    pub fn is_about_trust(self) -> bool {
         !self.is_limit() || matches!(self, Self::GeneratorCpu | Self::GeneratorLimit)
     }
 }

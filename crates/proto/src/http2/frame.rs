@@ -185,8 +185,8 @@ impl FrameReader {
     }
 }
 
-fn take<'i>(input: &mut &'i [u8], most: usize) -> &'i [u8] {
-    let (taken, rest) = input.split_at(most.min(input.len()));
+fn take<'i>(input: &mut &'i [u8], max: usize) -> &'i [u8] {
+    let (taken, rest) = input.split_at(max.min(input.len()));
     *input = rest;
     taken
 }

@@ -100,7 +100,7 @@ impl<'p, R: Outgoing<'p>> Http1<R> {
     }
 
     #[inline]
-    pub fn poll_transmit(&mut self, most: usize) -> Option<Transmit<'_, 'p>> {
+    pub fn poll_transmit(&mut self, max: usize) -> Option<Transmit<'_, 'p>> {
         let (unsent, socket) = (self.socket.unsent, &mut self.socket);
         let request = &self.exchange.as_ref().filter(|_| unsent > 0)?.request;
         if !socket.may_be_full {
@@ -108,8 +108,8 @@ impl<'p, R: Outgoing<'p>> Http1<R> {
             return Some(Transmit::Short(request.encoded().next_bytes(unsent, SHORT_SEND)));
         }
         let piece = match request.borrowed_from_plan() {
-            Some(request) => Cow::Borrowed(request.next_bytes(unsent, most)),
-            None => Cow::Owned(request.encoded().next_bytes(unsent, most).to_vec()),
+            Some(request) => Cow::Borrowed(request.next_bytes(unsent, max)),
+            None => Cow::Owned(request.encoded().next_bytes(unsent, max).to_vec()),
         };
         (socket.unsent, socket.is_sending) = (unsent - piece.len() as u64, true);
         Some(Transmit::Piece(piece))

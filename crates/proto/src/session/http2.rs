@@ -15,7 +15,7 @@ use crate::http1::Labels;
 use crate::http2::{self, ConnectionError, StreamError, StreamId};
 
 /// A server that closes after every few requests can refuse the same one several times in a row.
-const MOST_REFUSALS: u8 = 200;
+const MAX_REFUSALS: u8 = 200;
 const LARGEST_COPIED_BODY: usize = 16 * 1024;
 
 type Body = Arc<Vec<u8>>;
@@ -83,7 +83,9 @@ impl<'p, R: Outgoing<'p>> Http2<R> {
         exchange.written = now;
         let request = exchange.request.encoded();
         let body = match &request.body {
-            Some(body) if exchange.request.borrowed_from_plan().is_some() && body.len() <= LARGEST_COPIED_BODY => {
+            Some(body)
+                if exchange.request.borrowed_from_plan().is_some() && body.len() <= LARGEST_COPIED_BODY =>
+            {
                 self.body.take_if(|(original, _)| !Arc::ptr_eq(original, body));
                 Some(self.body.get_or_insert_with(|| (body.clone(), Arc::new(body.to_vec()))).1.clone())
             }
@@ -97,22 +99,22 @@ impl<'p, R: Outgoing<'p>> Http2<R> {
     /// Opens as many of the waiting exchanges as there is room for.
     fn open_waiting(&mut self, labels: &mut Labels, now: Nanos) {
         if !self.socket.is_connected {
- return;
- }
+            return;
+        }
         while let Some(exchange) = self.waiting.pop_front_if(|_| self.socket.protocol.can_open()) {
             self.open_stream(exchange, now);
         }
         if !self.waiting.is_empty() && !self.is_spent() {
-            labels.stream_limit = self.socket.protocol.most_streams().or(labels.stream_limit);
+            labels.stream_limit = self.socket.protocol.max_streams().or(labels.stream_limit);
         }
     }
 
     #[inline]
-    pub fn poll_transmit(&mut self, most: usize) -> Option<Transmit<'_, 'p>> {
+    pub fn poll_transmit(&mut self, max: usize) -> Option<Transmit<'_, 'p>> {
         let Socket { is_connected, protocol, .. } = &mut self.socket;
         (*is_connected && protocol.wants_to_write()).then(|| {
             let mut piece = Vec::new();
-            protocol.write(&mut piece, most);
+            protocol.write(&mut piece, max);
             Transmit::Piece(Cow::Owned(piece))
         })
     }
@@ -137,7 +139,7 @@ impl<'p, R: Outgoing<'p>> Http2<R> {
         });
         let mut has_retries = false;
         for (mut exchange, attempt) in refused.chain(stranded.into_iter().map(|it| (it, Attempt::NotSent))) {
-            if exchange.refusals < if is_serving { MOST_REFUSALS } else { 1 } {
+            if exchange.refusals < if is_serving { MAX_REFUSALS } else { 1 } {
                 (exchange.refusals, has_retries) = (exchange.refusals + 1, true);
                 context.retry(exchange, attempt);
             } else {

@@ -93,10 +93,10 @@ impl<'p, R: Outgoing<'p>> Session<R> {
 
     /// The next bytes to send, about `most` at a time. After a piece, ask again only after [`Self::on_sent`].
     #[inline]
-    pub fn poll_transmit(&mut self, most: usize) -> Option<Transmit<'_, 'p>> {
+    pub fn poll_transmit(&mut self, max: usize) -> Option<Transmit<'_, 'p>> {
         match &mut self.0 {
-            Kind::Http1(session) => session.poll_transmit(most),
-            Kind::Http2(session) => session.poll_transmit(most),
+            Kind::Http1(session) => session.poll_transmit(max),
+            Kind::Http2(session) => session.poll_transmit(max),
         }
     }
 

@@ -10,7 +10,7 @@ use rustls::NamedGroup;
 use rustls::client::{ClientSessionStore, Tls12ClientSessionValue, Tls13ClientSessionValue};
 use rustls::pki_types::ServerName;
 
-const MOST_TICKETS: usize = 4_096;
+const MAX_TICKETS: usize = 4_096;
 
 /// One thread's store for one server. The lock is never contended; rustls's interface asks for it.
 #[derive(Debug)]
@@ -61,7 +61,7 @@ impl ClientSessionStore for Tickets {
     fn insert_tls13_ticket(&self, _: ServerName<'static>, ticket: Tls13ClientSessionValue) {
         if self.resume {
             let tickets = &mut self.kept().tls13;
-            tickets.truncate(MOST_TICKETS - 1);
+            tickets.truncate(MAX_TICKETS - 1);
             tickets.push_front(ticket);
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use plimsoll_model::result::{
-    AnyResult, CompareResult, Distribution, HostMoment, Level, Measurement, Part, Rates, Requests,
+    AnyResult, CompareResult, Distribution, HostSample, Level, Measurement, Part, Rates, Requests,
     SavedResult, Stack, Step, TrialMetrics, TrialRecord, Variant, VariantRun, WatchedRun,
 };
 use plimsoll_model::show::printable;
@@ -177,7 +177,7 @@ fn seconds(run: &Measurement) -> String {
 fn host_samples(run: &WatchedRun) -> String {
     let host = run.stack.as_ref().and_then(|stack| stack.hosts.first());
     let mut sheet = Sheet::new(host.map_or(&[][..], |host| &host.series));
-    let time = |sample: &HostMoment| sample.at..sample.at + sample.seconds;
+    let time = |sample: &HostSample| sample.at..sample.at + sample.seconds;
     sheet.number("at_seconds", |sample| Some(sample.at));
     sheet.number("length_seconds", |sample| Some(sample.seconds));
     sheet.number("logged_per_second", |sample| logged_rate(run, &time(sample)).map(rounded));

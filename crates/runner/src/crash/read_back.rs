@@ -46,7 +46,7 @@ impl ReadBack<'_> {
         observer: Option<Arc<dyn StepObserver>>,
     ) -> Result<LoadGenerator, Invalid> {
         let count = writes.rows() as u64;
-        let users = self.plan.whole_load().most_users().min(MAX_USERS).min(count as u32).max(1);
+        let users = self.plan.whole_load().max_users().min(MAX_USERS).min(count as u32).max(1);
         let plan = Plan {
             work: Work::Script(self.crash.reading_back(self.script, writes)),
             load: Load { iterations: Some(count), duration: None, ..Load::users(users, Duration::ZERO) },
@@ -200,7 +200,7 @@ impl StepObserver for Pass {
 }
 
 impl Observer for &Pass {
-    fn has_had_enough(&self) -> bool {
+    fn should_stop(&self) -> bool {
         let seen = self.state();
         seen.failures_in_a_row >= MAX_FAILURES || seen.last_settled.elapsed() >= self.patience
     }

@@ -28,7 +28,7 @@ fn read_side(files: &Files, path: &Path) -> Result<SavedSide, Invalid> {
     let mut runs = Vec::new();
     for file in &paths {
         let name = file.display().to_string();
-        let bytes = files.read("result", file, plimsoll_formats::saved::LARGEST)?;
+        let bytes = files.read("result", file, plimsoll_formats::saved::MAX_BYTES)?;
         let run = match plimsoll_formats::saved::read(&name, &bytes)? {
             AnyResult::Run(result) => Saved::Run(result),
             AnyResult::Capacity(result) => Saved::Capacity(result),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use plimsoll_formats::experiment::Commands;
-use plimsoll_model::plan::{Arrivals, Load, LoadModel, MOST_CONNECTIONS, Plan};
+use plimsoll_model::plan::{Arrivals, Load, LoadModel, MAX_CONNECTIONS, Plan};
 use plimsoll_model::result::{Level, Purpose};
 use plimsoll_study::TrialSpec;
 
@@ -62,10 +62,10 @@ impl Subject {
             Level::Rate(rate) => {
                 // Users in think time count towards this limit, which must not become the bottleneck.
                 let thinking = (rate * self.plan.settling_time().as_secs_f64()).ceil() as u64;
-                let default = (u64::from(Load::DEFAULT_MOST_CONNECTIONS) + thinking).min(MOST_CONNECTIONS);
-                let most_connections = max_connections.unwrap_or(default as u32);
-                let model = LoadModel::Open { arrivals, most_connections };
-                Load { model, ..Load::rate(rate, most_connections, duration) }
+                let default = (u64::from(Load::DEFAULT_MAX_CONNECTIONS) + thinking).min(MAX_CONNECTIONS);
+                let max_connections = max_connections.unwrap_or(default as u32);
+                let model = LoadModel::Open { arrivals, max_connections };
+                Load { model, ..Load::rate(rate, max_connections, duration) }
             }
         };
         self.plan.with_load(load)

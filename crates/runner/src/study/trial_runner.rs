@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use plimsoll_engine::Both;
+use plimsoll_engine::Tee;
 use plimsoll_formats::experiment::Commands;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
@@ -198,7 +198,7 @@ impl<'a> TrialRunner<'a> {
         let (load, monitor) = self.prepare(plan)?;
         self.drain.trial_starts(duration);
         self.report(Event::RunStarted(plan));
-        let observer = &mut Both(&mut Both(self.progress, &mut self.drain), &mut self.deadline);
+        let observer = &mut Tee(&mut Tee(self.progress, &mut self.drain), &mut self.deadline);
         let mut finished = load.send(self.monitor.insert(monitor), observer).judge();
         finished.call_done_hook().unwrap_or_else(|error| self.context.listener.error(&error));
         let result = finished.result;

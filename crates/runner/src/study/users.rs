@@ -24,16 +24,16 @@ impl Users {
     /// The plan, limited to the number of users that log in before it.
     pub fn fit(&mut self, plan: &Plan) -> Plan {
         let mut fitted = plan.clone();
-        if let LoadModel::Open { most_connections, .. } = &mut fitted.load.model {
+        if let LoadModel::Open { max_connections, .. } = &mut fitted.load.model {
             let think_seconds = plan.settling_time().as_secs_f64();
-            *most_connections = self.pool.users_for(plan.load.peak(), think_seconds, *most_connections);
+            *max_connections = self.pool.users_for(plan.load.peak(), think_seconds, *max_connections);
         }
         fitted
     }
 
     /// Why the trial must be run again, if it must. `plan` is as it was before it was [fitted](Self::fit).
     pub fn review(&mut self, plan: &Plan, run: &Measurement) -> Option<&'static str> {
-        Some(match self.pool.review(run, plan.load.most_users())? {
+        Some(match self.pool.review(run, plan.load.max_users())? {
             Repeat::WithMoreUsers => "every virtual user was busy: the trial is run again with more",
             Repeat::AfterLoggingInAgain => {
                 self.log_out();

@@ -37,7 +37,7 @@ impl CompiledCheck {
             Check::Equals(finder, text) => {
                 Self::Value { searcher: searcher(finder)?, text: text.clone(), whole: true }
             }
-            Check::Holds(finder, text) => {
+            Check::Contains(finder, text) => {
                 Self::Value { searcher: searcher(finder)?, text: text.clone(), whole: false }
             }
             Check::Within(limit) => Self::Within(*limit),

@@ -18,7 +18,7 @@ pub(super) fn extract(
     let mut found = Vec::new();
     for subject in chain.select(&searcher.finder.responses) {
         // A redirect's body is seldom of the kind that is searched for.
-        let is_optional = extraction.missing != Missing::Fails || !std::ptr::eq(subject, chain.last);
+        let is_optional = extraction.missing != Missing::Fail || !std::ptr::eq(subject, chain.last);
         let more = searcher.find(subject, scope, limit, Some(extraction), is_optional);
         // A user that continues after the failure has the default, as when there was no response.
         found.extend(more.inspect_err(|_| _ = assign(extraction, Vec::new(), scope))?);
@@ -34,7 +34,7 @@ pub(super) fn extract(
 pub(super) fn assign(extraction: &Extraction, mut found: Vec<Match>, scope: &mut Scope) -> Option<()> {
     let Extraction { variable, pick, also, missing, .. } = extraction;
     let index = match pick {
-        Pick::All if !found.is_empty() || *missing == Missing::IsIgnored => {
+        Pick::All if !found.is_empty() || *missing == Missing::Ignore => {
             for (index, (variable, _)) in also.iter().enumerate() {
                 scope.session.set_list(*variable, found.iter().map(|one| one.also[index].clone()).collect());
             }
@@ -50,8 +50,8 @@ pub(super) fn assign(extraction: &Extraction, mut found: Vec<Match>, scope: &mut
             scope.session.set(*variable, picked.text);
             also.iter().zip(picked.also).for_each(|((variable, _), text)| scope.session.set(*variable, text));
         }
-        None if let Missing::Gives(default) = missing => scope.session.set(*variable, default.clone()),
-        None => return (*missing == Missing::IsIgnored).then_some(()),
+        None if let Missing::Default(default) = missing => scope.session.set(*variable, default.clone()),
+        None => return (*missing == Missing::Ignore).then_some(()),
     }
     Some(())
 }

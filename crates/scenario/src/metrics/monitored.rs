@@ -28,7 +28,7 @@ impl MonitoredParts {
         let mut members = HashMap::<usize, Vec<Member>>::new();
         for (totals, name) in names.iter().enumerate() {
             for index in parts.named_by(name) {
-                let is_timed = !parts.is_once(index) || parts.blank(index).answers_to(name);
+                let is_timed = !parts.is_once(index) || parts.blank(index).has_name(name);
                 members.entry(index).or_default().push(Member { totals, is_timed });
             }
         }
@@ -36,13 +36,13 @@ impl MonitoredParts {
     }
 
     pub(super) fn begin(&mut self, part: usize) {
-        self.each(part, |totals, _| totals.under_way += 1);
+        self.each(part, |totals, _| totals.in_flight += 1);
     }
 
     /// There is no `time` for a span that is left unfinished, or that began in the warm-up.
     pub(super) fn end(&mut self, span: &Span, time: Option<Nanos>) {
         self.each(span.part, |totals, is_timed| {
-            totals.under_way -= 1;
+            totals.in_flight -= 1;
             let Some(time) = time else { return };
             *span.error.map_or(&mut totals.ok, |_| &mut totals.failed) += 1;
             span.status.iter().for_each(|status| *totals.statuses.entry(*status).or_default() += 1);
@@ -60,7 +60,7 @@ impl MonitoredParts {
 
     pub fn take_second(&mut self) -> Vec<Totals> {
         let take = |totals: &mut Totals| {
-            std::mem::replace(totals, Totals { under_way: totals.under_way, ..Totals::default() })
+            std::mem::replace(totals, Totals { in_flight: totals.in_flight, ..Totals::default() })
         };
         self.totals.iter_mut().map(take).collect()
     }

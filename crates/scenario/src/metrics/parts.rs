@@ -48,11 +48,11 @@ impl Parts {
     pub fn named_by(&self, name: &str) -> Vec<usize> {
         // The first meaning that matches any part wins, as it does in the result.
         let meanings: [&dyn Fn(&Part) -> bool; 5] = [
-            &|part| part.kind != PartKind::Scenario && part.answers_to(name),
-            &|part| part.answers_to(name),
+            &|part| part.kind != PartKind::Scenario && part.has_name(name),
+            &|part| part.has_name(name),
             &|part| name == "iterations" && part.kind == PartKind::Scenario,
             &|part| name == "pages" && part.kind == PartKind::Page && !part.once,
-            &|part| part.is_among(name),
+            &|part| part.is_in_total(name),
         ];
         let mut matches = meanings.map(|_| Vec::new());
         for (index, part) in self.blanks().enumerate() {

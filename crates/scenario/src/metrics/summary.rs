@@ -16,7 +16,7 @@ pub(crate) fn summarize(parts: &Parts, store: &mut Store, run: &mut Measurement)
         if part.kind == PartKind::Scenario {
             seconds = setups.next().map_or(run.seconds, |setup| setup.seconds_in(run.seconds));
         }
-        part.summarise(seconds);
+        part.summarize(seconds);
     }
     run.scenarios = all.extract_if(.., |part| part.kind == PartKind::Scenario).collect();
     run.steps = all;

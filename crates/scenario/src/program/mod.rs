@@ -54,7 +54,7 @@ impl Program {
         let scenarios = script.scenarios.iter().map(|scenario| {
             compiler.scenario(
                 scenario,
-                scenario.load.as_ref().unwrap_or(&plan.load).most_users(),
+                scenario.load.as_ref().unwrap_or(&plan.load).max_users(),
                 max_parallel,
             )
         });
@@ -181,7 +181,7 @@ impl Program {
                 let rows = table.rows() as u64;
                 let (needed, what, left) = if compiled().all(|compiled| compiled.user_tables.contains(&index))
                 {
-                    let users = if load.model == LoadModel::Closed { load.most_users().into() } else { 1 };
+                    let users = if load.model == LoadModel::Closed { load.max_users().into() } else { 1 };
                     (load.iterations.map_or(users, |count| count.min(users)), "user", rows)
                 } else if compiled().all(|compiled| compiled.tables.contains(&index)) {
                     (1, "iteration", rows.saturating_sub(self.counters.rows[index].taken()))

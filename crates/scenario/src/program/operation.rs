@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use plimsoll_client::{AssetFilter, Problem};
 use plimsoll_model::plan::Target;
-use plimsoll_model::plan::script::{Condition, Fetch, Stop, Think, Turns};
+use plimsoll_model::plan::script::{ChoiceOrder, Condition, Fetch, Stop, Think};
 use plimsoll_model::plan::template::Template;
 
 use crate::inspect::{Inspection, Pattern};
@@ -73,7 +73,7 @@ pub(crate) enum Operation {
     Leave(usize),
     /// Jumps to one of `starts`.
     Branch {
-        order: Turns,
+        order: ChoiceOrder,
         counter: usize,
         starts: Vec<usize>,
     },

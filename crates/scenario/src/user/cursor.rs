@@ -1,7 +1,7 @@
 //! A virtual user's position in the program, and the operations that move it.
 
 use plimsoll_client::Problem;
-use plimsoll_model::plan::script::{Stop, Think, Turns};
+use plimsoll_model::plan::script::{ChoiceOrder, Stop, Think};
 
 use super::context::Context;
 use super::data::UserData;
@@ -98,10 +98,10 @@ impl Cursor {
                 let (count, users) = (starts.len() as u64, program.scenarios[user.scenario].users);
                 let offset = (user.identity.member - 1) * (count / u64::from(users.max(1)));
                 let choice = match order {
-                    Turns::Random => context.random.u64(..count),
-                    Turns::Sequential => program.counters.named[*counter].take_in_cycle(count),
-                    Turns::PerUser => user.session.take_counter(*counter),
-                    Turns::Spread => offset + user.session.take_counter(*counter),
+                    ChoiceOrder::Random => context.random.u64(..count),
+                    ChoiceOrder::Sequential => program.counters.named[*counter].take_in_cycle(count),
+                    ChoiceOrder::PerUser => user.session.take_counter(*counter),
+                    ChoiceOrder::Spread => offset + user.session.take_counter(*counter),
                 };
                 self.at = starts[(choice % count) as usize];
             }

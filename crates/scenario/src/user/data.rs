@@ -4,7 +4,7 @@ use std::mem;
 
 use plimsoll_client::{Nanos, Problem};
 use plimsoll_model::plan::RowOrder;
-use plimsoll_model::plan::script::{Belonging, Think, UserOptions};
+use plimsoll_model::plan::script::{Think, UserOptions, UserState};
 use plimsoll_model::{show, units};
 
 use super::context::Context;
@@ -78,17 +78,17 @@ impl UserData {
     }
 
     pub fn forget_cache(&mut self, options: &UserOptions) {
-        if options.forgets.contains(&Belonging::Cache) && !self.session.browser.cache.is_empty() {
+        if options.forgets.contains(&UserState::Cache) && !self.session.browser.cache.is_empty() {
             self.session.browser.cache = Default::default();
         }
     }
 
     pub fn forget_after_iteration(&mut self, options: &UserOptions) {
         self.forget_cache(options);
-        if options.forgets.contains(&Belonging::Cookies) {
+        if options.forgets.contains(&UserState::Cookies) {
             self.session.browser.cookies = Default::default();
         }
-        if options.forgets.contains(&Belonging::Variables) {
+        if options.forgets.contains(&UserState::Variables) {
             self.session.forget_variables();
         }
     }
@@ -139,7 +139,9 @@ impl UserData {
     pub fn think_time(&mut self, context: &mut Context, think: &Think) -> Result<Nanos, Problem> {
         let random = &mut context.random;
         let time = match think {
-            Think::Even(range) => random.u64(range.start().as_nanos() as u64..=range.end().as_nanos() as u64),
+            Think::Uniform(range) => {
+                random.u64(range.start().as_nanos() as u64..=range.end().as_nanos() as u64)
+            }
             Think::Normal { mean, deviation, folded } => {
                 // The Box-Muller transform.
                 let standard =

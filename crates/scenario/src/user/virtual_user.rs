@@ -1,7 +1,7 @@
 //! The life of one virtual user: its logins, its iterations, and what a failure does to them.
 
 use plimsoll_client::{Nanos, Problem, Request, RequestId, Response};
-use plimsoll_model::plan::script::{Belonging, CacheRules, OnError, Stop};
+use plimsoll_model::plan::script::{CacheRules, OnError, Stop, UserState};
 use plimsoll_model::result::ErrorKind;
 
 use super::context::Context;
@@ -101,7 +101,7 @@ impl<'p> VirtualUser<'p> {
         let is_measured = context.recorder.is_measured(now);
         self.iteration = Iteration { is_measured, delay: Some(now - due), ..Iteration::default() };
         match &data.session.login {
-            LoginState::Done(cookies) if data.options(context).forgets.contains(&Belonging::Cookies) => {
+            LoginState::Done(cookies) if data.options(context).forgets.contains(&UserState::Cookies) => {
                 data.session.browser.cookies = cookies.clone();
             }
             LoginState::Failed(problem) => self.iteration.failure = Some(problem.clone()),
@@ -289,7 +289,7 @@ impl<'p> VirtualUser<'p> {
     fn complete_login(&mut self, context: &mut Context, now: Nanos) -> Option<Next> {
         self.data.spans.close_all(&mut context.recorder, now);
         let (options, session) = (self.data.options(context), &mut self.data.session);
-        let restores_cookies = options.forgets.contains(&Belonging::Cookies);
+        let restores_cookies = options.forgets.contains(&UserState::Cookies);
         session.login = LoginState::Done(if restores_cookies {
             session.browser.cookies.clone()
         } else {
@@ -357,7 +357,7 @@ impl<'p> VirtualUser<'p> {
         if stop == Stop::Test {
             context.program.stop();
         }
-        let close_connections = options.forgets.contains(&Belonging::Connections);
+        let close_connections = options.forgets.contains(&UserState::Connections);
         Next::Done { pause, close_connections, exits: matches!(stop, Stop::User | Stop::Test) }
     }
 

@@ -1,6 +1,6 @@
 //! One trial of a search, and what it shows about the server.
 
-use plimsoll_model::result::{Breach, BreachKind, Purpose, RunResult};
+use plimsoll_model::result::{Purpose, RunResult, Violation, ViolationKind};
 
 use crate::trial::rejection::Rejection;
 
@@ -11,7 +11,7 @@ pub struct Attempt {
     /// The throughput, in iterations per second.
     pub served: f64,
     pub result: RunResult,
-    pub violations: Vec<Breach>,
+    pub violations: Vec<Violation>,
 }
 
 /// A rate that the search has decided is too high.
@@ -29,7 +29,7 @@ impl Attempt {
     }
 
     /// Why it failed.
-    pub fn cause(&self) -> Option<BreachKind> {
+    pub fn cause(&self) -> Option<ViolationKind> {
         self.violations.first().map(|violation| violation.kind)
     }
 
@@ -37,12 +37,12 @@ impl Attempt {
     pub fn saturated(&self) -> bool {
         self.violations
             .iter()
-            .any(|violation| matches!(violation.kind, BreachKind::QueueGrowing | BreachKind::Errors))
+            .any(|violation| matches!(violation.kind, ViolationKind::QueueGrowing | ViolationKind::Errors))
     }
 
     /// Set if it failed because of errors, and most of them were rejections.
     pub fn rejection(&self) -> Option<Rejection> {
-        self.cause().filter(|cause| matches!(cause, BreachKind::NoSuccess | BreachKind::Errors))?;
+        self.cause().filter(|cause| matches!(cause, ViolationKind::NoSuccess | ViolationKind::Errors))?;
         Rejection::of(&self.result.measurement)
     }
 
@@ -54,7 +54,7 @@ impl Attempt {
 
     /// Whether it failed in a way that may continue at any rate: the server has died, or a credential has expired.
     pub fn may_be_permanent(&self) -> bool {
-        self.cause() == Some(BreachKind::NoSuccess)
+        self.cause() == Some(ViolationKind::NoSuccess)
             || self.rejection().is_some_and(Rejection::is_about_credentials)
     }
 }

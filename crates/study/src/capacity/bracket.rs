@@ -1,6 +1,6 @@
 //! The rates between which the capacity lies, and the trials that disagree with them.
 
-use plimsoll_model::result::{BreachKind, TrialRecord};
+use plimsoll_model::result::{TrialRecord, ViolationKind};
 use plimsoll_model::show;
 
 use super::attempt::FailedRate;
@@ -21,7 +21,7 @@ impl UpperBound {
     /// `failures` are above the answer, the lowest first.
     pub fn of(failures: &[&FailedRate], limit_is_throughput: bool) -> Option<Self> {
         let is_conclusive = |failure: &&&FailedRate| {
-            failure.failed_twice && failure.attempt.cause() != Some(BreachKind::NotDelivered)
+            failure.failed_twice && failure.attempt.cause() != Some(ViolationKind::NotDelivered)
         };
         let failed = failures.iter().find(is_conclusive)?.attempt.rate;
         let attempts = || failures.iter().map(|failure| &failure.attempt);

@@ -1,7 +1,8 @@
 //! Turns the trials of a search into its result.
 
 use plimsoll_model::result::{
-    Audience, BreachKind, Capacity, CapacityResult, FORMAT, Finding, FindingId, Kind, Limit, Trust, Verdict,
+    Audience, Capacity, CapacityResult, FORMAT, Finding, FindingId, Kind, Limit, Trust, Verdict,
+    ViolationKind,
 };
 use plimsoll_model::show;
 
@@ -97,14 +98,14 @@ fn limit(ending: &Result<Ending, StopReason>, failure: Option<&Attempt>) -> Limi
         (Err(StopReason::OutOfTime), _) => Limit::MaxTime,
         (Err(_) | Ok(Ending::Unsettled), _) => Limit::Unsettled,
         _ if failure.is_some_and(|failure| failure.rejection().is_some()) => Limit::Errors,
-        (Ok(Ending::NoLongerServed), _) | (Ok(Ending::NoRate), Some(BreachKind::NoSuccess)) => {
+        (Ok(Ending::NoLongerServed), _) | (Ok(Ending::NoRate), Some(ViolationKind::NoSuccess)) => {
             Limit::NoAnswer
         }
         (_, None) => Limit::Ceiling,
-        (_, Some(BreachKind::NotDelivered)) => Limit::Generator,
-        (_, Some(BreachKind::NoSuccess | BreachKind::Errors)) => Limit::Errors,
-        (_, Some(BreachKind::QueueGrowing)) => Limit::Throughput,
-        (_, Some(BreachKind::Latency)) => Limit::Latency,
+        (_, Some(ViolationKind::NotDelivered)) => Limit::Generator,
+        (_, Some(ViolationKind::NoSuccess | ViolationKind::Errors)) => Limit::Errors,
+        (_, Some(ViolationKind::QueueGrowing)) => Limit::Throughput,
+        (_, Some(ViolationKind::Latency)) => Limit::Latency,
     }
 }
 

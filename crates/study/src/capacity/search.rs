@@ -5,7 +5,7 @@
 //! fails twice, and becomes the answer only if it also passes a longer trial.
 
 use plimsoll_model::requirement::{Condition, Metric};
-use plimsoll_model::result::{BreachKind, Level, Purpose};
+use plimsoll_model::result::{Level, Purpose, ViolationKind};
 
 use super::attempt::{Attempt, FailedRate};
 use super::settings::Settings;
@@ -128,12 +128,12 @@ impl<'a> Search<'a> {
         let run = &lowest.result.measurement;
         let is_light = lowest.rate <= Settings::DEFAULT_FROM;
         let load_is_not_the_cause = match lowest.cause() {
-            Some(BreachKind::NoSuccess) => true,
-            Some(BreachKind::Errors) => {
+            Some(ViolationKind::NoSuccess) => true,
+            Some(ViolationKind::Errors) => {
                 is_light && failed.iter().any(|higher| lowest.fails_like(&higher.attempt, 1.9))
             }
             // Requests that rarely overlap cannot be slowing each other down.
-            Some(BreachKind::Latency) => run.latency_ms.mean.is_some_and(|ms| lowest.rate * ms < 250.0),
+            Some(ViolationKind::Latency) => run.latency_ms.mean.is_some_and(|ms| lowest.rate * ms < 250.0),
             _ => false,
         };
         let fastest_is_too_slow = run.latency_ms.min.is_some_and(|fastest| {
@@ -147,7 +147,7 @@ impl<'a> Search<'a> {
         }
         // If a few requests fail at any rate, each estimate is only a little below the last. Halving shows that sooner.
         let is_progress =
-            |estimate: &f64| lowest.cause() != Some(BreachKind::Errors) || *estimate < 0.7 * lowest.rate;
+            |estimate: &f64| lowest.cause() != Some(ViolationKind::Errors) || *estimate < 0.7 * lowest.rate;
         match self.estimate(lowest).filter(is_progress) {
             _ if load_is_not_the_cause => Next::Try(Settings::DEFAULT_FROM, Purpose::Climb),
             Some(estimate) => Next::Try((JUST_BELOW * estimate).max(MIN_RATE), Purpose::Narrow),
@@ -208,7 +208,7 @@ impl<'a> Search<'a> {
                     >= 0.9 * self.timing.trial_seconds(attempt.rate, Purpose::Beyond)
         });
         let cannot_overload =
-            failed.first().is_none_or(|it| it.attempt.cause() == Some(BreachKind::NotDelivered));
+            failed.first().is_none_or(|it| it.attempt.cause() == Some(ViolationKind::NotDelivered));
         match BEYOND * low {
             rate if has_overload || cannot_overload || rate > self.settings.ceiling => {
                 Next::End(Ending::Found)

@@ -1,7 +1,7 @@
 //! The settings of a capacity search.
 
 use plimsoll_model::requirement::Requirement;
-use plimsoll_model::result::BreachKind;
+use plimsoll_model::result::ViolationKind;
 
 use crate::trial::violations::covers;
 
@@ -32,7 +32,7 @@ impl Settings {
     /// server that rejects or delays any excess load would have no limit.
     pub fn new(requirements: &[Requirement], trial_seconds: f64) -> Self {
         let mut requirements = requirements.to_vec();
-        for (kind, default) in [(BreachKind::Latency, "p99<1s"), (BreachKind::Errors, "errors<1%")] {
+        for (kind, default) in [(ViolationKind::Latency, "p99<1s"), (ViolationKind::Errors, "errors<1%")] {
             if !requirements.iter().any(|requirement| covers(requirement, kind)) {
                 requirements.push(default.parse().expect("the defaults are well formed"));
             }

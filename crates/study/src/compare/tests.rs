@@ -139,7 +139,7 @@ fn over(users: &[u32]) -> sweep::Settings {
         steps: sweep::Steps::Given(users.iter().copied().map(Level::Connections).collect()),
         repeats: 1,
         trial_seconds: 1.0,
-        stretch: false,
+        extend_trials: false,
         overload: None,
     }
 }

@@ -29,7 +29,7 @@ impl Bound {
     /// The partial second at the end of a run is too short to reach a minimum count, or to give a rate.
     pub fn needs_whole_seconds(self) -> bool {
         matches!(self.metric, Metric::Rate | Metric::ByteRate | Metric::Users)
-            || (self.metric.is_a_sum() && !self.is_upper())
+            || (self.metric.is_cumulative() && !self.is_upper())
     }
 
     /// The value that violates it, or else the one that is nearer to the limit.

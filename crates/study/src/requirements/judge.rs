@@ -99,9 +99,9 @@ fn of_whole_run(
         measured_value(merged.as_ref().unwrap_or(run), verdict, requirement.part.as_deref(), bound)?;
     // Its windows were not recorded, as in a short trial or a saved result, so their mean is judged.
     if let Some(window) = requirement.timing.window {
-        if bound.metric.is_a_sum() && run.seconds > 0.0 {
+        if bound.metric.is_cumulative() && run.seconds > 0.0 {
             value *= window.seconds as f64 / run.seconds;
-            observed = format!("{} in {} s", bound.metric.in_words(value), window.seconds);
+            observed = format!("{} in {} s", bound.metric.format_value(value), window.seconds);
         }
         observed += ", taken over the whole run";
     }
@@ -164,7 +164,7 @@ fn logged_value(run: &WatchedRun, bound: Bound) -> Option<Observed> {
 }
 
 fn value_in(metric: Metric, totals: &Totals) -> Option<Observed> {
-    metric.value_in(totals).map(|value| (value, metric.in_words(value)))
+    metric.value_in(totals).map(|value| (value, metric.format_value(value)))
 }
 
 /// Like an error rate, it must hold for steps too, or assets and redirects would dilute it.
@@ -195,7 +195,7 @@ fn of_crash(crash: &Crash, bound: Bound) -> Option<Outcome> {
         (crash.lost as f64, (crash.lost + crash.unverified) as f64, text)
     } else {
         let ms = crash.outage_seconds? * 1e3;
-        (ms, if crash.outage_at_least { f64::INFINITY } else { ms }, crash.outage_in_words()?)
+        (ms, if crash.outage_at_least { f64::INFINITY } else { ms }, crash.outage_text()?)
     };
     Some(Outcome::new(bound.holds(min) && bound.holds(max), min, text))
 }

@@ -85,7 +85,7 @@ impl RequirementMonitor {
     pub fn second(&mut self, requests: &Totals, parts: &[Totals], running: bool) {
         let is_silent = requests.ended() == 0 && self.requests_in_flight > 0;
         self.silent_seconds = if is_silent { self.silent_seconds + requests.seconds } else { 0.0 };
-        self.requests_in_flight = requests.under_way;
+        self.requests_in_flight = requests.in_flight;
         let start = self.seconds;
         self.seconds += requests.seconds;
         for check in self.checks.iter_mut().filter(|check| check.record.failure.is_none()) {
@@ -167,16 +167,16 @@ impl Series {
         if self.with_failures {
             own.latency.merge(&failures);
         }
-        let was_waiting = std::mem::replace(&mut self.in_flight, own.under_way) > 0;
+        let was_waiting = std::mem::replace(&mut self.in_flight, own.in_flight) > 0;
         // Its windows start when it does, which may be after a delay or after another scenario, and end with it.
-        let is_idle = !was_waiting && own.under_way + own.ended() + own.users == 0;
+        let is_idle = !was_waiting && own.in_flight + own.ended() + own.users == 0;
         self.has_started |= !is_idle;
         let is_early = second.start < timing.after as f64 || !self.has_started;
         let totals = match &mut self.span {
             Span::Window(_) if is_early => return None,
             Span::Window(window) => {
                 // The few samples of a run's partial last second must not replace those of a whole second.
-                if own.seconds < 0.5 && !bound.metric.is_a_sum() {
+                if own.seconds < 0.5 && !bound.metric.is_cumulative() {
                     window.extend(own);
                 } else {
                     window.push(own);

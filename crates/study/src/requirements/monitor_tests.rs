@@ -125,7 +125,7 @@ fn slow_failures_count_only_where_they_are_asked_for() {
 #[test]
 fn an_empty_second_is_a_violation_only_while_requests_wait() {
     let (thinking, mut hanging) = (failing("0...0"), failing("0...0"));
-    hanging[..4].iter_mut().for_each(|second| second.under_way = 1);
+    hanging[..4].iter_mut().for_each(|second| second.in_flight = 1);
     for text in ["rate>5 over 2s else stop", "p99<1500ms over 1s else stop"] {
         assert_eq!(run(text, &hanging), (false, if text.starts_with("rate") { 2 } else { 3 }), "{text}");
     }

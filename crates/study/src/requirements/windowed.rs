@@ -26,7 +26,7 @@ pub fn outcome(record: &Monitored, run: &Measurement, bound: Bound, timing: Timi
         return is_too_short.then_some(Outcome { met: None, value: None, observed });
     };
     let remark = if bound.holds(worst) { "" } else { ", for less than the grace time" };
-    Some(Outcome::new(true, worst, format!("{} at worst{remark}", bound.metric.in_words(worst))))
+    Some(Outcome::new(true, worst, format!("{} at worst{remark}", bound.metric.format_value(worst))))
 }
 
 /// Users log in before the first window. A limit on failures that allows no bad second must hold with the logins too.
@@ -44,5 +44,5 @@ fn describe(failure: RequirementFailure, bound: Bound, timing: Timing) -> String
         None => format!("in the first {at}"),
     };
     let stop = if failure.stopped_the_run { "; this stopped the run" } else { "" };
-    format!("{} {when}{stop}", bound.metric.in_words(failure.value))
+    format!("{} {when}{stop}", bound.metric.format_value(failure.value))
 }

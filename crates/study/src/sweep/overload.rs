@@ -49,7 +49,7 @@ pub fn run(
         series: seconds(&result.measurement, -record.seconds, None).collect(),
     });
 
-    for _ in 0..(settings.patience_seconds / RECOVERY_TRIAL_SECONDS).ceil() as u32 {
+    for _ in 0..(settings.recovery_timeout_seconds / RECOVERY_TRIAL_SECONDS).ceil() as u32 {
         let spec = TrialSpec {
             purpose: Purpose::Recover,
             load: before.load,

@@ -15,7 +15,7 @@ pub struct Settings {
     pub repeats: u32,
     pub trial_seconds: f64,
     /// Whether a trial is extended if the responses are too slow for its duration.
-    pub stretch: bool,
+    pub extend_trials: bool,
     pub overload: Option<OverloadSettings>,
 }
 
@@ -31,7 +31,7 @@ pub enum Steps {
 pub struct OverloadSettings {
     pub seconds: f64,
     /// How long to wait for the server to recover.
-    pub patience_seconds: f64,
+    pub recovery_timeout_seconds: f64,
 }
 
 impl Settings {

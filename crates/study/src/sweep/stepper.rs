@@ -105,7 +105,7 @@ impl<'a> Stepper<'a> {
         let lighter = self.runs.0.iter().filter(|run| run.load.amount() <= load.amount());
         let mut seconds = lighter.map(|run| run.seconds).fold(self.settings.trial_seconds, f64::max);
         // Repeats keep the duration of the first run, so that they are comparable.
-        let may_extend = self.settings.stretch && self.runs.at(load).next().is_none();
+        let may_extend = self.settings.extend_trials && self.runs.at(load).next().is_none();
         loop {
             let run = self.trial(&TrialSpec { purpose: Purpose::Measure, load, seconds, seconds_after })?;
             let needed =

@@ -11,7 +11,7 @@ fn settings(steps: Steps) -> Settings {
         steps,
         repeats: 1,
         trial_seconds: 1.0,
-        stretch: true,
+        extend_trials: true,
         overload: None,
     }
 }
@@ -118,7 +118,7 @@ fn a_collapse_and_a_stray_failure_move_no_key_point() {
 
 fn overloaded(mut server: Server) -> plimsoll_model::result::Overload {
     let steps = Steps::Given([25.0, 50.0, 100.0, 200.0].map(Level::Rate).to_vec());
-    let overload = Some(OverloadSettings { seconds: 5.0, patience_seconds: 20.0 });
+    let overload = Some(OverloadSettings { seconds: 5.0, recovery_timeout_seconds: 20.0 });
     sweep(&mut server, &Settings { overload, ..settings(steps) }).0.sweep.overload.unwrap()
 }
 
@@ -147,8 +147,9 @@ fn a_server_that_stays_down_never_recovered() {
 
 #[test]
 fn trials_too_short_for_the_responses_are_extended_unless_their_length_was_given() {
-    let found =
-        |stretch| sweep(&mut Server::new(4, 1_500.0), &Settings { stretch, ..users(&[1, 2, 4, 8, 16]) }).0;
+    let found = |extend_trials| {
+        sweep(&mut Server::new(4, 1_500.0), &Settings { extend_trials, ..users(&[1, 2, 4, 8, 16]) }).0
+    };
     assert_eq!(found(false).sweep.peak, None);
     let sweep = found(true).sweep;
     assert_eq!(sweep.knee_connections, Some(4));

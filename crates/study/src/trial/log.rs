@@ -1,6 +1,6 @@
 //! Runs trials and keeps a record of each.
 
-use plimsoll_model::result::{Breach, Level, RunResult, Setup, TrialRecord};
+use plimsoll_model::result::{Level, RunResult, Setup, TrialRecord, Violation};
 
 use super::metrics;
 use super::spec::{StopReason, Trial, TrialSpec};
@@ -23,7 +23,7 @@ impl<'a> TrialLog<'a> {
     pub fn run(
         &mut self,
         spec: &TrialSpec,
-        judge: impl FnOnce(&RunResult) -> Vec<Breach>,
+        judge: impl FnOnce(&RunResult) -> Vec<Violation>,
     ) -> Result<(RunResult, TrialRecord), StopReason> {
         self.last_load = Some(spec.load);
         let result = self.trial.run(spec)?;

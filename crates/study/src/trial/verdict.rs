@@ -43,7 +43,7 @@ pub fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<String>) ->
     }
     // Other work on the machine is not an effect of overload, and may be what set the limit.
     let noise = beyond.verdict.findings.iter().find(|finding| finding.id == FindingId::NoisyHost);
-    for doubt in answer.findings.iter().filter(|finding| finding.id.casts_doubt()).chain(noise) {
+    for doubt in answer.findings.iter().filter(|finding| finding.id.is_about_trust()).chain(noise) {
         if findings.iter().all(|finding| finding.id != doubt.id) {
             findings.push(doubt.clone());
         }
@@ -63,7 +63,8 @@ pub fn of_trial(result: &RunResult) -> Verdict {
 pub fn without(verdict: &Verdict, is_irrelevant: impl Fn(&Finding) -> bool) -> Verdict {
     let (removed, findings): (Vec<_>, Vec<_>) = verdict.findings.iter().cloned().partition(is_irrelevant);
     let lowers_trust = |finding: &Finding| {
-        finding.id.casts_doubt() && !matches!(finding.id, FindingId::CacheOnly | FindingId::IgnoredOrGuessed)
+        finding.id.is_about_trust()
+            && !matches!(finding.id, FindingId::CacheOnly | FindingId::IgnoredOrGuessed)
     };
     let is_cleared = verdict.trust == Trust::Doubtful
         && removed.iter().any(|finding| finding.id != FindingId::TooFewSamples)

@@ -1,7 +1,7 @@
 //! Whether a trial's load was too high, and whether for the server or for the load generator.
 
 use plimsoll_model::requirement::{ALL_STEPS, Condition, Metric, Requirement};
-use plimsoll_model::result::{Breach, BreachKind, ErrorKind, FindingId, Measurement, RunResult};
+use plimsoll_model::result::{ErrorKind, FindingId, Measurement, RunResult, Violation, ViolationKind};
 use plimsoll_model::show;
 
 use super::iterations::{self, Iterations};
@@ -14,7 +14,7 @@ const SHORT_PAUSE_SECONDS: f64 = 0.1;
 
 /// The violation that a requirement can cause in a single trial. Requirements on amounts of work, and `trusted`, apply
 /// to the study's answer instead.
-pub fn kind_of(requirement: &Requirement) -> Option<BreachKind> {
+pub fn kind_of(requirement: &Requirement) -> Option<ViolationKind> {
     use Metric::{
         ByteRate, Bytes, Connect, Count, ErrorCount, ErrorShare, FirstByte, Latency, Lost, Outage, Rate,
         StatusCount, StatusShare, Stdev, Successes, Users,
@@ -22,8 +22,8 @@ pub fn kind_of(requirement: &Requirement) -> Option<BreachKind> {
     match requirement.condition {
         Condition::Trusted => None,
         Condition::Bound { metric, .. } => match metric {
-            Latency(_) | Stdev | FirstByte | Connect => Some(BreachKind::Latency),
-            ErrorShare | ErrorCount | StatusShare(_) | StatusCount(_) => Some(BreachKind::Errors),
+            Latency(_) | Stdev | FirstByte | Connect => Some(ViolationKind::Latency),
+            ErrorShare | ErrorCount | StatusShare(_) | StatusCount(_) => Some(ViolationKind::Errors),
             Rate | Count | Successes | Bytes | ByteRate | Users | Lost | Outage => None,
         },
     }
@@ -31,20 +31,21 @@ pub fn kind_of(requirement: &Requirement) -> Option<BreachKind> {
 
 /// Whether it sets a limit of this kind on a whole trial, so that a study needs no default. A limit on one status, or on
 /// one step's errors, does not.
-pub fn covers(requirement: &Requirement, kind: BreachKind) -> bool {
+pub fn covers(requirement: &Requirement, kind: ViolationKind) -> bool {
     let Condition::Bound { metric, .. } = requirement.condition else { return false };
     !requirement.timing.only_warns
         && match metric {
-            Metric::Latency(_) => kind == BreachKind::Latency,
+            Metric::Latency(_) => kind == ViolationKind::Latency,
             Metric::ErrorShare | Metric::ErrorCount => {
-                kind == BreachKind::Errors && requirement.part.as_ref().is_none_or(|name| name == ALL_STEPS)
+                kind == ViolationKind::Errors
+                    && requirement.part.as_ref().is_none_or(|name| name == ALL_STEPS)
             }
             _ => false,
         }
 }
 
 /// Every condition that the trial did not meet, the most important first.
-pub fn find(result: &RunResult, requirements: &[Requirement]) -> Vec<Breach> {
+pub fn find(result: &RunResult, requirements: &[Requirement]) -> Vec<Violation> {
     let run = &result.measurement;
     if run.requests.ok == 0 {
         let most_frequent = run.errors.iter().max_by_key(|(_, count)| **count);
@@ -54,13 +55,13 @@ pub fn find(result: &RunResult, requirements: &[Requirement]) -> Vec<Breach> {
                 Some(example) => format!("no request succeeded: {example}"),
                 None => "no request succeeded".to_owned(),
             };
-        return vec![Breach { kind: BreachKind::NoSuccess, observed }];
+        return vec![Violation { kind: ViolationKind::NoSuccess, observed }];
     }
     let violation = |requirement: &Requirement| {
         let kind = kind_of(requirement)?;
         let judgement = judge_one(requirement, run, &result.verdict);
         let observed = format!("{requirement} failed ({})", judgement.observed);
-        (!judgement.passed).then_some(Breach { kind, observed })
+        (!judgement.passed).then_some(Violation { kind, observed })
     };
     let mut violations: Vec<_> =
         requirements.iter().filter_map(violation).chain(queue_growing(run)).collect();
@@ -73,7 +74,7 @@ pub fn find(result: &RunResult, requirements: &[Requirement]) -> Vec<Breach> {
 /// and the median wait is `e × T / 2`. Both must show it: a pause at the end moves only the first, and slow or varied
 /// responses only the second. A backlog too long for a pause is enough by itself, because a server that falls behind
 /// late in the run does not move the median.
-fn queue_growing(run: &Measurement) -> Option<Breach> {
+fn queue_growing(run: &Measurement) -> Option<Violation> {
     let rate = run.setup.load.rate?;
     let iterations = Iterations::of(run);
     let (mean, stdev) = (iterations.latency_ms.mean?, iterations.latency_ms.stdev?);
@@ -96,27 +97,31 @@ fn queue_growing(run: &Measurement) -> Option<Breach> {
         };
         let observed =
             format!("the queue grew ({served} served, {} left waiting)", show::count(iterations.waiting));
-        Breach { kind: BreachKind::QueueGrowing, observed }
+        Violation { kind: ViolationKind::QueueGrowing, observed }
     })
 }
 
 /// Why the load generator, and not the server, caused these violations. `unloaded_ms` is the server's mean latency under
 /// light load.
-pub fn not_delivered(result: &RunResult, violations: &[Breach], unloaded_ms: Option<f64>) -> Option<Breach> {
+pub fn not_delivered(
+    result: &RunResult,
+    violations: &[Violation],
+    unloaded_ms: Option<f64>,
+) -> Option<Violation> {
     let run = &result.measurement;
-    let because = |observed: String| Some(Breach { kind: BreachKind::NotDelivered, observed });
+    let because = |observed: String| Some(Violation { kind: ViolationKind::NotDelivered, observed });
     let first = violations.first()?.kind;
     if run.generator.fault.is_some() || 2 * run.errors_of(ErrorKind::Generator) > run.requests.failed {
         return because("plimsoll ran out of file descriptors, ports or memory".to_owned());
     }
-    if matches!(first, BreachKind::NoSuccess | BreachKind::Errors) {
+    if matches!(first, ViolationKind::NoSuccess | ViolationKind::Errors) {
         return None;
     }
     if result.verdict.bottleneck == Some(FindingId::GeneratorCpu) {
         return because("plimsoll itself ran out of CPU".to_owned());
     }
     let (lag, latency) = match first {
-        BreachKind::QueueGrowing => (run.generator.lag_ms.p75, run.latency_ms.p75),
+        ViolationKind::QueueGrowing => (run.generator.lag_ms.p75, run.latency_ms.p75),
         _ => (run.generator.lag_ms.p99, run.latency_ms.p99),
     };
     if let Some((lag, _)) = lag.zip(latency).filter(|(lag, latency)| 2.0 * lag >= *latency) {

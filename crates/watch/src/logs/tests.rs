@@ -215,8 +215,8 @@ fn an_error_log_counts_once_and_from_each_mark() {
         server.append("", &"8 worker_connections are not enough\nsomething else\n".repeat(2));
         let logs = watch.finish(&Expected::default());
         assert_eq!(logs.errors.iter().map(|log| log.lines).collect::<Vec<_>>(), [4]);
-        assert_eq!(logs.complaint(LogErrorKind::Connections).unwrap().lines, 2);
-        assert_eq!(logs.complaint(LogErrorKind::Descriptors), None);
+        assert_eq!(logs.first_error(LogErrorKind::Connections).unwrap().lines, 2);
+        assert_eq!(logs.first_error(LogErrorKind::Descriptors), None);
 
         fs::remove_file(server.path("")).unwrap();
         watch.mark();

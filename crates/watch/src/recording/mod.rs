@@ -6,7 +6,7 @@ mod summary;
 use std::io;
 use std::time::Instant;
 
-use plimsoll_model::result::{Host, HostMoment, TierMoment};
+use plimsoll_model::result::{Host, HostSample, TierSample};
 
 use crate::probe::{self, Context, Generator, Interval, Probe, Run};
 use crate::schedule::{Budget, Pace};
@@ -100,9 +100,9 @@ impl Recording {
         let end = self.run.seconds();
         let seconds = end - self.seconds;
         let host =
-            HostMoment { at: rounded(self.seconds), seconds: rounded(seconds), ..HostMoment::default() };
+            HostSample { at: rounded(self.seconds), seconds: rounded(seconds), ..HostSample::default() };
         let mut interval =
-            Interval { end, seconds, row: Row { host, tiers: vec![TierMoment::default(); self.tiers] } };
+            Interval { end, seconds, row: Row { host, tiers: vec![TierSample::default(); self.tiers] } };
         let cx = &mut Context { topology, search, run: &self.run };
         self.probes.iter_mut().for_each(|probe| probe.end_interval(cx, &mut interval));
         self.series.push(interval.row);

@@ -45,7 +45,7 @@ pub fn select_tiers(host: &mut Host) {
         |tier: &Tier| tier.cpu.cores.is_none_or(|cores| cores < TRACEABLE_CORES) && tier.events.is_empty();
     let mut tiers = std::mem::take(&mut host.tiers);
     tiers.retain(|tier| tier.role != Role::Other || tier.found_by != FoundBy::Inference || !is_idle(tier));
-    tiers.retain(|tier| !host.only_guesses_at(tier) || is_plausible(tier));
+    tiers.retain(|tier| !host.is_guess(tier) || is_plausible(tier));
     tiers.sort_by_key(|tier| (tier.role != Role::Front, tier.role != Role::BackEnd));
     host.tiers = tiers;
     host.cpu.tiers_cores = total_cores(&host.tiers);

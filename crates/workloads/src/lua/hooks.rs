@@ -68,16 +68,16 @@ impl Hooks {
 
     /// The next requests, at most `most`. `None` once the script has stopped its thread or failed.
     #[inline]
-    fn request(&mut self, most: u64) -> Option<Rc<EncodedRequest>> {
+    fn request(&mut self, max: u64) -> Option<Rc<EncodedRequest>> {
         if self.thread.handle.is_stopped() || self.fault.is_some() {
             return None;
         }
-        if let Some(fixed) = self.fixed.as_ref().filter(|fixed| u64::from(fixed.count()) <= most) {
+        if let Some(fixed) = self.fixed.as_ref().filter(|fixed| u64::from(fixed.count()) <= max) {
             return Some(fixed.clone());
         }
         let made = match self.thread.first.take() {
-            Some(first) => self.thread.state.frame(first, most),
-            None => self.thread.state.request(most),
+            Some(first) => self.thread.state.frame(first, max),
+            None => self.thread.state.request(max),
         };
         let request = Rc::new(self.unless_failed(made)?);
         self.fixed = (!self.has_request).then(|| request.clone());
@@ -130,7 +130,7 @@ impl Workload<'_> for Hooks {
 
     #[inline]
     fn start(&mut self, _: u32, iteration: &Iteration, _: Nanos) -> Start<LuaRequest> {
-        let Some(encoded) = self.request(iteration.most_requests) else { return Start::Nothing };
+        let Some(encoded) = self.request(iteration.max_requests) else { return Start::Nothing };
         let (count, response) =
             (encoded.count(), self.has_response.then(|| Box::new(CapturedResponse::new(true))));
         Start::Request { request: LuaRequest { encoded, response }, count }

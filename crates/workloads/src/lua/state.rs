@@ -34,7 +34,7 @@ fn with_every_library() -> Lua {
 }
 
 /// A script may read a variable for each request, so only the first reading of each leaves Lua.
-fn keep_environment_secret(lua: &Lua) -> mlua::Result<()> {
+fn register_environment_secret(lua: &Lua) -> mlua::Result<()> {
     const WRAPPER: &str = "
         local keep, getenv, seen = ..., os.getenv, {}
         function os.getenv(name)
@@ -82,7 +82,7 @@ impl State {
     ) -> Result<Self, Invalid> {
         let lua = with_every_library();
         let load = || {
-            keep_environment_secret(&lua)?;
+            register_environment_secret(&lua)?;
             let given = (wrk_table(&lua, script, addresses, keep_alive)?, modules(&lua)?, spare_stdout);
             let entries: Table = lua.load(include_str!("wrk.lua")).set_name("=wrk").call(given)?;
             // DeathStarBench's fork of wrk2 has this.
@@ -131,9 +131,9 @@ impl State {
 
     /// What the script sends next, cut to `most` requests.
     #[inline]
-    pub fn request(&self, most: u64) -> Result<EncodedRequest, Invalid> {
+    pub fn request(&self, max: u64) -> Result<EncodedRequest, Invalid> {
         match self.request.call(()).map_err(|error| self.explain(&error))? {
-            Value::String(text) => self.frame(text.as_bytes().to_vec(), most),
+            Value::String(text) => self.frame(text.as_bytes().to_vec(), max),
             other => {
                 let cause = format!("request() returned {} instead of a string", other.type_name());
                 Err(Invalid::new(cause, "end it with `return wrk.format(…)`").at(&self.name))
@@ -141,8 +141,8 @@ impl State {
         }
     }
 
-    pub fn frame(&self, bytes: Vec<u8>, most: u64) -> Result<EncodedRequest, Invalid> {
-        EncodedRequest::raw(bytes, most).map_err(|error| {
+    pub fn frame(&self, bytes: Vec<u8>, max: u64) -> Result<EncodedRequest, Invalid> {
+        EncodedRequest::raw(bytes, max).map_err(|error| {
             Invalid::new(format!("a request cannot be sent: {error}"), "make it with wrk.format")
                 .at(&self.name)
         })

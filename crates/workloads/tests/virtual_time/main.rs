@@ -90,7 +90,7 @@ fn users(users: u32, seconds: u64) -> Load {
 }
 
 fn rate(per_second: f64, seconds: u64) -> Load {
-    Load::rate(per_second, Load::DEFAULT_MOST_CONNECTIONS, Duration::from_secs(seconds))
+    Load::rate(per_second, Load::DEFAULT_MAX_CONNECTIONS, Duration::from_secs(seconds))
 }
 
 fn counted(iterations: u64, load: Load) -> Load {

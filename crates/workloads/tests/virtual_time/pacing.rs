@@ -32,7 +32,7 @@ fn a_count_at_a_fractional_rate_reports_that_rate() {
 
 #[test]
 fn random_arrivals_have_the_rate_and_exponential_gaps() {
-    let model = LoadModel::Open { arrivals: Arrivals::Poisson { seed: 7 }, most_connections: 7 };
+    let model = LoadModel::Open { arrivals: Arrivals::Poisson { seed: 7 }, max_connections: 7 };
     let mut test = Test::new(Load { model, ..rate(1_000.0, 20) }, ok_after(0));
     test.threads = 3;
     assert!((19_500..20_500).contains(&test.run().requests.sent));

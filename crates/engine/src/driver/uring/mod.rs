@@ -10,7 +10,7 @@ use std::io;
 use std::time::Duration;
 
 pub(crate) use ring::Ring;
-use ring::{Completion, MOST_BUFFERS, OperationId, Queue};
+use ring::{Completion, MAX_BUFFERS, OperationId, Queue};
 use rustix::io::Errno;
 use slab::Slab;
 use socket2::Socket;
@@ -95,7 +95,7 @@ impl UringDriver<'_> {
     /// Resumes no more than there are buffers for, or most of them would only fail again.
     fn resume_receives(&mut self) {
         self.queue.lend_more_buffers();
-        for tag in self.interrupted.drain(..self.interrupted.len().min(MOST_BUFFERS.into())) {
+        for tag in self.interrupted.drain(..self.interrupted.len().min(MAX_BUFFERS.into())) {
             if let Some(slot) =
                 self.slots.get_mut(tag.socket.0 as usize).filter(|slot| slot.serial == tag.serial)
             {

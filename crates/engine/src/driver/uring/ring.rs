@@ -28,7 +28,7 @@ use socket2::{SockAddr, Socket};
 const SUBMISSIONS: u32 = 256;
 const COMPLETIONS: u32 = 8_192;
 const GROUP: u16 = 0;
-pub(super) const MOST_BUFFERS: u16 = 256;
+pub(super) const MAX_BUFFERS: u16 = 256;
 /// The kernel takes buffers in turn, so few of them stay in the processor's cache. More are lent when it runs out.
 const FIRST_BUFFERS: u16 = 32;
 /// Not a power of two, or the starts of all buffers would compete for the same lines of the cache.
@@ -54,8 +54,8 @@ struct BufferMemory {
 
 impl BufferMemory {
     /// The kernel wants the table at the start of a page, of whatever size pages are.
-    const TABLE: Layout = layout(MOST_BUFFERS as usize * size_of::<BufRingEntry>(), 64 * 1024);
-    const BUFFERS: Layout = layout(MOST_BUFFERS as usize * BUFFER_SIZE, 16);
+    const TABLE: Layout = layout(MAX_BUFFERS as usize * size_of::<BufRingEntry>(), 64 * 1024);
+    const BUFFERS: Layout = layout(MAX_BUFFERS as usize * BUFFER_SIZE, 16);
 
     fn new() -> Self {
         let allocate = |layout| {
@@ -66,7 +66,7 @@ impl BufferMemory {
     }
 
     fn buffer(&self, id: u16) -> *const u8 {
-        assert!(id < MOST_BUFFERS);
+        assert!(id < MAX_BUFFERS);
         self.buffers.as_ptr().wrapping_add(usize::from(id) * BUFFER_SIZE)
     }
 }
@@ -134,7 +134,7 @@ impl Ring {
         let ring = Self { uring, memory: BufferMemory::new() };
         let table = ring.memory.table.as_ptr() as u64;
         // SAFETY: the table has room for this many entries, and outlives the io_uring.
-        unsafe { ring.uring.submitter().register_buf_ring_with_flags(table, MOST_BUFFERS, GROUP, 0)? };
+        unsafe { ring.uring.submitter().register_buf_ring_with_flags(table, MAX_BUFFERS, GROUP, 0)? };
         // A filter may allow the set-up and forbid the use. The kernel itself says only that the ring is not enabled.
         match ring.uring.submit_and_wait(1) {
             Err(error) if Errno::from_io_error(&error) != Some(Errno::BADFD) => Err(error),
@@ -177,7 +177,7 @@ impl<'p> Queue<'p> {
     }
 
     pub fn lend_more_buffers(&mut self) {
-        let wanted = (self.buffers_in_use + FIRST_BUFFERS).min(MOST_BUFFERS);
+        let wanted = (self.buffers_in_use + FIRST_BUFFERS).min(MAX_BUFFERS);
         (self.buffers_in_use..wanted).for_each(|id| self.lend(id));
         self.buffers_in_use = wanted;
     }
@@ -185,7 +185,7 @@ impl<'p> Queue<'p> {
     #[inline]
     fn lend(&mut self, id: u16) {
         let (table, address) = (self.ring.memory.table.as_ptr(), self.ring.memory.buffer(id));
-        let place = usize::from(self.table_tail % MOST_BUFFERS);
+        let place = usize::from(self.table_tail % MAX_BUFFERS);
         self.table_tail = self.table_tail.wrapping_add(1);
         // SAFETY: the table has an entry for each buffer and a buffer is lent once at a time, so the entry at the
         // tail is ours until the tail moves. The tail is an aligned u16 in the table that the kernel only reads.

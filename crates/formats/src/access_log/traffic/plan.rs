@@ -25,7 +25,7 @@ pub struct PlanOptions {
     /// Its origin becomes the plan's base.
     pub base: Option<Target>,
     /// At least 2.
-    pub most_urls: usize,
+    pub max_urls: usize,
     pub keep_secrets: bool,
 }
 
@@ -86,9 +86,9 @@ impl Planner {
             let cause = "no plan can be written: the log has no GET or HEAD request that the server accepted";
             return Err(Invalid::new(cause, "leave out --plan, or give another log"));
         }
-        let mut chosen = most_common(common, requests, options.most_urls);
+        let mut chosen = most_common(common, requests, options.max_urls);
         let sampled = requests - chosen.iter().map(|(_, weight)| weight).sum::<u64>();
-        chosen.extend(representatives(sample, &chosen, sampled, options.most_urls - chosen.len()));
+        chosen.extend(representatives(sample, &chosen, sampled, options.max_urls - chosen.len()));
 
         // URLs that differ only in their secrets become one.
         let mut weights = BTreeMap::<String, u64>::new();

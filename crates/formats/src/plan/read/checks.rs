@@ -39,7 +39,7 @@ pub(super) fn add(scope: &Scope, fetch: &mut Fetch, expect: &Expect) -> Result<(
     }
     for (name, value) in &expect.headers {
         let value = source.at(value, |value| template(value.as_ref()))?;
-        checks.push(Check::Holds(Source::Header(name.clone()).into(), value));
+        checks.push(Check::Contains(Source::Header(name.clone()).into(), value));
     }
     for finds in &expect.finds {
         checks.push(Check::Finds(source.at(finds, |finds| search(scope, finds))?));

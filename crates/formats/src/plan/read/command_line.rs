@@ -19,7 +19,7 @@ use crate::yaml::Source;
 
 /// A body from the command line.
 #[derive(Debug, Clone, Copy)]
-pub enum TypedBody<'a> {
+pub enum CommandLineBody<'a> {
     /// It may have placeholders.
     Text(&'a str),
     Bytes(&'a [u8]),
@@ -29,7 +29,7 @@ pub enum TypedBody<'a> {
 pub fn of_url(
     url: &str,
     method: &Method,
-    body: Option<TypedBody>,
+    body: Option<CommandLineBody>,
     context: &Context,
 ) -> Result<Script, Invalid> {
     let (url, page) = (url.trim(), context.overrides.page);
@@ -46,10 +46,10 @@ pub fn of_url(
     }
     let content_type = headers::find(&fetch, "content-type").map(ToString::to_string);
     let body = body.map(|body| match body {
-        TypedBody::Text(text) => scope
+        CommandLineBody::Text(text) => scope
             .template(text, escaping_of(text, content_type.as_deref()))
             .map_err(|invalid| invalid.at("--body")),
-        TypedBody::Bytes(bytes) => Ok(of_part(Part::Bytes(bytes.to_vec()), "")),
+        CommandLineBody::Bytes(bytes) => Ok(of_part(Part::Bytes(bytes.to_vec()), "")),
     });
     fetch.body = body.transpose()?.map(Arc::new);
     let cookies = follow || headers::find(&fetch, "cookie").is_some();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use plimsoll_model::plan::script::{
-    Belonging, Caching, Check, Crash, Fetch, OnError, Scenario, UserOptions, fetches_in,
+    Caching, Check, Crash, Fetch, OnError, Scenario, UserOptions, UserState, fetches_in,
 };
 use plimsoll_model::{Invalid, units};
 
@@ -89,7 +89,7 @@ fn read_back(
         return Err(source.error(crash, "read_back only looks for writes", remedy));
     }
     // Each write must be found on the server, and not in what the previous read-back left behind.
-    let forgets = vec![Belonging::Cache, Belonging::Cookies];
+    let forgets = vec![UserState::Cache, UserState::Cookies];
     let user_options =
         UserOptions { cache: Caching::Nothing, on_error: OnError::StopIteration, forgets, ..user_options };
     Ok(Scenario { user_options, ..Scenario::alone("read_back", steps) })

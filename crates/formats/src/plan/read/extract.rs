@@ -19,9 +19,9 @@ pub(super) fn read(scope: &mut Scope, name: &str, extract: &Located<Extract>) ->
         }
         let missing = match (default, optional) {
             (Some(_), true) => return Err(Invalid::new("it has a default and is optional too", "keep one")),
-            (Some(default), false) => Missing::Gives(default.0.clone()),
-            (None, true) => Missing::IsIgnored,
-            (None, false) => Missing::Fails,
+            (Some(default), false) => Missing::Default(default.0.clone()),
+            (None, true) => Missing::Ignore,
+            (None, false) => Missing::Fail,
         };
         let (finder, variable) = (finder(scope, extract)?, scope.symbols.assign(name)?);
         let also = also.iter().map(|(name, form)| Ok((scope.symbols.assign(name)?, form.clone())));

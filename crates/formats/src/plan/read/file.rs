@@ -24,14 +24,14 @@ pub struct PlanFile {
     pub script: Script,
     pub load: Option<Load>,
     pub requirements: Vec<Requirement>,
-    pub wishes: Wishes,
+    pub transport_options: TransportOptions,
     /// What was guessed or skipped in reading it, to be shown to the user.
     pub notes: Vec<String>,
 }
 
 /// The plan's transport options. The command line overrides them.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Wishes {
+pub struct TransportOptions {
     pub timeout: Option<Duration>,
     pub http2: bool,
     pub insecure: bool,
@@ -72,7 +72,7 @@ pub fn read_translated(
     let requirements = plan.require.iter().map(|value| source.at(value, |value| requirement(scope, value)));
     let mut requirements = requirements.collect::<Result<_, _>>()?;
     let timeout = scope.optional_setting(&plan.timeout, units::positive_duration)?;
-    let wishes = Wishes { timeout, http2: plan.http2, insecure: plan.insecure };
+    let transport_options = TransportOptions { timeout, http2: plan.http2, insecure: plan.insecure };
 
     let (raw, user_options) = (scenarios::take(source, &mut plan)?, scenarios::user_options(&plan));
     builder.requests.headers.push(RawHeader::all(source, Some(&plan.headers), plan.auth.as_ref())?);
@@ -86,7 +86,7 @@ pub fn read_translated(
     let title = plan.name.unwrap_or_else(|| name.to_owned());
     let script = Script { crash, ..builder.finish(title, scenarios, plan.visitors).map_err(in_file)? };
     tracing::debug!(name, scenarios = script.scenarios.len(), tables = script.tables.len(), "read the plan");
-    Ok(PlanFile { script, load, requirements, wishes, notes })
+    Ok(PlanFile { script, load, requirements, transport_options, notes })
 }
 
 /// Without quotes, YAML reads `login: p95<1s` as a map.

@@ -1,6 +1,6 @@
 //! A plan's load, or a scenario's own.
 
-use plimsoll_model::plan::{Arrivals, Load, LoadSpec, MOST_CONNECTIONS, StageSpec};
+use plimsoll_model::plan::{Arrivals, Load, LoadSpec, MAX_CONNECTIONS, StageSpec};
 use plimsoll_model::{Invalid, units};
 
 use super::scope::Scope;
@@ -36,8 +36,7 @@ pub(super) fn of_scenario(
 fn spec(scope: &Scope, load: &schema::Load) -> Result<LoadSpec, Invalid> {
     let iterations = |text: &str| units::count_up_to(text, units::LARGEST_COUNT);
     Ok(LoadSpec {
-        connections: scope
-            .optional_setting(&load.users, |text| units::count_up_to(text, MOST_CONNECTIONS))?,
+        connections: scope.optional_setting(&load.users, |text| units::count_up_to(text, MAX_CONNECTIONS))?,
         rate: scope.optional_setting(&load.rate, units::positive_rate)?,
         duration: scope.optional_setting(&load.duration, units::positive_duration)?,
         iterations: scope.optional_setting(&load.iterations, iterations)?,
@@ -59,8 +58,8 @@ fn stage(scope: &Scope, stage: &Located<Stage>) -> Result<StageSpec, Invalid> {
         scope.optional_setting(&stage.users, units::count)?,
         scope.optional_setting(&stage.rate, units::rate)?,
     ) {
-        (Some(users), None) => Ok(StageSpec { duration, level: users as f64, says_rate: false }),
-        (None, Some(level)) => Ok(StageSpec { duration, level, says_rate: true }),
+        (Some(users), None) => Ok(StageSpec { duration, level: users as f64, is_rate: false }),
+        (None, Some(level)) => Ok(StageSpec { duration, level, is_rate: true }),
         _ => Err(scope.source.error(stage, "a stage has one level", "give it either users or rate")),
     }
 }

@@ -32,5 +32,5 @@ mod symbols;
 mod table;
 mod template;
 
-pub use command_line::{TypedBody, of_replay, of_url};
-pub use file::{PlanFile, Wishes, read, read_translated};
+pub use command_line::{CommandLineBody, of_replay, of_url};
+pub use file::{PlanFile, TransportOptions, read, read_translated};

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use plimsoll_model::plan::Method;
-use plimsoll_model::plan::script::{Fetch, Listed};
+use plimsoll_model::plan::script::{AssetGroup, Fetch};
 use plimsoll_model::plan::template::{Escape, Template, Value};
 use plimsoll_model::{Invalid, secrets, units};
 
@@ -109,11 +109,11 @@ impl RequestReader<'_> {
         Ok(())
     }
 
-    fn assets(&mut self, scope: &Scope, assets: &Assets) -> Result<Listed, Invalid> {
+    fn assets(&mut self, scope: &Scope, assets: &Assets) -> Result<AssetGroup, Invalid> {
         let mut blank = Fetch::new(String::new(), &Method::get(), Template::default());
         self.add_headers(scope, &mut blank, &RawHeader::all(scope.source, assets.headers.as_ref(), None)?)?;
         let urls = assets.urls.iter().map(|url| self.url(scope, url, None)).collect::<Result<_, _>>()?;
-        Ok(Listed { urls, headers: blank.headers })
+        Ok(AssetGroup { urls, headers: blank.headers })
     }
 }
 

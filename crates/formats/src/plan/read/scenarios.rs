@@ -2,7 +2,7 @@
 
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Load;
-use plimsoll_model::plan::script::{Belonging, OnError, Scenario, UserOptions, fetches_in};
+use plimsoll_model::plan::script::{OnError, Scenario, UserOptions, UserState, fetches_in};
 use plimsoll_model::requirement::Requirement;
 
 use super::headers::RawHeader;
@@ -109,7 +109,7 @@ fn read_one(
     let load = keys.load.as_ref().map(|own| load::of_scenario(scope, own, defaults.load)).transpose()?;
     let mut user_options = defaults.user_options.clone();
     apply(&mut user_options, &keys.browser, keys.on_error);
-    if user_options.forgets.contains(&Belonging::Variables) && !once.is_empty() {
+    if user_options.forgets.contains(&UserState::Variables) && !once.is_empty() {
         let cause = "users who forget their variables would lose what their once steps gave them";
         return refuse(cause, "move those steps to the top of `steps`");
     }

@@ -106,6 +106,6 @@ fn declare_variables(scope: &mut Scope, initial: &Settings, overrides: &Override
 /// masked, by its own template.
 fn register_if_secret(name: &str, value: &str) {
     if secrets::is_secret_name(name) && secrets::mask_traffic(value) == value {
-        secrets::keep_possible(value, &format!("${{{name}}}"));
+        secrets::register_possible(value, &format!("${{{name}}}"));
     }
 }

@@ -186,6 +186,6 @@ fn think(text: &str) -> Result<Think, Invalid> {
     };
     Some(units::duration(&min)?..=units::duration(max)?)
         .filter(|range| !range.is_empty())
-        .map(Think::Even)
+        .map(Think::Uniform)
         .ok_or_else(|| Invalid::new(format!("{text:?} ends before it begins"), "write it like 1s..3s"))
 }

@@ -18,7 +18,7 @@ pub(super) fn read(
 ) -> Result<Table, Invalid> {
     check_name(name)?;
     let path = scope.constant(&data.file)?;
-    let bytes = (scope.files)(&path, Table::LARGEST / 3)?;
+    let bytes = (scope.files)(&path, Table::MAX_BYTES / 3)?;
     let Data { separator, skip, plain, spare_cells, .. } = *data;
     let encoding = data.encoding.as_ref().map(|name| scope.constant(name)?.parse()).transpose()?;
     let (wanted, columns) = (&columns_used(scope.source.text, name)[..], &data.columns[..]);

@@ -43,7 +43,7 @@ pub(super) fn compile(symbols: &Symbols, text: &str, escaping: Escaping) -> Resu
             Resolved::Constant(value) => {
                 // A setting such as a rate is a number, which must not be masked wherever it appears.
                 if escaping != PLAIN || text.contains("://") {
-                    secrets::keep_between(before, &value, after);
+                    secrets::register_between(before, &value, after);
                 }
                 let mut bytes = Vec::new();
                 escape.write(&value, &mut bytes);

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use indexmap::IndexMap;
 use plimsoll_model::plan::RowOrder;
-use plimsoll_model::plan::script::{Belonging, CacheRules, Caching, CssAssets, OnError, Visitors};
+use plimsoll_model::plan::script::{CacheRules, Caching, CssAssets, OnError, UserState, Visitors};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -178,7 +178,7 @@ pub struct Browser {
     pub cache_rules: Option<CacheRules>,
     /// What users discard after each iteration. It overrides `visitors`.
     #[serde(skip_serializing_if = "is_default")]
-    pub forget: Option<Vec<Belonging>>,
+    pub forget: Option<Vec<UserState>>,
     /// How many assets may be in flight to one host. Default: 6, or 100 with HTTP/2.
     #[serde(skip_serializing_if = "is_default")]
     pub assets_at_once: Option<NonZeroU32>,

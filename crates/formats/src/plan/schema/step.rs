@@ -1,7 +1,7 @@
 //! A step, with its checks and extractions.
 
 use indexmap::IndexMap;
-use plimsoll_model::plan::script::{JsonStyle, Stop, Turns, WhichResponses};
+use plimsoll_model::plan::script::{ChoiceOrder, JsonStyle, Stop, WhichResponses};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -139,7 +139,7 @@ pub struct Step {
     pub if_: Option<Text>,
     /// For `one_of`.
     #[serde(skip_serializing_if = "is_default")]
-    pub order: Option<Turns>,
+    pub order: Option<ChoiceOrder>,
     /// Run one of these. Steps that are listed under `steps` count as one choice.
     #[serde(skip_serializing_if = "is_default")]
     pub one_of: Option<Steps>,

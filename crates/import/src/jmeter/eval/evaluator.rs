@@ -266,7 +266,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn file_to_string(&mut self, path: &str) -> String {
-        match (self.inputs.sources.files)(&self.inputs.path(path), plimsoll_formats::plan::LARGEST) {
+        match (self.inputs.sources.files)(&self.inputs.path(path), plimsoll_formats::plan::MAX_BYTES) {
             Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
             Err(invalid) => {
                 self.log.fatal(

@@ -1,7 +1,7 @@
 //! The controllers that choose among their children: Random, Random Order, Interleave and Switch.
 
 use plimsoll_formats::plan::schema;
-use plimsoll_model::plan::script::Turns;
+use plimsoll_model::plan::script::ChoiceOrder;
 
 use super::block::Block;
 use super::context::Context;
@@ -38,7 +38,9 @@ pub(super) fn interleave(
     warn_of_empty_turns(cx, block);
     let (mut steps, branches) = branches(cx, block, by_sampler, outer);
     if branches.is_empty() || !(across_threads || outer.is_conditional) {
-        steps.extend(choice(branches, |choices| Step::one_of(block.place(), Some(Turns::PerUser), choices)));
+        steps.extend(choice(branches, |choices| {
+            Step::one_of(block.place(), Some(ChoiceOrder::PerUser), choices)
+        }));
         return steps;
     }
     // `one_of` can neither start at the thread's number nor be reset, so the turns are counted in a variable.

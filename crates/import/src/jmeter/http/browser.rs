@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use indexmap::IndexMap;
 use plimsoll_formats::plan::schema;
-use plimsoll_model::plan::script::{Belonging, CacheRules, Caching, CssAssets};
+use plimsoll_model::plan::script::{CacheRules, Caching, CssAssets, UserState};
 
 use crate::jmeter::dialects;
 use crate::jmeter::eval::Evaluator;
@@ -79,13 +79,13 @@ impl Browser {
         });
         let cookies = self.cookie_managers.values().next();
         let cleared = [
-            (Belonging::Cache, cache.is_none_or(|(clears, _)| clears)),
-            (Belonging::Cookies, cookies.is_some_and(|manager| clears_cookies(manager, group))),
-            (Belonging::Connections, !group.same_user),
-            (Belonging::Variables, false),
+            (UserState::Cache, cache.is_none_or(|(clears, _)| clears)),
+            (UserState::Cookies, cookies.is_some_and(|manager| clears_cookies(manager, group))),
+            (UserState::Connections, !group.same_user),
+            (UserState::Variables, false),
         ];
         let forget = cleared.into_iter().filter(|(_, is_cleared)| *is_cleared || is_per_arrival);
-        let forget: Vec<Belonging> = forget.map(|(state, _)| state).collect();
+        let forget: Vec<UserState> = forget.map(|(state, _)| state).collect();
         schema::Browser {
             cookies: cookies.is_none().then_some(false),
             cache: match cache {
@@ -95,7 +95,7 @@ impl Browser {
                 None => self.assets.as_ref().map(|_| Caching::Nothing),
             },
             cache_rules: cache.map(|_| CacheRules::Jmeter),
-            forget: Some(forget).filter(|forget| *forget != [Belonging::Cache]),
+            forget: Some(forget).filter(|forget| *forget != [UserState::Cache]),
             ..self.assets.unwrap_or_default()
         }
     }

@@ -31,7 +31,7 @@ pub struct Fetch {
     pub cookies: bool,
     pub page: bool,
     /// A page's assets, where they are listed, so that the page is not searched.
-    pub listed: Option<Vec<Listed>>,
+    pub listed: Option<Vec<AssetGroup>>,
     pub follow: bool,
     /// A redirect leads to a GET whatever the method was, and a 307 of another method is not followed.
     pub follow_with_get: bool,
@@ -48,7 +48,7 @@ pub struct Fetch {
 
 /// Assets that are requested with the same headers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Listed {
+pub struct AssetGroup {
     pub urls: Vec<Template>,
     pub headers: Vec<(String, Template)>,
 }
@@ -138,10 +138,10 @@ pub enum Pick {
 /// What happens when an extraction finds nothing.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Missing {
-    Fails,
+    Fail,
     /// The variable stays as it was.
-    IsIgnored,
-    Gives(String),
+    Ignore,
+    Default(String),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -153,7 +153,7 @@ pub enum Check {
     /// Something that is found is exactly this.
     Equals(Finder, Template),
     /// Something that is found has this in it.
-    Holds(Finder, Template),
+    Contains(Finder, Template),
     /// The final response has ended this long after the step began, at the latest.
     Within(Duration),
     /// The size of the body, as received.
@@ -210,14 +210,14 @@ impl Fetch {
         all.extend(
             self.headers.iter().map(|(_, value)| value).chain(&self.basic).chain(self.body.as_deref()),
         );
-        for Listed { urls, headers } in self.listed.iter().flatten() {
+        for AssetGroup { urls, headers } in self.listed.iter().flatten() {
             all.extend(urls.iter().chain(headers.iter().map(|(_, value)| value)));
         }
         for check in &self.checks {
             match check {
                 Check::BodyContains(text) | Check::BodyLacks(text) => all.push(text),
                 Check::Finds(finder) | Check::Misses(finder) => all.extend(finder.templates()),
-                Check::Equals(finder, text) | Check::Holds(finder, text) => {
+                Check::Equals(finder, text) | Check::Contains(finder, text) => {
                     all.extend(finder.templates().chain([text]));
                 }
                 Check::Within(_) | Check::Bytes(_) | Check::HeadBytes(_) | Check::TotalBytes(_) => {}

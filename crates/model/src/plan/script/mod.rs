@@ -8,10 +8,10 @@ mod user_options;
 
 pub use definition::{Crash, Origins, Script};
 pub use fetch::{
-    Check, Extraction, Fetch, Finder, JsonStyle, Listed, Missing, Pick, Sizes, Source, WhichResponses,
+    AssetGroup, Check, Extraction, Fetch, Finder, JsonStyle, Missing, Pick, Sizes, Source, WhichResponses,
 };
 pub use scenario::Scenario;
-pub use step::{Condition, Step, Stop, Think, Turns, fetches_in};
+pub use step::{ChoiceOrder, Condition, Step, Stop, Think, fetches_in};
 pub use user_options::{
-    AssetRules, Belonging, CacheRules, Caching, CssAssets, OnError, UserOptions, Visitors,
+    AssetRules, CacheRules, Caching, CssAssets, OnError, UserOptions, UserState, Visitors,
 };

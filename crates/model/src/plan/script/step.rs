@@ -49,7 +49,7 @@ pub enum Step {
         otherwise: Vec<Step>,
     },
     OneOf {
-        order: Turns,
+        order: ChoiceOrder,
         counter: usize,
         branches: Vec<Vec<Step>>,
     },
@@ -71,7 +71,7 @@ pub enum Step {
 /// A pause.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Think {
-    Even(RangeInclusive<Duration>),
+    Uniform(RangeInclusive<Duration>),
     /// A draw below zero is no pause, unless it is `folded` to its absolute value.
     Normal {
         mean: Duration,
@@ -85,7 +85,7 @@ pub enum Think {
 /// Which of several branches is taken.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Turns {
+pub enum ChoiceOrder {
     #[default]
     Random,
     /// In turn, for all users together.
@@ -170,7 +170,7 @@ impl Think {
     /// For a time that is not known yet, a guess: much depends on whether users think at all.
     fn longest(&self) -> Duration {
         match self {
-            Self::Even(range) => *range.end(),
+            Self::Uniform(range) => *range.end(),
             Self::Normal { mean, deviation, .. } => *mean + *deviation * 3,
             Self::Filled(_) => Duration::from_secs(1),
         }

@@ -11,7 +11,7 @@ pub struct UserOptions {
     #[serde(default)]
     pub cache_rules: CacheRules,
     /// What they discard after each iteration.
-    pub forgets: Vec<Belonging>,
+    pub forgets: Vec<UserState>,
     pub assets: AssetRules,
     pub on_error: OnError,
 }
@@ -40,10 +40,10 @@ pub enum Visitors {
 }
 
 impl Visitors {
-    pub fn forgets(self) -> Vec<Belonging> {
+    pub fn forgets(self) -> Vec<UserState> {
         match self {
-            Self::Uncached => vec![Belonging::Cache],
-            Self::New => vec![Belonging::Cache, Belonging::Cookies, Belonging::Connections],
+            Self::Uncached => vec![UserState::Cache],
+            Self::New => vec![UserState::Cache, UserState::Cookies, UserState::Connections],
             Self::Returning => Vec::new(),
         }
     }
@@ -51,7 +51,7 @@ impl Visitors {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Belonging {
+pub enum UserState {
     Cache,
     /// All but those that its `once` steps left it.
     Cookies,

@@ -29,20 +29,20 @@ pub struct Host {
     pub tcp: Option<Tcp>,
     pub pressure: Option<Pressure>,
     /// About one entry per second. In a long run, adjacent entries are merged to keep it to a few hundred.
-    pub series: Vec<HostMoment>,
+    pub series: Vec<HostSample>,
 }
 
 impl Host {
     /// Whether only timing links a tier to the stack. On the load generator's machine, which the user did not name,
     /// it may be an unrelated program that became busy at the same moment.
-    pub fn only_guesses_at(&self, tier: &Tier) -> bool {
+    pub fn is_guess(&self, tier: &Tier) -> bool {
         self.name == "local" && tier.role != Role::Front && tier.found_by == FoundBy::Inference
     }
 
     /// A tier's name, with its machine if that is remote.
     pub fn name_of(&self, tier: &Tier) -> String {
         match self.runs_generator {
-            true if self.only_guesses_at(tier) => format!("{} (a guess)", tier.name),
+            true if self.is_guess(tier) => format!("{} (a guess)", tier.name),
             true => tier.name.clone(),
             false => format!("{} on {}", tier.name, self.name),
         }
@@ -228,7 +228,7 @@ pub struct Pressure {
 /// A machine during one interval. CPU is in cores.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct HostMoment {
+pub struct HostSample {
     /// Its start, in seconds from the start of the measured time.
     pub at: f64,
     /// Its length.

@@ -32,7 +32,7 @@ impl Stack {
 
     /// The same, without those that may be unrelated to the stack. Only these are added up, compared or blamed.
     pub fn known_tiers(&self) -> impl Iterator<Item = (&Host, &Tier)> {
-        self.tiers().filter(|(host, tier)| !host.only_guesses_at(tier))
+        self.tiers().filter(|(host, tier)| !host.is_guess(tier))
     }
 
     /// The tier that listens on the target's port.

@@ -58,7 +58,7 @@ pub struct Tier {
     /// host: one inside a container begins with `/proc/PID/root`.
     pub log_files: Vec<String>,
     /// One entry for each entry of the host's `series`.
-    pub series: Vec<TierMoment>,
+    pub series: Vec<TierSample>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -231,7 +231,7 @@ pub enum TierEventKind {
 /// A tier during one interval.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct TierMoment {
+pub struct TierSample {
     /// In cores.
     pub cpu: Option<f64>,
     pub processes: Option<u32>,

@@ -17,7 +17,7 @@ const INITIAL_WINDOW_SIZE: u16 = 4;
 const MAX_HEADER_LIST_SIZE: u16 = 6;
 
 /// More answers than this, waiting to be written, mean a server that asks and does not listen.
-const MOST_ANSWERS_WAITING: u32 = 10_000;
+const MAX_ANSWERS_WAITING: u32 = 10_000;
 const LONGEST_DETAIL: usize = 200;
 const BAD_WINDOW: ConnectionError = Violation("an impossible flow-control window");
 
@@ -63,14 +63,14 @@ impl State {
     }
 
     fn apply_settings(&mut self, payload: &[u8]) -> Result<(), ConnectionError> {
-        self.most_streams.get_or_insert(usize::MAX);
+        self.max_streams.get_or_insert(usize::MAX);
         let mut window = self.initial_send_window;
         for &[high, low, value @ ..] in payload.as_chunks::<6>().0 {
             match (u16::from_be_bytes([high, low]), u32::from_be_bytes(value)) {
                 (HEADER_TABLE_SIZE, _) if self.table == ServerTable::Untouched => {
                     self.table = ServerTable::ToEmpty
                 }
-                (MAX_CONCURRENT_STREAMS, most) => self.most_streams = Some(most as usize),
+                (MAX_CONCURRENT_STREAMS, max) => self.max_streams = Some(max as usize),
                 (INITIAL_WINDOW_SIZE, size @ ..=LARGEST_31_BITS) => window = size.into(),
                 (INITIAL_WINDOW_SIZE, _) => return Err(BAD_WINDOW),
                 _ => {}
@@ -97,7 +97,7 @@ impl State {
 
     fn acknowledge(&mut self, kind: u8, payload: &[u8]) -> Result<(), ConnectionError> {
         self.answers_waiting += 1;
-        if self.answers_waiting > MOST_ANSWERS_WAITING {
+        if self.answers_waiting > MAX_ANSWERS_WAITING {
             return Err(ConnectionError::Flood);
         }
         frame::write(&mut self.outbox, kind, ACK, 0, payload);

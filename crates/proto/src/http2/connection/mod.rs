@@ -22,7 +22,7 @@ const DEFAULT_WINDOW: u32 = 65_535;
 /// Our windows. Bodies are handed on as they arrive, so there is never a reason to hold a server back.
 const RECEIVE_WINDOW: u32 = 1 << 30;
 /// Assumed until the server's settings come: the least that the protocol recommends.
-const ASSUMED_MOST_STREAMS: usize = 100;
+const ASSUMED_MAX_STREAMS: usize = 100;
 
 /// Names a request on its connection. It is never used twice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,7 +57,7 @@ struct State {
     streams: FxHashMap<u32, Stream>,
     next_id: u32,
     /// Unknown until the server's first settings.
-    most_streams: Option<usize>,
+    max_streams: Option<usize>,
     going_away: bool,
     goaway_error: Option<ConnectionError>,
     /// Streams that have met their last event and have yet to report it. Until then they can be cancelled.
@@ -124,7 +124,7 @@ impl Connection {
         let state = State {
             streams: FxHashMap::default(),
             next_id: 1,
-            most_streams: None,
+            max_streams: None,
             going_away: false,
             goaway_error: None,
             ended: VecDeque::new(),
@@ -143,7 +143,7 @@ impl Connection {
     }
 
     pub fn can_open(&self) -> bool {
-        !self.is_spent() && self.open_streams() < self.state.most_streams.unwrap_or(ASSUMED_MOST_STREAMS)
+        !self.is_spent() && self.open_streams() < self.state.max_streams.unwrap_or(ASSUMED_MAX_STREAMS)
     }
 
     /// Opens no more streams from now on.
@@ -161,8 +161,8 @@ impl Connection {
     }
 
     /// How many streams the server allows at once, when it has said. It is `usize::MAX` if there is no limit.
-    pub fn most_streams(&self) -> Option<usize> {
-        self.state.most_streams
+    pub fn max_streams(&self) -> Option<usize> {
+        self.state.max_streams
     }
 
     /// Queues a request with this `body`. Its events will carry `tag`. The caller has checked [`Self::can_open`].
@@ -188,8 +188,8 @@ impl Connection {
 
     /// Appends what can be sent now. It takes no more from the bodies once `out` has grown by `most` bytes.
     #[inline]
-    pub fn write(&mut self, out: &mut Vec<u8>, most: usize) {
-        self.state.write(out, most);
+    pub fn write(&mut self, out: &mut Vec<u8>, max: usize) {
+        self.state.write(out, max);
     }
 
     /// Consumes bytes from the front of `input`, up to the next event, and returns it with its request's tag.

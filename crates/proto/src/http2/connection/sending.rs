@@ -11,7 +11,7 @@ use crate::http2::frame::{
 use crate::http2::hpack::EMPTY_THE_TABLE;
 
 /// More requests than this that ended before they were written mean a server that has stopped reading.
-const MOST_ENDED_UNWRITTEN: usize = 1_000;
+const MAX_ENDED_UNWRITTEN: usize = 1_000;
 
 impl State {
     #[inline]
@@ -19,7 +19,7 @@ impl State {
         let id = self.next_id;
         self.next_id += 2;
         self.going_away |=
-            (id - self.first_unwritten) as usize / 2 > self.streams.len() + MOST_ENDED_UNWRITTEN;
+            (id - self.first_unwritten) as usize / 2 > self.streams.len() + MAX_ENDED_UNWRITTEN;
         let window = self.initial_send_window;
         let upload = body.filter(|body| !body.is_empty()).map(|body| Upload { body, sent: 0, window });
         let flags = if upload.is_some() { 0 } else { END_STREAM };
@@ -61,8 +61,8 @@ impl State {
     }
 
     #[inline]
-    pub(super) fn write(&mut self, out: &mut Vec<u8>, most: usize) {
-        let full = out.len().saturating_add(most);
+    pub(super) fn write(&mut self, out: &mut Vec<u8>, max: usize) {
+        let full = out.len().saturating_add(max);
         out.append(&mut self.outbox);
         (self.answers_waiting, self.first_unwritten) = (0, self.next_id);
         while self.send_window > 0

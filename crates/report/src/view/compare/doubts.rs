@@ -62,7 +62,7 @@ fn cache_only<'a>(variants: impl Iterator<Item = (&'a str, &'a Verdict)>) -> Opt
 
 fn is_warning(variant: &Variant, finding: &Finding) -> bool {
     finding.id == FindingId::IgnoredOrGuessed
-        || (variant.verdict.trust != Trust::Good && finding.id.casts_doubt())
+        || (variant.verdict.trust != Trust::Good && finding.id.is_about_trust())
 }
 
 /// The findings that cast doubt on the metrics.

@@ -19,7 +19,7 @@ pub fn headline(crash: &Crash) -> String {
         (1..crash.acknowledged)
             .contains(&crash.unverified)
             .then(|| format!("{} could not be verified", show::count(crash.unverified))),
-        crash.outage_in_words().map(|time| format!("the outage lasted {time}")),
+        crash.outage_text().map(|time| format!("the outage lasted {time}")),
     ];
     join(parts, "; ") + "."
 }
@@ -33,7 +33,7 @@ pub fn tiles(crash: &Crash) -> [Tile; 2] {
     let lost = (crash.kept + crash.lost > 0).then(|| show::count(crash.lost));
     [
         Tile::new("Lost writes", lost, Some(acknowledged)).bad_if(crash.lost > 0),
-        Tile::new("Outage", crash.outage_in_words(), None).bad_if(crash.outage_at_least),
+        Tile::new("Outage", crash.outage_text(), None).bad_if(crash.outage_at_least),
     ]
 }
 
@@ -73,11 +73,11 @@ fn notes(crash: &Crash) -> Fact {
 }
 
 fn outage(crash: &Crash) -> Fact {
-    let text = crash.outage_in_words().map(|time| {
+    let text = crash.outage_text().map(|time| {
         let parts = [
             Some(format!("{time} with no success")),
             crash.outage_at_least.then(|| "the server had not recovered when the load ended".to_owned()),
-            crash.write_outage_in_words().map(|time| format!("{time} with no acknowledged write")),
+            crash.write_outage_text().map(|time| format!("{time} with no acknowledged write")),
         ];
         join(parts, "; ")
     });

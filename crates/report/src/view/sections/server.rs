@@ -45,7 +45,7 @@ fn cost_chart(stack: &Stack) -> Option<Block> {
     stack.known_tiers().nth(1)?;
     let total: f64 = stack.known_tiers().filter_map(|(_, tier)| tier.cpu.us_per_request).sum();
     let bars = stack.tiers().enumerate().filter_map(|(index, (host, tier))| {
-        let us = tier.cpu.us_per_request.filter(|_| !host.only_guesses_at(tier))?;
+        let us = tier.cpu.us_per_request.filter(|_| !host.is_guess(tier))?;
         Some(Bar {
             name: host.name_of(tier),
             remark: if total > 0.0 {
@@ -87,7 +87,7 @@ fn tiers(stack: &Stack) -> Option<Block> {
 fn mark(host: &Host, tier: &Tier) -> &'static str {
     if host.tiers.iter().any(|other| other.talks_to.contains(&tier.name)) {
         "→ "
-    } else if host.only_guesses_at(tier) {
+    } else if host.is_guess(tier) {
         "? "
     } else {
         ""

@@ -94,7 +94,7 @@ fn is_mild(id: FindingId) -> bool {
 
 /// What casts doubt on the metrics, as one clause. Empty when no finding does.
 pub fn doubts<'a>(findings: impl IntoIterator<Item = &'a result::Finding>) -> String {
-    let mut doubts: Vec<_> = findings.into_iter().filter(|finding| finding.id.casts_doubt()).collect();
+    let mut doubts: Vec<_> = findings.into_iter().filter(|finding| finding.id.is_about_trust()).collect();
     if !doubts.iter().all(|doubt| is_mild(doubt.id)) {
         doubts.retain(|doubt| !is_mild(doubt.id));
     }
@@ -109,7 +109,7 @@ pub fn doubts<'a>(findings: impl IntoIterator<Item = &'a result::Finding>) -> St
 
 /// The headline of an invalid result. It has no rate, because that would be quoted without the warning.
 pub fn invalid_headline(what: &str, verdict: &Verdict) -> String {
-    let worst = doubts(verdict.findings.iter().find(|finding| finding.id.casts_doubt()));
+    let worst = doubts(verdict.findings.iter().find(|finding| finding.id.is_about_trust()));
     join([Some(format!("{what} did not measure the server")), Some(worst)], ": ") + "."
 }
 
@@ -220,7 +220,7 @@ pub fn findings(verdict: &Verdict) -> Option<Block> {
 pub fn finding(finding: &result::Finding, verdict: &Verdict) -> Finding {
     let (id, subject) = (finding.id, finding.subject.as_deref());
     let is_bottleneck = Some(id) == verdict.bottleneck && id != FindingId::TooLittleLoad;
-    let is_warning = id.casts_doubt() && !is_mild(id) && verdict.trust != Trust::Good;
+    let is_warning = id.is_about_trust() && !is_mild(id) && verdict.trust != Trust::Good;
     let name = join([Some(id.to_string()), subject.map(|subject| format!("({subject})"))], " ");
     let meaning = meaning(id, subject);
     Finding {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::io;
 
 use network::NetworkCounters;
-use plimsoll_model::result::HostMoment;
+use plimsoll_model::result::HostSample;
 use system::SystemCounters;
 
 use super::interface::{Context, Interval, Probe, Summary};
@@ -27,11 +27,11 @@ impl HostProbe {
         let mut probe = Self::default();
         probe.track_new(cx)?;
         probe.sample(cx)?;
-        probe.record(cx.topology, 0.0, &mut HostMoment::default());
+        probe.record(cx.topology, 0.0, &mut HostSample::default());
         Ok(probe)
     }
 
-    fn record(&mut self, topology: &Topology, seconds: f64, moment: &mut HostMoment) {
+    fn record(&mut self, topology: &Topology, seconds: f64, moment: &mut HostSample) {
         let (of_networks, of_system) = self.texts.split_at(self.networks.len() * network::FILES.len());
         let networks = self.networks.values_mut().zip(of_networks.chunks(network::FILES.len()));
         // Between two namespaces of one machine, the same bytes pass both ends of a link.

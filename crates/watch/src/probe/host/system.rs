@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use plimsoll_model::result::{Core, Disk, Host, HostCpu, HostMemory, HostMoment, Pressure};
+use plimsoll_model::result::{Core, Disk, Host, HostCpu, HostMemory, HostSample, Pressure};
 
 use crate::procfs::host::{self, CoreTicks, DiskCounts};
 use crate::procfs::{MIN_SECONDS_FOR_TICKS, TICKS_PER_SECOND, bytes_of};
@@ -36,7 +36,7 @@ impl SystemCounters {
         system: &SystemInfo,
         texts: &[Option<String>],
         seconds: f64,
-        moment: &mut HostMoment,
+        moment: &mut HostSample,
     ) {
         let [stat, meminfo, loadavg, vmstat, diskstats, pressure @ ..]: [&str; FILES.len()] =
             std::array::from_fn(|at| texts[at].as_deref().unwrap_or_default());
@@ -147,7 +147,7 @@ mod tests {
 
     fn recorded(first: [&str; 8], last: [&str; 8], seconds: f64) -> Host {
         let system = SystemInfo { page_bytes: 4096, ..SystemInfo::default() };
-        let (mut counters, mut moment, mut host) = <(SystemCounters, HostMoment, Host)>::default();
+        let (mut counters, mut moment, mut host) = <(SystemCounters, HostSample, Host)>::default();
         counters.record(&system, &first.map(|text| Some(text.to_owned())), 0.0, &mut moment);
         counters.record(&system, &last.map(|text| Some(text.to_owned())), seconds, &mut moment);
         counters.report(&system, seconds, &mut host);

@@ -17,7 +17,7 @@ use super::users::PlanUsers;
 
 /// How long the load waits for users that it may not need.
 const TIME_FOR_SPARE_USERS: Nanos = 10 * SECOND;
-const MOST_AT_ONCE: u64 = 4_096;
+const MAX_AT_ONCE: u64 = 4_096;
 const PROGRESS_INTERVAL: Nanos = SECOND / 10;
 
 /// Makes the logins that are wanted, for as long as `go_on` says so. The sessions are left with the program.
@@ -27,7 +27,7 @@ pub(super) fn log_in<'p>(
     planned: Vec<PlannedLogin>,
     go_on: &mut dyn FnMut(LoginProgress) -> bool,
 ) -> LoggedIn {
-    let pacer = LoginPacer::new(thread.most_users().clamp(1, MOST_AT_ONCE) as usize);
+    let pacer = LoginPacer::new(thread.max_users().clamp(1, MAX_AT_ONCE) as usize);
     let mut queue = Queue { waiting: planned.into(), again: Vec::new(), pacer, done: 0 };
     // Each of the thread's users stands for one virtual user after another.
     let (mut free, mut running, mut report_at) = (Vec::new(), 0, 0);

@@ -15,7 +15,7 @@ const LONGEST_PAUSE: Nanos = 2 * SECOND;
 const FIRST_GIVE_UP_AFTER: Nanos = SECOND / 2;
 const GIVE_UP_AFTER: Nanos = 15 * SECOND;
 /// So that one bad account does not end them.
-const FEWEST_FAILURES: u32 = 3;
+const MIN_FAILURES: u32 = 3;
 /// Unless that one kept them waiting this long.
 const LONG_FAILURE: Nanos = 5 * SECOND;
 
@@ -73,6 +73,6 @@ impl LoginPacer {
         self.failures += 1;
         let (since, limit) =
             self.last_success.map_or((now, FIRST_GIVE_UP_AFTER), |at| (now - at, GIVE_UP_AFTER));
-        self.has_given_up |= since > limit && (self.failures >= FEWEST_FAILURES || since > LONG_FAILURE);
+        self.has_given_up |= since > limit && (self.failures >= MIN_FAILURES || since > LONG_FAILURE);
     }
 }

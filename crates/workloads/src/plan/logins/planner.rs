@@ -10,7 +10,7 @@ use plimsoll_scenario::{Login, Program};
 /// Users whom a ramp brings in later than this log in when they come, or their sessions might have expired.
 const HORIZON: Duration = Duration::from_secs(600);
 /// An open load has users for iterations that wait this long for the server, however quick its logins are.
-const LEAST_WAIT: f64 = 0.1;
+const MIN_WAIT: f64 = 0.1;
 const LONGEST_WAIT: f64 = 2.0;
 
 /// One login that may be made before the load.
@@ -37,7 +37,7 @@ impl Demand {
     /// iterations that take twice as long as a login.
     fn users(self, login_seconds: f64) -> u64 {
         let Self::ForRate { per_second, think_seconds, threads } = self else { return u64::MAX };
-        let wait = (LEAST_WAIT + 2.0 * login_seconds).min(LONGEST_WAIT);
+        let wait = (MIN_WAIT + 2.0 * login_seconds).min(LONGEST_WAIT);
         Load::users_for(per_second, think_seconds + wait).max(threads).into()
     }
 }
@@ -87,22 +87,22 @@ impl Planner<'_> {
         let (load, per_slot) = (&one.load, u64::from(self.config.users_per_slot));
         let scenarios =
             || one.scenarios.iter().map(|(index, weight)| (*index, *weight, self.program.scenario(*index)));
-        let (demand, most_users) = match load.model {
+        let (demand, max_users) = match load.model {
             LoadModel::Closed => (Demand::All, load.peak_within(HORIZON).ceil() as u64 * per_slot),
-            LoadModel::Open { most_connections, .. } if self.is_trial || load.rotates_users => {
-                (Demand::All, u64::from(most_connections) * per_slot)
+            LoadModel::Open { max_connections, .. } if self.is_trial || load.rotates_users => {
+                (Demand::All, u64::from(max_connections) * per_slot)
             }
-            LoadModel::Open { most_connections, .. } => {
+            LoadModel::Open { max_connections, .. } => {
                 let think = scenarios().map(|(.., scenario)| scenario.think_before_last_request()).max();
                 let (per_second, think_seconds) =
                     (load.peak_within(HORIZON), think.unwrap_or_default().as_secs_f64());
                 let demand = Demand::ForRate { per_second, think_seconds, threads };
-                (demand, demand.users(f64::MAX).min(u64::from(most_connections) * per_slot))
+                (demand, demand.users(f64::MAX).min(u64::from(max_connections) * per_slot))
             }
         };
-        let iterations = most_iterations(load, most_users, scenarios().map(|(.., scenario)| scenario));
+        let iterations = max_iterations(load, max_users, scenarios().map(|(.., scenario)| scenario));
         let (users, weights) =
-            (most_users.min(iterations as u64), scenarios().map(|(_, weight, _)| weight).sum::<f64>());
+            (max_users.min(iterations as u64), scenarios().map(|(_, weight, _)| weight).sum::<f64>());
         let plan = |(index, weight, scenario): (usize, f64, &Scenario)| {
             // Few users will ever come to a rare scenario in a short run, and there is no telling which.
             let is_rare =
@@ -116,7 +116,7 @@ impl Planner<'_> {
 }
 
 /// An upper bound, which may be infinite.
-fn most_iterations<'a>(load: &Load, users: u64, scenarios: impl Iterator<Item = &'a Scenario>) -> f64 {
+fn max_iterations<'a>(load: &Load, users: u64, scenarios: impl Iterator<Item = &'a Scenario>) -> f64 {
     let seconds = load.duration.map_or(f64::INFINITY, |duration| (load.warmup + duration).as_secs_f64());
     let in_the_time = match load.model {
         LoadModel::Open { .. } => (load.peak() * seconds).ceil(),

@@ -3,12 +3,12 @@
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::template::{Function, Part, Template, Value};
 
-use crate::plan::context::LARGEST_BODY;
+use crate::plan::context::MAX_BODY_BYTES;
 use crate::plan::read::scope::Scope;
 use crate::plan::read::template::of_part;
 
 pub(super) fn file(scope: &Scope, path: &str) -> Result<Template, Invalid> {
-    Ok(of_part(Part::Bytes((scope.files)(path, LARGEST_BODY)?), ""))
+    Ok(of_part(Part::Bytes((scope.files)(path, MAX_BODY_BYTES)?), ""))
 }
 
 pub(super) fn media_type(path: &str) -> &'static str {

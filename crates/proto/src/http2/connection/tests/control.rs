@@ -63,7 +63,7 @@ fn the_servers_limit_on_streams_is_kept() {
     while connection.can_open() {
         connection.request(GET);
     }
-    assert_eq!((connection.open_streams(), connection.most_streams()), (100, None));
+    assert_eq!((connection.open_streams(), connection.max_streams()), (100, None));
     connection.feed(&frame(SETTINGS, 0, 0, &[])).unwrap();
     assert!(connection.can_open());
     connection.feed(&setting(3, 100)).unwrap();

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use crate::report::{Interval, Report};
 
-pub struct Relay {
+pub struct ReportMerger {
     running: usize,
     /// By second, those that not every thread has reported yet.
     held: BTreeMap<u64, Vec<Interval>>,
 }
 
-impl Relay {
+impl ReportMerger {
     pub fn new(threads: usize) -> Self {
         Self { running: threads, held: BTreeMap::new() }
     }

@@ -3,7 +3,7 @@
 use plimsoll_model::result::{EndedBy, Measurement, Negotiated, Warmup};
 
 use crate::clock::{Nanos, seconds};
-use crate::report::{Ending, RequestStats, negotiated};
+use crate::report::{FinalReport, RequestStats, negotiated};
 
 /// When threads end for different reasons, the first of these is the run's.
 const MOST_SERIOUS_FIRST: [EndedBy; 5] =
@@ -11,7 +11,7 @@ const MOST_SERIOUS_FIRST: [EndedBy; 5] =
 
 /// Each ending is merged on arrival, since a distributed run may have thousands.
 #[derive(Default)]
-pub(super) struct Endings {
+pub(super) struct FinalReports {
     pub last_at: Nanos,
     /// The first that was reported.
     pub fault: Option<String>,
@@ -25,8 +25,8 @@ pub(super) struct Endings {
     negotiated: Negotiated,
 }
 
-impl Endings {
-    pub fn add(&mut self, ending: Ending) {
+impl FinalReports {
+    pub fn add(&mut self, ending: FinalReport) {
         self.last_at = self.last_at.max(ending.at);
         self.fault = self.fault.take().or(ending.fault);
         self.reasons.push(ending.by);
