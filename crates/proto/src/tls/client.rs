@@ -1,18 +1,16 @@
 //! What is set up once: whom to trust, who we are, and what to offer.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use rustls::client::{ResolvesClientCert, Resumption};
+use rustls::client::Resumption;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{
-    ClientConfig, ClientConnection, InconsistentKeys, SignatureScheme, SupportedCipherSuite, version,
-};
+use rustls::{ClientConfig, ClientConnection, InconsistentKeys, SupportedCipherSuite, version};
 
 use super::algorithms::provider;
+use super::identity::Identity;
 use super::session::{Session, SessionError};
 use super::tickets::Tickets;
 use super::verify::Verifier;
@@ -112,37 +110,12 @@ impl Config {
         rustls.resumption = Resumption::store(Arc::new(Tickets::new(self.resume)));
         // Every ticket counts a reference to these two, so threads would contend for common ones.
         rustls.dangerous().set_certificate_verifier(Arc::new(self.verifier.clone()));
-        let identity = Arc::new(Identity { given: rustls.client_auth_cert_resolver, missed: false.into() });
+        let identity = Arc::new(Identity::new(rustls.client_auth_cert_resolver));
         rustls.client_auth_cert_resolver = identity.clone();
         let client = Client { rustls: Arc::new(rustls), name: self.name.clone(), identity };
         // The first hello on a thread seeds its random numbers, which no sample should pay for.
         drop(client.begin());
         client
-    }
-}
-
-/// The client certificate, if there is one, under a reference count of one thread's own.
-#[derive(Debug)]
-pub(super) struct Identity {
-    given: Arc<dyn ResolvesClientCert>,
-    missed: AtomicBool,
-}
-
-impl Identity {
-    /// Whether a server has asked for it in vain.
-    pub fn was_missed(&self) -> bool {
-        self.missed.load(Ordering::Relaxed)
-    }
-}
-
-impl ResolvesClientCert for Identity {
-    fn resolve(&self, authorities: &[&[u8]], schemes: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
-        self.missed.store(!self.has_certs(), Ordering::Relaxed);
-        self.given.resolve(authorities, schemes)
-    }
-
-    fn has_certs(&self) -> bool {
-        self.given.has_certs()
     }
 }
 

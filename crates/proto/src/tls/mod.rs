@@ -4,6 +4,7 @@ mod algorithms;
 mod certificate;
 mod client;
 mod explain;
+mod identity;
 mod session;
 mod tickets;
 mod verify;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustls::{ClientConnection, Error, HandshakeKind, ProtocolVersion};
 
-use super::client::Identity;
 use super::explain::{Stage, explain};
+use super::identity::Identity;
 
 #[derive(Debug)]
 pub struct Session(ClientConnection, Arc<Identity>);

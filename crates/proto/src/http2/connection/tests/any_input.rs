@@ -1,5 +1,7 @@
 //! Seeded tests over many responses, framings and splits.
 
+use std::collections::VecDeque;
+
 use fastrand::Rng;
 
 use super::*;

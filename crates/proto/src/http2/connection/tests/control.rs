@@ -54,7 +54,7 @@ fn resets_from_either_side_leave_nothing_behind() {
         }
         assert_eq!(connection.uploaded(), 0);
     }
-    assert!(connection.state.streams.capacity() < 16 && connection.state.uploads.is_empty());
+    assert!(connection.streams.open.capacity() < 16 && connection.sender.uploads.is_empty());
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn the_servers_limit_on_streams_is_kept() {
 #[test]
 fn the_last_stream_id_spends_the_connection() {
     let mut connection = Connection::with_requests(0);
-    connection.state.next_id = LARGEST_31_BITS;
+    connection.streams.next_id = LARGEST_31_BITS;
     let StreamId(id) = connection.request(GET);
     assert!(connection.is_spent());
     assert_eq!(connection.feed(&headers(id, END_STREAM, OK)).unwrap().len(), 2);

@@ -4,8 +4,10 @@ mod any_input;
 mod control;
 mod responses;
 
+use super::sender::RECEIVE_WINDOW;
 use super::*;
-use crate::http1::Request;
+use crate::http1::{Head, Request};
+use crate::http2::StreamError;
 use crate::http2::frame::*;
 use crate::http2::tests::{GET, block, frame, headers};
 
@@ -44,7 +46,7 @@ impl Connection {
 
     fn request(&mut self, request: Request) -> StreamId {
         let body = request.body.map(|body| Arc::new(body.to_vec()));
-        self.open(self.state.next_id, &EncodedRequest::http2(&request, None, false).unwrap(), body)
+        self.open(self.streams.next_id, &EncodedRequest::http2(&request, None, false).unwrap(), body)
     }
 
     fn feed(&mut self, bytes: &[u8]) -> Result<Vec<(u32, Seen)>, ConnectionError> {
