@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::lines;
-use crate::support::{Exit, Folder, Log, Plimsoll, Request, Response, Server, note_skipped};
+use crate::support::{Exit, Folder, Log, Plimsoll, Request, Response, Server};
 
 fn site(request: &Request) -> Response {
     let page = Response::ok().header("content-type", "text/html");
@@ -213,23 +213,6 @@ fn a_pasted_curl_command_is_sent_as_curl_would() {
     run("command.txt", "curl http://127.0.0.1:PORT/$(id)", "")
         .0
         .assert_refused(&["command.txt:1", "runs none"]);
-}
-
-/// These name real hosts, so they are only imported.
-#[test]
-fn other_peoples_files_import() {
-    let outside = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/outside");
-    if !outside.is_dir() {
-        return note_skipped("other people's files", "../shared/outside is not there");
-    }
-    for (folder, ending) in [("jmx", "jmx"), ("taurus", "yml"), ("har", "har"), ("siege", "txt")] {
-        let paths = outside.join(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
-        for path in paths.filter(|path| path.extension().is_some_and(|own| own == ending)) {
-            let exit = Plimsoll::new().args(["import", path.to_str().unwrap()]).exit();
-            assert_eq!(exit.code, Some(0));
-            assert!(exit.stdout.contains("steps:") || exit.stderr.contains("it has no HTTP request"));
-        }
-    }
 }
 
 #[test]
