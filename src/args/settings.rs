@@ -24,7 +24,7 @@ pub struct SettingsArgs<R: FromStr<Err = Invalid> + Clone + Send + Sync + 'stati
     #[arg(long, value_enum, default_value = "auto")]
     io: IoChoice,
 
-    /// A threshold; exit with 1 unless it is met: 'p99<200ms', 'errors<0.1%', 'rate>1000', 'trusted', 'STEP: p95<1s',
+    /// Exit with 1 unless this requirement is met: 'p99<200ms', 'errors<0.1%', 'rate>1000', 'trusted', 'STEP: p95<1s',
     /// 'status(5xx)<5% over 10s else stop'; repeatable
     #[arg(long = "require", value_name = "CONDITION", help_heading = "Result")]
     pub requirements: Vec<R>,

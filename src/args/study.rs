@@ -28,10 +28,10 @@ fn help(text: &'static str) -> impl FnOnce(Arg) -> Arg {
 #[command(
     mut_arg("connections", help("The limit on open connections [default: 1000]")),
     mut_arg("rate", help("The first rate to try [default: 10]")),
-    mut_arg("trial", help("The length of a trial near the limit [default: 3s]")),
-    mut_arg("duration", help("The length of the run that confirms the answer [default: three trials]")),
+    mut_arg("trial", help("The length of a trial near the capacity [default: 3s]")),
+    mut_arg("duration", help("The length of the trial that confirms the answer [default: 3 × --trial]")),
     mut_arg("requests", |arg| arg.hide(true)),
-    mut_arg("requirements", help("A threshold that the rate must meet; repeatable [default: 'p99<1s' and 'errors<1%']"))
+    mut_arg("requirements", help("A requirement for each tested rate; repeatable [default: 'p99<1s' and 'errors<1%']"))
 )]
 pub struct CapacityArgs {
     /// An http:// or https:// URL, or a plan
@@ -59,7 +59,7 @@ pub struct CapacityArgs {
 #[command(
     mut_arg(
         "connections",
-        help("The virtual users at each step: 1,2,4,8 [default: auto]. With a rate: the connection limit")
+        help("The virtual users at each level: 1,2,4,8 [default: auto]. With a rate: the connection limit")
     ),
     mut_arg("rate", help("Sweep over rates instead: 100,200,400 or auto")),
     mut_arg("trial", help("The length of each trial [default: 2s, or more where responses are slow]")),
@@ -70,7 +70,7 @@ pub struct SweepArgs {
     pub target: String,
     #[command(flatten)]
     pub trials: TrialArgs,
-    /// How many times to measure each step
+    /// How many times to measure each level
     #[arg(long, value_name = "N", default_value = "3", value_parser = trials::repeats, help_heading = "Load")]
     pub repeats: u32,
     #[command(flatten)]
@@ -98,12 +98,12 @@ pub struct SweepArgs {
         "trial",
         help("The length of a trial [default: 1s in a search, 2s in a sweep, 5s at a fixed load]")
     ),
-    mut_arg("duration", help("The same as --trial; in a search, the length of the run that confirms it")),
-    mut_arg("warmup", help("Light load before each variant's turn, not counted [default: 1s]")),
+    mut_arg("duration", help("The same as --trial; in a search, the length of the confirming trial")),
+    mut_arg("warmup", help("Light load before each run of a variant, not counted [default: 1s]")),
     mut_arg(
         "requirements",
         help(
-            "A threshold as for run, or one relative to the baseline: 'not-slower', 'rate>-5%', 'p99<+10%'; repeatable"
+            "A requirement as for run, or relative to the baseline: 'not-slower', 'rate>-5%', 'p99<+10%'; repeatable"
         )
     )
 )]
@@ -116,7 +116,7 @@ pub struct CompareArgs {
     /// How many times to measure each variant [default: 6]
     #[arg(long, value_name = "N", value_parser = trials::repeats, help_heading = "Comparison")]
     pub repeats: Option<u32>,
-    /// The longest wait before each turn for the machine to be idle and cool again [default: 10s]
+    /// The longest wait before each run for the machine to be idle and cool again [default: 10s]
     #[arg(long, value_name = "TIME", value_parser = units::duration, help_heading = "Comparison")]
     pub cooldown: Option<Duration>,
     /// For saved results with one run for each variant: the standard deviation between identical runs [default: 15%]
@@ -146,7 +146,7 @@ pub struct VariantArgs {
 }
 
 impl VariantArgs {
-    /// What each turn of the variant does. Without a `measure` from the experiment, the load options decide.
+    /// What each run of the variant does. Without a `measure` from the experiment, the load options decide.
     pub fn method(
         &self,
         measure: Option<Measure>,

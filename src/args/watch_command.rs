@@ -28,7 +28,7 @@ pub struct WatchCommandArgs {
     #[command(flatten)]
     pub watch: WatchArgs,
 
-    /// A threshold; exit with 1 unless it is met: 'trusted' or, with an access log, 'errors<0.1%' or 'rate>1000'; repeatable
+    /// Exit with 1 unless this requirement is met: 'trusted' or, with an access log, 'errors<0.1%' or 'rate>1000'; repeatable
     #[arg(long = "require", value_name = "CONDITION", help_heading = "Result")]
     pub requirements: Vec<Requirement>,
 

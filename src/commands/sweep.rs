@@ -20,7 +20,7 @@ pub fn sweep(context: &Context, args: &SweepArgs) -> Result<Outcome, Invalid> {
     let over =
         if sweep.first_step().is_some_and(|step| step.connections().is_some()) { "users" } else { "rates" };
     let goal =
-        format!("Sweeping over {over}, with {} at each step", show::counted(args.repeats.into(), "trial"));
+        format!("Sweeping over {over}, with {} at each level", show::counted(args.repeats.into(), "trial"));
     let subject = Subject::single(plan, shape, settings, sweep.is_unbounded());
     signals::catch(context);
     let study = Study::of(context, subject, sweep, &args.study.options())?;

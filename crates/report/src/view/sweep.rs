@@ -70,9 +70,9 @@ fn headline(result: &SweepResult) -> String {
     let sweep = &result.sweep;
     let shape = match (sweep.peak.zip(peak_rate(result)), sweep.knee) {
         (None, _) if sweep.steps.is_empty() => {
-            return "The sweep ended before any step was measured.".to_owned();
+            return "The sweep ended before any load level was measured.".to_owned();
         }
-        (None, _) => return "No request succeeded at any step.".to_owned(),
+        (None, _) => return "No request succeeded at any load level.".to_owned(),
         _ if !result.verdict.is_valid() => return verdict::invalid_headline("This sweep", &result.verdict),
         (Some((_, rate)), Some(knee)) => format!("Throughput levels off at {knee} and peaks at {rate}"),
         (Some((peak, rate)), None) => format!("Throughput reaches {rate} at {peak} and has not levelled off"),
@@ -158,7 +158,7 @@ fn summary(result: &SweepResult) -> Option<Block> {
         ]);
     };
     let knee =
-        sweep.knee.map_or("not reached: throughput does not level off at any step".to_owned(), |knee| {
+        sweep.knee.map_or("not reached: throughput does not level off at any load".to_owned(), |knee| {
             let rate = metrics_at(sweep, knee).and_then(|metrics| metrics.ok_per_second);
             let rate = rate.map(|rate| format::rate(rate, load_unit(result.setup.as_ref())));
             join([Some(knee.to_string()), rate], ", with ")

@@ -59,7 +59,7 @@ fn conditions(variant: &Variant) -> Vec<(&'static str, String)> {
         }
         Measured::Sweep => {
             let steps = variant.runs.first().and_then(|run| run.sweep.as_ref()).map(|sweep| &sweep.steps);
-            ("highest step", or_none(steps.and_then(|steps| Some(steps.last()?.load.to_string()))))
+            ("highest level", or_none(steps.and_then(|steps| Some(steps.last()?.load.to_string()))))
         }
     });
     all

@@ -96,7 +96,7 @@ fn notes(result: &CompareResult, comparison: &Comparison) -> [Option<String>; 2]
     let load = match comparison.common_step {
         Some(load) => {
             let variant = quoted(&comparison.variant);
-            Some(format!("for {variant}, latency and costs are compared at {load}, a step of both sweeps"))
+            Some(format!("for {variant}, latency and costs are compared at {load}, a level of both sweeps"))
         }
         None if both_kept_up(result, comparison) => {
             Some("the rate was fixed, so compare the latency".to_owned())
