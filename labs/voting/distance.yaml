@@ -1,5 +1,5 @@
-# 50 users who each wait 32 ms for the network can send 1,562 requests a second at most, however fast the server is.
-# lab.sh runs this as it stands, and again as a sweep over more users.
+# 50 users who each wait 32 ms for the network can send 1,562 req/s at most, however fast the server is.
+# lab.sh runs this unchanged, and again as a sweep over more users.
 name: How much faster is the stub, seen from 32 ms away?
 target: http://10.0.0.2:8080/
 start: ip netns exec far servers/start
