@@ -65,6 +65,12 @@ pub fn bytes(bytes: f64) -> String {
     format!("{} TB", number(value))
 }
 
+/// Only for our own text: a program's name keeps its case.
+pub fn capitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().map(|first| first.to_uppercase().chain(chars).collect()).unwrap_or_default()
+}
+
 /// Text from a user or a server, made safe for one line of a terminal: control characters and those that
 /// reorder text are written as escapes.
 pub fn printable(text: &str) -> String {

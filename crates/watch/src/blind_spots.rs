@@ -20,7 +20,7 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
     };
     let no_proc = (!topology.has_processes()).then(|| "it has no /proc".to_owned());
     if let Some(cause) = no_proc.or(error.map(|error| error.to_string())) {
-        let remedy = "watching needs Linux, and a few spare descriptors".to_owned();
+        let remedy = "check that the machine runs Linux, and has a few spare file descriptors".to_owned();
         add(BlindSpotKind::Host, format!("the machine could not be read: {cause}"), remedy);
     }
     let name_it = format!("{as_root}, or name it with --watch NAME");
@@ -42,12 +42,12 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
         add(
             BlindSpotKind::Server,
             reason,
-            "if the port is forwarded, name the server with --watch NAME".to_owned(),
+            "name the server with --watch NAME, if the port is forwarded".to_owned(),
         );
     }
     for program in topology.programs.iter().filter(|program| program.hidden) {
         let reason = format!(
-            "the open files of {} may not be read, which hides its backends, logs and memory",
+            "the open files of {} cannot be read by this user, which hides its backends, logs and memory",
             program.name
         );
         add(BlindSpotKind::Descriptors, reason, as_root.to_owned());

@@ -66,7 +66,7 @@ pub fn limit(run: &Measurement) -> Option<Alarm> {
         "{} failed in the load generator, not at the server: {cause}.",
         show::counted(count, "request")
     );
-    Some(Alarm::doubt(FindingId::GeneratorLimit, evidence, format!("To fix this, {remedy}.")).about(PLIMSOLL))
+    Some(Alarm::doubt(FindingId::GeneratorLimit, evidence, show::capitalised(remedy) + ".").about(PLIMSOLL))
 }
 
 /// plimsoll closed the connections of users in think time, to stay within its limit on file descriptors.

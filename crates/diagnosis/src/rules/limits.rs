@@ -124,7 +124,7 @@ pub fn backend_queue_overflow(observed: &Observation) -> Option<Alarm> {
         }
         None => return None,
     };
-    let name = full.or_else(|| unix_sockets().next()).map_or("the back end", |(tier, _)| &tier.name);
+    let name = full.or_else(|| unix_sockets().next()).map_or("the backend", |(tier, _)| &tier.name);
     Some(overflow(name, format!("The listen queue of {name} was full: {evidence}.")))
 }
 

@@ -109,9 +109,9 @@ pub fn unknown_queue(run: &Measurement, observed: &Observation) -> Option<Alarm>
     let evidence =
         format!("Requests queue, and the cause is not known: {queue}. More load will only add latency.");
     let advice = match run.stack.as_ref().map(|stack| stack.unseen.first()) {
-        None => "Turn watching on to find the cause.".to_owned(),
+        None => "Leave out --watch none, so that the cause can be found.".to_owned(),
         Some(Some(blind_spot)) if observed.cpu.has_headroom.is_none() => {
-            format!("To find the cause, {}.", blind_spot.remedy)
+            format!("{}. That may show the cause.", show::capitalised(&blind_spot.remedy))
         }
         _ => "Run it for longer, or use plimsoll sweep: nothing that was watched is clearly saturated or clearly idle."
             .to_owned(),

@@ -67,7 +67,7 @@ fn label_name(tag: &str) -> String {
 pub fn metrics(earlier: &Totals, running: Option<&Measurement>) -> String {
     let (mut page, mut totals) = (Page::default(), earlier.clone());
     running.into_iter().for_each(|run| totals.add(run));
-    page.one("requests_sent_total", "counter", "Requests begun.", totals.sent);
+    page.one("requests_sent_total", "counter", "Requests sent.", totals.sent);
     page.one("requests_ok_total", "counter", "Requests that succeeded.", totals.ok);
     page.one(
         "requests_failed_total",
@@ -94,8 +94,8 @@ pub fn metrics(earlier: &Totals, running: Option<&Measurement>) -> String {
     }
     page.one("measuring", "gauge", "1 while a run is measured.", u8::from(running.is_some()));
     if let Some((run, second)) = running.and_then(|run| Some((run, run.series.last()?))) {
-        page.one("requests_in_flight", "gauge", "Requests begun and not ended.", second.in_flight);
-        page.one("requests_overdue", "gauge", "Requests due and not begun.", second.backlog);
+        page.one("requests_in_flight", "gauge", "Requests sent and not yet finished.", second.in_flight);
+        page.one("requests_overdue", "gauge", "Requests due and not yet sent.", second.backlog);
         page.one("connections", "gauge", "Connections open.", second.connections);
         if let Some(cores) = second.generator_cpu {
             page.one("generator_cpu_cores", "gauge", "CPU of the generator's busiest thread.", cores);

@@ -96,12 +96,6 @@ pub fn quoted(name: &str) -> String {
     format!("\"{name}\"")
 }
 
-/// Only for our own text: a program's name keeps its case.
-pub fn capitalised(text: &str) -> String {
-    let mut chars = text.chars();
-    chars.next().map(|first| first.to_uppercase().chain(chars).collect()).unwrap_or_default()
-}
-
 /// Each item once, in the order first seen.
 pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = Vec::new();

@@ -130,7 +130,7 @@ pub fn not_delivered(
     let server_kept_up = run.service_ms.mean? <= 1.2 * unloaded_ms?;
     if server_kept_up && 2 * run.generator.waited_for_connection > Iterations::of(run).started {
         let allowed = show::counted(run.setup.load.connections.into(), "connection");
-        return because(format!("the {allowed} allowed could carry no more; raise --connections"));
+        return because(format!("the limit of {allowed} was reached; raise --connections"));
     }
     None
 }

@@ -102,7 +102,7 @@ pub fn table(run: &Measurement) -> Option<Block> {
         rows.into_iter().flatten().chain(phases(run).map(|(name, times)| (name, Latency::exact(times))));
     let rows: Vec<_> = rows.filter(|(_, latency)| latency.times.count > 0).collect();
     let first = [
-        Column::text("", &rows, |(name, _)| Some(format::capitalised(name))),
+        Column::text("", &rows, |(name, _)| Some(show::capitalised(name))),
         Column::numeric("Samples", &rows, |(_, latency)| Some(show::count(latency.times.count))),
     ];
     let statistics = ["mean", "p50", "p90", "p95", "p99", "p99.9", "max"]

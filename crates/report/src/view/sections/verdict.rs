@@ -4,7 +4,7 @@ use plimsoll_model::result::{self, FindingId, Generator, Judgement, Trust, Verdi
 use plimsoll_model::show;
 
 use crate::document::{Block, Fact, Finding, Section, Tile, Tone};
-use crate::view::format::{capitalised, distinct, join, list, truncated};
+use crate::view::format::{distinct, join, list, truncated};
 
 /// A limit is a noun phrase, so that it can follow "limited by". A doubt is a clause.
 fn meaning(id: FindingId, subject: Option<&str>) -> String {
@@ -225,7 +225,7 @@ pub fn finding(finding: &result::Finding, verdict: &Verdict) -> Finding {
     let meaning = meaning(id, subject);
     Finding {
         name: if finding.confirmed { name + ", confirmed" } else { name },
-        title: if is_bottleneck { format!("Bottleneck: {meaning}") } else { capitalised(&meaning) },
+        title: if is_bottleneck { format!("Bottleneck: {meaning}") } else { show::capitalised(&meaning) },
         tone: if is_warning { Tone::Warning } else { Tone::Plain },
         evidence: finding.evidence.clone(),
         advice: finding.advice.clone(),
