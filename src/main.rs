@@ -8,7 +8,6 @@ mod exports;
 mod live;
 mod outcome;
 mod output;
-mod progress;
 mod signals;
 mod terminal;
 mod verbose;

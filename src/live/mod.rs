@@ -20,10 +20,12 @@ use painter::Painter;
 use plimsoll_engine::{LoginProgress, Observer};
 use plimsoll_model::plan::Load;
 use plimsoll_model::requirement::{self, Requirement};
-use plimsoll_model::result::{ErrorKind, Measurement, Requests, RunResult, Second, Setup};
+use plimsoll_model::result::{ErrorKind, Measurement, Requests, Second};
 use plimsoll_model::secrets::mask;
 use plimsoll_model::show;
 use plimsoll_report::prometheus::{self, Totals};
+use plimsoll_report::text;
+use plimsoll_runner::{Event, Progress};
 use state::State;
 
 use crate::console::{self, Console};
@@ -76,24 +78,6 @@ impl Live {
         self.painter.iter().for_each(Painter::repaint);
     }
 
-    /// A run is about to start.
-    pub fn run_started(&mut self, setup: &Setup) {
-        self.update(|state| state.run_started(setup));
-    }
-
-    /// A run of a study has been measured and judged.
-    pub fn run_ended(&mut self, result: &RunResult) {
-        self.totals.add(&result.measurement);
-        self.publish(None);
-        self.update(|state| state.run_ended(result));
-    }
-
-    /// A trial of `sent` seconds has ended, and `left` seconds of load remain. The study ends within `limit`.
-    pub fn estimate(&mut self, sent: f64, left: f64, limit: Duration) {
-        self.eta.iter_mut().for_each(|eta| eta.update(sent, left, limit));
-        self.show_eta(0.0);
-    }
-
     fn show_eta(&self, into_trial: f64) {
         if let Some(eta) = &self.eta {
             self.update(|state| {
@@ -102,12 +86,12 @@ impl Live {
         }
     }
 
-    pub fn set_status(&mut self, status: &str) {
+    fn set_status(&mut self, status: &str) {
         self.update(|state| state.status = mask(status).into_owned());
     }
 
     /// A permanent line about a finished trial, or a finished run of a variant.
-    pub fn log(&self, text: &str) {
+    fn log(&self, text: &str) {
         self.update(|state| state.lines.push(mask(text).into_owned()));
         if !self.quiet {
             // Under the view it is printed only at the end, when no time is left.
@@ -149,6 +133,35 @@ fn is_due(ends_at: u64, is_terminal: bool) -> bool {
         61..=600 => 30,
         _ => 300,
     })
+}
+
+impl Progress for Live {
+    fn event(&mut self, event: Event) {
+        let origin = |replayed| if replayed { " (saved)" } else { "" };
+        match event {
+            Event::RunStarted(plan) => self.update(|state| state.run_started(&plan.into())),
+            Event::RunEnded(result) => {
+                self.totals.add(&result.measurement);
+                self.publish(None);
+                self.update(|state| state.run_ended(result));
+            }
+            Event::Status(text) => self.set_status(text),
+            Event::Estimate { sent, left, limit } => {
+                self.eta.iter_mut().for_each(|eta| eta.update(sent, left, limit));
+                self.show_eta(0.0);
+            }
+            Event::TrialRepeated { load, reason } => self.log(&format!("at {load}, {reason}")),
+            Event::TrialJudged { record, replayed } => self.log(&(text::trial(record) + origin(replayed))),
+            Event::TurnEnded { round, variant, name_width, outcome, replayed } => {
+                let outcome = match outcome {
+                    Ok(run) => format!("{:>9}/s{}", show::number(run.per_second), origin(replayed)),
+                    Err(failure) => format!("failed: {}", failure.cause),
+                };
+                self.log(&format!("round {round}  {variant:<name_width$}  {outcome}"));
+            }
+            Event::Finished => self.close(),
+        }
+    }
 }
 
 impl Observer for Live {

@@ -8,15 +8,15 @@ const HEAD_BYTES: u64 = 4_096;
 #[derive(Debug, Clone, Copy)]
 pub struct FileKind {
     /// For messages, with its article: "an HTML report".
-    pub description: &'static str,
-    pub signature: Signature,
+    pub(crate) description: &'static str,
+    signature: Signature,
     /// The caller appends to the file. Any other is replaced by renaming a temporary file.
-    pub is_appended_to: bool,
+    pub(crate) is_appended_to: bool,
 }
 
 /// A test of a file's contents.
 #[derive(Debug, Clone, Copy)]
-pub enum Signature {
+enum Signature {
     /// Looks at the first 4 KiB.
     Head(fn(&str) -> bool),
     Whole(fn(&mut dyn Read) -> bool),

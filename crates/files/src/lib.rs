@@ -9,6 +9,6 @@ mod kind;
 mod output;
 mod registry;
 
-pub use kind::{FileKind, Signature};
+pub use kind::FileKind;
 pub use output::{Output, rescue};
 pub use registry::Files;

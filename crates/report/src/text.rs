@@ -5,7 +5,7 @@ use plimsoll_model::result::{AnyResult, RunResult, Setup};
 use crate::render::text as render;
 use crate::view;
 pub use crate::view::progress::trial;
-pub use crate::view::traffic::log_notes as traffic_notes;
+pub use crate::view::traffic::traffic_notes;
 
 /// The requests and the load of a run, printed before it starts.
 pub fn heading(setup: &Setup) -> String {

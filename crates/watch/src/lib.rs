@@ -33,4 +33,4 @@ pub use monitor::{Monitor, MonitoringPeriod};
 pub use options::{Options, SshConnections};
 pub use probe::Generator;
 pub use target::WatchTarget;
-pub use topology::KEEPER;
+pub use topology::SUPERVISOR_NAME;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use plimsoll_model::Invalid;
-use plimsoll_model::result::{FoundBy, Host, Logs, Measurement, Rest, Stack, WatchedRun};
+use plimsoll_model::result::{FoundBy, Host, IdleSample, Logs, Measurement, Stack, WatchedRun};
 
 use crate::discovery::discover;
 use crate::logs::{Expected, LogWatch, count_from_logs};
@@ -45,12 +45,12 @@ impl Monitor {
 
     /// Samples each machine for a while without load. CPU metrics need at least 0.2 s.
     /// If watching is off, it returns nothing immediately.
-    pub fn sample_idle(&mut self, length: Duration) -> Vec<Rest> {
+    pub fn sample_idle(&mut self, length: Duration) -> Vec<IdleSample> {
         let mut period = self.start_sampling();
         if !period.samplers.is_empty() {
             std::thread::sleep(length);
         }
-        period.finish_sampling(None).into_iter().flat_map(|stack| stack.hosts).map(idle_state).collect()
+        period.finish_sampling(None).into_iter().flat_map(|stack| stack.hosts).map(idle_sample).collect()
     }
 
     /// Takes the first readings. Start the load immediately.
@@ -136,17 +136,14 @@ impl MonitoringPeriod<'_> {
     }
 }
 
-fn idle_state(host: Host) -> Rest {
+fn idle_sample(host: Host) -> IdleSample {
     let listeners = host.tiers.iter().flat_map(|tier| &tier.listeners);
-    Rest {
-        seconds: host.seconds,
+    IdleSample {
         cores: host.cpu.cores.len() as u32,
         tiers_cores: host.cpu.tiers_cores,
         other_cores: host.cpu.other_cores,
-        steal_cores: host.cpu.steal_cores,
         queued: listeners.map(|listener| listener.queue.last as u64).reduce(u64::saturating_add),
         temperature_celsius: host.cpu.temperature_celsius.map(|gauge| gauge.last),
-        frequency_mhz: host.cpu.frequency_mhz.map(|gauge| gauge.last),
         host: host.name,
     }
 }

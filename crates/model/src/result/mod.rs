@@ -58,8 +58,8 @@ pub use setup::{
 pub use silences::{Silence, Silences};
 pub use stack::{
     Accepted, AcceptedBasis, BlindSpot, BlindSpotKind, BusiestThread, Core, CpuQuota, Descriptors, Disk,
-    FoundBy, Gauge, Host, HostCpu, HostMemory, HostSample, Link, Listener, Lost, MemoryLimit, OtherProcess,
-    Pressure, Rest, Role, Shaper, Stack, Tcp, Tier, TierCpu, TierEvent, TierEventKind, TierSample,
+    FoundBy, Gauge, Host, HostCpu, HostMemory, HostSample, IdleSample, Link, Listener, Lost, MemoryLimit,
+    OtherProcess, Pressure, Role, Shaper, Stack, Tcp, Tier, TierCpu, TierEvent, TierEventKind, TierSample,
 };
 pub use sweep::{Collapse, Failures, Growth, Overload, OverloadSecond, Step, Sweep, SweepResult};
 pub use traffic::{

@@ -5,8 +5,8 @@ use super::Unit;
 /// Values that differ by more than this factor cannot all be read from a linear scale.
 const WIDE_SPAN: f64 = 30.0;
 /// No measurement is outside these, and within them no sum or product here can overflow.
-const LARGEST: f64 = 1e15;
-const SMALLEST: f64 = 1e-9;
+const MAX_VALUE: f64 = 1e15;
+const MIN_VALUE: f64 = 1e-9;
 /// The steps of a time axis, in seconds.
 const CLOCK_STEPS: [f64; 16] =
     [1., 2., 5., 10., 15., 30., 60., 120., 300., 600., 900., 1_800., 3_600., 10_800., 21_600., 43_200.];
@@ -34,10 +34,10 @@ pub(super) struct Scale {
 impl Scale {
     /// `room` is about how many steps between ticks there is room for.
     pub fn new(values: impl IntoIterator<Item = f64>, spacing: Spacing, unit: Unit, room: f64) -> Self {
-        let values: Vec<f64> = values.into_iter().filter(|value| value.abs() < LARGEST).collect();
+        let values: Vec<f64> = values.into_iter().filter(|value| value.abs() < MAX_VALUE).collect();
         let min = values.iter().copied().reduce(f64::min).unwrap_or(0.0);
         let max = values.iter().copied().reduce(f64::max).unwrap_or(0.0);
-        let min_positive = values.iter().copied().filter(|value| *value > SMALLEST).reduce(f64::min);
+        let min_positive = values.iter().copied().filter(|value| *value > MIN_VALUE).reduce(f64::min);
         match (spacing, min_positive) {
             (Spacing::Fitted, Some(min)) if max / min > WIDE_SPAN => {
                 Self::log(round_log(min * 0.8, f64::le), round_log(max, f64::ge), room)
@@ -46,9 +46,9 @@ impl Scale {
                 let margin = (max / min).powf(0.03).max(1.02);
                 Self::log(min / margin, max * margin, room)
             }
-            (Spacing::Exact, _) if max - min > SMALLEST => Self::linear(min, max, unit, room),
+            (Spacing::Exact, _) if max - min > MIN_VALUE => Self::linear(min, max, unit, room),
             _ => {
-                let max = if max > SMALLEST { max } else { 1.0 };
+                let max = if max > MIN_VALUE { max } else { 1.0 };
                 let step = step(max / room, unit);
                 // A line that lies on a round value but for its noise may stand a little above the last tick.
                 Self::with_step(0.0, ((max / step - 0.08).ceil() * step).max(max), step)

@@ -210,7 +210,7 @@ fn trials(trials: &[TrialRecord]) -> String {
     sheet.number("length_seconds", |trial| Some(trial.seconds));
     sheet.text("held", |trial| trial.breaches.is_empty().to_string());
     sheet.text("breaches", |trial| {
-        trial.breaches.iter().map(|breach| &*breach.observed).collect::<Vec<_>>().join("; ")
+        trial.breaches.iter().map(|violation| &*violation.observed).collect::<Vec<_>>().join("; ")
     });
     sheet.text("trust", |trial| trial.trust.to_string());
     sheet.trial_metrics(|trial| &trial.figures);

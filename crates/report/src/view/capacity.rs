@@ -181,7 +181,7 @@ fn at_capacity(metrics: &TrialMetrics) -> [Fact; 2] {
 
 /// What happened above the capacity.
 fn limit(capacity: &Capacity) -> Option<String> {
-    let observed = join(capacity.breaches.iter().map(|breach| Some(breach.observed.clone())), "; ");
+    let observed = join(capacity.breaches.iter().map(|violation| Some(violation.observed.clone())), "; ");
     Some(match capacity.limit {
         Limit::Ceiling => "not tried: --max-rate was reached".to_owned(),
         Limit::Generator => {

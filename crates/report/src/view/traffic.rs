@@ -71,7 +71,7 @@ pub fn document(result: &TrafficResult, provenance: Option<&Provenance>) -> Docu
 }
 
 /// What a command that uses only a log's peak must still say about its lines.
-pub fn log_notes(traffic: &Traffic) -> Vec<String> {
+pub fn traffic_notes(traffic: &Traffic) -> Vec<String> {
     let unreadable = counted_if_any(traffic.unreadable_lines, "line")
         .map(|lines| format!("{lines} of the log could not be read; plimsoll traffic shows them"));
     let note = |fact: Fact| format!("{}: {}", fact.label.to_lowercase(), fact.values.concat());

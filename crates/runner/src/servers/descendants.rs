@@ -31,7 +31,7 @@ pub(super) fn adopt_orphans() {
         // Without these, stopping still reaches the process group.
         let _ = process::set_child_subreaper(Some(process::getpid()));
         // Under another name, it survives a `killall -9 plimsoll` and stops the server.
-        let _ = rustix::thread::set_name(plimsoll_watch::KEEPER);
+        let _ = rustix::thread::set_name(plimsoll_watch::SUPERVISOR_NAME);
     }
 }
 

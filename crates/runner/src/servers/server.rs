@@ -80,7 +80,7 @@ impl<'a> Server<'a> {
     pub fn check(&mut self) -> Result<(), StopReason> {
         let closed = self.port.filter(|port| !port::is_listened_on(*port));
         if closed.is_some() {
-            // Its exit status and its last output may arrive a moment problemr.
+            // Its exit status and its last output may arrive a moment later.
             std::thread::sleep(Duration::from_millis(100));
         }
         match (self.start.as_mut().and_then(Supervised::status), closed) {

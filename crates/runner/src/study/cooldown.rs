@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use plimsoll_model::result::{Cooldown, Rest};
+use plimsoll_model::result::{Cooldown, IdleSample};
 use plimsoll_study::StopReason;
 use plimsoll_study::cooldown::IdleBaselines;
 
@@ -13,17 +13,17 @@ pub(super) const SAMPLE_TIME: Duration = Duration::from_millis(250);
 pub(super) fn wait(
     baselines: &mut IdleBaselines,
     timeout: Duration,
-    mut sample: impl FnMut() -> Result<Vec<Rest>, StopReason>,
+    mut sample: impl FnMut() -> Result<Vec<IdleSample>, StopReason>,
     mut waiting: impl FnMut(&str),
 ) -> Result<Cooldown, StopReason> {
     let began = Instant::now();
     loop {
-        let rests = sample()?;
-        match baselines.busy_reason(&rests) {
-            Some(unrest) if began.elapsed() < timeout => waiting(&unrest),
+        let samples = sample()?;
+        match baselines.busy_reason(&samples) {
+            Some(reason) if began.elapsed() < timeout => waiting(&reason),
             unrest => {
                 if unrest.is_some() {
-                    baselines.accept_as_normal(&rests);
+                    baselines.accept_as_normal(&samples);
                 }
                 return Ok(Cooldown { seconds: began.elapsed().as_secs_f64(), unrest });
             }
@@ -38,7 +38,8 @@ mod tests {
     /// How many samples a wait takes, and whether it timed out.
     fn samples(baselines: &mut IdleBaselines, timeout: Duration, busy_cores: &[f64]) -> (usize, bool) {
         let mut left = busy_cores.iter();
-        let sample = || Ok(vec![Rest { other_cores: Some(*left.next().unwrap()), ..Rest::default() }]);
+        let sample =
+            || Ok(vec![IdleSample { other_cores: Some(*left.next().unwrap()), ..IdleSample::default() }]);
         let timed_out = wait(baselines, timeout, sample, |_| {}).unwrap().unrest.is_some();
         (busy_cores.len() - left.len(), timed_out)
     }

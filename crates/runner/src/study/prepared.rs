@@ -14,7 +14,7 @@ use super::environment::Environment;
 use super::guard;
 use super::journal::{self, Journal, JournalOptions};
 use super::subject::Subject;
-use super::testbed::{ChoiceOrder, ResumableTestbed};
+use super::testbed::{ResumableTestbed, TurnState};
 use super::trial_runner::TrialRunner;
 use crate::context::Context;
 use crate::deadline::Deadline;
@@ -156,7 +156,7 @@ impl<'a> Shared<'a> {
     /// Every server is stopped before this returns.
     fn run<T>(&mut self, progress: &mut dyn Progress, study: impl FnOnce(&mut ResumableTestbed) -> T) -> T {
         let name_width = self.subjects.iter().map(|subject| subject.name.chars().count()).max().unwrap_or(0);
-        let turns = ChoiceOrder::new(self.environment.cooldown, name_width);
+        let turns = TurnState::new(self.environment.cooldown, name_width);
         let runner =
             TrialRunner::new(self.context, &self.subjects, &self.environment, self.deadline, progress);
         let outcome = study(&mut ResumableTestbed::new(self.context, runner, self.journal.as_mut(), turns));

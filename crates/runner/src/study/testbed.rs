@@ -18,12 +18,12 @@ pub(super) struct ResumableTestbed<'a> {
     journal: Option<&'a mut Journal>,
     /// Whether the last trial came from the journal.
     replayed: bool,
-    turns: ChoiceOrder,
+    turns: TurnState,
 }
 
 /// The state of a comparison. Other studies have no turns.
 #[derive(Default)]
-pub(super) struct ChoiceOrder {
+pub(super) struct TurnState {
     current: Option<Turn>,
     /// The wait that began the current turn.
     cooldown: Option<Cooldown>,
@@ -32,7 +32,7 @@ pub(super) struct ChoiceOrder {
     name_width: usize,
 }
 
-impl ChoiceOrder {
+impl TurnState {
     pub fn new(max_cooldown: Duration, name_width: usize) -> Self {
         Self { max_cooldown, name_width, ..Self::default() }
     }
@@ -51,7 +51,7 @@ impl<'a> ResumableTestbed<'a> {
         context: &'a Context,
         runner: TrialRunner<'a>,
         journal: Option<&'a mut Journal>,
-        turns: ChoiceOrder,
+        turns: TurnState,
     ) -> Self {
         Self { context, runner, journal, replayed: false, turns }
     }

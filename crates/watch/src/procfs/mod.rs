@@ -7,10 +7,9 @@ pub mod host;
 mod keyed;
 pub mod network;
 pub mod process;
-mod ticks;
 
+pub use host::{MIN_SECONDS_FOR_TICKS, TICKS_PER_SECOND};
 pub use keyed::{bytes_of, number_of};
-pub use ticks::{MIN_SECONDS_FOR_TICKS, TICKS_PER_SECOND};
 
 #[cfg(test)]
 mod tests {

@@ -3,8 +3,8 @@
 use procfs_core::process::{self, LimitValue, Limits, Schedstat, SmapsRollup, StatFlags};
 use procfs_core::{FromBufRead as _, FromRead as _};
 
+use super::host::TICKS_PER_SECOND;
 use super::keyed::text_of;
-use super::ticks::TICKS_PER_SECOND;
 
 /// The path of one file for each of these processes.
 pub fn paths(processes: &[&Stat], file: &str) -> Vec<String> {

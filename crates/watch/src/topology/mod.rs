@@ -15,5 +15,5 @@ mod program;
 pub mod restarts;
 
 pub use graph::{MAX_PROGRAMS, Topology};
-pub use processes::{Identity, KEEPER, Owner, ProcessTable, Refresh};
+pub use processes::{Identity, Owner, ProcessTable, Refresh, SUPERVISOR_NAME};
 pub use program::{Endpoint, Program};

@@ -10,7 +10,7 @@ use crate::procfs::process::{Stat, Usage};
 const MAX_DEPTH: usize = 128;
 
 /// The name of the process under which plimsoll starts a server. What runs below it is not the generator's work.
-pub const KEEPER: &std::ffi::CStr = c"server-keeper";
+pub const SUPERVISOR_NAME: &std::ffi::CStr = c"server-keeper";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
@@ -89,7 +89,8 @@ impl ProcessTable {
             let line = self
                 .lineage(stat)
                 .take(self.lineage(stat).position(stands_alone).map_or(MAX_DEPTH, |last| last + 1));
-            let mut ancestors = line.take_while(|ancestor| ancestor.name.as_bytes() != KEEPER.to_bytes());
+            let mut ancestors =
+                line.take_while(|ancestor| ancestor.name.as_bytes() != SUPERVISOR_NAME.to_bytes());
             ancestors.find_map(|ancestor| among.get(&ancestor.into()).copied())
         };
         let owner = |stat| nearest(stat, roots).or_else(|| nearest(stat, &self.owners));

@@ -244,23 +244,18 @@ pub struct HostSample {
     pub temperature_celsius: Option<f64>,
 }
 
-/// A machine while no load runs: whether it is ready for the next trial.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Rest {
+/// A machine while no load runs: whether it is ready for the next trial. It is not saved.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct IdleSample {
     /// The machine's name.
     pub host: String,
-    /// How long it was sampled.
-    pub seconds: f64,
     /// How many cores it has.
     pub cores: u32,
-    /// CPU used by the watched tiers, in cores. Null when there are none.
+    /// CPU used by the watched tiers, in cores. `None` when there are none.
     pub tiers_cores: Option<f64>,
     /// CPU used by everything else except plimsoll, in cores.
     pub other_cores: Option<f64>,
-    pub steal_cores: Option<f64>,
-    /// Connections still waiting in the tiers' listen queues. Null when no queue is known.
+    /// Connections still waiting in the tiers' listen queues. `None` when no queue is known.
     pub queued: Option<u64>,
     pub temperature_celsius: Option<f64>,
-    pub frequency_mhz: Option<f64>,
 }

@@ -37,7 +37,7 @@ pub fn has_failures(metrics: &TrialMetrics) -> bool {
 
 /// The first condition that the trial did not meet.
 pub fn outcome(trial: &TrialRecord) -> String {
-    trial.breaches.first().map_or("passed".to_owned(), |breach| breach.observed.clone())
+    trial.breaches.first().map_or("passed".to_owned(), |violation| violation.observed.clone())
 }
 
 /// The `usual` latency statistics, the required ones and, if any request failed, the failures.
