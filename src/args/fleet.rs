@@ -10,7 +10,7 @@ use plimsoll_runner::Context;
 
 use crate::console;
 
-const LARGEST_FILE: u64 = 1_000_000_000;
+const MAX_FILE_BYTES: u64 = 1_000_000_000;
 
 #[derive(Args)]
 #[command(next_help_heading = "Load generator")]
@@ -51,5 +51,5 @@ fn read_for_workers(files: &Files, path: &Path) -> Result<(PathBuf, Vec<u8>), In
         let cause = format!("--bring {}: it is not inside the current folder", path.display());
         return Err(Invalid::new(cause, "give the relative path that the script uses, with no `..`"));
     }
-    Ok((path.to_owned(), files.read("--bring", path, LARGEST_FILE)?))
+    Ok((path.to_owned(), files.read("--bring", path, MAX_FILE_BYTES)?))
 }

@@ -12,7 +12,7 @@ use super::browser::pairs;
 use crate::{console, verbose};
 
 const MAX_BYTES: u64 = 100_000_000;
-const LARGEST_RECORDING: u64 = 1_000_000_000;
+const MAX_RECORDING_BYTES: u64 = 1_000_000_000;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Other tools' files")]
@@ -67,7 +67,7 @@ impl Source {
             let kind = Kind::recognise("", target.as_bytes())?;
             return Ok(Self { name: "curl".to_owned(), bytes: target.into(), kind });
         }
-        let limit = if Kind::of(target, b"") == Some(Kind::Har) { LARGEST_RECORDING } else { MAX_BYTES };
+        let limit = if Kind::of(target, b"") == Some(Kind::Har) { MAX_RECORDING_BYTES } else { MAX_BYTES };
         let bytes = files.read("plan", Path::new(target), limit)?;
         let kind = Kind::recognise(target, &bytes).map_err(|invalid| invalid.at(target))?;
         if kind.is_none() && bytes.len() as u64 > plan::MAX_BYTES {

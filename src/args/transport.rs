@@ -13,7 +13,7 @@ use plimsoll_model::{Invalid, units};
 use crate::console;
 
 const MAX_IN_FLIGHT: u64 = 10_000;
-const LARGEST_PEM: u64 = 10_000_000;
+const MAX_PEM_BYTES: u64 = 10_000_000;
 
 #[derive(Args)]
 #[command(next_help_heading = "Connections")]
@@ -129,6 +129,6 @@ impl TransportArgs {
 pub(super) fn pem(files: &Files, option: &str, path: &Path) -> Result<PemFile, Invalid> {
     Ok(PemFile {
         name: format!("{option} {}", path.display()),
-        contents: files.read(option, path, LARGEST_PEM)?,
+        contents: files.read(option, path, MAX_PEM_BYTES)?,
     })
 }
