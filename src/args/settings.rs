@@ -20,7 +20,7 @@ pub struct SettingsArgs<R: FromStr<Err = Invalid> + Clone + Send + Sync + 'stati
     #[arg(short, long, value_name = "N", value_parser = |text: &str| units::count_up_to(text, MAX_THREADS))]
     threads: Option<u64>,
 
-    /// The I/O driver; auto uses io_uring where it works
+    /// The I/O driver: uring is io_uring, and poll is epoll on Linux; auto uses io_uring where it works
     #[arg(long, value_enum, default_value = "auto")]
     io: IoChoice,
 

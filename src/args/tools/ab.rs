@@ -121,7 +121,7 @@ pub struct AbArgs {
     #[arg(short = 'S')]
     no_deviations: bool,
 
-    /// Print no document length. A length that varies is never a failure in plimsoll
+    /// Print the document length as Variable. A length that varies is never a failure in plimsoll
     #[arg(short = 'l')]
     length_varies: bool,
 

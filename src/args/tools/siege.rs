@@ -79,11 +79,11 @@ pub struct SiegeArgs {
     #[arg(long)]
     no_follow: bool,
 
-    /// Send one request, and print its headers and the response's
+    /// Request each URL once, and print the headers of the request and the response
     #[arg(short, long)]
     get: bool,
 
-    /// Send one request, and print the page
+    /// Request each URL once, and print the page
     #[arg(short, long)]
     pub print: bool,
 
