@@ -23,7 +23,7 @@ impl Shard {
         Self { threads, own: Vec::new() }
     }
 
-    /// Gives each worker the threads that it wants, one at a time in turn, until there are `most`. The first
+    /// Gives each worker the threads that it wants, one at a time in turn, until there are `max`. The first
     /// threads are those that a light load goes to, and they are then on different workers.
     pub(crate) fn divide(wanted: &[u32], max: u32) -> Vec<Self> {
         let rounds = 0..wanted.iter().copied().max().unwrap_or(0);

@@ -70,7 +70,7 @@ impl EncodedRequest {
         }
     }
 
-    /// One or more HTTP/1 requests that are sent as they are. Any after the first `most` are left out.
+    /// One or more HTTP/1 requests that are sent as they are. Any after the first `max` are left out.
     pub fn raw(mut wire: Vec<u8>, max: u64) -> Result<Self, RawError> {
         let member = |start, framed: &Framed| Member {
             start,
@@ -134,7 +134,7 @@ impl EncodedRequest {
         self.batch.get(self.batch.len().checked_sub(pending as usize)?)
     }
 
-    /// The next bytes, at most `most`, of HTTP/1 requests of which `unsent` bytes are left.
+    /// The next bytes, at most `max`, of HTTP/1 requests of which `unsent` bytes are left.
     #[inline]
     pub(crate) fn next_bytes(&self, unsent: u64, max: usize) -> &[u8] {
         let body = self.body.as_ref().map_or(&[][..], |body| body);

@@ -91,7 +91,7 @@ impl<'p, R: Outgoing<'p>> Session<R> {
         }
     }
 
-    /// The next bytes to send, about `most` at a time. After a piece, ask again only after [`Self::on_sent`].
+    /// The next bytes to send, about `max` at a time. After a piece, ask again only after [`Self::on_sent`].
     #[inline]
     pub fn poll_transmit(&mut self, max: usize) -> Option<Transmit<'_, 'p>> {
         match &mut self.0 {

@@ -66,7 +66,7 @@ impl Hooks {
         Self { thread, has_request, has_response, has_delay, fixed: None, longest_delay: 0, fault: None }
     }
 
-    /// The next requests, at most `most`. `None` once the script has stopped its thread or failed.
+    /// The next requests, at most `max`. `None` once the script has stopped its thread or failed.
     #[inline]
     fn request(&mut self, max: u64) -> Option<Rc<EncodedRequest>> {
         if self.thread.handle.is_stopped() || self.fault.is_some() {

@@ -129,7 +129,7 @@ impl State {
         from_zero.and_then(|arguments| self.init.call(arguments)).map_err(|error| self.explain(&error))
     }
 
-    /// What the script sends next, cut to `most` requests.
+    /// What the script sends next, cut to `max` requests.
     #[inline]
     pub fn request(&self, max: u64) -> Result<EncodedRequest, Invalid> {
         match self.request.call(()).map_err(|error| self.explain(&error))? {

@@ -98,7 +98,7 @@ impl Connection {
         self.sender.wants_to_write()
     }
 
-    /// Appends what can be sent now. It takes no more from the bodies once `out` has grown by `most` bytes.
+    /// Appends what can be sent now. It takes no more from the bodies once `out` has grown by `max` bytes.
     #[inline]
     pub fn write(&mut self, out: &mut Vec<u8>, max: usize) {
         self.sender.write(&mut self.streams, out, max);
