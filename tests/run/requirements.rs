@@ -122,6 +122,7 @@ fn a_step_is_timed_and_judged_with_its_redirects() {
         line.split_once("p50").unwrap().1.split_whitespace().find(|word| word.parse::<f64>().is_ok()).unwrap()
     };
     assert!(summary.stdout.contains(&format!("p50<290ms: {} ", figure("Latency"))));
+    assert!(summary.stdout.contains(" steps/s with a p"), "{}", summary.stdout);
 }
 
 #[test]

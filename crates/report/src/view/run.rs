@@ -79,6 +79,14 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// What [`Self::counts`] counts. With its redirects, one request of the load is a step of several requests.
+    fn counted_unit(&self) -> &'static str {
+        match self.run.setup.unit() {
+            REQUEST if self.steps.is_some() => self.run.step_noun(),
+            unit => unit,
+        }
+    }
+
     /// In the unit of the load.
     fn counts(&self) -> Requests {
         self.load_unit().map_or(self.run.requests, |&Part { ok, failed, ok_per_second, .. }| Requests {
@@ -122,7 +130,7 @@ impl<'a> Run<'a> {
                 cause.unwrap_or_default()
             );
         }
-        let rate = format::rate(counts.ok_per_second.unwrap_or_default(), setup.unit());
+        let rate = format::rate(counts.ok_per_second.unwrap_or_default(), self.counted_unit());
         let served = if setup.load.stages.is_empty() {
             format!("The server handled {rate}")
         } else {
@@ -144,7 +152,7 @@ impl<'a> Run<'a> {
             }
         };
         let rate = Tile::new(
-            format::rate_label("Rate", run.setup.unit()),
+            format::rate_label("Rate", self.counted_unit()),
             counts.ok_per_second.map(show::number),
             note,
         );
