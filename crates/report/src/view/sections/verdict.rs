@@ -38,7 +38,7 @@ fn meaning(id: FindingId, subject: Option<&str>) -> String {
         FindingId::LoadNotDelivered => "the load was not sent on time",
         FindingId::SharedCpu => "the load generator and the server competed for CPU",
         FindingId::NoisyHost => "other work used part of the machine",
-        FindingId::MostlyErrors => "most requests failed",
+        FindingId::MostlyErrors => "the error rate was too high",
         FindingId::OnlyRedirects => "the responses were redirects",
         FindingId::CacheOnly => "nearly every response came from a cache",
         FindingId::IgnoredOrGuessed => "virtual users ignored or guessed something in the responses",
@@ -256,5 +256,7 @@ mod tests {
             trust(&[FindingId::TooFewSamples, FindingId::ProcessDied]),
             ["doubtful: a server process died"]
         );
+        // Not "most requests": it is also found for pages, steps and iterations.
+        assert_eq!(trust(&[FindingId::MostlyErrors]), ["doubtful: the error rate was too high"]);
     }
 }
