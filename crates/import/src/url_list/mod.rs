@@ -139,7 +139,7 @@ impl Reader<'_> {
                 "write it as URL, or as URL METHOD BODY with the method in capitals; a space in a URL is %20";
             return Err(Invalid::new("this line is not one URL", remedy));
         }
-        let is_single_word = !value.contains(['/', '.', ':', '?']);
+        let is_lone_word = !value.contains(['/', '.', ':', '?']);
         let has_space = value.split('?').next().unwrap_or_default().contains(char::is_whitespace);
         let start = match () {
             () if value.starts_with('/') || !builder::split_url(&value).0.is_empty() => "",
@@ -152,7 +152,7 @@ impl Reader<'_> {
             }
             () if is_argument
                 || begins_with_host(&value)
-                || (self.variables.as_in_siege && !is_single_word) =>
+                || (self.variables.as_in_siege && !is_lone_word) =>
             {
                 "http://"
             }
@@ -167,14 +167,14 @@ impl Reader<'_> {
                     if self.variables.as_in_siege || self.sources.has_base { "" } else { " (with --base)" };
                 let remedy =
                     format!("begin a URL with http://, a path with /{or_base}, and a comment with #");
-                let what = if is_single_word { "a single word names no host, and " } else { "" };
+                let what = if is_lone_word { "a lone word is no host, and " } else { "" };
                 return Err(Invalid::new(format!("{what}this line is not a URL"), remedy));
             }
         };
-        if start == "/" && is_single_word {
+        if start == "/" && is_lone_word {
             self.remarks.warn(
                 place,
-                "a single word is sent as a path; if it is one, begin it with /, and if not, with #",
+                "a lone word is sent as a path; if it is one, begin it with /, and if not, with #",
             );
         }
         if has_space {

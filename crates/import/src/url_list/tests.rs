@@ -31,6 +31,7 @@ fn a_line_that_is_not_a_url_is_named() {
     ] {
         assert!(urls(&format!("/\n{line}"), SOURCES).unwrap_err().starts_with("f:2: "), "{line}");
     }
+    assert!(urls("/\nTODO", SOURCES).unwrap_err().starts_with("f:2: a lone word is no host"));
     assert!(urls("add more here", Sources { has_base: true, ..SOURCES }).is_err());
 }
 
