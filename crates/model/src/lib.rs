@@ -1,4 +1,4 @@
-//! The vocabulary that every other crate shares: what to run ([`plan`]) and what came of it ([`result`]).
+//! The types that the other crates share: what to run ([`plan`]) and what was measured ([`result`]).
 
 mod invalid;
 pub mod plan;

@@ -1,10 +1,10 @@
-//! Single requests, for the few outputs that list them. They are handed on as the run goes, and no result keeps them.
+//! Single requests, for the few outputs that list them. They are streamed during the run, and no result keeps them.
 
 use std::time::Duration;
 
 use crate::plan::Target;
 
-/// How much is told of each request.
+/// How much is reported about each request.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sampling {
     #[default]
@@ -21,12 +21,12 @@ pub enum Sampling {
 pub struct Sample {
     /// After the load began.
     pub begun: Duration,
-    /// Until it could be written, which is no time on a kept connection.
+    /// Until it could be written, which is zero on a reused connection.
     pub connecting: Duration,
     /// From then until the response's first byte.
     pub waiting: Duration,
     pub total: Duration,
-    /// `None` without a whole response.
+    /// `None` without a complete response.
     pub status: Option<u16>,
     pub body_bytes: u64,
     /// The connection outlived the response.

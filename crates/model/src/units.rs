@@ -6,7 +6,7 @@ use crate::Invalid;
 
 /// The longest time accepted anywhere. Sums of such times still fit in 64 bits of nanoseconds.
 pub const LONGEST_TIME: Duration = Duration::from_secs(366 * 86_400);
-/// The highest rate accepted, in requests a second.
+/// The highest rate accepted, in requests per second.
 pub const HIGHEST_RATE: f64 = 1e9;
 /// The largest count accepted. Every count up to it is exact as a JSON number.
 pub const LARGEST_COUNT: u64 = 1_000_000_000_000_000;
@@ -31,7 +31,7 @@ pub fn positive_duration(text: &str) -> Result<Duration, Invalid> {
     }
 }
 
-/// Reads `500`, `0.5`, `20k`, `200/s` or `30/min`, as requests a second. Zero is allowed.
+/// Reads `500`, `0.5`, `20k`, `200/s` or `30/min`, as requests per second. Zero is allowed.
 pub fn rate(text: &str) -> Result<f64, Invalid> {
     let unreadable =
         || Invalid::new(format!("{text:?} is not a rate"), "write it like 500, 0.5, 20k or 30/min");
@@ -40,7 +40,7 @@ pub fn rate(text: &str) -> Result<f64, Invalid> {
     let period = period.filter(|seconds| *seconds > 0.0).ok_or_else(unreadable)?;
     let per_second = scaled_number(amount).ok_or_else(unreadable)? / period;
     if per_second > HIGHEST_RATE || per_second.is_nan() {
-        return Err(Invalid::new(format!("{text:?} is too high a rate"), "the limit is 1000M a second"));
+        return Err(Invalid::new(format!("{text:?} is too high a rate"), "the limit is 1000M per second"));
     }
     Ok(per_second)
 }
@@ -65,11 +65,11 @@ pub fn count(text: &str) -> Result<u64, Invalid> {
     Ok(number.round() as u64)
 }
 
-/// As [`count`], from 1 to `most`.
-pub fn count_up_to(text: &str, most: u64) -> Result<u64, Invalid> {
+/// As [`count`], from 1 to `max`.
+pub fn count_up_to(text: &str, max: u64) -> Result<u64, Invalid> {
     match count(text)? {
-        number if (1..=most).contains(&number) => Ok(number),
-        number => Err(Invalid::new(format!("{number} is out of range"), format!("give 1 to {most}"))),
+        number if (1..=max).contains(&number) => Ok(number),
+        number => Err(Invalid::new(format!("{number} is out of range"), format!("give 1 to {max}"))),
     }
 }
 

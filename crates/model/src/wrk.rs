@@ -8,7 +8,7 @@ use crate::result::{ErrorKind, Measurement};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Summary {
     pub micros: u64,
-    /// Whole responses, of any status.
+    /// Complete responses, of any status.
     pub requests: u64,
     pub bytes: u64,
     pub connect_errors: u64,
@@ -17,7 +17,7 @@ pub struct Summary {
     pub timeouts: u64,
     /// In microseconds. It is of the failures only when nothing succeeded or timed out.
     pub latency: Statistics,
-    /// Requests a second for each thread, from second to second.
+    /// Requests per second for each thread, sampled every second.
     pub rates: Statistics,
 }
 
@@ -46,14 +46,14 @@ impl From<&Measurement> for Summary {
     }
 }
 
-/// Values in rising order, each with its count. As in wrk, every figure of none is zero.
+/// Values in ascending order, each with its count. As in wrk, every statistic is zero if there are none.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Statistics(pub Vec<(u64, u64)>);
 
 impl From<&Histogram> for Statistics {
     fn from(histogram: &Histogram) -> Self {
-        let most = (histogram.max_ms().unwrap_or(0.0) * 1e3).ceil() as u64;
-        Self(histogram.buckets().map(|(micros, count)| (micros.min(most), count)).collect())
+        let max = (histogram.max_ms().unwrap_or(0.0) * 1e3).ceil() as u64;
+        Self(histogram.buckets().map(|(micros, count)| (micros.min(max), count)).collect())
     }
 }
 

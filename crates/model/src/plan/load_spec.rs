@@ -86,7 +86,7 @@ impl LoadSpec {
 
     fn model(&self) -> Result<LoadModel, Invalid> {
         if self.rate.is_some() || self.stages.iter().any(|stage| stage.is_rate) {
-            let max_connections = self.connections.map_or(Load::DEFAULT_MAX_CONNECTIONS, |most| most as u32);
+            let max_connections = self.connections.map_or(Load::DEFAULT_MAX_CONNECTIONS, |max| max as u32);
             return Ok(LoadModel::Open {
                 arrivals: self.arrivals.unwrap_or(Arrivals::Even),
                 max_connections,

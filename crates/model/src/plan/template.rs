@@ -130,13 +130,15 @@ impl Function {
 
 impl Counter {
     /// The number that is given at this use, counted from 0.
-    pub fn at(self, turn: u64) -> i128 {
+    pub fn at(self, index: u64) -> i128 {
         let (first, step) = (i128::from(self.first), i128::from(self.step));
         let length =
             self.last.and_then(|last| (i128::from(last) - first).checked_div(step)).map(|steps| steps + 1);
         first
             + step
-                * length.filter(|length| *length > 0).map_or(turn.into(), |length| i128::from(turn) % length)
+                * length
+                    .filter(|length| *length > 0)
+                    .map_or(index.into(), |length| i128::from(index) % length)
     }
 }
 

@@ -57,7 +57,7 @@ impl Requirement {
     }
 
     /// What it limits, such as `p95` or `login: mean`, if it is about latency.
-    pub fn latency_name(&self) -> Option<String> {
+    pub(crate) fn latency_name(&self) -> Option<String> {
         let statistic = self.latency()?;
         Some(self.part.as_ref().map_or(statistic.to_string(), |part| format!("{part}: {statistic}")))
     }
@@ -111,7 +111,7 @@ impl FromStr for Requirement {
             (_, names_part) if requirement.needs_a_crash_test() && (names_part || timing.is_monitored()) => {
                 ("a crash test applies only to the whole run", alone())
             }
-            (Condition::Bound { metric, .. }, true) if metric.is_of_the_whole_run() => {
+            (Condition::Bound { metric, .. }, true) if metric.is_run_wide() => {
                 ("this is measured only for the whole run", alone())
             }
             (Condition::Bound { metric, relation, limit }, _)

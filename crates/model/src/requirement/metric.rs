@@ -94,7 +94,7 @@ impl Metric {
     }
 
     /// Whether it exists only for the whole run, and not for a step, group or scenario.
-    pub fn is_of_the_whole_run(self) -> bool {
+    pub(super) fn is_run_wide(self) -> bool {
         use Metric::{ByteRate, Bytes, Connect, FirstByte, Lost, Outage, Users};
         matches!(self, FirstByte | Connect | Bytes | ByteRate | Users | Lost | Outage)
     }

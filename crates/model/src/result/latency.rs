@@ -69,7 +69,7 @@ impl Histograms {
     }
 
     /// The same, if the waits raise it by more than a bucket's rounding could.
-    pub fn lower_bound_ms(&self, statistic: Statistic) -> Option<f64> {
+    pub(super) fn lower_bound_ms(&self, statistic: Statistic) -> Option<f64> {
         self.latency_with_waits_ms(statistic).filter(|bound| is_raised(self.latency_ms(statistic), *bound))
     }
 

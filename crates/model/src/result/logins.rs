@@ -18,14 +18,3 @@ pub struct Logins {
     /// How long those waited for the server, in total.
     pub during_seconds: f64,
 }
-
-impl Logins {
-    /// Adds those of another thread or worker.
-    pub fn merge(&mut self, other: &Self) {
-        self.before += other.before;
-        self.before_seconds = self.before_seconds.max(other.before_seconds);
-        self.repeated_requests += other.repeated_requests;
-        self.during += other.during;
-        self.during_seconds += other.during_seconds;
-    }
-}

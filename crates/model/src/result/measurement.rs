@@ -155,7 +155,7 @@ impl Measurement {
     }
 
     /// How long a scenario ran. One with a load of its own may end before the others.
-    pub fn seconds_of(&self, scenario: &str) -> f64 {
+    fn seconds_of(&self, scenario: &str) -> f64 {
         let mut scenarios = self.setup.script.iter().flat_map(|script| &script.scenarios);
         scenarios
             .find(|known| known.name == scenario)
@@ -191,7 +191,7 @@ impl Measurement {
     }
 
     /// All steps that send requests, merged. `None` for a single fixed request.
-    pub fn all_steps(&self) -> Option<Part> {
+    fn all_steps(&self) -> Option<Part> {
         let mut all = Part::total(ALL_STEPS, self.fetches(), self.seconds)?;
         // Iterations that were never started belong to no step, so their waits are only among those of the requests.
         if self.requests.unsent > all.unfinished {
@@ -208,7 +208,7 @@ impl Measurement {
         self.fetches().any(is_several).then(|| self.all_steps()).flatten()
     }
 
-    /// The steps that a requirement on a [total](Part::is_among) applies to, merged. `once` steps add to its counts, but
+    /// The steps that a requirement on a [total](Part::is_in_total) applies to, merged. `once` steps add to its counts, but
     /// must not affect its latency or its rate.
     fn steps_named(&self, name: &str) -> Option<Part> {
         let named = || self.steps.iter().filter(|step| !step.once && step.is_in_total(name));

@@ -13,104 +13,75 @@ use super::step::{Auth, Steps};
 use crate::yaml::{Located, Setting, Text, Value, is_default};
 
 /// What virtual users do, how many there are, and what the server must achieve.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Plan {
     /// The version of this format, which is 1.
-    #[serde(skip_serializing_if = "is_default")]
     pub format: Option<Located<u32>>,
     /// A title for reports.
-    #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
     /// The URL that a step's path is added to, such as `http://127.0.0.1:8080`.
-    #[serde(skip_serializing_if = "is_default")]
     pub base: Option<Text>,
     /// Other hosts that redirects and assets may lead to, as `host`, `host:port` or a URL.
-    #[serde(skip_serializing_if = "is_default")]
     pub hosts: Vec<Text>,
-    #[serde(skip_serializing_if = "is_default")]
     pub load: Option<Located<Load>>,
     /// Constants that templates can use. `--var NAME=VALUE` replaces one.
-    #[serde(skip_serializing_if = "is_default")]
     pub variables: Settings,
     /// The value that each user's variable has until a step sets or extracts it. `--var` replaces one.
-    #[serde(skip_serializing_if = "is_default")]
     pub initial: Settings,
     /// Data files by name. `${name.column}` is a cell of the user's current row.
-    #[serde(skip_serializing_if = "is_default")]
     pub data: IndexMap<String, Located<Data>>,
     /// Sent with every request.
-    #[serde(skip_serializing_if = "is_default")]
     pub headers: Settings,
-    #[serde(skip_serializing_if = "is_default")]
     pub auth: Option<Located<Auth>>,
-    #[serde(skip_serializing_if = "is_default")]
     pub visitors: Option<Visitors>,
     /// Whether users keep the cookies that the server sets. Default: true.
-    #[serde(skip_serializing_if = "is_default")]
     pub cookies: Option<bool>,
-    #[serde(skip_serializing_if = "is_default")]
     pub browser: Browser,
-    #[serde(skip_serializing_if = "is_default")]
     pub on_error: Option<OnError>,
     /// Accept any certificate.
-    #[serde(skip_serializing_if = "is_default")]
     pub insecure: bool,
     /// The time limit for each request. Default: `10s`.
-    #[serde(skip_serializing_if = "is_default")]
     pub timeout: Option<Setting>,
     /// Use HTTP/2.
-    #[serde(skip_serializing_if = "is_default")]
     pub http2: bool,
     /// Scenarios by name.
-    #[serde(skip_serializing_if = "is_default")]
     pub scenarios: IndexMap<String, Located<Scenario>>,
     /// The `once` steps of a plan that has `steps` instead of `scenarios`.
-    #[serde(skip_serializing_if = "is_default")]
     pub once: Steps,
     /// The steps of a plan that has only one scenario.
-    #[serde(skip_serializing_if = "is_default")]
     pub steps: Steps,
-    #[serde(skip_serializing_if = "is_default")]
     pub crash: Option<Located<Crash>>,
     /// Requirements such as `p95<200ms`, `errors<0.1%`, `trusted` or `login: p99<1s`.
-    #[serde(skip_serializing_if = "is_default")]
     #[schemars(with = "Vec<String>")]
     pub require: Vec<Located<Value>>,
 }
 
 /// With `rate`, iterations start on a schedule. With only `users`, each starts when its user's last one ends.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Load {
     /// The number of virtual users. With a rate, the most that may be active at once. Default: 10, or 1000 with a rate.
-    #[serde(alias = "connections", skip_serializing_if = "is_default")]
+    #[serde(alias = "connections")]
     pub users: Option<Setting>,
     /// Iterations per second: `200`, `200/s`, `30/min`.
-    #[serde(skip_serializing_if = "is_default")]
     pub rate: Option<Setting>,
     /// Default: `10s`.
-    #[serde(skip_serializing_if = "is_default")]
     pub duration: Option<Setting>,
     /// Stop after exactly this many iterations, of all users together.
-    #[serde(skip_serializing_if = "is_default")]
     pub iterations: Option<Setting>,
     /// Stop when each user has done this many iterations.
-    #[serde(skip_serializing_if = "is_default")]
     pub iterations_each: Option<Setting>,
     /// With a rate, use all the users in turn. Otherwise only as many are used as the rate needs.
-    #[serde(skip_serializing_if = "is_default")]
     pub rotate_users: bool,
     /// Load before the measured time, counted separately.
-    #[serde(skip_serializing_if = "is_default")]
     pub warmup: Option<Setting>,
     /// Ramp up from zero to the full load over this time.
-    #[serde(skip_serializing_if = "is_default")]
     pub ramp: Option<Setting>,
     /// Each stage moves linearly from the previous level to its own.
-    #[serde(skip_serializing_if = "is_default")]
     pub stages: Vec<Located<Stage>>,
-    #[serde(skip_serializing_if = "is_default")]
     pub arrivals: Option<Arrivals>,
 }
 
@@ -165,31 +136,24 @@ pub struct Data {
 }
 
 /// What users keep, and how they fetch a page. A scenario's keys replace the plan's one by one.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Browser {
     /// Whether users keep the cookies that the server sets.
-    #[serde(skip_serializing_if = "is_default")]
     pub cookies: Option<bool>,
-    #[serde(skip_serializing_if = "is_default")]
     pub cache: Option<Caching>,
     /// Default: browser.
-    #[serde(skip_serializing_if = "is_default")]
     pub cache_rules: Option<CacheRules>,
     /// What users discard after each iteration. It overrides `visitors`.
-    #[serde(skip_serializing_if = "is_default")]
     pub forget: Option<Vec<UserState>>,
     /// How many assets may be in flight to one host. Default: 6, or 100 with HTTP/2.
-    #[serde(skip_serializing_if = "is_default")]
     pub assets_at_once: Option<NonZeroU32>,
     /// A regular expression that an asset's URL must match.
-    #[serde(skip_serializing_if = "is_default")]
     pub only_assets: Option<String>,
     /// A regular expression that an asset's URL must not match.
-    #[serde(skip_serializing_if = "is_default")]
     pub skip_assets: Option<String>,
     /// Default: all.
-    #[serde(skip_serializing_if = "is_default")]
     pub css_assets: Option<CssAssets>,
 }
 

@@ -12,143 +12,102 @@ pub type Steps = Vec<Located<Step>>;
 
 /// One of `get`, `head`, `post`, `put`, `patch`, `delete`, `options`, `url`, `page`, `think`, `set`, `group`, `repeat`,
 /// `each`, `while`, `if`, `one_of`, `shuffle`, `next_row` and `stop`, with the keys that go with it.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Step {
     /// Where in an imported file it came from.
-    #[serde(rename = "\0source", skip_deserializing, skip_serializing_if = "is_default")]
+    #[serde(rename = "\0source", skip_deserializing)]
     pub source: Option<String>,
     /// A step that has this is written as a YAML comment, and nothing else.
-    #[serde(rename = "\0comment", skip_deserializing, skip_serializing_if = "is_default")]
+    #[serde(rename = "\0comment", skip_deserializing)]
     pub comment: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub get: Option<Text>,
-    #[serde(skip_serializing_if = "is_default")]
     pub head: Option<Text>,
-    #[serde(skip_serializing_if = "is_default")]
     pub post: Option<Text>,
-    #[serde(skip_serializing_if = "is_default")]
     pub put: Option<Text>,
-    #[serde(skip_serializing_if = "is_default")]
     pub patch: Option<Text>,
-    #[serde(skip_serializing_if = "is_default")]
     pub delete: Option<Text>,
-    #[serde(skip_serializing_if = "is_default")]
     pub options: Option<Text>,
     /// A request with any `method`.
-    #[serde(skip_serializing_if = "is_default")]
     pub url: Option<Text>,
     /// A page and its assets.
-    #[serde(skip_serializing_if = "is_default")]
     pub page: Option<Text>,
     /// For `url` and `page`. Default: GET, or POST with a body.
-    #[serde(skip_serializing_if = "is_default")]
     pub method: Option<Text>,
     /// Its name in results. Default: its method and path.
-    #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub headers: Option<Settings>,
-    #[serde(skip_serializing_if = "is_default")]
     pub auth: Option<Located<Auth>>,
     /// Added to the URL.
-    #[serde(skip_serializing_if = "is_default")]
     pub query: Option<Fields>,
-    #[serde(skip_serializing_if = "is_default")]
     pub form: Option<Fields>,
     /// Sent as JSON. A value that is exactly `${raw(name)}` is sent without quotes.
-    #[serde(skip_serializing_if = "is_default")]
     #[schemars(with = "Option<serde_json::Value>")]
     pub json: Option<Located<Value>>,
     /// Each field is text, `{text: TEXT, type: TYPE}`, or `{file: PATH}` with an optional `type` and `filename`.
-    #[serde(skip_serializing_if = "is_default")]
     #[schemars(with = "Option<IndexMap<String, serde_json::Value>>")]
     pub multipart: Option<Fields>,
     /// A body as text.
-    #[serde(skip_serializing_if = "is_default")]
     pub body: Option<Text>,
     /// The character encoding that `query`, `form`, `body` and the text of `multipart` are sent in. Default: UTF-8.
-    #[serde(skip_serializing_if = "is_default")]
     pub encoding: Option<Text>,
     /// A body that is a file's exact bytes.
-    #[serde(skip_serializing_if = "is_default")]
     pub file: Option<Text>,
     /// A binary body, in base64.
-    #[serde(skip_serializing_if = "is_default")]
     pub base64: Option<Text>,
     /// Whether redirects are followed. Default: true, except those whose status is expected.
-    #[serde(skip_serializing_if = "is_default")]
     pub follow: Option<bool>,
     /// Follow every redirect with a GET, and do not follow a 307 of another method.
-    #[serde(skip_serializing_if = "is_default")]
     pub follow_with_get: Option<bool>,
     /// With false, the step neither sends nor stores the user's cookies.
-    #[serde(skip_serializing_if = "is_default")]
     pub cookies: Option<bool>,
-    #[serde(skip_serializing_if = "is_default")]
     pub timeout: Option<Setting>,
-    #[serde(skip_serializing_if = "is_default")]
     pub expect: Option<Box<Expect>>,
     /// Variables to extract from the response, by name.
-    #[serde(skip_serializing_if = "is_default")]
     pub extract: Option<IndexMap<String, Located<Extract>>>,
     /// For `page`: its assets. The page is then not searched for any.
-    #[serde(skip_serializing_if = "is_default")]
     pub assets: Option<Vec<Assets>>,
     /// For a crash test: a success is an acknowledged write, and these variables are kept to read it back.
-    #[serde(skip_serializing_if = "is_default")]
     pub remember: Option<Located<OneOrMany>>,
     /// A pause: `2s`, or `1s..3s` or `normal(2s, 500ms)` for a random one.
-    #[serde(skip_serializing_if = "is_default")]
     pub think: Option<Setting>,
     /// Variables to assign.
-    #[serde(skip_serializing_if = "is_default")]
     pub set: Option<Settings>,
     /// A name under which `steps` are also measured together.
-    #[serde(skip_serializing_if = "is_default")]
     pub group: Option<String>,
     /// For `group`: think time among its steps counts as part of its time.
-    #[serde(skip_serializing_if = "is_default")]
     pub include_think: Option<bool>,
     /// Requirements on this request, page or group alone.
-    #[serde(skip_serializing_if = "is_default")]
     pub require: Option<Vec<Text>>,
     /// How many times to run `steps`.
-    #[serde(skip_serializing_if = "is_default")]
     pub repeat: Option<Setting>,
     /// Run `steps` for each value of this variable, which was extracted with `pick: all`.
-    #[serde(skip_serializing_if = "is_default")]
     pub each: Option<Text>,
     /// The variable that holds the value for `each`, or the loop count for `repeat`.
-    #[serde(rename = "as", skip_serializing_if = "is_default")]
+    #[serde(rename = "as")]
     pub as_: Option<Text>,
     /// Take a row of this data here, and not when the iteration starts. Then run `steps`, or `else` if no row is left.
-    #[serde(skip_serializing_if = "is_default")]
     pub next_row: Option<Text>,
-    #[serde(skip_serializing_if = "is_default")]
     pub stop: Option<Stop>,
     /// Run `steps` for as long as this condition holds.
-    #[serde(rename = "while", skip_serializing_if = "is_default")]
+    #[serde(rename = "while")]
     pub while_: Option<Text>,
     /// The most times that a `while` loops. Default: 100.
-    #[serde(skip_serializing_if = "is_default")]
     #[schemars(with = "Option<u32>")]
     pub most: Option<Setting>,
     /// Run `steps` if this holds: `${n} > 3`, `${state} == done`, `${text} contains x`, or a chance such as `30%`.
-    #[serde(rename = "if", skip_serializing_if = "is_default")]
+    #[serde(rename = "if")]
     pub if_: Option<Text>,
     /// For `one_of`.
-    #[serde(skip_serializing_if = "is_default")]
     pub order: Option<ChoiceOrder>,
     /// Run one of these. Steps that are listed under `steps` count as one choice.
-    #[serde(skip_serializing_if = "is_default")]
     pub one_of: Option<Steps>,
     /// Run each of these once, in random order.
-    #[serde(skip_serializing_if = "is_default")]
     pub shuffle: Option<Steps>,
-    #[serde(alias = "then", skip_serializing_if = "is_default")]
+    #[serde(alias = "then")]
     pub steps: Option<Steps>,
-    #[serde(rename = "else", skip_serializing_if = "is_default")]
+    #[serde(rename = "else")]
     pub else_: Option<Steps>,
 }
 
@@ -175,17 +134,14 @@ impl Step {
 }
 
 /// Either `bearer`, or `user` and `password` for Basic authentication.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Auth {
-    #[serde(skip_serializing_if = "is_default")]
     pub bearer: Option<String>,
     /// `user:password`.
-    #[serde(skip_serializing_if = "is_default")]
     pub basic: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub user: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub password: Option<String>,
 }
 
@@ -200,114 +156,83 @@ pub struct Assets {
 }
 
 /// Checks on the final response.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Expect {
     /// `200`, `2xx`, `any`, or a list of them. Default: any below 400.
-    #[serde(skip_serializing_if = "is_default")]
     pub status: Option<Located<OneOrMany>>,
     /// Text that the body must contain.
-    #[serde(skip_serializing_if = "is_default")]
     pub contains: Option<Located<OneOrMany>>,
     /// Text that the body must not contain.
-    #[serde(skip_serializing_if = "is_default")]
     pub lacks: Option<Located<OneOrMany>>,
     /// A regular expression that must match in the body.
-    #[serde(skip_serializing_if = "is_default")]
     pub matches: Option<Located<OneOrMany>>,
     /// A CSS selector that must find an element.
-    #[serde(skip_serializing_if = "is_default")]
     pub css: Option<Located<OneOrMany>>,
     /// For each JSONPath, the value that must be there.
-    #[serde(skip_serializing_if = "is_default")]
     pub json: Settings,
     /// For each header, text that it must contain.
-    #[serde(skip_serializing_if = "is_default")]
     pub headers: Settings,
     /// Searches, written as in `extract`, that must each find something.
-    #[serde(skip_serializing_if = "is_default")]
     pub finds: Vec<Located<Extract>>,
     /// Searches that must find nothing.
-    #[serde(skip_serializing_if = "is_default")]
     pub misses: Vec<Located<Extract>>,
     /// The longest that the request and its redirects may take.
-    #[serde(skip_serializing_if = "is_default")]
     pub within: Option<Setting>,
     /// The size of the body as received: `512`, `100..2000`, `100..`, `..2000` or `not 512`.
-    #[serde(skip_serializing_if = "is_default")]
     pub bytes: Option<Setting>,
     /// The size of the status line and the headers.
-    #[serde(skip_serializing_if = "is_default")]
     pub head_bytes: Option<Setting>,
     /// The size of the whole response.
-    #[serde(skip_serializing_if = "is_default")]
     pub total_bytes: Option<Setting>,
     /// Run the checks after the step's extractions, so that they can use those values.
-    #[serde(skip_serializing_if = "is_default")]
     pub after_extract: bool,
 }
 
 /// One of `css`, `json`, `header`, `headers`, `head`, `status`, `reason`, `url`, `request` and `request_headers`; or
 /// `regex`, alone or with one of those.
+#[serde_with::apply(_ => #[serde(skip_serializing_if = "is_default")])]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Extract {
     /// A CSS selector. The element's text is taken, unless `attribute` is given.
-    #[serde(skip_serializing_if = "is_default")]
     pub css: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub attribute: Option<String>,
     /// A JSONPath, such as `$.items[0].id`.
-    #[serde(skip_serializing_if = "is_default")]
     pub json: Option<String>,
     /// Its first group is taken, or else its whole match. It searches the body, or what the other key finds.
-    #[serde(skip_serializing_if = "is_default")]
     pub regex: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     pub header: Option<String>,
     /// Take the response's status.
-    #[serde(skip_serializing_if = "is_default")]
     pub status: bool,
     /// Take all of its headers, as lines.
-    #[serde(skip_serializing_if = "is_default")]
     pub headers: bool,
     /// Take its status line and then its headers.
-    #[serde(skip_serializing_if = "is_default")]
     pub head: bool,
     /// Take its reason phrase, such as `Not Found`.
-    #[serde(skip_serializing_if = "is_default")]
     pub reason: bool,
     /// The responses that are searched, in this order. A check must pass for each. Default: `[final]`.
-    #[serde(skip_serializing_if = "is_default")]
     pub responses: Option<Vec<WhichResponses>>,
     /// For `json`: how the values that are found become text.
-    #[serde(skip_serializing_if = "is_default")]
     pub style: Vec<JsonStyle>,
     /// Take the URL at which the step ended.
-    #[serde(skip_serializing_if = "is_default")]
     pub url: bool,
     /// Take the last request's method and URL, an empty line, and its body.
-    #[serde(skip_serializing_if = "is_default")]
     pub request: bool,
     /// Take the last request's headers, as lines.
-    #[serde(skip_serializing_if = "is_default")]
     pub request_headers: bool,
     /// Text that is searched instead of the body, such as `${name}`.
-    #[serde(rename = "in", skip_serializing_if = "is_default")]
+    #[serde(rename = "in")]
     pub in_: Option<String>,
     /// `first`, `last`, `random`, `all`, or the number of a match. Default: `first`.
-    #[serde(skip_serializing_if = "is_default")]
     pub pick: Option<Scalar>,
     /// How the value is made from the groups of `regex`, as in `$2-$1`.
-    #[serde(skip_serializing_if = "is_default")]
     pub value: Option<String>,
     /// Other variables that are made in that way from the same match.
-    #[serde(skip_serializing_if = "is_default")]
     pub also: IndexMap<String, String>,
     /// When nothing is found, leave the variable as it is and continue.
-    #[serde(skip_serializing_if = "is_default")]
     pub optional: bool,
     /// The value when nothing is found. Without it the step fails.
-    #[serde(skip_serializing_if = "is_default")]
     pub default: Option<Scalar>,
 }
