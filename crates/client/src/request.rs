@@ -1,4 +1,4 @@
-//! A request: as it waits in a fetch, and as it is handed over to be sent.
+//! A request: as it waits in a fetch, and as it is passed to the caller to be sent.
 
 use std::borrow::Cow;
 use std::rc::Rc;
@@ -62,7 +62,7 @@ pub struct PendingRequest<'a> {
 }
 
 impl<'a> PendingRequest<'a> {
-    /// A GET of an asset.
+    /// A GET. It is an asset unless the caller sets `is_main`.
     pub fn get(
         (origin, target): (usize, Target),
         parse_as: ParseAs,

@@ -12,6 +12,5 @@ mod text;
 pub mod yaml;
 
 pub use encoding::Encoding;
-pub use experiment::WithLocation;
 pub use suggest::{closest, nearest};
 pub use text::{Decoded, decode, decode_lossy};

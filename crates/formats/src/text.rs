@@ -15,7 +15,8 @@ const MAX_SAMPLE_LINES: usize = 10_000;
 #[derive(Debug)]
 pub struct Decoded<'a> {
     pub text: Cow<'a, str>,
-    note: Option<String>,
+    /// A warning for the user, if the encoding was guessed.
+    pub note: Option<String>,
 }
 
 impl<'a> Decoded<'a> {
@@ -42,11 +43,6 @@ impl<'a> Decoded<'a> {
             )),
             None => Ok(Self { text, note }),
         }
-    }
-
-    /// What the user must be told if the encoding was guessed.
-    pub fn note(&self) -> Option<String> {
-        self.note.clone()
     }
 }
 
@@ -129,8 +125,8 @@ mod tests {
             let bytes = encoding.encode(text).0;
             let decoded = Decoded::new("f", &bytes, None).unwrap();
             assert_eq!(decoded.text, text);
-            assert!(decoded.note().unwrap().contains(encoding.name()));
-            assert_eq!(Decoded::new("f", &bytes, Some(Encoding(encoding))).unwrap().note(), None);
+            assert!(decoded.note.unwrap().contains(encoding.name()));
+            assert_eq!(Decoded::new("f", &bytes, Some(Encoding(encoding))).unwrap().note, None);
         }
     }
 
@@ -147,7 +143,7 @@ mod tests {
     #[test]
     fn the_note_names_the_line_and_another_likely_encoding() {
         let bytes = encoding_rs::WINDOWS_1250.encode("name\rann\rMałgorzata Wałęsa\rŁukasz Świątek\r").0;
-        let note = Decoded::new("f", &bytes, None).unwrap().note().unwrap();
+        let note = Decoded::new("f", &bytes, None).unwrap().note.unwrap();
         assert!(note.starts_with("line 3 is not UTF-8") && note.contains("may be windows-1250"), "{note}");
     }
 

@@ -94,7 +94,7 @@ impl Remarks {
     /// The text of a file, with a warning if its encoding is a guess.
     pub fn decode<'a>(&mut self, name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, Invalid> {
         let decoded = Decoded::new(name, bytes, None)?;
-        decoded.note().into_iter().for_each(|note| self.warn(name, note));
+        decoded.note.into_iter().for_each(|note| self.warn(name, note));
         Ok(decoded.text)
     }
 

@@ -52,15 +52,11 @@ pub(crate) fn unescaped_template(word: &str, sources: Sources) -> String {
 
 /// The word encoded for a form. So are its variables, when they are filled in.
 pub(crate) fn form_encoded(word: &str) -> String {
-    let text = |text: &str| {
-        let mut encoded = Vec::new();
-        for chunk in to_bytes(text).utf8_chunks() {
-            encoded.push(builder::form_encoded(chunk.valid()));
-            encoded.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
-        }
-        encoded.concat()
-    };
-    convert(word, text, |name| variable(&format!("url_encode({name})")))
+    convert(
+        word,
+        |text| builder::form_encoded(to_bytes(text)),
+        |name| variable(&format!("url_encode({name})")),
+    )
 }
 
 /// The word with its variables' values, to decide by or to find a file by. It must not be written out.

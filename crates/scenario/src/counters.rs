@@ -26,8 +26,8 @@ impl Counters {
 
     /// Skips the numbers that another process has taken.
     pub fn advance_to(&self, counter_values: &CounterValues) {
-        for (name, mark) in counter_values {
-            self.named(name).next.0.fetch_max(*mark, Ordering::Relaxed);
+        for (name, value) in counter_values {
+            self.named(name).next.0.fetch_max(*value, Ordering::Relaxed);
         }
     }
 }

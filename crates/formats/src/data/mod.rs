@@ -103,7 +103,7 @@ fn decode<'a>(
     }
     let decoded = Decoded::new(path, bytes, given)
         .map_err(|invalid| Invalid { remedy: invalid.remedy + OR_NAME_IT, ..invalid })?;
-    notes.extend(decoded.note().map(|note| format!("{path}: {note}{OR_NAME_IT}")));
+    notes.extend(decoded.note.as_ref().map(|note| format!("{path}: {note}{OR_NAME_IT}")));
     Ok(decoded)
 }
 

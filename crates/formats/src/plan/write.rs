@@ -1,4 +1,4 @@
-//! Writes a plan as YAML that a person can go on to edit. serde-saphyr writes it; this file chooses the style, adds
+//! Writes a plan as YAML that a person can edit. serde-saphyr writes it; this file chooses the style, adds
 //! the comments, and records where each line came from.
 
 use std::cell::RefCell;

@@ -4,13 +4,9 @@ use std::ops::Range;
 
 use plimsoll_model::Invalid;
 use serde::de::DeserializeOwned;
-use serde_saphyr::{Error, Location, MessageFormatter as _, Spanned, UserMessageFormatter};
+use serde_saphyr::{Error, MessageFormatter as _, Spanned, UserMessageFormatter};
 
 use crate::suggest::nearest;
-
-pub fn place(name: &str, location: Location) -> String {
-    format!("{name}:{}:{}", location.line(), location.column())
-}
 
 /// The bytes of the file that spell a value.
 pub(super) fn bytes_of<T>(written: &Spanned<T>) -> Option<Range<usize>> {
@@ -76,7 +72,7 @@ fn explain(name: &str, text: &str, error: &Error) -> Invalid {
             "check the indentation, and put quotes around text that contains ': ', ' #' or braces",
         ),
     };
-    invalid.at(error.location().map_or(name.to_owned(), |location| place(name, location)))
+    invalid.at(error.location().map_or(name.to_owned(), |at| format!("{name}:{}:{}", at.line(), at.column())))
 }
 
 #[cfg(test)]

@@ -2,10 +2,8 @@
 
 use plimsoll_model::plan::template::Escape;
 
-pub(crate) fn form_encoded(text: &str) -> String {
-    let mut encoded = Vec::new();
-    Escape::Percent.write(text, &mut encoded);
-    String::from_utf8_lossy(&encoded).replace("%20", "+")
+pub(crate) fn form_encoded(bytes: impl AsRef<[u8]>) -> String {
+    Escape::percent_encoded(bytes.as_ref()).replace("%20", "+")
 }
 
 pub(crate) fn time(seconds: f64) -> String {

@@ -88,7 +88,7 @@ pub fn translate(
         .filter(|_| count == 1)
         .map(|only| secrets::mask_url(&format!("{}{}", only.origin, only.path)));
     let mut steps = url_list::one_of(name, order, requests);
-    // From a second up, siege draws its delay at random. Below that it is the same every time.
+    // siege randomizes a delay of one second or more. A shorter one is constant.
     let think = format!("{}{}", if config.delay >= 1.0 { "0s.." } else { "" }, builder::time(config.delay));
     steps.extend(
         (config.delay >= 0.001 && !config.benchmark && only.is_none()).then(|| Step::think(name, think)),

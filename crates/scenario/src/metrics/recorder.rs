@@ -91,7 +91,7 @@ impl<'p> Recorder<'p> {
         }
     }
 
-    /// Notes are counted in the warm-up too, since a user goes on with what it stored then.
+    /// Notes are counted in the warm-up too, since a user keeps what it stored then.
     pub fn note(&mut self, part: usize, Notice { text, example }: Notice) {
         self.store.add_event(&series::NOTES, &[part_tag(part), Tag::new("note", text)], || example);
     }

@@ -1,4 +1,4 @@
-//! One user's passage through one part.
+//! One execution of a step, group or scenario by one user.
 
 use plimsoll_client::Nanos;
 use plimsoll_model::result::{ErrorKind, Status};

@@ -10,7 +10,7 @@ use compiler::Compiler;
 pub(crate) use operation::{CompiledScenario, LoopKind, Operation, RequestStep};
 use plimsoll_metrics::Store;
 use plimsoll_model::plan::script::Scenario;
-use plimsoll_model::plan::{HttpVersion, LoadModel, Plan, RowOrder, Script, Table, Target};
+use plimsoll_model::plan::{HttpVersion, LoadModel, Plan, RowOrder, Script, Table};
 use plimsoll_model::result::Measurement;
 use plimsoll_model::{Invalid, show};
 
@@ -91,11 +91,6 @@ impl Program {
         Ok(program)
     }
 
-    /// Every origin that load may go to. The first [`Program::named_origins`] are those that steps send to.
-    pub fn origins(&self) -> impl Iterator<Item = &Target> {
-        self.script.origins.named.iter().chain(&self.script.origins.allowed)
-    }
-
     /// Restricts this process to its shard of the rows and counters. `loads` has the scenarios of each load, and which
     /// of its users are here. Numbers are sharded as the users who take them are, so that one row for each user, or
     /// for each iteration of a fixed count, is enough.
@@ -152,6 +147,7 @@ impl Program {
         self.scenarios.iter().map(|compiled| compiled.max_parallel).max().unwrap_or(1)
     }
 
+    /// How many origins the steps send to. They come before those that are only allowed.
     pub fn named_origins(&self) -> usize {
         self.script.origins.named.len()
     }

@@ -28,7 +28,7 @@ pub(super) struct ActiveStep<'p> {
 /// A request of a step has failed.
 pub(super) struct Failure {
     pub problem: Problem,
-    /// A missing image fails its page, but a person would still go on to the next one.
+    /// A missing image fails its page, but a person would still continue to the next one.
     pub is_asset: bool,
 }
 

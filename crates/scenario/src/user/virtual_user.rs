@@ -1,4 +1,4 @@
-//! The life of one virtual user: its logins, its iterations, and what a failure does to them.
+//! The lifecycle of one virtual user: its logins, its iterations, and what a failure does to them.
 
 use plimsoll_client::{Nanos, Problem, Request, RequestId, Response};
 use plimsoll_model::plan::script::{CacheRules, OnError, Stop, UserState};
@@ -170,7 +170,7 @@ impl<'p> VirtualUser<'p> {
         Next::Think(0)
     }
 
-    /// Returns `None` if the user can go straight on to the next operation.
+    /// Returns `None` if the user can continue with the next operation.
     fn run_operation(&mut self, context: &mut Context<'p>, now: Nanos) -> Result<Option<Next>, Problem> {
         let Some(action) = self.cursor.advance(context, &mut self.data)? else { return Ok(None) };
         Ok(match action {

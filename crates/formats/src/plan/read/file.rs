@@ -43,7 +43,7 @@ pub fn read(name: &str, bytes: &[u8], context: &Context) -> Result<PlanFile, Inv
         return Err(Invalid::new("the file is empty", "a plan needs `steps` or `scenarios`").at(name));
     }
     let mut file = read_translated(name, &decoded.text, &[], context)?;
-    file.notes.extend(decoded.note().map(|note| format!("{name}: {note}")));
+    file.notes.extend(decoded.note.map(|note| format!("{name}: {note}")));
     Ok(file)
 }
 

@@ -42,7 +42,7 @@ impl<'e> Block<'e> {
         steps
     }
 
-    /// What stands in for a controller whose condition is constantly false.
+    /// What replaces a controller whose condition is always false.
     pub fn never_true(self) -> Vec<Step> {
         vec![Step::Comment(format!("The condition of {:?} is never true.", self.element.name))]
     }

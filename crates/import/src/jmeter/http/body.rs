@@ -36,7 +36,7 @@ impl Charset {
     fn form_encode(&self, text: Text) -> String {
         match self.needed_for(&text) {
             Some(name) => Text::call("url_encode", &[text, Text::literal(name)], false).raw_template(),
-            None => text.map_literals(builder::form_encoded).template(),
+            None => text.map_literals(|text| builder::form_encoded(text)).template(),
         }
     }
 }
