@@ -60,8 +60,8 @@ fn a_requirement_on_a_figure_that_was_not_measured_fails() {
 #[test]
 fn a_hang_at_the_end_fails_a_latency_requirement() {
     on_each_driver(|io| {
-        // Two users' waits are too few to move the p99 of 1,000 samples, and the hang must fail it all the same.
-        for (load, answered) in [("-r 100", 20), ("-c 2", 1_000)] {
+        // Two users' waits are too few to move the p99 of 300 samples, and the hang must fail it all the same.
+        for (load, answered) in [("-r 100", 20), ("-c 2", 300)] {
             let server =
                 Server::http(
                     move |request| if request.number < answered { Response::ok() } else { Response::never() },

@@ -119,7 +119,7 @@ fn loops_and_conditions_follow_the_variables() {
     - set: {n: 0}
     - {while: '${n} < 2', steps: [{set: {n: '${sequence()}'}}, {get: '/w${n}'}]}
     - {if: '${n} == 2.0', steps: [{get: /yes}], else: [{get: /no}]}
-    - {while: '${n}', max: 1, steps: [{get: /endless}]}
+    - {while: '${n}', most: 1, steps: [{get: /endless}]}
     - get: /never";
     let mut test = of_plan(plan, ok_after(MS));
     let run = test.run();

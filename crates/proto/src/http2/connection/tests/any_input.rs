@@ -40,8 +40,8 @@ fn any_responses(random: &mut Rng) -> (Vec<u8>, [Vec<u8>; 4]) {
         let length = body.len().to_string();
         let fields = &[(":status", "200"), ("content-length", &length)][..random.usize(1..=2)];
         frames.push_back(any_framing_of_head(random, id, 0, fields));
-        let (max, last) = body.split_at(random.usize(..=body.len()));
-        for piece in max.chunks(random.usize(1..200)) {
+        let (start, last) = body.split_at(random.usize(..=body.len()));
+        for piece in start.chunks(random.usize(1..200)) {
             frames.push_back(padded(random, DATA, 0, id, piece));
         }
         let has_trailers = random.bool();
