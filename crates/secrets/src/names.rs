@@ -193,6 +193,11 @@ pub fn mask_fields(text: &str) -> String {
 
 /// Where the values are that [`mask_fields`] masks.
 pub(crate) fn secret_fields(text: &str) -> impl Iterator<Item = Range<usize>> {
+    // Every pattern needs one of these, and a run of a plain URL saves 2 MB by never compiling them.
+    text.contains(['=', '<', '"', '\'', '@', ' ']).then(|| search_fields(text)).into_iter().flatten()
+}
+
+fn search_fields(text: &str) -> impl Iterator<Item = Range<usize>> {
     /// Each matches a name and what leads to its value, and then the value alone. They are separate so that a value
     /// with an ordinary name is searched too.
     static FIELDS: LazyLock<[(Regex, Regex); 7]> = LazyLock::new(|| {
