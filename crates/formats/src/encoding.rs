@@ -33,6 +33,11 @@ impl Encoding {
         self.0.name()
     }
 
+    /// For text that is to be sent: its line ends and any byte-order mark are kept.
+    pub fn decode_exactly(self, bytes: &[u8]) -> String {
+        self.0.decode_without_bom_handling(bytes).0.into_owned()
+    }
+
     /// Its name, if text can be sent in it.
     pub fn name_for_writing(self) -> Result<&'static str, Invalid> {
         let unsupported =

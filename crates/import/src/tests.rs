@@ -90,3 +90,11 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_file_that_jmeter_reads_into_a_text_is_decoded_as_it_says() {
+    let jmx = SAMPLES[0].1.replace("${__Random(1,${__P(most,9)})}", "${__FileToString(name.txt,ISO-8859-1)}");
+    let sources = Sources { files: &|_, _| Ok(b"ren\xe9e".to_vec()), ..SOURCES };
+    let plan = translate(Kind::Jmx, "file", jmx.as_bytes(), sources).unwrap().plan;
+    assert!(plan.contains("renée") || plan.contains("ren%C3%A9e"), "{plan}");
+}

@@ -1,5 +1,8 @@
 //! Expands the references in a JMeter string, including the functions that need variables, properties or the thread.
 
+use plimsoll_formats::Encoding;
+use plimsoll_model::Invalid;
+
 use super::functions::{self, Call, Returned};
 use super::inputs::Inputs;
 use super::names::sanitized;
@@ -186,7 +189,11 @@ impl<'a> Evaluator<'a> {
                 let value = self.text(&format!("${{{}}}", call.known(0)?))?;
                 (self.eval(call.name, value)?, None)
             }
-            "__FileToString" => (Text::literal(self.file_to_string(&name()?)), Some(2)),
+            "__FileToString" => {
+                let named = if call.source(1).is_empty() { "utf-8".to_owned() } else { call.known(1)? };
+                let encoding = named.parse().map_err(|invalid: Invalid| invalid.cause)?;
+                (Text::literal(self.file_to_string(&name()?, encoding)), Some(2))
+            }
             "__threadNum" => (self.thread_number(), None),
             "__iterationNum" => (self.thread.iteration_number(), None),
             "__threadGroupName" => (Text::literal(&self.thread.group_name), None),
@@ -265,9 +272,9 @@ impl<'a> Evaluator<'a> {
         Text::expression(format!("{}({name})", if per_user { "user_counter" } else { "counter" }), true)
     }
 
-    fn file_to_string(&mut self, path: &str) -> String {
+    fn file_to_string(&mut self, path: &str, encoding: Encoding) -> String {
         match (self.inputs.sources.files)(&self.inputs.path(path), plimsoll_formats::plan::MAX_BYTES) {
-            Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+            Ok(bytes) => encoding.decode_exactly(&bytes),
             Err(invalid) => {
                 self.log.fatal(
                     invalid.cause,
