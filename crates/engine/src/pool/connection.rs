@@ -98,7 +98,6 @@ impl<'p, R: Outgoing<'p>> Connection<R> {
     /// Starts the session, if what the server has sent ends the handshake.
     pub fn continue_handshake(
         &mut self,
-        protocol: Protocol,
         context: &mut Context<R>,
         recorder: &mut Recorder,
         now: Nanos,
@@ -107,10 +106,7 @@ impl<'p, R: Outgoing<'p>> Connection<R> {
             return Ok(());
         };
         recorder.handshake_ended(self.last_started, now - self.transport.stage_began, tls);
-        if protocol == Protocol::Http2 && !tls.agreed_http2() {
-            let message = "the server did not agree to HTTP/2; turn it on there, or drop --http2";
-            return Err(ConnectionError::Tls(message.to_owned()));
-        }
+        self.session.check_tls(tls).map_err(|message| ConnectionError::Tls(message.to_owned()))?;
         self.become_ready(context, now);
         Ok(())
     }

@@ -221,8 +221,7 @@ impl<'p, D: Driver<'p>, R: Outgoing<'p>> Pool<'p, D, R> {
         let outcome = tls.decrypt(self.driver.received(), &mut self.plain);
         if outcome.is_ok() && stage == Stage::Handshaking {
             now = self.driver.now();
-            let protocol = self.routers[connection.origin as usize].protocol();
-            match connection.continue_handshake(protocol, &mut self.context, listener.recorder(), now) {
+            match connection.continue_handshake(&mut self.context, listener.recorder(), now) {
                 Ok(()) => self.write(listener.recorder(), index),
                 Err(error) => return self.abort(listener, index, &error, now),
             }

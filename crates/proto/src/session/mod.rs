@@ -19,7 +19,7 @@ pub use exchange::{Exchange, Outgoing};
 use http1::Http1;
 use http2::Http2;
 
-use crate::{Nanos, Protocol};
+use crate::{Nanos, Protocol, tls};
 
 /// The protocol of one connection. It outlives its sockets: see [`Session::reset`].
 #[derive(Debug)]
@@ -80,6 +80,16 @@ impl<'p, R: Outgoing<'p>> Session<R> {
         match &mut self.0 {
             Kind::Http1(session) => session.enqueue(exchange, now),
             Kind::Http2(session) => session.enqueue(exchange, &mut context.heads.labels, now),
+        }
+    }
+
+    /// Whether the protocol can be spoken over what a TLS handshake settled on; if not, the cause and the remedy.
+    pub fn check_tls(&self, tls: &tls::Session) -> Result<(), &'static str> {
+        match &self.0 {
+            Kind::Http2(_) if !tls.agreed_http2() => {
+                Err("the server did not agree to HTTP/2; turn it on there, or drop --http2")
+            }
+            Kind::Http1(_) | Kind::Http2(_) => Ok(()),
         }
     }
 
