@@ -133,3 +133,10 @@ fn what_cannot_be_divided_or_reached_is_refused() {
     }
     assert_eq!(server.finish().connection_count(), 0);
 }
+
+#[test]
+fn the_form_that_a_remedy_shows_is_not_masked_as_a_login() {
+    for (place, remedy) in [("pool:2", "ssh://HOST,"), ("ssh://a:x", "ssh://HOST:PORT, with USER@")] {
+        Plimsoll::new().args(["http://127.0.0.1:9/", "--on", place]).exit().assert_refused(&[remedy]);
+    }
+}

@@ -74,7 +74,7 @@ impl FromStr for SshAddress {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let form = "write it as ssh://[user@]host[:port]";
+        let form = "write it as ssh://HOST or ssh://HOST:PORT, with USER@ before the host if needed";
         let rest = text.strip_prefix("ssh://").unwrap_or_default();
         let rest = rest.strip_suffix('/').unwrap_or(rest);
         let (user, authority) =

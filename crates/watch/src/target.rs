@@ -18,7 +18,7 @@ impl FromStr for WatchTarget {
     type Err = Invalid;
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let refuse = |what: &str, remedy: &str| Err(Invalid::new(format!("{text:?} is {what}"), remedy));
-        let forms = "write pid:N, a process name, ssh://[user@]host[:port] or none";
+        let forms = "write pid:N, a process name, ssh://HOST or none";
         if let Some(digits) = text.strip_prefix("pid:") {
             return match digits.parse() {
                 Ok(pid @ 1..) => Ok(Self::Pid(pid)),

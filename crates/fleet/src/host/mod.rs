@@ -35,7 +35,7 @@ impl FromStr for WorkerHost {
             Some(("kubernetes", rest)) => rest.parse().map(|cluster| Self::Kubernetes(Box::new(cluster))),
             _ => Err(Invalid::new(
                 "workers cannot be started at this kind of address",
-                "write ssh://[user@]host[:port], kubernetes://NAMESPACE?workers=N or local",
+                "write ssh://HOST, kubernetes://NAMESPACE?workers=N or local",
             )),
         }
     }
