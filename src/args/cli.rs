@@ -20,7 +20,7 @@ Examples:
   plimsoll http://127.0.0.1:8080/ -c 50 -d 30s    50 virtual users, each waiting for its response
   plimsoll http://127.0.0.1:8080/ -r 2k -d 1m --require 'p99<200ms' --json result.json
   plimsoll http://127.0.0.1:8080/ --page -c 10    a page and its assets
-  plimsoll visitors.yaml                          a plan
+  plimsoll plan.yaml                              a plan
   plimsoll test.jmx --base http://127.0.0.1:8080  a JMeter or Taurus plan, a HAR or a list of URLs
   plimsoll wrk -t4 -c50 -d60s http://127.0.0.1/   the command line of wrk, ab or siege
 

@@ -62,6 +62,5 @@ pub(super) fn supervise(
     }
     let lost_while_stopping = run.fleet.incomplete && stopped_by == Some(EndedBy::Signal);
     run.interrupted = run.ended_by == EndedBy::Signal || lost_while_stopping;
-    tracing::debug!(by = ?run.ended_by, seconds = run.seconds, sent = run.requests.sent, "the load has ended");
     run
 }
