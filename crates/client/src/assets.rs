@@ -42,6 +42,8 @@ pub struct Asset {
 pub(crate) struct AssetFinder {
     hasher: RandomState,
     known: HashMap<u64, Arc<[Asset]>>,
+    /// This thread's empty list. `Arc::default` gives a global one, whose reference count threads would contend for.
+    none: Option<Arc<[Asset]>>,
     memoized: usize,
 }
 
@@ -49,7 +51,7 @@ impl AssetFinder {
     pub fn find(&mut self, parse_as: ParseAs, at: &Target, body: &Body) -> Result<Arc<[Asset]>, Problem> {
         if parse_as == ParseAs::Nothing || (parse_as == ParseAs::Html && !body.response.may_have_type("html"))
         {
-            return Ok(Arc::default());
+            return Ok(self.none.get_or_insert_with(|| Arc::from([])).clone());
         }
         let labels = ["content-type", "content-encoding"].map(|name| body.response.values(name).last());
         let key = self.hasher.hash_one((parse_as, at, labels, body.response.raw_body()));

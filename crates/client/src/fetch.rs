@@ -175,7 +175,7 @@ impl<'a> Fetch<'a> {
         let response = body.response;
         let assets = match response.status {
             304 if request.revalidates() => {
-                browser.cache.renew(&request.for_cache(), response, now).unwrap_or_default()
+                browser.cache.renew(&request.for_cache(), response, now).unwrap_or_else(|| Arc::from([]))
             }
             _ => client.assets.find(request.parse_as, &request.target, body)?,
         };

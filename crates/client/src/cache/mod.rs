@@ -182,7 +182,7 @@ impl Cache {
             (CachePolicy::Jmeter { uses_expiry }, _) => (
                 Some(jmeter::lifetime(response, uses_expiry)?),
                 Duration::ZERO,
-                Content::Assets(Arc::default()),
+                Content::Assets(Arc::from([])),
             ),
         };
         self.remove(request.target, |entry| request.selects(entry));
@@ -207,7 +207,7 @@ impl Cache {
     ) -> Option<Arc<[Asset]>> {
         if request.policy != CachePolicy::Browser {
             // To JMeter it is a response like any other.
-            self.store(request, response, Content::Assets(Arc::default()), now);
+            self.store(request, response, Content::Assets(Arc::from([])), now);
             return None;
         }
         let entry =
