@@ -80,7 +80,9 @@ impl<'p, D: Driver<'p>, W: Workload<'p>> EventLoop<'p, D, W> {
         let (by, fault) = loop {
             let woke = self.dispatcher.now();
             self.reporter.note_wake_up(expected, woke, &mut self.dispatcher.outcomes.recorder.gaps);
-            self.report_seconds(woke.min(ends));
+            if woke >= self.reporter.second_ends() {
+                self.report_seconds(woke.min(ends));
+            }
             if woke >= ends {
                 break (EndedBy::Time, None);
             }
@@ -158,7 +160,6 @@ impl<'p, D: Driver<'p>, W: Workload<'p>> EventLoop<'p, D, W> {
         Ok(())
     }
 
-    #[inline]
     fn report_seconds(&mut self, now: Nanos) {
         while self.reporter.second_has_ended(now) {
             if self.reporter.second.is_none() {

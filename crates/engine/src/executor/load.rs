@@ -172,14 +172,14 @@ impl<'p> LoadExecutor<'p> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_iteration(&mut self, due: Nanos, arrival: u64, now: Nanos) -> Iteration {
         let (batch, max_requests) = (self.next_batch(now), self.quota.left(now));
         Iteration { due, scenario: self.mix.next(), arrival, batch, max_requests }
     }
 
     /// An iteration has started with `count` requests. Any beyond its batch take the places of the next arrivals.
-    #[inline]
+    #[inline(always)]
     pub fn iteration_started(&mut self, rank: u32, iteration: &Iteration, count: u32, now: Nanos) {
         self.counts.iterating += 1;
         self.counts.peak_iterating = self.counts.peak_iterating.max(self.counts.iterating);

@@ -158,7 +158,7 @@ impl<'p> Executor<'p> {
     }
 
     /// The iteration has started, as so many `requests` that are sent together, or else as steps.
-    #[inline]
+    #[inline(always)]
     pub fn started(&mut self, user: u32, iteration: &Iteration, requests: Option<u32>, now: Nanos) {
         self.users[user].state = if requests.is_some() { State::Requesting } else { State::Running };
         let rank = self.users[user].rank;
@@ -186,7 +186,7 @@ impl<'p> Executor<'p> {
     }
 
     /// One of the user's requests has ended. A closed model's user waits for the `backoff` after its iteration.
-    #[inline]
+    #[inline(always)]
     pub fn request_ended(&mut self, id: u32, is_connected: bool, backoff: Nanos, now: Nanos) {
         let user = &mut self.users[id];
         if user.state == State::Requesting {
@@ -205,7 +205,7 @@ impl<'p> Executor<'p> {
         self.end_iteration(user, true, pause.max(backoff.into()), now);
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_iteration(&mut self, user: u32, is_connected: bool, pause: Nanos, now: Nanos) {
         let Some(load) = self.load_of(user) else { return self.park(user) };
         load.iteration_ended(user, is_connected);

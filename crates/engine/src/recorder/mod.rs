@@ -102,7 +102,7 @@ impl Recorder {
     }
 
     /// Complete responses, which have yet to succeed or fail.
-    #[inline]
+    #[inline(always)]
     pub fn responded(&mut self, responses: &Responses, times: &Times, now: Nanos) {
         if self.last_response.replace(now).is_none() {
             self.report(Report::Responded);

@@ -24,7 +24,7 @@ pub struct Histogram {
 
 impl Histogram {
     /// Records `count` samples of the same length. The first call allocates dense buckets, the fastest kind.
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, nanos: u64, count: u64) {
         self.record_with(nanos, count, || Buckets::Dense(empty_dense().into()));
     }
@@ -34,7 +34,7 @@ impl Histogram {
         self.record_with(nanos, count, || Buckets::Sparse(Sparse::default()));
     }
 
-    #[inline]
+    #[inline(always)]
     fn record_with(&mut self, nanos: u64, count: u64, empty: impl FnOnce() -> Buckets) {
         if count == 0 {
             return;

@@ -99,7 +99,7 @@ impl<'p, R: Outgoing<'p>> Http1<R> {
         self.socket.may_be_full |= self.socket.unsent > SHORT_SEND as u64;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn poll_transmit(&mut self, max: usize) -> Option<Transmit<'_, 'p>> {
         let (unsent, socket) = (self.socket.unsent, &mut self.socket);
         let request = &self.exchange.as_ref().filter(|_| unsent > 0)?.request;

@@ -102,7 +102,7 @@ impl<'p, R: Outgoing<'p>> Session<R> {
     }
 
     /// The next bytes to send, about `max` at a time. After a piece, ask again only after [`Self::on_sent`].
-    #[inline]
+    #[inline(always)]
     pub fn poll_transmit(&mut self, max: usize) -> Option<Transmit<'_, 'p>> {
         match &mut self.0 {
             Kind::Http1(session) => session.poll_transmit(max),
