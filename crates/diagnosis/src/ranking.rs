@@ -172,7 +172,12 @@ pub fn verdict(observed: &Observation, bottlenecks: Vec<Alarm>, mut doubts: Vec<
     let at_best = if none_succeeded { Trust::Invalid } else { Trust::Good };
     let trust = alarms.iter().map(|alarm| alarm.trust).fold(at_best, Trust::max);
     tracing::debug!(%trust, ?bottleneck, findings = alarms.len(), load = ?observed.load, "diagnosed a run");
-    Verdict { trust, bottleneck, findings: alarms.into_iter().map(|alarm| alarm.finding).collect() }
+    Verdict {
+        trust,
+        bottleneck,
+        findings: alarms.into_iter().map(|alarm| alarm.finding).collect(),
+        accounting: None,
+    }
 }
 
 fn apply(rules: &[Rule], run: Run, observed: &Observation) -> impl Iterator<Item = Alarm> {

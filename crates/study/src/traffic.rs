@@ -13,6 +13,7 @@ pub fn verdict(traffic: &Traffic) -> Verdict {
     let rules = [damage, unreadable_lines, mixed_zones, gap, load_tests];
     let findings: Vec<Finding> = rules.iter().filter_map(|rule| rule(traffic)).collect();
     Verdict {
+        accounting: None,
         trust: if findings.is_empty() { Trust::Good } else { Trust::Doubtful },
         bottleneck: None,
         findings,

@@ -104,8 +104,10 @@ impl Recorder {
     /// Complete responses, which have yet to succeed or fail.
     #[inline(always)]
     pub fn responded(&mut self, responses: &Responses, times: &Times, now: Nanos) {
-        if self.last_response.replace(now).is_none() {
-            self.report(Report::Responded);
+        match self.last_response.replace(now) {
+            None => self.report(Report::Responded),
+            Some(last) if now > last => self.stats_of(times).histograms.response_gap.record(now - last, 1),
+            Some(_) => {}
         }
         self.end_gap(times, now);
         self.unanswered_since = (self.in_flight > responses.count.into()).then_some(now);

@@ -54,6 +54,9 @@ plimsoll_metrics::fixed_histograms! {
         cache_hit,
         #[serde(default)]
         cache_miss,
+        /// The time from one response to the next on the same thread of the load generator, unless they came together.
+        #[serde(default)]
+        response_gap,
     }
 }
 

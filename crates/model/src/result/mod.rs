@@ -3,6 +3,7 @@
 //! Saved results must open in every later release: add fields with `#[serde(default)]`, and never rename,
 //! remove or reinterpret one.
 
+mod accounting;
 mod any;
 mod capacity;
 mod compare;
@@ -29,6 +30,7 @@ mod trial;
 mod verdict;
 mod watch;
 
+pub use accounting::{Accounting, Call, LimitingStep, NextLimit, Node, Place, PlaceKind};
 pub use any::AnyResult;
 pub use capacity::{Audience, Capacity, CapacityResult, Limit};
 pub use compare::{
@@ -58,8 +60,9 @@ pub use setup::{
 pub use silences::{Silence, Silences};
 pub use stack::{
     Accepted, AcceptedBasis, BlindSpot, BlindSpotKind, BusiestThread, Core, CpuQuota, Descriptors, Disk,
-    FoundBy, Gauge, Host, HostCpu, HostMemory, HostSample, IdleSample, Link, Listener, Lost, MemoryLimit,
-    OtherProcess, Pressure, Role, Shaper, Stack, Tcp, Tier, TierCpu, TierEvent, TierEventKind, TierSample,
+    Edge, FileLock, FoundBy, Gauge, Host, HostCpu, HostMemory, HostSample, IdleSample, Inbound, Link,
+    Listener, Lost, MemoryLimit, OtherProcess, Pressure, Role, Sessions, Shaper, Stack, Tcp, ThreadGroup,
+    ThreadState, Tier, TierCpu, TierEvent, TierEventKind, TierId, TierSample,
 };
 pub use sweep::{Collapse, Failures, Growth, Overload, OverloadSecond, Step, Sweep, SweepResult};
 pub use traffic::{

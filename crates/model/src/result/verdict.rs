@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::accounting::Accounting;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
     pub trust: Trust,
@@ -10,6 +12,9 @@ pub struct Verdict {
     pub bottleneck: Option<FindingId>,
     /// The most important first.
     pub findings: Vec<Finding>,
+    /// Where the requests were, in the run that showed the bottleneck. Null if the server was not watched.
+    #[serde(default)]
+    pub accounting: Option<Accounting>,
 }
 
 impl Verdict {
@@ -49,7 +54,8 @@ pub struct Finding {
     pub id: FindingId,
     /// The process or resource that it is about.
     pub subject: Option<String>,
-    /// Whether a step up in load gave no more throughput. A single run cannot confirm a finding.
+    /// Whether more load gave no more throughput, and the added requests waited for this cause. A single run cannot
+    /// confirm a finding.
     pub confirmed: bool,
     /// What was seen, in numbers.
     pub evidence: String,
@@ -73,8 +79,26 @@ pub enum FindingId {
     SingleCore,
     /// A cgroup throttles the server.
     CpuQuota,
-    /// Requests queue while CPU is idle: too few server workers, a lock or a slow backend.
+    /// A tier's own workers or threads are all taken.
     WorkerPool,
+    /// Requests take turns at a lock inside a program.
+    LockContention,
+    /// Requests wait for one of a fixed number of connections to a backend.
+    ConnectionPool,
+    /// The time goes into waiting for a dependency, which is slow or full.
+    SlowBackend,
+    /// Sessions wait for a row, table or file lock of a database.
+    DatabaseLock,
+    /// Expensive statements or commands take most of a store's time.
+    SlowQuery,
+    /// A tier makes many round trips to a backend for each request, as with N+1 queries.
+    ChattyBackend,
+    /// The garbage collector takes the CPU, or stops the program.
+    GarbageCollection,
+    /// An event loop sits in a blocking call or a long task.
+    BlockedEventLoop,
+    /// One replica is slower or more loaded than its peers.
+    UnevenBackends,
     /// A listen queue overflows.
     AcceptQueue,
     /// The server is out of connections or file descriptors.
@@ -160,8 +184,9 @@ impl FindingId {
 
     /// Whether it sets the rate at which the server takes connections from its listen queue.
     pub fn limits_service_rate(self) -> bool {
-        use FindingId::{CpuQuota, Disk, SingleCore, TargetCpu, UpstreamConnections, WorkerPool};
-        matches!(self, WorkerPool | TargetCpu | SingleCore | CpuQuota | Disk | UpstreamConnections)
+        // Those from the CPU to uneven backends are declared together.
+        (Self::TargetCpu as u8..=Self::UnevenBackends as u8).contains(&(self as u8))
+            || matches!(self, Self::Disk | Self::UpstreamConnections)
     }
 
     /// Whether it is about how far the results describe the server.

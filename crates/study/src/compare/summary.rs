@@ -119,6 +119,7 @@ fn overall(variants: &[Variant]) -> Verdict {
         variant.verdict.findings.iter().map(named)
     });
     Verdict {
+        accounting: None,
         trust: measured().map(|variant| variant.verdict.trust).fold(at_best, Trust::max),
         bottleneck: first
             .verdict

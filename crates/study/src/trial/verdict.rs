@@ -50,7 +50,8 @@ pub fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<String>) ->
     }
     let at_best =
         if bottleneck.is_some_and(is_generator) || noise.is_some() { Trust::Doubtful } else { Trust::Good };
-    Verdict { trust: answer.trust.max(at_best), bottleneck, findings }
+    let accounting = beyond.verdict.accounting.clone();
+    Verdict { trust: answer.trust.max(at_best), bottleneck, findings, accounting }
 }
 
 /// A run's verdict without the note on p99.9, which a study shows only if it is required.
@@ -70,7 +71,7 @@ pub fn without(verdict: &Verdict, is_irrelevant: impl Fn(&Finding) -> bool) -> V
         && removed.iter().any(|finding| finding.id != FindingId::TooFewSamples)
         && !findings.iter().any(lowers_trust);
     let trust = if is_cleared { Trust::Good } else { verdict.trust };
-    Verdict { trust, bottleneck: verdict.bottleneck, findings }
+    Verdict { trust, findings, ..verdict.clone() }
 }
 
 /// Adds a doubt as the last finding, in place of any other with the same id.
@@ -116,7 +117,7 @@ mod tests {
             Finding { id, subject, confirmed, evidence, advice }
         };
         let findings = vec![finding(FindingId::AcceptQueue), finding(FindingId::WorkerPool)];
-        let verdict = Verdict { trust: Trust::Good, bottleneck: Some(FindingId::AcceptQueue), findings };
+        let verdict = Verdict { bottleneck: Some(FindingId::AcceptQueue), findings, ..Verdict::default() };
         let beyond = RunResult::new(Measurement::default(), Vec::new(), verdict);
         let bottleneck = |plateau| combine(&Verdict::default(), &beyond, plateau).bottleneck;
         assert_eq!(bottleneck(Some(String::new())), Some(FindingId::WorkerPool));

@@ -111,6 +111,7 @@ impl Limits {
         let (group, cores) = self.quota.as_ref()?;
         Some(CpuQuota {
             cgroup: group.name.clone(),
+            includes_generator: false,
             cores: *cores,
             periods: self.throttling.increase_of(|counts| counts.periods)?,
             throttled_periods: self.throttling.increase_of(|counts| counts.throttled_periods)?,
@@ -163,6 +164,7 @@ mod tests {
 
         let quota = CpuQuota {
             cgroup: "/pod".to_owned(),
+            includes_generator: false,
             cores: 0.5,
             periods: 100,
             throttled_periods: 90,

@@ -11,6 +11,8 @@ use super::tier::{FoundBy, Role, Tier};
 pub struct Host {
     /// `local`, or the `ssh://` address that it was reached at.
     pub name: String,
+    /// Whether it was sampled by a copy of plimsoll that ran there, and not through a shell.
+    pub has_agent: bool,
     /// Whether the load was sent from it.
     pub runs_generator: bool,
     /// The time between its first and last reading, which every metric here covers.

@@ -2,21 +2,25 @@
 //!
 //! CPU is given in cores: 1.0 is one fully used core. A share is a fraction from 0 to 1.
 
+mod edge;
 mod gauge;
 mod host;
 mod tier;
+mod waits;
 
+pub use edge::*;
 pub use gauge::Gauge;
 pub use host::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use tier::*;
+pub use waits::*;
 
 /// The watched machines and processes during the measured time.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Stack {
-    /// The load generator's machine, then each one reached over SSH.
+    /// The load generator's machine, then each remote machine or pod.
     pub hosts: Vec<Host>,
     /// What could not be seen.
     pub unseen: Vec<BlindSpot>,
@@ -71,4 +75,10 @@ pub enum BlindSpotKind {
     Queues,
     /// The machine itself.
     Host,
+    /// What a tier's threads wait for.
+    Threads,
+    /// Which connections await a response.
+    Connections,
+    /// The CPU and memory limits of a tier's cgroup.
+    Cgroup,
 }

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::edge::{Edge, Inbound};
 use super::gauge::Gauge;
+use super::waits::{FileLock, Sessions, ThreadGroup};
 
 /// The processes of one program, with their descendants.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -11,6 +13,12 @@ use super::gauge::Gauge;
 pub struct Tier {
     /// The program's name without its version, such as `php-fpm`. It is unique on its host.
     pub name: String,
+    /// The server that an interpreter runs, such as `uvicorn`, if its command line names a known one.
+    pub server: Option<String>,
+    /// An earlier tier of this host that was started with the same command, apart from numbers.
+    pub copy_of: Option<String>,
+    /// The name of its container, if that is known.
+    pub container: Option<String>,
     pub role: Role,
     pub found_by: FoundBy,
     /// The process at the top of its tree.
@@ -19,6 +27,9 @@ pub struct Tier {
     pub talks_to: Vec<String>,
     /// The addresses on other machines that it was seen to be connected to, as their client.
     pub talks_to_remote: Vec<String>,
+    pub inbound: Option<Inbound>,
+    /// Its connections to other services.
+    pub edges: Vec<Edge>,
     pub cpu: TierCpu,
     /// How many processes it had.
     pub processes: Option<Gauge>,
@@ -29,6 +40,13 @@ pub struct Tier {
     pub threads_running: Option<Gauge>,
     /// Threads in uninterruptible sleep, which nearly always means waiting for a disk.
     pub threads_in_disk_wait: Option<Gauge>,
+    /// Its threads by name, the busiest first.
+    pub thread_groups: Vec<ThreadGroup>,
+    /// Whether one of its processes has an epoll instance, as an event loop does.
+    pub uses_epoll: bool,
+    pub file_locks: Vec<FileLock>,
+    /// Null unless the titles of its processes describe database sessions.
+    pub sessions: Option<Sessions>,
     /// The proportional set size: each shared page is divided among the processes that use it.
     pub pss_bytes: Option<Gauge>,
     /// The peak of its memory in swap.
@@ -59,6 +77,13 @@ pub struct Tier {
     pub log_files: Vec<String>,
     /// One entry for each entry of the host's `series`.
     pub series: Vec<TierSample>,
+}
+
+impl Tier {
+    /// Its name without the number that a second tier of the same program gets.
+    pub fn program(&self) -> &str {
+        self.name.rsplit_once(" #").map_or(&self.name, |(program, _)| program)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -189,6 +214,8 @@ impl Listener {
 pub struct CpuQuota {
     /// The cgroup that sets it.
     pub cgroup: String,
+    /// Whether the load generator runs in that cgroup too, and so uses the same quota.
+    pub includes_generator: bool,
     /// The quota, in cores.
     pub cores: f64,
     /// Scheduling periods in which the cgroup had work.

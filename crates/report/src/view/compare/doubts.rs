@@ -105,7 +105,7 @@ mod tests {
     fn a_trusted_variant_that_tests_only_the_cache_is_named() {
         let (subject, confirmed, evidence, advice) = Default::default();
         let findings = vec![Finding { id: FindingId::CacheOnly, subject, confirmed, evidence, advice }];
-        let cached = Verdict { trust: Trust::Good, bottleneck: None, findings };
+        let cached = Verdict { trust: Trust::Good, findings, ..Verdict::default() };
         let plain = Verdict::default();
         let text = cache_only([("php", &plain), ("varnish", &cached)].into_iter()).unwrap();
         assert!(text.starts_with("\"varnish\" tests only the cache"), "{text}");

@@ -19,6 +19,16 @@ fn meaning(id: FindingId, subject: Option<&str>) -> String {
         }
         FindingId::CpuQuota => return of("CPU quota"),
         FindingId::WorkerPool => return of("worker pool"),
+        FindingId::ConnectionPool => return of("connection pool"),
+        FindingId::GarbageCollection => return of("garbage collector"),
+        FindingId::BlockedEventLoop => return of("blocked event loop"),
+        FindingId::SlowQuery => return of("slow queries"),
+        FindingId::ChattyBackend => return of("many backend calls"),
+        FindingId::LockContention | FindingId::DatabaseLock => {
+            return format!("a lock in {}", subject.unwrap_or("the server"));
+        }
+        FindingId::SlowBackend => return format!("the backend {}", subject.unwrap_or("of the server")),
+        FindingId::UnevenBackends => return format!("one replica, {}", subject.unwrap_or("of several")),
         FindingId::AcceptQueue => return of("listen queue"),
         FindingId::ServerConnectionLimit => return of("connection limit"),
         FindingId::TooLittleLoad => "too little load",
@@ -246,7 +256,9 @@ mod tests {
                 result::Finding { id: *id, subject, confirmed, evidence, advice }
             };
             let findings = ids.iter().map(finding).collect();
-            TrustSummary::of(&Verdict { trust: Trust::Doubtful, bottleneck: None, findings }).fact().values
+            TrustSummary::of(&Verdict { trust: Trust::Doubtful, findings, ..Verdict::default() })
+                .fact()
+                .values
         };
         assert_eq!(
             trust(&[FindingId::TooFewSamples]),
