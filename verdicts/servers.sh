@@ -6,7 +6,7 @@ serve() { "${server_prefix[@]}" taskset -c "$server_cores" "$@" & }
 # Waits without connecting, so that a server sees only the load.
 await_listener() {
     local _
-    for _ in {1..200}; do
+    for _ in {1..400}; do
         [[ $("${server_prefix[@]}" ss -Hlnxt) != *"$1 "* ]] || { sleep "${2:-0.1}" && return; }
         sleep 0.025
     done
@@ -100,6 +100,24 @@ start_varnish() {
     echo "vcl 4.1; $2" >"$dir/varnish.vcl"
     serve varnishd -F -j none -T none -n "$dir/varnish" -a "$host:$1" -f "$dir/varnish.vcl" -s malloc,16m -p vsl_space=1m
     await_listener ":$1" 0.3
+}
+
+# start_haproxy CONFIG: its sections. Unless it has a `defaults` section, it gets one for HTTP.
+start_haproxy() {
+    needs haproxy
+    local defaults=$'defaults\nmode http\ntimeout connect 5s\ntimeout client 30s\ntimeout server 30s'
+    ! grep -q '^ *defaults' <<<"$1" || defaults=''
+    printf '%s\n' "$defaults" "$1" >"$dir/haproxy.cfg"
+    serve haproxy -db -f "$dir/haproxy.cfg"
+    await_listener :8080
+}
+
+# start_caddy CADDYFILE: its sites. The global options are set here, so that Caddy calls nobody.
+start_caddy() {
+    needs caddy
+    printf '{\nadmin off\nauto_https off\n}\n%s\n' "$1" >"$dir/Caddyfile"
+    serve env "XDG_CONFIG_HOME=$dir" "XDG_DATA_HOME=$dir" caddy run --config "$dir/Caddyfile" --adapter caddyfile
+    await_listener :8080
 }
 
 # start_app INTERPRETER FILE [PORT]

@@ -1,6 +1,9 @@
 # shellcheck shell=bash disable=SC2154,SC2034 # `stage` sets and reads the variables.
 # What surrounds the servers: cgroups, links, and events during the run.
 
+# All share two cores, as on a small laptop.
+unpinned() { server_cores=$both_cores generator_cores=$both_cores; }
+
 # confine CONTROLLER FILE=VALUE...: servers started after this run in a new cgroup (v1), below the present one.
 confine() {
     local controller=$1 setting cgroup
@@ -32,6 +35,23 @@ move_servers_away() {
     ip address add 192.0.2.1/24 dev near
     ip link set near up
     "${server_prefix[@]}" sh -c "ip address add $host/24 dev far && ip link set far up && ip link set lo up"
+}
+
+# unseen COMMAND...: the servers that COMMAND starts are as if on another machine, at the address $far. Later servers
+# and the load generator share a pid namespace from which those cannot be seen. Call it once, before other servers.
+unseen() {
+    local near=$host outer holder=''
+    move_servers_away
+    "$@"
+    far=$host host=$near
+    unshare --pid --fork --mount-proc sleep infinity &
+    outer=$!
+    until [[ $(cat "/proc/${holder% }/comm" 2>/dev/null) == sleep ]]; do
+        sleep 0.01
+        holder=$(children_of "$outer")
+    done
+    server_prefix=(nsenter --pid --mount --target "${holder% }" "--wd=$dir")
+    generator_prefix=("${server_prefix[@]}")
 }
 
 shape_link() {

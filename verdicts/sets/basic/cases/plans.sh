@@ -1,12 +1,6 @@
 # shellcheck shell=bash disable=SC2154,SC2034 # `stage` and the servers set and read the variables.
 # Plans, whose steps differ widely in speed.
 
-# run_plan LOAD STEPS
-run_plan() {
-    echo "{base: 'http://$host:8080', load: {$1, duration: 3s}, scenarios: {visit: {steps: [$2]}}}" >"$dir/plan.yaml"
-    plimsoll run "$dir/plan.yaml"
-}
-
 case_worker_pool_in_a_plan() {
     expect_bottleneck worker-pool node
     unpinned

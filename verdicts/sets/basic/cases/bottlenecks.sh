@@ -112,8 +112,8 @@ case_worker_pool_apache() {
 }
 
 # There are enough worker processes, so no listen queue shows it.
-case_worker_pool_lock() {
-    expect_bottleneck worker-pool php-fpm
+case_lock_contention() {
+    expect_bottleneck lock-contention php-fpm
     start_php 16
     load '/work.php?lock=1&sleep=5' -c 8
 }
