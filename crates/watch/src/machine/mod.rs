@@ -1,4 +1,4 @@
-//! A machine whose files can be read: this one, or one reached through a remote shell.
+//! A machine whose files can be read: the one that this process runs on, or one reached through a remote shell.
 
 mod fs;
 mod local;
@@ -17,16 +17,28 @@ use plimsoll_model::Invalid;
 use plimsoll_remote::Transport;
 pub use remote::RemoteShell;
 
+/// Why a machine is watched. That is independent of how it is read: an agent reads a named machine locally.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MachineKind {
+    /// The load generator's, which is watched without being asked for.
+    Generator,
+    Ssh,
+    /// One container of a pod.
+    Pod,
+}
+
 /// Clones share one connection.
 #[derive(Clone)]
 pub struct Machine {
     name: String,
+    kind: MachineKind,
     shell: Option<Arc<RemoteShell>>,
 }
 
 impl Machine {
+    /// The load generator's machine.
     pub fn local() -> Self {
-        Self { name: "local".to_owned(), shell: None }
+        Self { name: "local".to_owned(), kind: MachineKind::Generator, shell: None }
     }
 
     /// Logs in and starts a shell, which lasts until the last clone is dropped.
@@ -37,7 +49,7 @@ impl Machine {
 
     /// A machine reached through any command that runs a POSIX shell on its standard input and output.
     pub fn through(name: String, shell: Command) -> io::Result<Self> {
-        Ok(Self { name, shell: Some(Arc::new(RemoteShell::start(shell)?)) })
+        Ok(Self { name, kind: MachineKind::Ssh, shell: Some(Arc::new(RemoteShell::start(shell)?)) })
     }
 
     /// `local`, or its address. This is the `name` of the saved host.
@@ -45,6 +57,14 @@ impl Machine {
         &self.name
     }
 
+    /// Whether the user named it, so that whatever is busy on it may be part of the stack. Otherwise it is the load
+    /// generator's machine.
+    pub fn is_named(&self) -> bool {
+        self.kind != MachineKind::Generator
+    }
+
+    /// Whether this process runs on it, as the load generator or as the agent. Reading is then cheap, and system
+    /// calls such as netlink's can be used.
     pub fn is_local(&self) -> bool {
         self.shell.is_none()
     }
