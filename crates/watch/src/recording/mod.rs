@@ -126,7 +126,7 @@ impl Recording {
         summary.generator_connections = generator_connections;
         self.probes.iter().for_each(|probe| probe.report(topology, &mut summary));
         let mut host = summary.host;
-        summary::select_tiers(&mut host);
+        summary::select_tiers(&mut host, &topology.programs);
         other_cpu::restore_missed_work(&mut host.cpu);
         if self.has_all_processes {
             other_cpu::account(&mut host.cpu, &self.run.baseline, &topology.processes, self.seconds);

@@ -18,6 +18,7 @@ const TRACEABLE_CORES: f64 = 0.25;
 pub fn blank(topology: &Topology, tiers: usize, series: &Series, seconds: f64) -> Summary {
     let tier = |(index, program): (usize, &Program)| Tier {
         name: program.name.clone(),
+        server: program.server.map(str::to_owned),
         role: program.role,
         found_by: program.found_by,
         pid: program.roots[0].pid,
@@ -37,7 +38,7 @@ pub fn blank(topology: &Topology, tiers: usize, series: &Series, seconds: f64) -
 }
 
 /// Drops the tiers that were wrong guesses, sorts the rest, and adds up their CPU.
-pub fn select_tiers(host: &mut Host) {
+pub fn select_tiers(host: &mut Host, programs: &[Program]) {
     let is_idle =
         |tier: &Tier| tier.cpu.cores.is_some_and(|cores| cores < IDLE_CORES) && tier.events.is_empty();
     // A guess that was busy without ever being traced, or that exited, was wrong.
@@ -47,6 +48,19 @@ pub fn select_tiers(host: &mut Host) {
     tiers.retain(|tier| tier.role != Role::Other || tier.found_by != FoundBy::Inference || !is_idle(tier));
     tiers.retain(|tier| !host.is_guess(tier) || is_plausible(tier));
     tiers.sort_by_key(|tier| (tier.role != Role::Front, tier.role != Role::BackEnd));
+    mark_copies(&mut tiers, programs);
     host.tiers = tiers;
     host.cpu.tiers_cores = total_cores(&host.tiers);
+}
+
+/// Points each tier at the first one with the same command line, numbers aside.
+fn mark_copies(tiers: &mut [Tier], programs: &[Program]) {
+    let mut firsts = BTreeMap::new();
+    for tier in tiers {
+        let program = programs.iter().find(|program| program.name == tier.name);
+        if let Some(fingerprint) = program.and_then(|program| program.fingerprint) {
+            let first = firsts.entry(fingerprint).or_insert_with(|| tier.name.clone());
+            tier.copy_of = (*first != tier.name).then(|| first.clone());
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 use plimsoll_model::result::{FoundBy, Role};
 
+use super::command::CommandLine;
 use super::edges;
 use super::graph::Topology;
 use super::program::Endpoint;
@@ -65,13 +66,14 @@ fn follow_docker_proxy(topology: &mut Topology, front: usize) -> io::Result<()> 
     if proxy.process_name != "docker-proxy" {
         return Ok(());
     }
-    let [arguments] = topology.machine.fs().read_each([format!("/proc/{}/cmdline", proxy.roots[0].pid)])?;
-    mapped_to(&arguments).map_or(Ok(()), |address| edges::add_remote(topology, front, address))
+    let Some(top) = topology.processes.find(proxy.roots[0]) else { return Ok(()) };
+    let container = CommandLine::read(&topology.machine, &[top])?.first().and_then(mapped_to);
+    container.map_or(Ok(()), |address| edges::add_remote(topology, front, address))
 }
 
-fn mapped_to(arguments: &str) -> Option<SocketAddr> {
-    let value = |option| arguments.split('\0').skip_while(|word| *word != option).nth(1);
-    Some(SocketAddr::new(value("-container-ip")?.parse().ok()?, value("-container-port")?.parse().ok()?))
+fn mapped_to(command: &CommandLine) -> Option<SocketAddr> {
+    let (ip, port) = (command.value_of("-container-ip")?, command.value_of("-container-port")?);
+    Some(SocketAddr::new(ip.parse().ok()?, port.parse().ok()?))
 }
 
 #[cfg(test)]
@@ -81,7 +83,7 @@ mod tests {
     #[test]
     fn a_port_mapping_names_its_container() {
         let words = "docker-proxy -proto tcp -host-ip 0.0.0.0 -host-port 8080 -container-ip 172.17.0.2 -container-port 80 ";
-        assert_eq!(mapped_to(&words.replace(' ', "\0")), "172.17.0.2:80".parse().ok());
-        assert_eq!(mapped_to("docker-proxy\0"), None);
+        assert_eq!(mapped_to(&CommandLine::parse(words)), "172.17.0.2:80".parse().ok());
+        assert_eq!(mapped_to(&CommandLine::parse("docker-proxy")), None);
     }
 }

@@ -9,11 +9,12 @@ use plimsoll_model::result::{FoundBy, Role};
 use super::descriptors::{self, Descriptor};
 use super::holders::HolderSearch;
 use super::namespaces::Namespaces;
+use super::naming::{self, Description};
 use super::processes::{Identity, Owner, ProcessTable, Refresh};
 use super::program::{Endpoint, Program};
 use crate::machine::Machine;
 use crate::net::Address;
-use crate::procfs::process::{Stat, program_name};
+use crate::procfs::process::Stat;
 use crate::system::SystemInfo;
 
 /// Far more than any stack has. It bounds the cost on a machine full of services.
@@ -154,11 +155,21 @@ impl Topology {
     fn add_program(&mut self, roots: Vec<Identity>, found_by: FoundBy) -> io::Result<Option<usize>> {
         let top = roots.first().and_then(|root| self.processes.find(*root));
         let Some(top) = top.filter(|_| self.programs.len() < MAX_PROGRAMS) else { return Ok(None) };
-        let (process_name, pid) = (top.name.clone(), top.pid);
-        let name = self.unused_name(program_name(&process_name));
+        let Description { name, process_name, server, fingerprint } =
+            naming::describe(&self.machine, &self.processes, top)?;
+        let (name, pid) = (self.unused_name(&name), top.pid);
         tracing::debug!(machine = self.machine.name(), name, pid, ?found_by, "watching a new tier");
         let namespace = self.namespaces.of_process(pid)?;
-        self.programs.push(Program { name, found_by, roots, process_name, namespace, ..Program::default() });
+        self.programs.push(Program {
+            name,
+            server,
+            fingerprint,
+            found_by,
+            roots,
+            process_name,
+            namespace,
+            ..Program::default()
+        });
         self.assign_owners();
         let index = self.programs.len() - 1;
         self.inspect(index)?;

@@ -4,12 +4,14 @@
 //! program talks to, and [`restarts`] follows programs that are replaced.
 
 pub mod backends;
+mod command;
 pub mod descriptors;
 mod edges;
 pub mod front;
 mod graph;
 mod holders;
 mod namespaces;
+mod naming;
 mod processes;
 mod program;
 pub mod restarts;

@@ -128,6 +128,10 @@ impl ProcessTable {
         std::iter::successors(Some(stat), |stat| self.get(stat.parent)).take(MAX_DEPTH)
     }
 
+    pub fn descendants(&self, top: &Stat) -> Vec<&Stat> {
+        self.all().filter(|stat| self.lineage(stat).skip(1).any(|above| above.pid == top.pid)).collect()
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Stat> {
         self.processes.values()
     }

@@ -19,13 +19,17 @@ pub struct Endpoint {
 #[derive(Default)]
 pub struct Program {
     pub name: String,
+    /// The known server that it runs, such as `uvicorn`.
+    pub server: Option<&'static str>,
+    /// Equal for programs whose command lines differ only in numbers.
+    pub fingerprint: Option<u64>,
     pub role: Role,
     pub found_by: FoundBy,
     /// Never empty. A root that has died stays until another replaces it.
     pub roots: Vec<Identity>,
     /// The roots whose death has been reported.
     pub(super) reported_dead: HashSet<Identity>,
-    /// The root's name as the kernel has it.
+    /// The name of the server's top process, as the kernel has it.
     pub(super) process_name: String,
     pub namespace: usize,
     /// Where it listens.
