@@ -52,6 +52,12 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
         );
         add(BlindSpotKind::Descriptors, reason, as_root.to_owned());
     }
+    for program in &topology.programs {
+        if let Some(what) = program.hidden_limits {
+            let remedy = "watch from outside any container, or mount the host's /sys/fs/cgroup in this one";
+            add(BlindSpotKind::Cgroup, format!("{} {what}", program.name), remedy.to_owned());
+        }
+    }
     if topology.programs.len() >= MAX_PROGRAMS {
         let reason =
             format!("{MAX_PROGRAMS} programs are watched here, which is the limit, so others may be missing");

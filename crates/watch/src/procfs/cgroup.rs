@@ -5,49 +5,77 @@ use procfs_core::{FromBufRead as _, ProcessCGroups};
 
 use super::keyed::number_of;
 
+/// A path in a hierarchy. The kernel gives it from the top of the reader's cgroup namespace, so that of a cgroup
+/// outside that namespace begins with `/..`.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Cgroup {
-    /// Its path within its hierarchy.
-    pub name: String,
-    pub folder: String,
-    pub unified: bool,
+pub struct CgroupPath {
+    levels_up: usize,
+    pub names: Vec<String>,
 }
 
-impl Cgroup {
-    /// The path of a file that the two versions name differently.
-    pub fn file(&self, v1: &str, v2: &str) -> String {
-        format!("{}/{}", self.folder, if self.unified { v2 } else { v1 })
+impl CgroupPath {
+    pub fn parse(text: &str) -> Self {
+        let parts = text.split('/').filter(|part| !part.is_empty());
+        let (up, names): (Vec<_>, Vec<_>) = parts.map(str::to_owned).partition(|part| part == "..");
+        Self { levels_up: up.len(), names }
+    }
+
+    pub fn parent(&self) -> Self {
+        let mut parent = self.clone();
+        parent.levels_up += usize::from(parent.names.pop().is_none());
+        parent
+    }
+
+    /// The way down from `top`, if that is this cgroup or an ancestor: first a number of levels whose names the
+    /// namespace hides, and then the names of the rest.
+    pub fn below(&self, top: &Self) -> Option<(usize, &[String])> {
+        match top.levels_up.checked_sub(self.levels_up)? {
+            0 => Some((0, self.names.strip_prefix(&top.names[..])?)),
+            hidden => top.names.is_empty().then_some((hidden, &self.names)),
+        }
     }
 }
 
-/// A process's cgroup for one controller, followed by its ancestors, from `/proc/PID/cgroup` and our own mounts.
-pub fn ancestry(controller: &str, membership: &str, mountinfo: &str) -> Vec<Cgroup> {
-    let groups = ProcessCGroups::from_buf_read(membership.as_bytes()).map_or(Vec::new(), |groups| groups.0);
-    // A controller is in the unified hierarchy only if no v1 hierarchy has it.
-    let v1 = groups.iter().find(|group| group.controllers.iter().any(|name| name == controller));
-    let group = v1.or_else(|| groups.iter().find(|group| group.controllers.is_empty()));
-    let Some(group) = group.filter(|group| !group.pathname.starts_with("/..")) else { return Vec::new() };
-    let unified = v1.is_none();
-    let is_hierarchy = |mount: &MountInfo| match unified {
-        true => mount.fs_type == "cgroup2",
-        false => mount.fs_type == "cgroup" && mount.super_options.contains_key(controller),
-    };
-    // A container host has thousands of other mounts, which are not worth parsing.
-    let lines = mountinfo.lines().filter(|line| line.contains(" - cgroup"));
-    let mounts: Vec<_> =
-        lines.filter_map(|line| MountInfo::from_line(line).ok()).filter(is_hierarchy).collect();
-    let mount = mounts.iter().find_map(|mount| {
-        let root = mount.root.trim_end_matches('/');
-        Some((root, mount.mount_point.display(), group.pathname.strip_prefix(root)?.trim_end_matches('/')))
-    });
-    let Some((root, point, below)) = mount else { return Vec::new() };
-    let ends = std::iter::once(below.len()).chain(below.rmatch_indices('/').map(|(at, _)| at));
-    ends.map(|end| {
-        let name = format!("{root}{}", &below[..end]);
-        let name = if name.is_empty() { "/".to_owned() } else { name };
-        Cgroup { name, folder: format!("{point}{}", &below[..end]), unified }
-    })
-    .collect()
+/// A process's cgroup for one controller.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Membership {
+    pub controller: &'static str,
+    pub path: CgroupPath,
+    /// Whether the hierarchy is that of v2.
+    pub unified: bool,
+}
+
+/// Where a part of a hierarchy is mounted.
+pub struct Mount {
+    pub top: CgroupPath,
+    pub folder: String,
+}
+
+impl Membership {
+    /// From `/proc/PID/cgroup`.
+    pub fn parse(controller: &'static str, text: &str) -> Option<Self> {
+        let groups = ProcessCGroups::from_buf_read(text.as_bytes()).ok()?.0;
+        // A controller is in the unified hierarchy only if no v1 hierarchy has it.
+        let v1 = groups.iter().find(|group| group.controllers.iter().any(|name| name == controller));
+        let group = v1.or_else(|| groups.iter().find(|group| group.controllers.is_empty()))?;
+        Some(Self { controller, path: CgroupPath::parse(&group.pathname), unified: v1.is_none() })
+    }
+
+    /// The mounts of its hierarchy in `/proc/PID/mountinfo`.
+    pub fn mounts(&self, mountinfo: &str) -> Vec<Mount> {
+        let is_hierarchy = |mount: &MountInfo| match self.unified {
+            true => mount.fs_type == "cgroup2",
+            false => mount.fs_type == "cgroup" && mount.super_options.contains_key(self.controller),
+        };
+        // A container host has thousands of other mounts, which are not worth parsing.
+        let lines = mountinfo.lines().filter(|line| line.contains(" - cgroup"));
+        let mounts = lines.filter_map(|line| MountInfo::from_line(line).ok()).filter(is_hierarchy);
+        let mount = |mount: MountInfo| Mount {
+            top: CgroupPath::parse(&mount.root),
+            folder: mount.mount_point.display().to_string(),
+        };
+        mounts.map(mount).collect()
+    }
 }
 
 /// A quota in cores, from `cpu.max`, or from `cpu.cfs_quota_us` followed by `cpu.cfs_period_us`.
@@ -67,13 +95,17 @@ pub struct Throttling {
 
 impl Throttling {
     pub fn parse(text: &str) -> Option<Self> {
-        let from_nanoseconds = || number_of(text, "throttled_time").map(|ns| ns / 1000);
         Some(Self {
             periods: number_of(text, "nr_periods")?,
             throttled_periods: number_of(text, "nr_throttled")?,
-            throttled_us: number_of(text, "throttled_usec").or_else(from_nanoseconds)?,
+            throttled_us: throttled_us(text)?,
         })
     }
+}
+
+/// From `cpu.stat` or `cpu.stat.local`.
+pub fn throttled_us(text: &str) -> Option<u64> {
+    number_of(text, "throttled_usec").or_else(|| number_of(text, "throttled_time").map(|ns| ns / 1000))
 }
 
 /// How often a memory limit was reached, from `memory.failcnt` or `memory.events`.
@@ -89,27 +121,33 @@ mod tests {
                           38 36 0:34 / /sys/fs/cgroup/cpu,cpuacct rw shared:9 - cgroup cgroup rw,cpu,cpuacct\n\
                           39 36 0:35 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n";
 
-    fn folders(controller: &str, membership: &str, mounts: &str) -> Vec<String> {
-        ancestry(controller, membership, mounts).into_iter().map(|group| group.folder).collect()
-    }
-
     #[test]
     fn each_controller_is_found_in_its_own_hierarchy() {
-        let membership = "3:cpuset:/x\n2:cpu,cpuacct:/web/a:b\n0::/app\n";
-        let cpu = ["/web/a:b", "/web", ""].map(|path| format!("/sys/fs/cgroup/cpu,cpuacct{path}"));
-        assert_eq!(folders("cpu", membership, MOUNTS), cpu);
-        assert_eq!(
-            folders("memory", membership, MOUNTS),
-            ["/sys/fs/cgroup/unified/app", "/sys/fs/cgroup/unified"]
-        );
+        let place = |controller| {
+            let membership =
+                Membership::parse(controller, "3:cpuset:/x\n2:cpu,cpuacct:/web/a:b\n0::/app\n").unwrap();
+            let folders: Vec<_> = membership.mounts(MOUNTS).into_iter().map(|mount| mount.folder).collect();
+            format!("{} {}", folders.join(" "), membership.path.names.join(" "))
+        };
+        assert_eq!(place("cpu"), "/sys/fs/cgroup/cpu,cpuacct web a:b");
+        assert_eq!(place("memory"), "/sys/fs/cgroup/unified app");
     }
 
     #[test]
-    fn a_container_sees_its_own_group_at_the_top() {
-        let mounts = "9 8 0:3 /docker/abc /sys/fs/cgroup/cpu ro - cgroup cgroup rw,cpu\n";
-        assert_eq!(folders("cpu", "1:cpu:/docker/abc\n", mounts), ["/sys/fs/cgroup/cpu"]);
-        assert!(folders("cpu", "1:cpu:/elsewhere\n", mounts).is_empty());
-        assert!(folders("cpu", "0::/../sibling\n", MOUNTS).is_empty());
+    fn a_path_may_lead_out_of_the_namespace() {
+        for (path, top, way) in [
+            ("/docker/abc/init", "/docker/abc", Some((0, "init"))),
+            ("/docker/abcd", "/docker/abc", None),
+            ("/../web", "/", None),
+            ("/../web", "/..", Some((0, "web"))),
+            ("/../web", "/../../..", Some((2, "web"))),
+            ("/", "/../web", None),
+        ] {
+            let parsed = CgroupPath::parse(path);
+            let found =
+                parsed.below(&CgroupPath::parse(top)).map(|(hidden, names)| (hidden, names.join("/")));
+            assert_eq!(found, way.map(|(hidden, names)| (hidden, names.to_owned())), "{path} below {top}");
+        }
     }
 
     #[test]

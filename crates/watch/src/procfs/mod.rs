@@ -43,7 +43,8 @@ mod tests {
             network::local_addresses(&text, &text);
             network::link_towards([10, 0, 0, 1].into(), &text, &text);
             network::link_towards(std::net::Ipv6Addr::LOCALHOST.into(), &text, &text);
-            cgroup::ancestry("cpu", &text, &text);
+            cgroup::Membership::parse("cpu", "0::/").unwrap().mounts(&text);
+            cgroup::Membership::parse("cpu", &text);
         }
     }
 }

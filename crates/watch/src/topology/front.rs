@@ -16,7 +16,7 @@ use crate::net::Address;
 pub fn locate_by_address(topology: &mut Topology) -> io::Result<bool> {
     let Topology { machine, target, namespaces, processes, .. } = topology;
     for address in &target.addresses {
-        if target.namespace.is_none() && (machine.is_local() || !address.ip().is_loopback()) {
+        if target.namespace.is_none() && (!machine.is_named() || !address.ip().is_loopback()) {
             target.namespace = namespaces.with_address(address.ip(), processes)?;
         }
     }
@@ -36,7 +36,7 @@ pub fn find(topology: &mut Topology) -> io::Result<()> {
     topology.namespaces[namespace].refresh_listening()?;
     let exact =
         topology.target.addresses.iter().find_map(|to| topology.namespaces[namespace].listener_for(*to));
-    let by_port = || listener_on_target_port(topology, namespace).filter(|_| !topology.machine.is_local());
+    let by_port = || listener_on_target_port(topology, namespace).filter(|_| topology.machine.is_named());
     topology.target.listener = exact.or_else(by_port).map(|address| Endpoint { namespace, address });
     let Some(listener) = topology.target.listener.clone() else { return Ok(()) };
     if let Some(index) = topology.watch_listener(&listener, FoundBy::Port)? {

@@ -40,4 +40,6 @@ pub struct Program {
     pub log_files: BTreeMap<String, u64>,
     /// Whether we lack the permission to read its descriptors.
     pub hidden: bool,
+    /// What could not be read of its cgroups, as the end of a sentence about it.
+    pub hidden_limits: Option<&'static str>,
 }
