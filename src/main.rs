@@ -58,6 +58,7 @@ fn dispatch(context: &Context, command: Command) -> Result<Outcome, Invalid> {
         Command::Manual { folder } => commands::manual(context, &folder),
         Command::Supervise => servers::supervise(io::stdin(), io::stdout()).map(passed),
         Command::DemoServer => servers::demo::serve(io::stdin(), io::stdout()).map(passed),
+        Command::WatchAgent { build } => plimsoll_watch::agent::serve(&build).map(passed),
         Command::Worker => {
             signals::catch(context);
             plimsoll_fleet::worker::serve(context.interrupt.clone()).map(passed)

@@ -81,6 +81,13 @@ pub enum Command {
     /// Generate load for a controller, which talks to it over standard input and output
     #[command(hide = true, arg = verbose::option())]
     Worker,
+    /// Sample this machine for another plimsoll, which talks to it over standard input and output
+    #[command(hide = true)]
+    WatchAgent {
+        /// The build of that plimsoll
+        #[arg(long)]
+        build: String,
+    },
 }
 
 #[derive(Args)]

@@ -3,20 +3,25 @@
 use clap::{ArgGroup, Args};
 use plimsoll_files::Files;
 use plimsoll_formats::access_log::Format;
-use plimsoll_watch::{Options, WatchTarget};
+use plimsoll_watch::{Connections, Options, WatchTarget};
 
 use super::logs::{FORMAT_HELP, LOG_OPTIONS};
+use crate::console;
 
 #[derive(Args)]
 #[command(next_help_heading = "Watching", group = ArgGroup::new(LOG_OPTIONS).multiple(true))]
 pub struct WatchArgs {
-    /// Also watch pid:N, a process by name, or ssh://[user@]host[:port]; repeatable. A server on this machine is
-    /// watched by default; `none` turns that off
+    /// Also watch pid:N, a process by name, ssh://[user@]host[:port] or kubernetes://NAMESPACE/SELECTOR;
+    /// repeatable. A server on this machine is watched by default; `none` turns that off
     #[arg(long, value_name = "WHAT")]
     watch: Vec<WatchTarget>,
 
-    /// Compare the counts in the server's access log with plimsoll's; repeatable. The file is looked for on the machines
-    /// watched over SSH, then on this one
+    /// Read other machines and pods through a shell only, which sees less, and run no copy of plimsoll there
+    #[arg(long)]
+    no_agent: bool,
+
+    /// Compare the counts in the server's access log with plimsoll's; repeatable. The file is looked for on the other
+    /// machines and pods that are watched, then on this one
     #[arg(long, value_name = "FILE", group = LOG_OPTIONS)]
     access_log: Vec<String>,
 
@@ -36,7 +41,7 @@ impl WatchArgs {
             access_logs: self.access_log.clone(),
             log_format: self.log_format.clone(),
             error_logs: self.error_log.clone(),
-            ..Options::default()
+            connections: Connections::new(!self.no_agent, console::note),
         }
     }
 }

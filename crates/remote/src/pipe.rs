@@ -5,6 +5,7 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::retry_on_intr;
 
 /// The step in which idle time is counted.
@@ -23,6 +24,12 @@ impl<P: AsFd> TimedPipe<P> {
     /// `on_idle` is called with the idle time after each poll timeout. An error from it ends the read or write.
     pub fn new(pipe: P, on_idle: impl FnMut(Duration) -> io::Result<()> + Send + 'static) -> Self {
         Self { pipe, on_idle: Box::new(on_idle) }
+    }
+
+    /// Makes the pipe non-blocking, or else a large write could outlast the timeout.
+    pub fn for_writing(pipe: P, timeout: Duration) -> io::Result<Self> {
+        fcntl_setfl(&pipe, OFlags::NONBLOCK)?;
+        Ok(Self::new(pipe, time_out_after(timeout, "no answer")))
     }
 
     pub fn set_on_idle(&mut self, on_idle: impl FnMut(Duration) -> io::Result<()> + Send + 'static) {
@@ -47,7 +54,7 @@ impl<P: Read + AsFd> Read for TimedPipe<P> {
     }
 }
 
-/// The pipe must be non-blocking, or a large write can outlast the timeout.
+/// The pipe must come from [`TimedPipe::for_writing`].
 impl<P: Write + AsFd> Write for TimedPipe<P> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         loop {

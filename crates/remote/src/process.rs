@@ -116,7 +116,7 @@ impl Process {
     }
 
     /// Discards standard error so far, so that a login banner does not appear in a later explanation.
-    pub(crate) fn clear_stderr(&self) {
+    pub fn clear_stderr(&self) {
         *lock(&self.stderr) = Stderr::Kept(Vec::new());
     }
 

@@ -5,8 +5,6 @@ use std::io::{self, Read as _, Write};
 use std::process::{ChildStdin, ChildStdout, Command};
 use std::time::Duration;
 
-use rustix::fs::{OFlags, fcntl_setfl};
-
 use crate::pipe::{TimedPipe, time_out_after};
 use crate::process::Process;
 
@@ -37,8 +35,7 @@ impl Shell {
     pub fn start(command: Command) -> io::Result<Self> {
         let (process, input, output) =
             Process::spawn(command, LOGIN_TIMEOUT, None).map_err(io::Error::other)?;
-        fcntl_setfl(&input, OFlags::NONBLOCK)?;
-        let input = TimedPipe::new(input, time_out_after(SCRIPT_TIMEOUT, "no answer"));
+        let input = TimedPipe::for_writing(input, SCRIPT_TIMEOUT)?;
         let marker = format!("end-{:032x}-", fastrand::u128(..));
         let mut shell = Self { process, input, output, marker, lost: None, bytes_received: 0 };
         // This also discards whatever the login scripts print.

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use plimsoll_model::Invalid;
 
-/// A way to run a command on another machine. It displays as the address that the user gave.
+/// A way to run a command on another machine. It displays as that place, for messages.
 pub trait Transport: Display {
     /// A local command that runs `argv` there, with the standard streams connected.
     fn command(&self, argv: &[&str]) -> Command;

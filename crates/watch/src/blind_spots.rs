@@ -1,19 +1,31 @@
 //! Lists what could not be seen, so that missing data is not mistaken for health.
 
 use std::io;
-use std::net::SocketAddr;
 
-use plimsoll_model::result::{BlindSpot, BlindSpotKind, Host, Role};
+use plimsoll_model::result::{BlindSpot, BlindSpotKind, Host};
 use plimsoll_model::show::printable;
 
+use crate::machine::MachineKind;
 use crate::topology::{MAX_PROGRAMS, Topology};
 
-const AS_ROOT: &str = "run as root or as the server's user";
+/// How to get the permission to inspect the server's processes.
+fn permission_remedy(topology: &Topology) -> &'static str {
+    match topology.machine.kind() {
+        MachineKind::Generator => "run as root or as the server's user",
+        MachineKind::Ssh => "log in as root or as the server's user",
+        MachineKind::Pod => "add the capability SYS_PTRACE to the container's securityContext",
+    }
+}
+
+/// A container's root usually may not inspect the processes of other users.
+fn sees_every_process(topology: &Topology) -> bool {
+    let machine = &topology.machine;
+    machine.is_local() && machine.kind() != MachineKind::Pod && rustix::process::geteuid().is_root()
+}
 
 /// What is hidden on one machine. `error` is why its sampler failed, if it did.
 pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) -> Vec<BlindSpot> {
-    let as_root =
-        if topology.machine.is_local() { AS_ROOT } else { "log in as root or as the server's user" };
+    let as_root = permission_remedy(topology);
     let mut all = Vec::new();
     let mut add = |kind, reason: String, remedy: String| {
         all.push(BlindSpot { kind, host: Some(host.name.clone()), reason: printable(&reason), remedy });
@@ -29,7 +41,7 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
             true => (BlindSpotKind::Server, "the server"),
             false => (BlindSpotKind::BackEnd, "the backend"),
         };
-        let (why, remedy) = match topology.machine.is_local() && rustix::process::geteuid().is_root() {
+        let (why, remedy) = match sees_every_process(topology) {
             true => ("has ended, or is outside this container", "name it with --watch NAME".to_owned()),
             false => ("this user cannot inspect", name_it.clone()),
         };
@@ -64,10 +76,10 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
         add(BlindSpotKind::BackEnd, reason, "name fewer with --watch".to_owned());
     }
     if host.tiers.iter().flat_map(|tier| &tier.listeners).any(|listener| listener.limit.is_none()) {
-        let remedy = if topology.machine.is_local() {
-            "run as root"
-        } else {
-            "install iproute2 there; for a container, log in as root"
+        let remedy = match (topology.machine.is_local(), topology.machine.is_named()) {
+            (true, false) => "run as root",
+            (true, true) => "log in as root",
+            (false, _) => "install iproute2 there; for a container, log in as root",
         };
         add(
             BlindSpotKind::Queues,
@@ -81,56 +93,9 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
 /// Whether some of the stack's work on this machine cannot be distinguished from that of other processes.
 pub fn hides_work(topology: &Topology) -> bool {
     let server_hidden = topology.target.namespace.is_some() && !topology.has_front();
-    let nothing_found = !topology.machine.is_local() && topology.programs.is_empty();
+    let nothing_found = topology.machine.is_named() && topology.programs.is_empty();
     server_hidden
         || nothing_found
         || !topology.ownerless.is_empty()
         || topology.programs.iter().any(|program| program.hidden)
-}
-
-/// The target, if no watched machine has it.
-pub fn unwatched_target(topologies: &[&Topology]) -> Option<BlindSpot> {
-    if topologies.iter().any(|topology| topology.target.namespace.is_some()) {
-        return None;
-    }
-    let (reason, remedy) = match topologies.first()?.target.addresses.first() {
-        Some(target) => (
-            format!("the server at {target} was not found on a watched machine"),
-            "add --watch ssh://HOST for another machine, or --watch pid:N for a container",
-        ),
-        None => ("the target's address is not known".to_owned(), "name the server with --watch"),
-    };
-    Some(BlindSpot { kind: BlindSpotKind::Server, host: None, reason, remedy: remedy.to_owned() })
-}
-
-/// Matches the addresses that tiers talk to with the tiers of other machines, and reports those left over.
-pub fn match_remote_backends(hosts: &mut [Host], topologies: &[&Topology]) -> Vec<BlindSpot> {
-    let calls = hosts.iter().flat_map(|host| host.tiers.iter().map(move |tier| (host, tier)));
-    let calls: Vec<(String, String, SocketAddr)> = calls
-        .flat_map(|(host, tier)| {
-            tier.talks_to_remote
-                .iter()
-                .filter_map(|to| Some((host.name.clone(), tier.name.clone(), to.parse().ok()?)))
-        })
-        .collect();
-    let mut all = Vec::new();
-    for (host_name, client, address) in calls {
-        let port = format!(":{}", address.port());
-        let there = hosts
-            .iter_mut()
-            .zip(topologies)
-            .filter(|(_, topology)| topology.namespaces[0].addresses.contains(&address.ip()));
-        let mut tiers = there.flat_map(|(host, _)| &mut host.tiers);
-        match tiers.find(|tier| tier.listeners.iter().any(|listener| listener.address.ends_with(&port))) {
-            Some(tier) if tier.role == Role::Other => tier.role = Role::BackEnd,
-            Some(_) => {}
-            None => all.push(BlindSpot {
-                kind: BlindSpotKind::BackEnd,
-                host: Some(host_name),
-                reason: printable(&format!("{client} talks to {address}, which is not watched")),
-                remedy: "add --watch ssh://HOST for that machine".to_owned(),
-            }),
-        }
-    }
-    all
 }

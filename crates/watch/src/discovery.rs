@@ -1,42 +1,60 @@
 //! Finds the target, and what `--watch` names, among all watched machines.
 
-use std::io;
 use std::net::SocketAddr;
 
 use plimsoll_model::Invalid;
 
-use crate::machine::Machine;
+use crate::kubernetes::PortForward;
 use crate::net;
-use crate::procfs::process::{Stat, program_name};
+use crate::overview::Overview;
+use crate::sites::{Access, Site};
 use crate::target::WatchTarget;
-use crate::topology::{Topology, front};
+use crate::watcher::{Search, Watcher};
 
-/// The topology of each machine. The first of the `machines` is this one, and the load goes to `addresses`.
+/// A machine, or one container of a pod.
+pub struct Watched {
+    pub site: Site,
+    pub watcher: Box<dyn Watcher>,
+}
+
+impl Watched {
+    fn is_pod(&self) -> bool {
+        self.site.place.pod.is_some()
+    }
+
+    fn overview(&self) -> &Overview {
+        self.watcher.overview()
+    }
+}
+
+/// The first of the `sites` is this machine, and the load goes to `addresses`.
 pub fn discover(
-    machines: Vec<Machine>,
+    sites: Vec<Site>,
     addresses: &[SocketAddr],
     named: &[WatchTarget],
-) -> Result<Vec<Topology>, Invalid> {
+) -> Result<Vec<Watched>, Invalid> {
     let addresses: Vec<_> =
         addresses.iter().map(|address| net::canonical(address.ip(), address.port())).collect();
-    let failed = |error: io::Error| {
-        Invalid::new(format!("cannot watch: {error}"), "try again, or turn watching off with --watch none")
-    };
-    let topologies = machines.into_iter().map(|machine| Topology::new(machine, addresses.clone()));
-    let mut topologies = topologies.collect::<io::Result<Vec<_>>>().map_err(failed)?;
-    if let Some(topology) = topologies.iter().skip(1).find(|topology| !topology.has_processes()) {
-        let cause = format!("{} has no /proc to read", topology.machine.name());
+    let has_pods = sites.iter().any(|site| site.place.pod.is_some());
+    let forward = if has_pods { port_forward_at(&addresses)? } else { None };
+    let open = |site| open(site, &addresses, forward.as_ref());
+    let mut machines = sites.into_iter().map(open).collect::<Result<Vec<_>, _>>()?;
+    if let Some(machine) = machines.iter().skip(1).find(|machine| !machine.overview().has_processes) {
+        let cause = format!("{} has no /proc to read", machine.overview().name);
         return Err(Invalid::new(cause, "only Linux machines can be watched"));
     }
-    find_target(&mut topologies).map_err(failed)?;
-    let scope = if topologies.len() > 1 { "on any watched machine" } else { "on this machine" };
+    find_target(&mut machines)?;
+    for container in machines.iter_mut().filter(|machine| machine.is_pod()) {
+        container.watcher.search(Search::MainProcesses)?;
+    }
+    let scope = if machines.len() > 1 { "on any watched machine" } else { "on this machine" };
     for each in named {
         match each {
-            WatchTarget::Pid(pid) if !watch_pid(&mut topologies, *pid).map_err(failed)? => {
+            WatchTarget::Pid(pid) if !search_once(&mut machines, &Search::Pid(*pid))? => {
                 let remedy = "look it up with `pgrep`, or give its name";
                 return Err(Invalid::new(format!("no process has the id {pid} {scope}"), remedy));
             }
-            WatchTarget::Name(name) if !watch_name(&mut topologies, name).map_err(failed)? => {
+            WatchTarget::Name(name) if !search_everywhere(&mut machines, &Search::Name(name.clone()))? => {
                 let remedy = "give the name that `ps -e` shows, or pid:N, or ssh://HOST for a machine";
                 return Err(Invalid::new(format!("no process is named {name:?} {scope}"), remedy));
             }
@@ -45,57 +63,102 @@ pub fn discover(
     }
     // A named process may have led into the target's namespace, or be its hidden server.
     if named.iter().any(|each| !matches!(each, WatchTarget::Ssh(_))) {
-        find_target(&mut topologies).map_err(failed)?;
+        find_target(&mut machines)?;
     }
-    Ok(topologies)
+    Ok(machines)
 }
 
-/// The target is on the machine that has its address, or else on a remote one that listens on its port.
-fn find_target(topologies: &mut [Topology]) -> io::Result<()> {
-    let mut located = topologies.iter().any(|topology| topology.target.namespace.is_some());
-    // The machines that the user named come first.
-    for topology in topologies.iter_mut().rev() {
-        located = located || front::locate_by_address(topology)?;
-    }
-    let Some((local, remote)) = topologies.split_first_mut() else { return Ok(()) };
-    front::find(local)?;
-    // A bare port means the loopback, but what listens on it may be on a remote machine.
-    located &= local.target.namespace.is_none() || local.target.listener.is_some();
-    for topology in remote {
-        if !located && front::locate_by_port(topology)? {
-            (located, local.target.namespace) = (true, None);
+/// The `kubectl port-forward` that listens at the target, if one does.
+fn port_forward_at(addresses: &[SocketAddr]) -> Result<Option<PortForward>, Invalid> {
+    let mut local = Access::Local.watch(addresses.to_vec())?;
+    local.search(Search::TargetByAddress)?;
+    local.search(Search::Front)?;
+    Ok(local
+        .overview()
+        .front
+        .zip(addresses.first())
+        .and_then(|(pid, at)| PortForward::of_process(pid, at.port())))
+}
+
+/// Starts to watch a site. In a pod, the load may arrive at another address than the one that it is sent to.
+fn open(mut site: Site, addresses: &[SocketAddr], forward: Option<&PortForward>) -> Result<Watched, Invalid> {
+    let pod = site.place.pod.as_deref();
+    let forwarded = pod.zip(forward).and_then(|(pod, forward)| Some(pod.addresses_at(forward.port_in(pod)?)));
+    site.place.is_forwarded_to = forwarded.is_some();
+    let routed =
+        || pod.and_then(|pod| Some(pod.addresses_at(addresses.iter().find_map(|to| pod.port_behind(*to))?)));
+    let watcher = site.access.watch(forwarded.or_else(routed).unwrap_or_else(|| addresses.to_vec()))?;
+    Ok(Watched { site, watcher })
+}
+
+fn find_target(machines: &mut [Watched]) -> Result<(), Invalid> {
+    locate_target(machines)?;
+    for index in 0..machines.len() {
+        if !front_is_in_sibling(machines, index) {
+            machines[index].watcher.search(Search::Front)?;
         }
-        front::find(topology)?;
+    }
+    for index in 0..machines.len() {
+        if front_is_in_sibling(machines, index) {
+            machines[index].watcher.search(Search::TargetIsElsewhere)?;
+        }
     }
     Ok(())
 }
 
-/// Watches the process on the last machine that has this pid. Returns whether there is one.
-fn watch_pid(topologies: &mut [Topology], pid: u32) -> io::Result<bool> {
-    for topology in topologies.iter_mut().rev() {
-        if topology.watch_matching(|stat| stat.pid == pid)? {
+/// The target is on the machines that have its address, or else on the remote ones that listen on its port. There are
+/// several only if they are pods.
+fn locate_target(machines: &mut [Watched]) -> Result<(), Invalid> {
+    let mut located = machines.iter().any(|machine| machine.overview().has_target);
+    // The machines that the user named come first.
+    for machine in machines.iter_mut().rev() {
+        if !located || machine.is_pod() {
+            located |= machine.watcher.search(Search::TargetByAddress)?;
+        }
+    }
+    let Some((local, remote)) = machines.split_first_mut() else { return Ok(()) };
+    local.watcher.search(Search::Front)?;
+    // A bare port means the loopback, but what listens on it may be on a remote machine.
+    if located && (!local.overview().has_target || local.overview().target_listens) {
+        return Ok(());
+    }
+    for replicas in remote.chunk_by_mut(|one, next| one.site.named_by == next.site.named_by) {
+        let mut listens = false;
+        for machine in replicas {
+            listens |= machine.watcher.search(Search::TargetByPort)?;
+        }
+        if listens {
+            return local.watcher.search(Search::TargetIsElsewhere).map(drop);
+        }
+    }
+    Ok(())
+}
+
+/// Every container of a pod has the target's address and sees its socket, but only one has its process.
+fn front_is_in_sibling(machines: &[Watched], index: usize) -> bool {
+    let own = machines[index].overview();
+    own.front.is_none()
+        && machines.iter().map(Watched::overview).any(|other| other.name == own.name && other.front.is_some())
+}
+
+/// Stops at the last machine on which the search finds something. Returns whether there is one.
+fn search_once(machines: &mut [Watched], search: &Search) -> Result<bool, Invalid> {
+    for machine in machines.iter_mut().rev() {
+        if machine.watcher.search(search.clone())? {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-/// Watches the processes of this name on every machine, but once on a machine that is watched twice.
-fn watch_name(topologies: &mut [Topology], name: &str) -> io::Result<bool> {
+/// Searches every machine, but once on a machine that is watched twice. Pods on one node each have their own processes.
+fn search_everywhere(machines: &mut [Watched], search: &Search) -> Result<bool, Invalid> {
     let mut found_on = Vec::new();
-    for topology in topologies.iter_mut().rev() {
-        if !found_on.contains(&topology.system.boot_id)
-            && topology.watch_matching(|stat| is_named(stat, name))?
-        {
-            found_on.push(topology.system.boot_id.clone());
+    for machine in machines.iter_mut().rev() {
+        let boot_id = machine.overview().boot_id.clone();
+        if (machine.is_pod() || !found_on.contains(&boot_id)) && machine.watcher.search(search.clone())? {
+            found_on.push(boot_id);
         }
     }
     Ok(!found_on.is_empty())
-}
-
-fn is_named(stat: &Stat, name: &str) -> bool {
-    // The kernel keeps 15 bytes of a name.
-    let truncated = stat.name.len() == 15 && name.starts_with(&stat.name);
-    let unnumbered = stat.name.trim_end_matches(|c: char| c.is_ascii_digit());
-    truncated || [&*stat.name, program_name(&stat.name), unnumbered].contains(&name)
 }

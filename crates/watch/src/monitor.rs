@@ -1,25 +1,31 @@
 //! Watches the stack and its logs, for one run after another.
 
+use std::collections::HashSet;
 use std::net::SocketAddr;
+use std::ptr;
 use std::sync::mpsc::channel;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use plimsoll_model::Invalid;
-use plimsoll_model::result::{FoundBy, Host, IdleSample, Logs, Measurement, Stack, WatchedRun};
+use plimsoll_model::result::{BlindSpot, Host, IdleSample, Logs, Measurement, Stack, WatchedRun};
 
-use crate::discovery::discover;
+use crate::discovery::{Watched, discover};
 use crate::logs::{Expected, LogWatch, count_from_logs};
 use crate::options::Options;
+use crate::overview::Overview;
 use crate::probe::Generator;
-use crate::sampler::{Command, Sampler, lock};
-use crate::stack::{self, add_per_request_costs};
-use crate::topology::Topology;
+use crate::sampler::Command;
+use crate::sites::Sites;
+use crate::stack::{self, View, add_per_request_costs};
+use crate::watcher::Ending;
 
 /// Keeps what is known of the stack between runs.
 pub struct Monitor {
     /// This machine first. Empty if watching is off.
-    topologies: Vec<Arc<Mutex<Topology>>>,
+    machines: Vec<Watched>,
+    /// What no run can see.
+    unseen: Vec<BlindSpot>,
+    target: Option<SocketAddr>,
     generator: Generator,
     logs: LogWatch,
 }
@@ -27,27 +33,25 @@ pub struct Monitor {
 /// A [`Monitor`] while the load runs.
 pub struct MonitoringPeriod<'a> {
     monitor: &'a mut Monitor,
-    /// One for each topology.
-    samplers: Vec<Sampler>,
 }
 
 impl Monitor {
     /// Finds what listens at `addresses` and everything that is named, or says what is missing. It sends the target nothing.
     pub fn new(options: &Options, addresses: &[SocketAddr], generator: Generator) -> Result<Self, Invalid> {
-        let machines = options.machines().map_err(|invalid| invalid.at("--watch"))?;
-        let logs = LogWatch::open(&machines, &options.access_logs, &options.error_logs)?
+        let Sites { reached, unseen } = options.sites().map_err(|invalid| invalid.at("--watch"))?;
+        let files: Vec<_> = reached.iter().filter_map(|site| site.access.files()).collect();
+        let logs = LogWatch::open(&files, &options.access_logs, &options.error_logs)?
             .with_format(options.log_format.clone());
-        let topologies =
-            discover(machines, addresses, &options.targets).map_err(|invalid| invalid.at("--watch"))?;
-        let topologies = topologies.into_iter().map(|topology| Arc::new(Mutex::new(topology))).collect();
-        Ok(Self { topologies, generator, logs })
+        let machines =
+            discover(reached, addresses, &options.targets).map_err(|invalid| invalid.at("--watch"))?;
+        Ok(Self { machines, unseen, target: addresses.first().copied(), generator, logs })
     }
 
     /// Samples each machine for a while without load. CPU metrics need at least 0.2 s.
     /// If watching is off, it returns nothing immediately.
     pub fn sample_idle(&mut self, length: Duration) -> Vec<IdleSample> {
         let mut period = self.start_sampling();
-        if !period.samplers.is_empty() {
+        if !period.monitor.machines.is_empty() {
             std::thread::sleep(length);
         }
         period.finish_sampling(None).into_iter().flat_map(|stack| stack.hosts).map(idle_sample).collect()
@@ -62,43 +66,62 @@ impl Monitor {
 
     fn start_sampling(&mut self) -> MonitoringPeriod<'_> {
         let (ready, all_ready) = channel();
-        let start = |topology| Sampler::start(Arc::clone(topology), self.generator, ready.clone());
-        let samplers = self.topologies.iter().map(start).collect();
+        self.machines.iter_mut().for_each(|machine| machine.watcher.begin(self.generator, ready.clone()));
         drop(ready);
         let _all_dropped = all_ready.recv();
-        MonitoringPeriod { monitor: self, samplers }
+        MonitoringPeriod { monitor: self }
     }
 
-    /// Follows the logs that the tiers hold open, unless a tier may be unrelated to the stack.
     fn follow_found_logs(&mut self) {
-        for topology in &self.topologies {
-            let Topology { machine, programs, .. } = &*lock(topology);
-            let certain = programs
-                .iter()
-                .filter(|program| !machine.is_local() || program.found_by != FoundBy::Inference);
-            for (path, size) in certain.flat_map(|program| &program.log_files) {
-                self.logs.add_found(machine, path, *size);
+        for Watched { site, watcher } in &self.machines {
+            let Some(files) = site.access.files() else { continue };
+            for (path, size) in &watcher.overview().logs {
+                self.logs.add_found(&files, path, *size);
             }
         }
+    }
+
+    /// What each machine must be told to sum up a run.
+    fn endings(&self, generator_connections: Option<u64>) -> Vec<Ending> {
+        let overviews = || self.machines.iter().map(|machine| machine.watcher.overview());
+        let fronts: HashSet<_> =
+            overviews().filter(|overview| overview.front.is_some()).map(|overview| &overview.name).collect();
+        // Replicas share the generator's connections, in unknown parts.
+        let generator_connections = generator_connections.filter(|_| fronts.len() <= 1);
+        let ending = |own: &Overview| {
+            let neighbours =
+                overviews().filter(|other| !ptr::eq(*other, own) && other.shares_network_with(own));
+            let held_elsewhere = neighbours.flat_map(|other| other.listeners.iter().cloned()).collect();
+            Ending { generator_connections, held_elsewhere }
+        };
+        overviews().map(ending).collect()
     }
 }
 
 impl MonitoringPeriod<'_> {
     /// Discards the stack's metrics so far, because the warm-up is over. It does not wait.
     pub fn restart(&self) {
-        self.samplers.iter().for_each(|sampler| sampler.send(Command::Restart));
+        self.send(Command::Restart);
     }
 
     /// The stack as of about a second ago, without per-request costs, other processes and blind spots.
     /// It does not wait. `None` if watching is off.
     pub fn so_far(&self) -> Option<Stack> {
-        let hosts = self.samplers.iter().filter_map(Sampler::latest).collect();
-        (!self.samplers.is_empty()).then(|| Stack { hosts, ..Stack::default() })
+        let machines = &self.monitor.machines;
+        let views = machines
+            .iter()
+            .filter_map(|machine| Some(View::new(&machine.site.place, machine.watcher.latest()?)));
+        (!machines.is_empty())
+            .then(|| Stack { hosts: stack::combine(views.collect()).hosts, ..Stack::default() })
     }
 
     /// Starts the last readings. It does not wait.
     pub fn end(&self) {
-        self.samplers.iter().for_each(|sampler| sampler.send(Command::End));
+        self.send(Command::End);
+    }
+
+    fn send(&self, command: Command) {
+        self.monitor.machines.iter().for_each(|machine| machine.watcher.send(command));
     }
 
     /// Adds the stack and the logs to the measurement of our own load.
@@ -123,10 +146,13 @@ impl MonitoringPeriod<'_> {
     /// `generator_connections` is how many connections the load generator opened, if it counts them.
     fn finish_sampling(&mut self, generator_connections: Option<u64>) -> Option<Stack> {
         self.end();
-        let outcomes = self.samplers.drain(..).map(Sampler::join).collect();
-        let locked: Vec<_> = self.monitor.topologies.iter().map(|topology| lock(topology)).collect();
-        let topologies: Vec<&Topology> = locked.iter().map(|topology| &**topology).collect();
-        (!topologies.is_empty()).then(|| stack::assemble(&topologies, outcomes, generator_connections))
+        let endings = self.monitor.endings(generator_connections);
+        let Monitor { machines, unseen, target, .. } = &mut *self.monitor;
+        let reports = machines.iter_mut().zip(endings);
+        let reports: Vec<_> = reports
+            .map(|(Watched { site, watcher }, ending)| (&site.place, watcher.finish(ending)))
+            .collect();
+        (!reports.is_empty()).then(|| stack::assemble(reports, *target, unseen))
     }
 
     fn finish_logs(self, expected: &Expected) -> Logs {

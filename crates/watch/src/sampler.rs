@@ -7,15 +7,17 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use plimsoll_model::result::{Host, Lost};
+use serde::{Deserialize, Serialize};
 
 use crate::machine::thread_cpu_time;
+use crate::overview::{Overview, Snapshot};
 use crate::probe::Generator;
 use crate::recording::Recording;
 use crate::schedule::{Budget, Pace, Schedule};
 use crate::topology::backends::BackendSearch;
 use crate::topology::{Refresh, Topology, restarts};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Command {
     /// The warm-up is over: discard what was recorded.
     Restart,
@@ -25,7 +27,7 @@ pub enum Command {
 /// The handle of a sampling thread.
 pub struct Sampler {
     commands: Sender<Command>,
-    latest: Arc<Mutex<Option<Host>>>,
+    latest: Arc<Mutex<Option<Snapshot>>>,
     thread: io::Result<JoinHandle<Outcome>>,
 }
 
@@ -60,7 +62,7 @@ impl Sampler {
     }
 
     /// The machine as of the last interval.
-    pub fn latest(&self) -> Option<Host> {
+    pub fn latest(&self) -> Option<Snapshot> {
         lock(&self.latest).clone()
     }
 
@@ -78,7 +80,7 @@ impl Outcome {
             Some(recording) => recording.host(topology, generator_connections),
             None => Host {
                 name: topology.machine.name().to_owned(),
-                runs_generator: topology.machine.is_local(),
+                runs_generator: !topology.machine.is_named(),
                 ..Host::default()
             },
         };
@@ -94,7 +96,7 @@ struct Sampling<'a> {
     search: BackendSearch,
     generator: Generator,
     commands: Receiver<Command>,
-    latest: Arc<Mutex<Option<Host>>>,
+    latest: Arc<Mutex<Option<Snapshot>>>,
 }
 
 impl Sampling<'_> {
@@ -141,7 +143,7 @@ impl Sampling<'_> {
         let sampled = match budget == Budget::INTERVAL {
             true => recording.end_interval(topology, search, Refresh::Watched).map(|()| {
                 let host = recording.host(topology, None);
-                *lock(latest) = Some(host);
+                *lock(latest) = Some(Snapshot { host, overview: Overview::of(topology) });
                 Pace::Budgeted
             }),
             false => recording.sample(topology, search, budget),

@@ -5,6 +5,8 @@ use std::str::FromStr;
 use plimsoll_model::Invalid;
 use plimsoll_remote::SshAddress;
 
+use crate::kubernetes::PodSelector;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum WatchTarget {
     /// Watching is off.
@@ -12,13 +14,14 @@ pub enum WatchTarget {
     Pid(u32),
     Name(String),
     Ssh(SshAddress),
+    Pods(PodSelector),
 }
 
 impl FromStr for WatchTarget {
     type Err = Invalid;
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let refuse = |what: &str, remedy: &str| Err(Invalid::new(format!("{text:?} is {what}"), remedy));
-        let forms = "write pid:N, a process name, ssh://HOST or none";
+        let forms = "write pid:N, a process name, ssh://HOST, kubernetes://NAMESPACE/SELECTOR or none";
         if let Some(digits) = text.strip_prefix("pid:") {
             return match digits.parse() {
                 Ok(pid @ 1..) => Ok(Self::Pid(pid)),
@@ -28,8 +31,9 @@ impl FromStr for WatchTarget {
         match text {
             "none" => Ok(Self::Nothing),
             _ if text.starts_with("ssh://") => text.parse().map(Self::Ssh),
+            _ if text.starts_with(PodSelector::SCHEME) => text.parse().map(Self::Pods),
             // The text is not repeated, because a URL may contain a password.
-            _ if text.contains("://") => Err(Invalid::new("only ssh:// addresses can be watched", forms)),
+            _ if text.contains("://") => Err(Invalid::new("this kind of address cannot be watched", forms)),
             _ if text.trim().is_empty() => refuse("empty", forms),
             _ if text.bytes().all(|byte| byte.is_ascii_digit()) => {
                 refuse("a bare number", &format!("write pid:{text}"))

@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use plimsoll_model::{Invalid, units};
+use plimsoll_remote::Kubectl;
 
 /// Each worker costs the controller three threads, three descriptors and a child process.
 pub const MAX_WORKERS: u32 = 1_000;
@@ -59,8 +60,7 @@ impl FromStr for Cluster {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let (namespace, query) = text.split_once('?').unwrap_or((text, ""));
         let namespace = namespace.strip_suffix('/').unwrap_or(namespace);
-        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-        if !namespace.chars().all(is_plain) || namespace.starts_with('-') {
+        if !Kubectl::is_namespace(namespace) {
             let remedy = "write it like kubernetes://load-tests?workers=4";
             return Err(Invalid::new(format!("{namespace:?} is not the name of a namespace"), remedy));
         }

@@ -43,7 +43,7 @@ pub(super) fn launch(
 /// Executes the first worker of this build that it finds. Otherwise it prints the platform and what is installed.
 fn search_script() -> String {
     let (ours, args) = (greeting::of_this_build(), worker_args().join(" "));
-    let paths = format!(r#""{FOLDER}/plimsoll" "$HOME/.cargo/bin/plimsoll" plimsoll"#);
+    let paths = binary::installed_paths();
     let ask = r#"build=$("$each" worker </dev/null 2>/dev/null | head -n 1)"#;
     let body = format!(r#"{ask}; [ "$build" = "{ours}" ] && exec "$each" {args}; other=${{build:-$other}}"#);
     format!(r#"other=; for each in {paths}; do {body}; done; echo "{ABSENT}$(uname -sm);$other""#)

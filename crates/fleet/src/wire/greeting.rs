@@ -3,13 +3,14 @@
 //! A worker repeats its greeting until it gets a message, because what a pod prints before `kubectl attach` is lost.
 //! It then prints [`BEGIN`], and frames follow. Other lines, such as a login script's, are skipped.
 
-use std::io::{self, BufRead, Read as _};
+use std::io::{self, BufRead};
+
+use plimsoll_remote::find_line;
 
 pub const BEGIN: &str = "plimsoll-frames";
 const WORKER: &str = "plimsoll-worker ";
 /// Printed instead of the greeting by a machine that has no worker of this build.
 pub const ABSENT: &str = "plimsoll-absent ";
-const MAX_SKIPPED_BYTES: u64 = 1 << 20;
 
 /// The version, and a checksum of the source.
 pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("PLIMSOLL_BUILD"));
@@ -40,22 +41,6 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Greeting> {
 
 pub fn skip_to_frames(input: &mut impl BufRead) -> io::Result<()> {
     find_line(input, |line| line.ends_with(BEGIN).then_some(()))
-}
-
-fn find_line<T>(input: &mut impl BufRead, find: impl Fn(&str) -> Option<T>) -> io::Result<T> {
-    let mut input = input.take(MAX_SKIPPED_BYTES);
-    loop {
-        let mut line = Vec::new();
-        input.read_until(b'\n', &mut line)?;
-        match line.strip_suffix(b"\n").map(|line| find(&String::from_utf8_lossy(line))) {
-            Some(Some(found)) => return Ok(found),
-            Some(None) => {}
-            None if input.limit() == 0 => {
-                return Err(io::Error::other("it printed a lot of output, but no greeting"));
-            }
-            None => return Err(io::ErrorKind::UnexpectedEof.into()),
-        }
-    }
 }
 
 #[cfg(test)]

@@ -69,7 +69,7 @@ pub struct LogWatch {
 }
 
 impl LogWatch {
-    /// Finds each log and marks its end. A path is looked for on the machines watched over SSH, and followed
+    /// Finds each log and marks its end. A path is looked for on the machines that the user named, and followed
     /// on each that has it; with no such machine it is local.
     pub fn open(machines: &[Machine], access: &[String], errors: &[String]) -> Result<Self, Invalid> {
         let mut watch = Self::default();

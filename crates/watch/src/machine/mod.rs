@@ -13,12 +13,11 @@ use std::time::Duration;
 
 pub use fs::FileSystem;
 use local::LocalFiles;
-use plimsoll_model::Invalid;
-use plimsoll_remote::Transport;
 pub use remote::RemoteShell;
+use serde::{Deserialize, Serialize};
 
 /// Why a machine is watched. That is independent of how it is read: an agent reads a named machine locally.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MachineKind {
     /// The load generator's, which is watched without being asked for.
     Generator,
@@ -41,15 +40,19 @@ impl Machine {
         Self { name: "local".to_owned(), kind: MachineKind::Generator, shell: None }
     }
 
-    /// Logs in and starts a shell, which lasts until the last clone is dropped.
-    pub fn connect(transport: &dyn Transport) -> Result<Self, Invalid> {
-        Self::through(transport.to_string(), transport.command(&["sh"]))
-            .map_err(|error| transport.login_error("watch", &error.to_string()))
-    }
-
-    /// A machine reached through any command that runs a POSIX shell on its standard input and output.
+    /// A machine reached through any command that runs a POSIX shell on its standard input and output. The shell
+    /// lasts until the last clone is dropped.
     pub fn through(name: String, shell: Command) -> io::Result<Self> {
         Ok(Self { name, kind: MachineKind::Ssh, shell: Some(Arc::new(RemoteShell::start(shell)?)) })
+    }
+
+    /// The same machine, as the user named it.
+    pub fn named(self, name: String, kind: MachineKind) -> Self {
+        Self { name, kind, ..self }
+    }
+
+    pub fn kind(&self) -> MachineKind {
+        self.kind
     }
 
     /// `local`, or its address. This is the `name` of the saved host.
@@ -76,7 +79,7 @@ impl Machine {
         }
     }
 
-    /// `None` for this machine, where watching never starts a program.
+    /// `None` for a local machine, where watching never starts a program.
     pub fn shell(&self) -> Option<&Arc<RemoteShell>> {
         self.shell.as_ref()
     }

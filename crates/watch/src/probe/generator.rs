@@ -12,6 +12,8 @@ use crate::stats::rounded;
 use crate::topology::{Owner, Topology};
 
 const MAX_PROCESSES_FOR_AFFINITY: usize = 32;
+/// Our children that lead to other machines, and send no load.
+const TRANSPORTS: [&str; 2] = ["ssh", "kubectl"];
 
 pub struct GeneratorProbe {
     cpu: CpuCounter,
@@ -22,7 +24,7 @@ pub struct GeneratorProbe {
 
 impl GeneratorProbe {
     pub fn start(cx: &mut Context) -> io::Result<Self> {
-        let is_external = cx.run.generator == Generator::Command && cx.topology.machine.is_local();
+        let is_external = cx.run.generator == Generator::Command && !cx.topology.machine.is_named();
         let mut probe = Self {
             cpu: CpuCounter::new(cx.topology.processes.members(Owner::Generator)),
             command: is_external.then(ThreadTimes::default),
@@ -40,10 +42,13 @@ impl Probe for GeneratorProbe {
 
     fn sample(&mut self, cx: &mut Context) -> io::Result<()> {
         let Topology { machine, processes, .. } = &*cx.topology;
+        if machine.is_named() {
+            return Ok(());
+        }
         let mut senders = processes.living(Owner::Generator);
         match &mut self.command {
             Some(threads) => {
-                senders.retain(|stat| !processes.is_generator(stat) && stat.name != "ssh");
+                senders.retain(|stat| !processes.is_generator(stat) && !TRANSPORTS.contains(&&*stat.name));
                 threads.read(machine, &senders, || cx.run.seconds())?;
                 // A shell that only starts the tool may be allowed on every core, though the tool is pinned.
                 senders.retain(|stat| processes.all().all(|other| other.parent != stat.pid));
@@ -59,7 +64,7 @@ impl Probe for GeneratorProbe {
     fn end_interval(&mut self, cx: &mut Context, interval: &mut Interval) {
         let used = self.cpu.update(cx.topology.processes.members(Owner::Generator), &cx.run.baseline);
         interval.row.host.generator =
-            cx.topology.machine.is_local().then(|| rounded(used.cpu_seconds() / interval.seconds));
+            (!cx.topology.machine.is_named()).then(|| rounded(used.cpu_seconds() / interval.seconds));
     }
 
     fn finish(&mut self, cx: &mut Context) -> io::Result<()> {
@@ -68,7 +73,7 @@ impl Probe for GeneratorProbe {
 
     fn report(&self, topology: &Topology, summary: &mut Summary) {
         let cpu = &mut summary.host.cpu;
-        let is_measured = topology.machine.is_local() && cpu.busy_cores.is_some();
+        let is_measured = !topology.machine.is_named() && cpu.busy_cores.is_some();
         cpu.generator_cores = is_measured.then(|| rounded(self.cpu.total.cpu_seconds() / summary.seconds));
         cpu.generator_allowed_cores = self.allowed_cores.iter().copied().collect();
         let busiest = self.command.as_ref().and_then(ThreadTimes::busiest);

@@ -55,7 +55,7 @@ pub struct Context<'a> {
 }
 
 /// What sends the load.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Generator {
     /// This process.
     Own,

@@ -28,7 +28,9 @@ pub fn account(cpu: &mut HostCpu, first: &ProcessTable, last: &ProcessTable, sec
     // The kernel's threads and interrupts work on someone's behalf, and under load that is mostly the load's.
     let kernel = cores(last.all().filter(|stat| stat.is_kernel_thread()).map(own_ticks).sum())
         + cpu.interrupt_cores.unwrap_or(0.0);
-    let left = (busy - cpu.tiers_cores.unwrap_or(0.0) - cpu.generator_cores.unwrap_or(0.0)).max(0.0);
+    // On a named machine our own process is the agent.
+    let own = cpu.generator_cores.unwrap_or_else(|| cores(last.generator().map_or(0, own_ticks)));
+    let left = (busy - cpu.tiers_cores.unwrap_or(0.0) - own).max(0.0);
     // From inside a container, the processes outside it show only as time that is left over.
     let other = visible.max(left - kernel).min(left);
     cpu.other_cores = Some(rounded(other));

@@ -28,7 +28,7 @@ pub fn blank(topology: &Topology, tiers: usize, series: &Series, seconds: f64) -
     };
     let host = Host {
         name: topology.machine.name().to_owned(),
-        runs_generator: topology.machine.is_local(),
+        runs_generator: !topology.machine.is_named(),
         seconds: rounded(seconds),
         tiers: topology.programs.iter().take(tiers).enumerate().map(tier).collect(),
         series: series.rows.iter().map(|row| row.host.clone()).collect(),

@@ -21,17 +21,15 @@ pub struct SystemInfo {
 impl SystemInfo {
     pub fn read(machine: &Machine) -> io::Result<Self> {
         let [boot_id] = machine.fs().read_each(["/proc/sys/kernel/random/boot_id".to_owned()])?;
-        let (page_bytes, ssh_port) = match machine.shell() {
-            None => (rustix::param::page_size() as u64, None),
+        let (page_bytes, ssh_connection) = match machine.shell() {
+            None => (rustix::param::page_size() as u64, std::env::var("SSH_CONNECTION").unwrap_or_default()),
             Some(shell) => (
                 shell.output("getconf PAGESIZE")?.trim().parse().unwrap_or(4096),
-                shell
-                    .output("echo $SSH_CONNECTION")?
-                    .split_whitespace()
-                    .nth(3)
-                    .and_then(|port| port.parse().ok()),
+                shell.output("echo $SSH_CONNECTION")?,
             ),
         };
+        let ssh_port = ssh_connection.split_whitespace().nth(3).filter(|_| machine.is_named());
+        let ssh_port = ssh_port.and_then(|port| port.parse().ok());
         Ok(Self { boot_id, page_bytes, ssh_port, sensors: Sensors::find(machine, "/sys")? })
     }
 }

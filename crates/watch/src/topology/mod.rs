@@ -10,6 +10,7 @@ mod edges;
 pub mod front;
 mod graph;
 mod holders;
+pub mod main_processes;
 mod namespaces;
 mod naming;
 mod processes;

@@ -56,7 +56,7 @@ impl Probe for HostProbe {
                 continue;
             }
             let mut counters = NetworkCounters::default();
-            let sends_load = index == 0 && machine.is_local();
+            let sends_load = index == 0 && !machine.is_named();
             if let Some(address) =
                 target.addresses.first().filter(|_| sends_load || target.namespace == Some(index))
             {

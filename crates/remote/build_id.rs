@@ -1,5 +1,6 @@
-//! Computes the build id: a checksum of the source of this crate and of the workspace crates that it uses. Frames do not
-//! describe themselves, and all workers must generate load alike, so equal version numbers are not enough.
+//! The build script of each crate that talks to a remote copy of plimsoll. It computes the build id: a checksum of the
+//! source of that crate and of the workspace crates that it uses. Frames do not describe themselves, and all copies must
+//! behave alike, so equal version numbers are not enough.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,7 +8,7 @@ use std::{fs, io};
 
 fn main() -> io::Result<()> {
     let (mut crates, mut source) = (BTreeSet::new(), crc32fast::Hasher::new());
-    find_crates("fleet", &mut crates)?;
+    find_crates(env!("CARGO_PKG_NAME").trim_start_matches("plimsoll-"), &mut crates)?;
     for name in crates {
         let folder = Path::new("..").join(name).join("src");
         println!("cargo::rerun-if-changed={}", folder.display());
