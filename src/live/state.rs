@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use plimsoll_model::requirement::{Requirement, Statistic};
 use plimsoll_model::result::{
-    ErrorKind, Finding, FindingId, Host, Measurement, Requests, RunResult, Second, Setup, Verdict, Worker,
+    Accounting, ErrorKind, Finding, FindingId, Host, Measurement, Requests, RunResult, Second, Setup,
+    Verdict, Worker,
 };
 use plimsoll_model::{secrets, show};
 
@@ -35,6 +36,8 @@ pub(super) struct State {
     pub tiers: Vec<(String, f64)>,
     /// What else used the CPU of the machine that the target is on, in cores.
     pub other_cores: Option<f64>,
+    /// Where the requests have been in this run so far.
+    pub accounting: Option<Accounting>,
     pub workers: Vec<Worker>,
     pub findings: Vec<Finding>,
     /// What the latest diagnosis found, shown or not.
@@ -101,22 +104,29 @@ impl State {
         }
     }
 
-    /// A finding is shown once two diagnoses in a row have found it, so that none flickers. A study shows those of its
-    /// last complete trial instead.
+    /// A finding is shown, and a limit marked, once two diagnoses in a row have found it, so that none flickers. A
+    /// study shows the findings of its last complete trial instead.
     pub fn update_from(&mut self, run: &Measurement, verdict: Option<Verdict>) {
         self.read(run);
-        if let Some(verdict) = verdict.filter(|_| !self.is_study) {
-            let earlier = std::mem::replace(
-                &mut self.candidates,
-                verdict.findings.iter().map(|each| each.id).collect(),
-            );
+        let Some(verdict) = verdict else { return };
+        let earlier =
+            std::mem::replace(&mut self.candidates, verdict.findings.iter().map(|each| each.id).collect());
+        self.set_accounting(&verdict, verdict.bottleneck.is_some_and(|id| earlier.contains(&id)));
+        if !self.is_study {
             self.set_findings(verdict.findings.into_iter().filter(|finding| earlier.contains(&finding.id)));
         }
     }
 
     pub fn run_ended(&mut self, result: &RunResult) {
         self.read(&result.measurement);
+        self.set_accounting(&result.verdict, true);
         self.set_findings(result.verdict.findings.iter().cloned());
+    }
+
+    fn set_accounting(&mut self, verdict: &Verdict, marks_limit: bool) {
+        self.accounting = secrets::masked(&verdict.accounting).map(Cow::into_owned).unwrap_or_default();
+        let nodes = self.accounting.iter_mut().flat_map(|accounting| &mut accounting.nodes);
+        nodes.flat_map(|node| &mut node.places).for_each(|place| place.is_limit &= marks_limit);
     }
 
     fn set_findings(&mut self, findings: impl Iterator<Item = Finding>) {

@@ -1,8 +1,10 @@
 //! What is printed in a terminal. The text carries ANSI styles, which the caller strips where they do not belong.
 
-use plimsoll_model::result::{AnyResult, RunResult, Setup};
+use plimsoll_model::result::{Accounting, AnyResult, RunResult, Setup};
 
 use crate::render::text as render;
+use crate::render::tree;
+pub use crate::render::tree::{Line, Role};
 use crate::view;
 pub use crate::view::progress::trial;
 pub use crate::view::traffic::traffic_notes;
@@ -37,4 +39,12 @@ pub fn saved(result: &AnyResult) -> String {
 /// What follows a [classic](crate::classic) report: the metrics that it lacks, and the verdict.
 pub fn aside(result: &RunResult) -> String {
     format!("\n{}", render::whole(&view::run::after_classic_report(result)))
+}
+
+/// Where the requests are, as a tree with as many tiers as fit. It is empty if none does, and has no ANSI styles.
+pub fn accounting(accounting: &Accounting, width: usize, height: usize) -> Vec<Line> {
+    let Some(diagram) = view::accounting::diagram(accounting) else { return Vec::new() };
+    let mut trees =
+        (1..=diagram.tier_count().min(height)).rev().map(|tiers| tree::lines(&diagram, width, tiers));
+    trees.find(|lines| lines.len() <= height).unwrap_or_default()
 }

@@ -53,7 +53,9 @@ pub(super) fn frame(state: &State, width: u16, height: u16) -> Buffer {
 
 #[cfg(test)]
 mod tests {
-    use plimsoll_model::result::{ErrorKind, Finding, FindingId, Requests, Second, Worker};
+    use plimsoll_model::result::{
+        Accounting, Call, ErrorKind, Finding, FindingId, Node, Place, PlaceKind, Requests, Second, Worker,
+    };
 
     use super::*;
 
@@ -87,6 +89,20 @@ mod tests {
         });
         state.workers =
             vec![Worker { name: hostile.clone(), clock_offset_ms: Some(-3.0), ..Worker::default() }; 40];
+        let node = |name: &str, kind, requests, is_limit| {
+            let places = vec![Place { kind, requests, is_limit }];
+            Node { name: name.to_owned(), is_watched: true, places, ..Node::default() }
+        };
+        state.accounting = Some(Accounting {
+            in_flight: 16.0,
+            per_second: Some(1_234.0),
+            nodes: vec![
+                node(&hostile, PlaceKind::Cpu, 1.0, false),
+                node("php-fpm", PlaceKind::Queue, 15.0, true),
+            ],
+            calls: vec![Call { from: 0, to: 1, requests: 15.0, ..Call::default() }],
+            ..Accounting::default()
+        });
         state.lines = vec![hostile; 30];
         state
     }
@@ -110,6 +126,14 @@ mod tests {
         ] {
             assert!(shown.contains(expected), "{expected} is not in {shown}");
         }
+    }
+
+    #[test]
+    fn the_stack_is_shown_where_it_displaces_nothing() {
+        let has_stack = |state: &State, height| text(state, 80, height).contains("15 in its queue ◀ limit");
+        assert!(!has_stack(&busy_state(), 24) && has_stack(&busy_state(), 40));
+        let usual = State { workers: Vec::new(), lines: Vec::new(), errors: [].into(), ..busy_state() };
+        assert!(has_stack(&usual, 24), "{}", text(&usual, 80, 24));
     }
 
     #[test]

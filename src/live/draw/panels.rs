@@ -1,7 +1,8 @@
-//! The text below the charts: errors, CPU, workers, trials and findings.
+//! The text below the charts: errors, CPU, the stack, workers, trials and findings.
 
 use plimsoll_model::result::Worker;
 use plimsoll_model::show::{self, printable};
+use plimsoll_report::text::{self, Role};
 use plimsoll_report::{clock_offset, unhealthy_first};
 use ratatui::style::{Color, Stylize as _};
 use ratatui::text::{Line, Span};
@@ -11,20 +12,25 @@ use crate::live::state::State;
 
 /// The width of the column of headings.
 const GUTTER: usize = 11;
+/// In fewer columns, the numbers of the stack's tree would be cut off.
+const MIN_TREE_WIDTH: usize = 36;
 
-/// The panels, in at most `room` rows. They are first made brief, and only then cut.
-pub fn all(state: &State, width: usize, room: usize) -> [Vec<Line<'static>>; 5] {
-    let build = |brief| {
+/// The panels, in at most `room` rows. They are first made brief, and only then cut. The tree of the stack takes the
+/// rows that the brief ones leave.
+pub fn all(state: &State, width: usize, room: usize) -> [Vec<Line<'static>>; 6] {
+    let build = |brief, stack| {
         [
             errors(state, width),
             cpu(state, width, brief),
+            stack,
             workers(state, width, brief),
             trials(state, width, brief),
             findings(state, width, brief),
         ]
     };
-    let mut panels =
-        Some(build(false)).filter(|panels| rows(panels) + 4 <= room).unwrap_or_else(|| build(true));
+    let stack = stack(state, width, room.saturating_sub(rows(&build(true, Vec::new())) + 1));
+    let full = Some(build(false, stack.clone())).filter(|panels| rows(panels) + 4 <= room);
+    let mut panels = full.unwrap_or_else(|| build(true, stack));
     while rows(&panels) > room {
         let Some(longest) = panels.iter_mut().max_by_key(|panel| panel.len()) else { break };
         longest.pop();
@@ -86,6 +92,22 @@ fn cpu(state: &State, width: usize, brief: bool) -> Vec<Line<'static>> {
         Line::from_iter([label.into()].into_iter().chain(bar(cores / scale, length, *colour)))
     };
     panel("CPU", rows.iter().map(line))
+}
+
+/// Its first line is its heading.
+fn stack(state: &State, width: usize, height: usize) -> Vec<Line<'static>> {
+    let Some(accounting) = state.accounting.as_ref().filter(|_| width >= MIN_TREE_WIDTH) else {
+        return Vec::new();
+    };
+    let span = |(role, text): (Role, String)| match role {
+        Role::Plain => text.into(),
+        Role::Heading => text.bold(),
+        Role::Branch => text.dim(),
+        Role::Bar => text.fg(RATE),
+        Role::Limit => text.fg(TAIL).bold(),
+    };
+    let lines = text::accounting(accounting, width, height);
+    lines.into_iter().map(|line| Line::from_iter(line.into_iter().map(span))).collect()
 }
 
 fn workers(state: &State, width: usize, brief: bool) -> Vec<Line<'static>> {

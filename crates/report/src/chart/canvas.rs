@@ -116,10 +116,14 @@ impl Canvas {
         self.path(class, [[from, to]]);
     }
 
-    pub fn rect(&mut self, class: &str, (left, top): Point, (right, bottom): Point) {
+    pub fn rect(&mut self, class: &str, top_left: Point, bottom_right: Point) {
+        self.rounded_rect(class, top_left, bottom_right, 2.0);
+    }
+
+    pub fn rounded_rect(&mut self, class: &str, (left, top): Point, (right, bottom): Point, radius: f64) {
         let (width, height) = (px((right - left).max(0.0)), px((bottom - top).max(0.0)));
         self.add(
-            html! { rect class=(class) x=(px(left)) y=(px(top)) width=(width) height=(height) rx="2" {} },
+            html! { rect class=(class) x=(px(left)) y=(px(top)) width=(width) height=(height) rx=(px(radius)) {} },
         );
     }
 

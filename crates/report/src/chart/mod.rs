@@ -3,6 +3,7 @@
 mod bars;
 mod canvas;
 mod colour;
+pub mod diagram;
 mod plot;
 mod scale;
 mod tooltip;

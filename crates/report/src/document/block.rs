@@ -3,6 +3,7 @@
 use super::table::{Column, Table};
 use super::tone::Tone;
 use crate::chart::Chart;
+use crate::chart::diagram::Diagram;
 
 pub enum Block {
     Facts(Vec<Fact>),
@@ -14,6 +15,8 @@ pub enum Block {
     Code(String),
     /// Only HTML can draw it.
     Chart(Chart),
+    /// A drawing in HTML, and a tree of text elsewhere.
+    Diagram(Diagram),
     /// Detail: a remark on the block before it.
     Footnote(String),
     /// Detail: blocks under a title, which open on a click.

@@ -2,6 +2,7 @@
 
 use plimsoll_model::show::printable;
 
+use super::tree;
 use crate::document::{Block, Document, Fact, Finding, Priority, Section, Table, Tile, Tone};
 use crate::escape::printable_lines;
 
@@ -78,16 +79,21 @@ fn blocks(contents: &[Block]) -> String {
         }
         Block::Findings(findings) => lines(findings.iter().map(finding)),
         Block::Footnote(text) => escaped(text),
-        Block::Code(code) => {
-            let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-            let fence = "`".repeat(longest.max(2) + 1);
-            format!("{fence}\n{}{fence}", printable_lines(code))
+        Block::Code(text) => code(text),
+        Block::Diagram(diagram) => {
+            code(&lines(tree::lines(diagram, tree::WIDTH, usize::MAX).iter().map(tree::plain)))
         }
         Block::Collapsed(title, inner) => match blocks(inner) {
             body if body.is_empty() => body,
             body => format!("##### {}\n\n{body}", escaped(title)),
         },
     }))
+}
+
+fn code(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}{fence}", printable_lines(text))
 }
 
 fn table(table: &Table) -> String {

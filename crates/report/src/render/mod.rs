@@ -3,3 +3,5 @@
 pub mod html;
 pub mod markdown;
 pub mod text;
+pub mod tree;
+mod wrap;

@@ -4,6 +4,9 @@ use anstyle::{AnsiColor, Style};
 use plimsoll_model::show::{self, printable};
 use unicode_width::UnicodeWidthStr as _;
 
+use super::tree::{self, Role};
+use super::wrap::wrap;
+use crate::chart::diagram::Diagram;
 use crate::document::{Block, Column, Document, Fact, Finding, Priority, Table, Tone};
 
 const WIDTH: usize = 100;
@@ -11,6 +14,8 @@ const WIDTH: usize = 100;
 const VALUE_COLUMN: usize = 15;
 const INDENT: &str = "  ";
 const NESTED: &str = "    ";
+/// The other tiers of a diagram are detail.
+const MAIN_TIERS: usize = 8;
 
 pub fn whole(document: &Document) -> String {
     heading(&document.heading) + &body(document)
@@ -42,13 +47,6 @@ fn styled(tone: Tone, text: &str) -> String {
     format!("{style}{}{style:#}", printable(text))
 }
 
-/// URLs, paths and options stay whole.
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let options =
-        textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::wrap(&printable(text), options).into_iter().map(Into::into).collect()
-}
-
 fn block(block: &Block) -> String {
     match block {
         Block::Facts(all) => facts(INDENT, all),
@@ -56,6 +54,7 @@ fn block(block: &Block) -> String {
         Block::Table(content) => table(content),
         Block::Findings(all) => Vec::from_iter(all.iter().map(finding)).join("\n"),
         Block::Code(text) => text.lines().map(|line| format!("{NESTED}| {}\n", printable(line))).collect(),
+        Block::Diagram(content) => diagram(content),
         Block::Chart(_) | Block::Footnote(_) | Block::Collapsed(..) => String::new(),
     }
 }
@@ -83,6 +82,26 @@ fn finding(finding: &Finding) -> String {
         return facts(INDENT, &[Fact::new("Note", evidence.clone())]);
     }
     group(name, &[Fact::new("Evidence", evidence.clone()), Fact::new("Advice", advice.clone())])
+}
+
+fn diagram(diagram: &Diagram) -> String {
+    if diagram.tier_count() == 1 {
+        let (label, summary) = &diagram.summary;
+        let scope = diagram.scope.as_ref().map_or(String::new(), |scope| format!("in {scope}, "));
+        return facts(INDENT, &[Fact::new(label, scope + summary)]);
+    }
+    let piece = |(role, text): &(Role, String)| {
+        let style = match role {
+            Role::Plain => Style::new(),
+            Role::Heading => Style::new().bold(),
+            Role::Branch => Style::new().dimmed(),
+            Role::Bar => AnsiColor::Cyan.on_default(),
+            Role::Limit => AnsiColor::Yellow.on_default().bold(),
+        };
+        format!("{style}{text}{style:#}")
+    };
+    let lines = tree::lines(diagram, tree::WIDTH, MAIN_TIERS);
+    lines.iter().map(|line| format!("{INDENT}{}\n", String::from_iter(line.iter().map(piece)))).collect()
 }
 
 fn table(table: &Table) -> String {

@@ -23,6 +23,12 @@ pub fn rate(per_second: f64, unit: &str) -> String {
     format!("{} {}", show::number(per_second), rate_unit(unit))
 }
 
+/// An estimate, to two significant digits.
+pub fn roughly(value: f64) -> f64 {
+    let unit = 10f64.powf((value.log10().floor() - 1.0).max(-2.0));
+    (value / unit).round() * unit
+}
+
 /// `Peak (req/s)`.
 pub fn rate_label(name: &str, unit: &str) -> String {
     format!("{name} ({})", rate_unit(unit))

@@ -2,6 +2,7 @@
 //!
 //! Each kind of result has a module that builds its [`Document`], from the `sections` and `charts` that kinds share.
 
+pub mod accounting;
 pub mod capacity;
 mod charts;
 pub mod compare;

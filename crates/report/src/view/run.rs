@@ -268,8 +268,8 @@ fn verdict_sections(result: &RunResult) -> Vec<Section> {
         && run.requests.unsent == 0
         && verdict.findings.iter().all(|finding| finding.id != FindingId::ServerSaturated);
     match run.crash {
-        Some(_) => verdict::sections_with(verdict, requirements, "not diagnosed in a crash test"),
-        None if kept_up => verdict::sections_with(verdict, requirements, "none seen at this rate"),
+        Some(_) => verdict::sections_with(verdict, requirements, "not diagnosed in a crash test", None),
+        None if kept_up => verdict::sections_with(verdict, requirements, "none seen at this rate", None),
         None => verdict::sections(verdict, requirements),
     }
 }

@@ -48,7 +48,7 @@ pub fn document(result: &SweepResult, provenance: Option<&Provenance>) -> Docume
         ]),
         tiles: tiles(result),
         overview: Section::new("", overview),
-        verdict: verdict::sections(&result.verdict, &result.requirements),
+        verdict: verdict::sections_of_study(&result.verdict, &result.requirements),
         sections,
     }
 }

@@ -2,7 +2,6 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::chart::Chart;
 use crate::document::{Block, Document, Fact, Finding, Table, Tile, Tone};
 use crate::escape::printable_lines;
 
@@ -93,7 +92,10 @@ fn tile(tile: &Tile) -> Markup {
 fn block(content: &Block) -> Markup {
     html! {
         @match content {
-            Block::Chart(chart) => (figure(chart)),
+            Block::Chart(chart) => (figure(&chart.title, &chart.note, chart.tooltips(), |width| chart.draw(width))),
+            Block::Diagram(diagram) => {
+                (figure(&diagram.full_title(), &diagram.note, diagram.tooltips(), |width| diagram.draw(width)))
+            },
             Block::Table(rows) => (table(rows)),
             Block::Facts(all) => (facts(all)),
             Block::Group(title, all) => div.group { h3 { (title) } (facts(all)) },
@@ -125,13 +127,13 @@ fn code(text: &str) -> Markup {
     }
 }
 
-fn figure(chart: &Chart) -> Markup {
+fn figure(title: &str, note: &str, tooltips: serde_json::Value, draw: impl Fn(f64) -> Markup) -> Markup {
     // Only `<` could end the element that holds the tooltips, and in JSON it occurs only within strings.
-    let tooltips = chart.tooltips().to_string().replace('<', "\\u003c");
+    let tooltips = tooltips.to_string().replace('<', "\\u003c");
     html! {
         figure {
-            figcaption { h3 { (chart.title) } @if !chart.note.is_empty() { p { (chart.note) } } }
-            div.drawing { @for width in CHART_WIDTHS { (chart.draw(width)) } }
+            figcaption { h3 { (title) } @if !note.is_empty() { p { (note) } } }
+            div.drawing { @for width in CHART_WIDTHS { (draw(width)) } }
             script type="application/json" { (PreEscaped(tooltips)) }
         }
     }

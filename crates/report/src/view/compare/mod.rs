@@ -11,8 +11,11 @@ use plimsoll_model::show;
 use super::charts::variants as charts;
 use super::format::{self, quoted};
 use super::sections::{reproduce, trials, verdict, workers};
-use super::sweep;
+use super::{accounting, sweep};
 use crate::document::{Block, Column, Document, Fact, Section, Tone};
+
+/// With more variants, their diagrams are detail.
+const MAIN_DIAGRAMS: usize = 2;
 
 pub fn document(original: &CompareResult, provenance: Option<&Provenance>) -> Document {
     let (result, origin) = &names::shortened(original);
@@ -45,6 +48,8 @@ pub fn document(original: &CompareResult, provenance: Option<&Provenance>) -> Do
                 [charts::ratios(result)].into_iter().chain(ratios::blocks(result)),
             ),
             Section::new("Server cost", costs),
+            Section::new("Limits", variants.iter().flat_map(|variant| limits(variant, variants.len())))
+                .supporting(),
             Section::new("Sweeps", [charts::sweeps(variants)].into_iter().chain(variants.iter().map(sweeps))),
             Section::new("Failures", variants.iter().flat_map(failure)),
             Section::new("Latency", [charts::percentiles(variants)]),
@@ -83,6 +88,18 @@ fn table(variants: &[Variant]) -> Option<Block> {
         Column::text("Bottleneck", variants, |variant| variant.verdict.bottleneck.map(|id| id.to_string())),
     ]);
     Block::table(columns)
+}
+
+/// Where a variant's latency goes, and what would limit it next.
+fn limits(variant: &Variant, variant_count: usize) -> [Option<Block>; 2] {
+    let name = quoted(&variant.name);
+    let diagram = accounting::block(&variant.verdict, Some(&name));
+    let mut facts = Fact::known(verdict::outlook(&variant.verdict));
+    if !facts.is_empty() {
+        facts.insert(0, Fact::new("Bottleneck", verdict::bottleneck(&variant.verdict)));
+    }
+    let diagram = if variant_count <= MAIN_DIAGRAMS { diagram } else { Block::collapsed(&name, [diagram]) };
+    [diagram, Block::group(name, facts)]
 }
 
 fn sweeps(variant: &Variant) -> Option<Block> {

@@ -9,6 +9,9 @@ use crate::chart::{Bar, Bars, Chart, Colour, LegendEntry, Spacing, Unit};
 use crate::document::{Block, Column, Fact, Section};
 use crate::view::format::{lower_bound_if, micros};
 
+/// A terminal shows this much of a container's name, which is all of a short id.
+const CONTAINER_CHARS: usize = 16;
+
 pub fn of_run(title: &str, run: &Measurement) -> Section {
     let bytes = run.bytes.received.saturating_add(run.bytes.sent);
     let load = Load {
@@ -71,6 +74,7 @@ fn tiers(stack: &Stack) -> Option<Block> {
         Column::text("Tier", &rows, |(host, tier)| {
             Some(format!("{}{}", mark(host, tier), host.name_of(tier)))
         }),
+        Column::text("Container", &rows, |(_, tier)| tier.container.clone()).clipped(CONTAINER_CHARS),
         column("CPU", |tier| tier.cpu.cores.map(show::percent)),
         column("CPU/req", |tier| tier.cpu.us_per_request.map(micros)),
         column("Top thread", |tier| Some(show::percent(tier.cpu.busiest_thread.as_ref()?.cpu))),

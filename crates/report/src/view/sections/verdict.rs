@@ -1,10 +1,15 @@
 //! Trust, requirements and findings.
 
-use plimsoll_model::result::{self, FindingId, Generator, Judgement, Trust, Verdict};
+use plimsoll_model::result::{self, FindingId, Generator, Judgement, LimitingStep, Trust, Verdict};
 use plimsoll_model::show;
 
 use crate::document::{Block, Fact, Finding, Section, Tile, Tone};
-use crate::view::format::{distinct, join, list, truncated};
+use crate::view::accounting;
+use crate::view::format::{REQUEST, distinct, join, list, quoted, rate, roughly, truncated};
+
+const NOT_KNOWN: &str = "not known";
+/// The limiting step and the next limit join a headline only if it then still fits two lines of a terminal.
+const HEADLINE_END_CHARS: usize = 130;
 
 /// A limit is a noun phrase, so that it can follow "limited by". A doubt is a clause.
 fn meaning(id: FindingId, subject: Option<&str>) -> String {
@@ -12,23 +17,21 @@ fn meaning(id: FindingId, subject: Option<&str>) -> String {
         Some(subject) => format!("the {what} of {subject}"),
         None => format!("the server's {what}"),
     };
+    let server = subject.unwrap_or("the server");
     let text = match id {
         FindingId::TargetCpu => return of("CPU"),
-        FindingId::SingleCore => {
-            return format!("one saturated thread of {}", subject.unwrap_or("the server"));
-        }
+        FindingId::SingleCore => return format!("one saturated thread of {server}"),
         FindingId::CpuQuota => return of("CPU quota"),
         FindingId::WorkerPool => return of("worker pool"),
         FindingId::ConnectionPool => return of("connection pool"),
-        FindingId::GarbageCollection => return of("garbage collector"),
         FindingId::BlockedEventLoop => return of("blocked event loop"),
-        FindingId::SlowQuery => return of("slow queries"),
-        FindingId::ChattyBackend => return of("many backend calls"),
-        FindingId::LockContention | FindingId::DatabaseLock => {
-            return format!("a lock in {}", subject.unwrap_or("the server"));
-        }
-        FindingId::SlowBackend => return format!("the backend {}", subject.unwrap_or("of the server")),
-        FindingId::UnevenBackends => return format!("one replica, {}", subject.unwrap_or("of several")),
+        FindingId::GarbageCollection => return format!("garbage collection in {server}"),
+        FindingId::SlowQuery => return format!("slow queries in {server}"),
+        FindingId::ChattyBackend => return format!("the many backend round trips of {server}"),
+        FindingId::LockContention => return format!("a lock in {server}"),
+        FindingId::DatabaseLock => return format!("a database lock in {server}"),
+        FindingId::SlowBackend => return format!("the wait for {}", subject.unwrap_or("a backend")),
+        FindingId::UnevenBackends => return named("one slow or overloaded replica", subject),
         FindingId::AcceptQueue => return of("listen queue"),
         FindingId::ServerConnectionLimit => return of("connection limit"),
         FindingId::TooLittleLoad => "too little load",
@@ -76,6 +79,10 @@ fn meaning(id: FindingId, subject: Option<&str>) -> String {
     text.to_owned()
 }
 
+fn named(what: &str, subject: Option<&str>) -> String {
+    join([Some(what.to_owned()), subject.map(|subject| format!("({subject})"))], " ")
+}
+
 fn bottleneck_finding(verdict: &Verdict) -> Option<&result::Finding> {
     verdict.findings.iter().find(|finding| Some(finding.id) == verdict.bottleneck)
 }
@@ -86,15 +93,56 @@ pub fn bottleneck(verdict: &Verdict) -> Option<String> {
     Some(meaning(verdict.bottleneck?, subject))
 }
 
+fn is_confirmed(verdict: &Verdict) -> bool {
+    bottleneck_finding(verdict).is_some_and(|finding| finding.confirmed)
+}
+
+/// What would limit next, and at about what rate.
+fn next_limit(verdict: &Verdict) -> Option<(String, String)> {
+    let next = verdict.accounting.as_ref()?.next_limit.as_ref().filter(|_| verdict.is_valid())?;
+    Some((meaning(next.id, Some(&next.subject)), rate(roughly(next.per_second), REQUEST)))
+}
+
+fn limiting_step(verdict: &Verdict) -> Option<&LimitingStep> {
+    verdict.accounting.as_ref()?.limiting_step.as_ref().filter(|_| verdict.is_valid())
+}
+
 /// The end of a headline, without its full stop.
 pub fn limited_by(verdict: &Verdict) -> String {
-    let confirmed = bottleneck_finding(verdict).is_some_and(|finding| finding.confirmed);
-    match bottleneck(verdict) {
-        _ if verdict.bottleneck == Some(FindingId::TooLittleLoad) => "; it can take more load".to_owned(),
-        Some(limit) if confirmed => format!(", limited by {limit}"),
+    let limit = match bottleneck(verdict) {
+        _ if verdict.bottleneck == Some(FindingId::TooLittleLoad) => {
+            return "; it can take more load".to_owned();
+        }
+        Some(limit) if is_confirmed(verdict) => format!(", limited by {limit}"),
         Some(limit) => format!(", probably limited by {limit}"),
-        None => String::new(),
-    }
+        None => return String::new(),
+    };
+    let step = limiting_step(verdict).filter(|step| step.share > 0.5);
+    let additions = [
+        step.map(|step| format!(", mostly in step {}", quoted(&step.name))),
+        next_limit(verdict).map(|(limit, rate)| format!("; next would be {limit}, at about {rate}")),
+    ];
+    additions.into_iter().flatten().fold(limit, |text, addition| {
+        if text.chars().chain(addition.chars()).count() <= HEADLINE_END_CHARS {
+            text + &addition
+        } else {
+            text
+        }
+    })
+}
+
+/// What follows the bottleneck: the step that takes most of it, and what would limit next.
+pub fn outlook(verdict: &Verdict) -> [Fact; 2] {
+    let step = limiting_step(verdict).map(|step| {
+        format!("{} takes about {} of the limiting resource", quoted(&step.name), show::percent(step.share))
+    });
+    let condition = match verdict.bottleneck {
+        None | Some(FindingId::TooLittleLoad) => "with more load",
+        Some(_) => "with this fixed",
+    };
+    let next =
+        next_limit(verdict).map(|(limit, rate)| format!("{condition}, {limit} would limit at about {rate}"));
+    [Fact::new("Step", step), Fact::new("Next limit", next)]
 }
 
 /// These are usually only remarks, so they are given as the reason for a doubt only when there is no other.
@@ -201,14 +249,34 @@ pub fn interrupted(is_interrupted: bool) -> Fact {
 }
 
 pub fn sections(verdict: &Verdict, judgements: &[Judgement]) -> Vec<Section> {
-    sections_with(verdict, judgements, "not known")
+    sections_with(verdict, judgements, NOT_KNOWN, None)
 }
 
-/// `no_bottleneck` is what to say if the verdict names none.
-pub fn sections_with(verdict: &Verdict, judgements: &[Judgement], no_bottleneck: &str) -> Vec<Section> {
-    let bottleneck = verdict.bottleneck.map_or(no_bottleneck.to_owned(), |id| id.to_string());
+/// For a result of several runs.
+pub fn sections_of_study(verdict: &Verdict, judgements: &[Judgement]) -> Vec<Section> {
+    let scope =
+        if verdict.bottleneck.is_some() { "the run that showed the bottleneck" } else { "one of the runs" };
+    sections_with(verdict, judgements, NOT_KNOWN, Some(scope))
+}
+
+/// `no_bottleneck` is what to say if the verdict names none. `scope` is the run that its accounting is from.
+pub fn sections_with(
+    verdict: &Verdict,
+    judgements: &[Judgement],
+    no_bottleneck: &str,
+    scope: Option<&str>,
+) -> Vec<Section> {
+    let bottleneck = match verdict.bottleneck {
+        Some(id) if is_confirmed(verdict) => {
+            format!("{id} (cause confirmed: more load added waiting there and no throughput)")
+        }
+        Some(id) => id.to_string(),
+        None => no_bottleneck.to_owned(),
+    };
     let facts = [TrustSummary::of(verdict).fact(), Fact::new("Bottleneck", bottleneck)];
-    vec![requirements(judgements), Section::new("Verdict", [Block::facts(facts), findings(verdict)])]
+    let facts = Block::facts(facts.into_iter().chain(outlook(verdict)));
+    let blocks = [accounting::block(verdict, scope), facts, findings(verdict)];
+    vec![requirements(judgements), Section::new("Verdict", blocks)]
 }
 
 pub fn requirements(judgements: &[Judgement]) -> Section {
@@ -231,7 +299,7 @@ pub fn finding(finding: &result::Finding, verdict: &Verdict) -> Finding {
     let (id, subject) = (finding.id, finding.subject.as_deref());
     let is_bottleneck = Some(id) == verdict.bottleneck && id != FindingId::TooLittleLoad;
     let is_warning = id.is_about_trust() && !is_mild(id) && verdict.trust != Trust::Good;
-    let name = join([Some(id.to_string()), subject.map(|subject| format!("({subject})"))], " ");
+    let name = named(&id.to_string(), subject);
     let meaning = meaning(id, subject);
     Finding {
         name: if finding.confirmed { name + ", confirmed" } else { name },
@@ -247,6 +315,44 @@ pub fn finding(finding: &result::Finding, verdict: &Verdict) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn limited(step: &str, trust: Trust) -> Verdict {
+        let (id, subject) = (FindingId::WorkerPool, Some("php-fpm".to_owned()));
+        let (evidence, advice) = Default::default();
+        let next =
+            result::NextLimit { id: FindingId::TargetCpu, subject: "postgres".to_owned(), per_second: 903.7 };
+        let accounting = result::Accounting {
+            next_limit: Some(next),
+            limiting_step: Some(LimitingStep { name: step.to_owned(), share: 0.72 }),
+            ..result::Accounting::default()
+        };
+        let findings = vec![result::Finding { id, subject, confirmed: true, evidence, advice }];
+        Verdict { trust, bottleneck: Some(id), findings, accounting: Some(accounting) }
+    }
+
+    #[test]
+    fn the_step_and_the_next_limit_follow_the_bottleneck_of_a_valid_result() {
+        let values = |trust| outlook(&limited("search", trust)).map(|fact| fact.values.concat());
+        assert_eq!(
+            values(Trust::Good),
+            [
+                "\"search\" takes about 72% of the limiting resource",
+                "with this fixed, the CPU of postgres would limit at about 900 req/s"
+            ]
+        );
+        assert_eq!(values(Trust::Invalid), ["", ""]);
+    }
+
+    #[test]
+    fn a_headline_has_them_where_they_fit() {
+        let end = |step: &str| limited_by(&limited(step, Trust::Good));
+        let (limit, next) = (
+            ", limited by the worker pool of php-fpm",
+            "; next would be the CPU of postgres, at about 900 req/s",
+        );
+        assert_eq!(end("search"), format!("{limit}, mostly in step \"search\"{next}"));
+        assert_eq!(end(&"long ".repeat(20)), format!("{limit}{next}"));
+    }
 
     #[test]
     fn a_mild_doubt_is_the_reason_only_when_it_is_alone() {
