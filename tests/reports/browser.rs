@@ -3,6 +3,7 @@
 use plimsoll_model::show;
 use serde_json::{Value, json};
 
+use crate::accounting;
 use crate::chromium::Chromium;
 use crate::samples::{HOSTILE, SAMPLES};
 use crate::support::{Folder, wait_until};
@@ -79,6 +80,32 @@ fn each_page_shows_its_result_at_any_width_with_no_error_and_no_request() {
         }
         assert_eq!(browser.errors(), [&Value::Null; 0], "{name}");
     }
+}
+
+/// The texts of the first drawing with boxes that touch another text.
+const OVERLAPS: &str = "
+    (() => {
+        const drawing = [...document.querySelectorAll('.chart:has(.box)')].find(chart => chart.checkVisibility());
+        const texts = [...drawing.querySelectorAll('text')];
+        const touch = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom - 2 && b.top < a.bottom - 2;
+        return texts.filter(text => texts.some(other =>
+            other != text && touch(text.getBoundingClientRect(), other.getBoundingClientRect())
+        )).map(text => text.textContent);
+    })()";
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_drawing_of_a_stack_fits_any_width_and_nothing_overlaps() {
+    let (mut browser, folder) = (Chromium::start(), Folder::new());
+    browser.open(&folder.write("stack.html", plimsoll_report::html(&accounting::with_stack("run"))));
+    for width in [360, 640, 1_200] {
+        resize(&mut browser, width);
+        for faults in [LAYOUT_FAULTS, OVERLAPS] {
+            assert_eq!(browser.evaluate(faults), json!([]), "at {width} px");
+        }
+    }
+    assert_eq!(browser.texts("img"), [""; 0], "a tier's name became markup");
+    assert_eq!(browser.errors(), [&Value::Null; 0]);
 }
 
 #[test]

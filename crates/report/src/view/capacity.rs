@@ -52,7 +52,7 @@ pub fn document(result: &CapacityResult, provenance: Option<&Provenance>) -> Doc
         ]),
         tiles: tiles(result),
         overview: Section::new("", [search::against_load(result), summary(result)]),
-        verdict: verdict::sections(&result.verdict, &result.requirements),
+        verdict: verdict::sections_of_study(&result.verdict, &result.requirements),
         sections,
     }
 }
@@ -228,13 +228,10 @@ fn headroom(headroom: &Headroom, at_least: bool) -> Vec<Fact> {
 
 fn audience(audience: &Audience, at_least: bool) -> String {
     // Two significant digits: the assumptions are rougher than that.
-    let rough = |count: f64| {
-        let unit = 10f64.powf((count.log10().floor() - 1.0).max(0.0));
-        match (count / unit).round() * unit {
-            count @ 1e9.. => format!("{} billion", show::number(count / 1e9)),
-            count @ 1e6.. => format!("{} million", show::number(count / 1e6)),
-            count => show::number(count),
-        }
+    let rough = |count: f64| match format::roughly(count).round() {
+        count @ 1e9.. => format!("{} billion", show::number(count / 1e9)),
+        count @ 1e6.. => format!("{} million", show::number(count / 1e6)),
+        count => show::number(count),
     };
     format!(
         "{} {} pages a day or {} visits a month, if the peak is {} times the mean and a visit is {} such pages",
