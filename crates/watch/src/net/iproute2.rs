@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::str::FromStr;
 use std::sync::Arc;
 
 use plimsoll_model::result::Shaper;
@@ -12,6 +13,7 @@ use super::socket::{
     Address, Families, ListeningSocket, MAX_CONNECTIONS, SocketSource, TIME_WAIT_SECONDS, TcpEnd, TcpState,
     UnixConnection, canonical,
 };
+use super::traffic::Traffic;
 use crate::machine::RemoteShell;
 
 pub struct Iproute2 {
@@ -40,7 +42,7 @@ impl SocketSource for Iproute2 {
         Ok(listeners(&self.shell.output(&format!("{tcp}; {unix}"))?))
     }
 
-    fn tcp(&mut self, state: TcpState, except: &[SocketAddr]) -> io::Result<Vec<TcpEnd>> {
+    fn tcp(&mut self, state: TcpState, except: &[SocketAddr], limit: usize) -> io::Result<Vec<TcpEnd>> {
         let state = if state == TcpState::Established { "established" } else { "time-wait" };
         let others: Vec<String> = except
             .iter()
@@ -48,15 +50,21 @@ impl SocketSource for Iproute2 {
             .collect();
         let filter =
             if others.is_empty() { String::new() } else { quote(&others.join(" and ")).into_owned() };
-        let script = format!("{}ss -Htne state {state} {filter} | head -n {MAX_CONNECTIONS}", self.nsenter);
-        Ok(self.shell.output(&script)?.lines().filter_map(tcp_end).collect())
+        // `ss -i` puts a socket's traffic on a second line.
+        let script = format!("{}ss -Htnei state {state} {filter} | head -n {}", self.nsenter, 2 * limit);
+        Ok(self.shell.output(&script)?.replace("\n\t", " ").lines().filter_map(tcp_end).take(limit).collect())
     }
 
     fn unix(&mut self) -> io::Result<Vec<UnixConnection>> {
         let script = format!("{}ss -Hxn | head -n {}", self.nsenter, 2 * MAX_CONNECTIONS);
         let connections = self.shell.output(&script)?;
         let named = connections.lines().filter_map(unix_line).filter(|line| line.name != "*");
-        Ok(named.map(|line| UnixConnection { server: line.name, client_inode: line.peer_inode }).collect())
+        let connection = |line: UnixLine| UnixConnection {
+            server: line.name,
+            client_inode: line.peer_inode,
+            has_unread: line.queue > 0,
+        };
+        Ok(named.map(connection).collect())
     }
 
     fn shapers(&mut self) -> io::Result<BTreeMap<String, Shaper>> {
@@ -103,8 +111,8 @@ fn tcp_listener(line: &str) -> Option<ListeningSocket> {
 
 /// When it is asked for one state, `ss` omits the state column.
 fn tcp_end(line: &str) -> Option<TcpEnd> {
-    let mut words = line.split_whitespace().skip(2);
-    let (local, peer) = (address(words.next()?)?, address(words.next()?)?);
+    let mut words = line.split_whitespace();
+    let (unread, local, peer) = (words.next()?, address(words.nth(1)?)?, address(words.next()?)?);
     // The timer is truncated to whole seconds, and at first it shows `1min`.
     let left = line.split_once("(timewait,").and_then(|(_, rest)| match rest.split_once(',')?.0 {
         time if time.contains("min") => Some(TIME_WAIT_SECONDS),
@@ -115,11 +123,32 @@ fn tcp_end(line: &str) -> Option<TcpEnd> {
         peer,
         inode: inode(line).unwrap_or(0),
         closed_for: TIME_WAIT_SECONDS - left.unwrap_or(0.0),
+        has_unread: unread != "0",
+        traffic: traffic(line),
+    })
+}
+
+fn traffic(line: &str) -> Option<Traffic> {
+    // `ss` leaves out a value of zero.
+    let number = |key| value(line, key).unwrap_or(0);
+    Some(Traffic {
+        since_sent_ms: number("lastsnd:"),
+        since_received_ms: number("lastrcv:"),
+        since_ack_ms: number("lastack:"),
+        unacknowledged: number("unacked:"),
+        segments_sent: number("segs_out:"),
+        segments_received: value(line, "segs_in:")?,
+        data_segments_sent: number("data_segs_out:"),
+        data_segments_received: number("data_segs_in:"),
     })
 }
 
 fn inode(line: &str) -> Option<u64> {
-    line.split_whitespace().find_map(|word| word.strip_prefix("ino:")?.parse().ok())
+    value(line, "ino:")
+}
+
+fn value<T: FromStr>(line: &str, key: &str) -> Option<T> {
+    line.split_whitespace().find_map(|word| word.strip_prefix(key)?.parse().ok())
 }
 
 /// Such as `127.0.0.53%lo:53`, `[::1]:80`, or `*:80` for both families.

@@ -15,6 +15,7 @@ mod sock_diag;
 mod socket;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
+mod traffic;
 
 pub use namespace::Namespace;
-pub use socket::{Address, Families, ListeningSocket, TcpEnd, TcpState, canonical};
+pub use socket::{Address, Families, ListeningSocket, MAX_CONNECTIONS, TcpEnd, TcpState, canonical};

@@ -1,7 +1,7 @@
 //! Sockets from the tables in /proc/net: the last resort, open to every user in every namespace.
 //!
-//! The kernel is slow to generate them, so only the start of each is read, where the listeners are. They have neither
-//! a queue's limit nor the peer of a Unix socket.
+//! The kernel is slow to generate them, so only the start of each is read, where the listeners are. They lack a
+//! queue's limit, a connection's traffic and the peer of a Unix socket.
 //!
 //! They are parsed here, because procfs-core drops the TIME_WAIT timer and the flag that marks a Unix listener, and cuts
 //! a socket's path at its first space.
@@ -70,11 +70,9 @@ impl SocketSource for ProcTables {
         Ok(all)
     }
 
-    fn tcp(&mut self, state: TcpState, except: &[SocketAddr]) -> io::Result<Vec<TcpEnd>> {
-        let rows =
-            self.tcp_rows(if state == TcpState::Established { "01" } else { "06" }, MAX_CONNECTIONS)?;
-        let wanted = |end: &TcpEnd| !except.iter().any(|to| end.peer == *to || end.local.port() == to.port());
-        Ok(rows.into_iter().map(|(end, _)| end).filter(wanted).collect())
+    fn tcp(&mut self, state: TcpState, except: &[SocketAddr], limit: usize) -> io::Result<Vec<TcpEnd>> {
+        let rows = self.tcp_rows(if state == TcpState::Established { "01" } else { "06" }, limit)?;
+        Ok(rows.into_iter().map(|(end, _)| end).filter(|end| !end.leads_to(except)).take(limit).collect())
     }
 
     fn unix(&mut self) -> io::Result<Vec<UnixConnection>> {
@@ -95,8 +93,9 @@ fn tcp_row(line: &str, wanted: &str) -> Option<(TcpEnd, u64)> {
     }
     let second_half = |pair: &str| u64::from_str_radix(pair.split_once(':')?.1, 16).ok();
     let closed_for = TIME_WAIT_SECONDS - second_half(timer)? as f64 / TICKS_PER_SECOND;
-    let end = TcpEnd { local: address(local)?, peer: address(peer)?, inode: inode.parse().ok()?, closed_for };
-    Some((end, second_half(queues)?))
+    let (local, peer, inode, queue) =
+        (address(local)?, address(peer)?, inode.parse().ok()?, second_half(queues)?);
+    Some((TcpEnd { local, peer, inode, closed_for, has_unread: queue > 0, traffic: None }, queue))
 }
 
 /// An address is written as 32-bit words in the machine's byte order.

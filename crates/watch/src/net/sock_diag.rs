@@ -10,7 +10,7 @@ use netlink_packet_sock_diag::inet::nlas::MemInfo;
 use netlink_packet_sock_diag::inet::{ExtensionFlags, InetResponseHeader, SocketId, StateFlags};
 use netlink_packet_sock_diag::unix::nlas::UnixDiagName;
 use netlink_packet_sock_diag::unix::{self, ShowFlags, UnixRequest, UnixResponse};
-use netlink_packet_sock_diag::{AF_INET, AF_INET6, INET_DIAG_SKMEMINFO, SOCK_DIAG_BY_FAMILY};
+use netlink_packet_sock_diag::{AF_INET, AF_INET6, INET_DIAG_INFO, INET_DIAG_SKMEMINFO, SOCK_DIAG_BY_FAMILY};
 use plimsoll_model::result::Shaper;
 use rustix::net::netlink::SOCK_DIAG;
 
@@ -20,6 +20,7 @@ use super::socket::{
     Address, Families, ListeningSocket, MAX_CONNECTIONS, SocketSource, TIME_WAIT_SECONDS, TcpEnd, TcpState,
     UnixConnection, canonical,
 };
+use super::traffic::Traffic;
 
 const TCPDIAG_GETSOCK: u16 = 18;
 
@@ -53,19 +54,24 @@ impl SocketSource for SockDiag {
         Ok(all)
     }
 
-    fn tcp(&mut self, state: TcpState, except: &[SocketAddr]) -> io::Result<Vec<TcpEnd>> {
+    fn tcp(&mut self, state: TcpState, except: &[SocketAddr], limit: usize) -> io::Result<Vec<TcpEnd>> {
         let states = match state {
             TcpState::Established => StateFlags::ESTABLISHED,
             TcpState::TimeWait => StateFlags::TIME_WAIT,
         };
-        self.sockets.dump(TCPDIAG_GETSOCK, &tcp_request(states, except), MAX_CONNECTIONS, tcp_end)
+        self.sockets.dump(TCPDIAG_GETSOCK, &tcp_request(states, except), limit, tcp_end)
     }
 
     fn unix(&mut self) -> io::Result<Vec<UnixConnection>> {
         let request = unix_request(unix::StateFlags::ESTABLISHED);
         self.sockets.dump(SOCK_DIAG_BY_FAMILY, &request, MAX_CONNECTIONS, |message| {
             let socket = UnixResponse::parse(message).ok()?;
-            Some(UnixConnection { server: unix_name(&socket)?, client_inode: socket.peer()?.into() })
+            let has_unread = socket.receive_queue_size().is_some_and(|bytes| bytes > 0);
+            Some(UnixConnection {
+                server: unix_name(&socket)?,
+                client_inode: socket.peer()?.into(),
+                has_unread,
+            })
         })
     }
 
@@ -78,9 +84,11 @@ impl SocketSource for SockDiag {
 /// the newer request, which takes one walk per family, and it has no filters.
 fn tcp_request(states: StateFlags, except: &[SocketAddr]) -> Vec<u8> {
     const INET_DIAG_REQ_BYTECODE: u16 = 1;
-    let extensions = if states == StateFlags::LISTEN { ExtensionFlags::SKMEMINFO.bits() } else { 0 };
+    let extension =
+        if states == StateFlags::LISTEN { ExtensionFlags::SKMEMINFO } else { ExtensionFlags::INFO };
     let any_socket = to_bytes(&SocketId::new_v4());
-    let mut request = [&[0, 0, 0, extensions], &*any_socket, &states.bits().to_ne_bytes(), &[0; 4]].concat();
+    let mut request =
+        [&[0, 0, 0, extension.bits()], &*any_socket, &states.bits().to_ne_bytes(), &[0; 4]].concat();
     if !except.is_empty() {
         request.extend(to_bytes(&DefaultNla::new(INET_DIAG_REQ_BYTECODE, filter(except))));
     }
@@ -115,12 +123,29 @@ fn filter(except: &[SocketAddr]) -> Vec<u8> {
 fn tcp_end(message: &[u8]) -> Option<TcpEnd> {
     // The library drops `idiag_expires` for a socket in TIME_WAIT.
     const EXPIRES_MS_OFFSET: usize = 52;
-    let InetResponseHeader { socket_id: id, inode, .. } = InetResponseHeader::parse(message).ok()?;
+    let header = InetResponseHeader::parse(message).ok()?;
+    let id = &header.socket_id;
     Some(TcpEnd {
         local: canonical(id.source_address, id.source_port),
         peer: canonical(id.destination_address, id.destination_port),
-        inode: inode.into(),
+        inode: header.inode.into(),
         closed_for: TIME_WAIT_SECONDS - f64::from(u32_at(message, EXPIRES_MS_OFFSET)?) / 1e3,
+        has_unread: header.recv_queue > 0,
+        traffic: attribute(message.get(header.buffer_len()..)?, INET_DIAG_INFO).and_then(traffic),
+    })
+}
+
+/// From `struct tcp_info`. The library refuses the shorter one of kernels before 5.4, and these fields are in 4.6's.
+fn traffic(info: &[u8]) -> Option<Traffic> {
+    Some(Traffic {
+        unacknowledged: u32_at(info, 24)?,
+        since_sent_ms: u32_at(info, 44)?,
+        since_received_ms: u32_at(info, 52)?,
+        since_ack_ms: u32_at(info, 56)?,
+        segments_sent: u32_at(info, 136)?,
+        segments_received: u32_at(info, 140)?,
+        data_segments_received: u32_at(info, 152)?,
+        data_segments_sent: u32_at(info, 156)?,
     })
 }
 

@@ -6,6 +6,8 @@ use std::{fmt, io};
 
 use plimsoll_model::result::Shaper;
 
+use super::traffic::Traffic;
+
 /// A listing stops at this many connections, which bounds its time and memory. The kernel lists them in hash order,
 /// so the first are a fair sample.
 pub const MAX_CONNECTIONS: usize = 2048;
@@ -52,6 +54,18 @@ pub struct TcpEnd {
     pub inode: u64,
     /// In TIME_WAIT, the seconds since it was closed.
     pub closed_for: f64,
+    /// Whether it has received data that its process has not read.
+    pub has_unread: bool,
+    /// `None` if the source or the kernel does not give it.
+    pub traffic: Option<Traffic>,
+}
+
+impl TcpEnd {
+    /// Whether it is either end of a connection to one of these addresses. The server's end is matched by its port
+    /// alone, because the address may have been translated.
+    pub fn leads_to(&self, addresses: &[SocketAddr]) -> bool {
+        addresses.iter().any(|to| self.peer == *to || self.local.port() == to.port())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -59,6 +73,8 @@ pub struct UnixConnection {
     /// The name of the listener that accepted it.
     pub server: String,
     pub client_inode: u64,
+    /// Whether the server has data that it has not read.
+    pub has_unread: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,8 +101,8 @@ impl Families {
 /// A way to ask the kernel about sockets.
 pub trait SocketSource: Send {
     fn listeners(&mut self, families: Families) -> io::Result<Vec<ListeningSocket>>;
-    /// Leaves out both ends of connections to `except`, of which there may be very many.
-    fn tcp(&mut self, state: TcpState, except: &[SocketAddr]) -> io::Result<Vec<TcpEnd>>;
+    /// At most `limit` ends, without those that lead to `except`, of which there may be very many.
+    fn tcp(&mut self, state: TcpState, except: &[SocketAddr], limit: usize) -> io::Result<Vec<TcpEnd>>;
     fn unix(&mut self) -> io::Result<Vec<UnixConnection>>;
     /// By interface, with their cumulative counters.
     fn shapers(&mut self) -> io::Result<BTreeMap<String, Shaper>>;

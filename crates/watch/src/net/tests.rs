@@ -1,13 +1,13 @@
 //! Every source is checked against real sockets.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt as _;
 use std::os::unix::net::{self, UnixListener, UnixStream};
 use std::process::Command;
 
-use super::socket::{MAX_CONNECTIONS, SocketSource, UnixConnection};
+use super::socket::{SocketSource, UnixConnection};
 use super::*;
 use crate::machine::Machine;
 
@@ -44,22 +44,55 @@ fn sees_real_sockets(source: &mut dyn SocketSource, complete: bool) {
     assert_eq!(drops, complete.then_some(0));
 
     let ours = |end: &&TcpEnd| end.peer == address || end.local == address;
-    assert_eq!(source.tcp(TcpState::Established, &[address]).unwrap().iter().find(ours), None);
+    assert_eq!(
+        source.tcp(TcpState::Established, &[address], MAX_CONNECTIONS).unwrap().iter().find(ours),
+        None
+    );
     if complete {
-        let connection = UnixConnection { server: path, client_inode: inode(&unix_clients[0]) };
+        let connection =
+            UnixConnection { server: path, client_inode: inode(&unix_clients[0]), has_unread: false };
         assert!(source.unix().unwrap().contains(&connection));
     }
     // On a machine with very many connections, ours may fall outside the sample.
-    let ends = source.tcp(TcpState::Established, &[]).unwrap();
+    let ends = source.tcp(TcpState::Established, &[], MAX_CONNECTIONS).unwrap();
     let held = ends.iter().any(|end| end.peer == address && end.inode == inode(&tcp_clients[0]));
     assert!(held || ends.len() == MAX_CONNECTIONS || !complete);
-    let ends = source.tcp(TcpState::TimeWait, &[]).unwrap();
+    let ends = source.tcp(TcpState::TimeWait, &[], MAX_CONNECTIONS).unwrap();
     let recent = ends.iter().find(ours).is_some_and(|end| end.closed_for < 30.0);
     assert!(recent || ends.len() == MAX_CONNECTIONS || !complete);
 }
 
+/// The exchanges are so fast that the kernel's clock cannot order them.
+fn sees_who_sent_last(source: &mut dyn SocketSource) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let mut server = listener.accept().unwrap().0;
+    let addresses = [&client, &server].map(|socket| socket.local_addr().unwrap());
+    let send = |from: &mut TcpStream, to: &mut TcpStream| {
+        from.write_all(b"x").unwrap();
+        to.read_exact(&mut [0]).unwrap();
+    };
+    let mut client_waits = || {
+        let ends = source.tcp(TcpState::Established, &[], 1 << 20).unwrap();
+        let [ours, theirs] = [(0, 1), (1, 0)].map(|(local, peer)| {
+            let is_it = |end: &&TcpEnd| (end.local, end.peer) == (addresses[local], addresses[peer]);
+            ends.iter().find(is_it).unwrap().traffic.unwrap()
+        });
+        (ours.sent_last(Some(&theirs)), ours.round_trips())
+    };
+    for _ in 0..50 {
+        send(&mut client, &mut server);
+        send(&mut server, &mut client);
+    }
+    send(&mut client, &mut server);
+    assert_eq!(client_waits(), (true, 50));
+    send(&mut server, &mut client);
+    assert_eq!(client_waits(), (false, 51));
+}
+
 #[test]
 fn netlink_sees_real_sockets() {
+    sees_who_sent_last(&mut sock_diag::SockDiag::open(None).unwrap());
     sees_real_sockets(&mut sock_diag::SockDiag::open(None).unwrap(), true);
 }
 
@@ -72,7 +105,9 @@ fn proc_sees_real_sockets() {
 #[ignore = "needs iproute2"]
 fn ss_sees_real_sockets() {
     let machine = Machine::through("shell".to_owned(), Command::new("sh")).unwrap();
-    sees_real_sockets(&mut iproute2::Iproute2::find(machine.shell().unwrap(), None).unwrap().unwrap(), true);
+    let mut source = iproute2::Iproute2::find(machine.shell().unwrap(), None).unwrap().unwrap();
+    sees_real_sockets(&mut source, true);
+    sees_who_sent_last(&mut source);
 }
 
 #[test]

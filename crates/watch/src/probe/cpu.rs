@@ -97,5 +97,6 @@ impl Probe for CpuProbe {
         tier.cpu.busiest_thread = self.threads.busiest();
         tier.cpu.busy_threads = self.threads.busy();
         tier.cpu.waited_seconds = self.threads.totals().map(|(_, waited)| rounded(waited));
+        summary.thread_usage.extend(self.threads.by_thread().map(|usage| (self.tier, usage)));
     }
 }

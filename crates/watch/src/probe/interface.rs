@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use plimsoll_model::result::Host;
 
+use super::thread_times::ThreadUsage;
 use crate::schedule::{Budget, Pace};
 use crate::series::Row;
 use crate::topology::backends::BackendSearch;
@@ -97,4 +98,6 @@ pub struct Summary {
     pub generator_connections: Option<u64>,
     /// The TCP connections accepted in each namespace.
     pub passive_opens: BTreeMap<usize, u64>,
+    /// The CPU time of each tier's threads.
+    pub thread_usage: BTreeMap<usize, ThreadUsage>,
 }

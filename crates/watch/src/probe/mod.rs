@@ -8,13 +8,16 @@ mod cpu;
 mod cpu_counter;
 mod descriptors;
 mod disk_io;
+mod file_locks;
 mod generator;
 mod host;
 mod interface;
 mod listen_queues;
 mod memory;
 mod process_counts;
+mod requests;
 mod restarts;
+mod sessions;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 mod thread_states;
@@ -34,6 +37,8 @@ pub fn for_machine(cx: &mut Context) -> io::Result<Vec<Box<dyn Probe>>> {
         Box::new(generator::GeneratorProbe::start(cx)?),
         Box::new(listen_queues::ListenQueueProbe::default()),
         Box::new(connections::ConnectionProbe::default()),
+        Box::new(requests::RequestProbe::default()),
+        Box::new(file_locks::FileLockProbe::default()),
     ];
     // On a remote machine each scan starts a program, which is too slow to catch a short connection.
     if cx.topology.machine.is_local() {
@@ -50,6 +55,7 @@ pub fn for_tier(cx: &Context, tier: usize) -> io::Result<Vec<Box<dyn Probe>>> {
         Box::new(cgroup::CgroupProbe::start(cx, tier)?),
         Box::new(disk_io::DiskIoProbe::start(cx, tier)?),
         Box::new(thread_states::ThreadStateProbe::new(tier)),
+        Box::new(sessions::SessionProbe::new(tier)),
         Box::new(descriptors::DescriptorProbe::new(tier)),
         Box::new(memory::MemoryProbe::new(tier)),
     ])

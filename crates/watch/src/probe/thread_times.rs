@@ -24,6 +24,12 @@ pub fn thread_paths(threads: &[(u32, u32)], name: &str) -> Vec<String> {
     threads.iter().map(|(pid, id)| format!("/proc/{pid}/task/{id}/{name}")).collect()
 }
 
+pub struct ThreadUsage {
+    pub seconds: f64,
+    /// By thread id.
+    pub used: HashMap<u32, SchedTimes>,
+}
+
 #[derive(Default)]
 pub struct ThreadTimes {
     /// The first and the latest reading of each living thread.
@@ -85,6 +91,12 @@ impl ThreadTimes {
         self.seconds().map(|_| (all.ran_ns as f64 / 1e9, all.waited_ns as f64 / 1e9))
     }
 
+    /// What each living thread has used.
+    pub fn by_thread(&self) -> Option<ThreadUsage> {
+        let used = self.living.iter().map(|(id, (first, last))| (*id, since(*first, *last))).collect();
+        Some(ThreadUsage { seconds: self.seconds()?, used })
+    }
+
     pub fn busiest(&self) -> Option<BusiestThread> {
         let ((id, used), seconds) = self.busiest.zip(self.seconds())?;
         let share = |ns: u64| rounded((ns as f64 / 1e9 / seconds).min(1.0));
@@ -109,11 +121,16 @@ fn since(first: SchedTimes, last: SchedTimes) -> SchedTimes {
     SchedTimes {
         ran_ns: last.ran_ns.saturating_sub(first.ran_ns),
         waited_ns: last.waited_ns.saturating_sub(first.waited_ns),
+        runs: last.runs.saturating_sub(first.runs),
     }
 }
 
 fn plus(one: SchedTimes, other: SchedTimes) -> SchedTimes {
-    SchedTimes { ran_ns: one.ran_ns + other.ran_ns, waited_ns: one.waited_ns + other.waited_ns }
+    SchedTimes {
+        ran_ns: one.ran_ns + other.ran_ns,
+        waited_ns: one.waited_ns + other.waited_ns,
+        runs: one.runs + other.runs,
+    }
 }
 
 #[cfg(test)]
@@ -123,9 +140,9 @@ mod tests {
     fn update(times: &mut ThreadTimes, at: f64, threads: &[(u32, u64, u64)]) {
         let ms = 1_000_000;
         times.update(
-            threads
-                .iter()
-                .map(|&(id, ran, waited)| (id, SchedTimes { ran_ns: ran * ms, waited_ns: waited * ms })),
+            threads.iter().map(|&(id, ran, waited)| {
+                (id, SchedTimes { ran_ns: ran * ms, waited_ns: waited * ms, runs: 1 })
+            }),
             at,
         );
     }

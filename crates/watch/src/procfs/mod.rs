@@ -5,8 +5,10 @@
 pub mod cgroup;
 pub mod host;
 mod keyed;
+pub mod locks;
 pub mod network;
 pub mod process;
+pub mod thread;
 
 pub use host::{MIN_SECONDS_FOR_TICKS, TICKS_PER_SECOND};
 pub use keyed::{bytes_of, number_of};
@@ -32,6 +34,9 @@ mod tests {
         ) {
             process::Stat::parse(&text);
             process::allowed_cores(&format!("Cpus_allowed_list:\t{text}"));
+            thread::by_wait_channel(&text);
+            thread::by_system_call(&text);
+            locks::exclusive(&format!("1: POSIX ADVISORY WRITE {text}")).count();
             host::cores(&text);
             host::disks(&text);
             host::load(&text);

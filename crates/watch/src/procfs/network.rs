@@ -51,6 +51,11 @@ pub fn tcp(snmp: &str, netstat: &str) -> Option<Tcp> {
     })
 }
 
+/// The sockets that are established, from `/proc/net/snmp`.
+pub fn established(snmp: &str) -> Option<u64> {
+    column(snmp, "Tcp:", "CurrEstab")
+}
+
 /// A value from a line of names that is followed by a line of values.
 fn column(text: &str, table: &str, name: &str) -> Option<u64> {
     let mut lines = text.lines().filter(|line| line.starts_with(table));

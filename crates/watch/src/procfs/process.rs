@@ -120,13 +120,19 @@ pub fn program_name(name: &str) -> &str {
 pub struct SchedTimes {
     pub ran_ns: u64,
     pub waited_ns: u64,
+    /// How often it was given a core.
+    pub runs: u64,
 }
 
 impl SchedTimes {
     pub fn parse(text: &str) -> Option<Self> {
         let times = Schedstat::from_read(text.as_bytes()).ok()?;
         // A kernel without scheduler statistics gives zeros, even for the count of time slices.
-        (times.pcount > 0).then_some(Self { ran_ns: times.sum_exec_runtime, waited_ns: times.run_delay })
+        (times.pcount > 0).then_some(Self {
+            ran_ns: times.sum_exec_runtime,
+            waited_ns: times.run_delay,
+            runs: times.pcount,
+        })
     }
 }
 
@@ -219,7 +225,7 @@ mod tests {
     #[test]
     fn reads_cores_and_scheduler_times() {
         assert_eq!(allowed_cores("Cpus_allowed:\tff\nCpus_allowed_list:\t0-2,7\n"), [0, 1, 2, 7]);
-        assert_eq!(SchedTimes::parse("500 70 3\n"), Some(SchedTimes { ran_ns: 500, waited_ns: 70 }));
+        assert_eq!(SchedTimes::parse("500 70 3\n"), Some(SchedTimes { ran_ns: 500, waited_ns: 70, runs: 3 }));
         assert_eq!(SchedTimes::parse("0 0 0\n"), None);
     }
 

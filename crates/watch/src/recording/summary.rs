@@ -11,8 +11,6 @@ use crate::topology::{Program, Topology};
 
 /// A service that was watched on a guess, and used less CPU than this, took no part in the run.
 const IDLE_CORES: f64 = 0.005;
-/// A backend that uses more CPU than this holds its connections long enough to be traced.
-const TRACEABLE_CORES: f64 = 0.25;
 
 /// A summary of the first `tiers` programs, for the probes to fill in.
 pub fn blank(topology: &Topology, tiers: usize, series: &Series, seconds: f64) -> Summary {
@@ -34,19 +32,21 @@ pub fn blank(topology: &Topology, tiers: usize, series: &Series, seconds: f64) -
         series: series.rows.iter().map(|row| row.host.clone()).collect(),
         ..Host::default()
     };
-    Summary { host, seconds, generator_connections: None, passive_opens: BTreeMap::new() }
+    Summary {
+        host,
+        seconds,
+        generator_connections: None,
+        passive_opens: BTreeMap::new(),
+        thread_usage: BTreeMap::new(),
+    }
 }
 
 /// Drops the tiers that were wrong guesses, sorts the rest, and adds up their CPU.
 pub fn select_tiers(host: &mut Host, programs: &[Program]) {
     let is_idle =
         |tier: &Tier| tier.cpu.cores.is_some_and(|cores| cores < IDLE_CORES) && tier.events.is_empty();
-    // A guess that was busy without ever being traced, or that exited, was wrong.
-    let is_plausible =
-        |tier: &Tier| tier.cpu.cores.is_none_or(|cores| cores < TRACEABLE_CORES) && tier.events.is_empty();
     let mut tiers = std::mem::take(&mut host.tiers);
     tiers.retain(|tier| tier.role != Role::Other || tier.found_by != FoundBy::Inference || !is_idle(tier));
-    tiers.retain(|tier| !host.is_guess(tier) || is_plausible(tier));
     tiers.sort_by_key(|tier| (tier.role != Role::Front, tier.role != Role::BackEnd));
     mark_copies(&mut tiers, programs);
     host.tiers = tiers;

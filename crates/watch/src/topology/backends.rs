@@ -1,31 +1,25 @@
 //! Finds the backends of the watched programs, from the connections that exist under load.
 //!
-//! The proof is a connection whose client socket is among a program's descriptors. A connection may close before that
-//! can be checked. Then the sockets that it leaves in TIME_WAIT serve as weaker evidence.
+//! A program joins the stack only by a traced connection, never by being busy at the same time. The exception is a
+//! machine that the user named, whose clients may be out of sight.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use plimsoll_model::result::{FoundBy, Role};
 
+use super::callers::{Callers, is_system_socket};
+use super::front;
 use super::graph::Topology;
 use super::program::Endpoint;
-use super::{descriptors, edges, front};
-use crate::net::{Address, TcpEnd, TcpState};
+use super::sockets::{self, Destination, Socket};
+use crate::net::{Address, MAX_CONNECTIONS, TcpEnd, TcpState};
 
-/// How much is read in one attempt to find who holds some connections.
-const DESCRIPTORS_PER_ATTEMPT: usize = 768;
-const PROCESSES_PER_ATTEMPT: usize = 24;
-/// After this many failed attempts, a destination's connections are assumed to be someone else's.
-const MAX_ATTEMPTS: u32 = 40;
 /// This many scans per run may be urgent, whatever they cost.
 const MAX_URGENT_SCANS: u32 = 6;
-/// Sockets that nearly every service is connected to, and that do none of a request's work.
-const SYSTEM_SOCKETS: [&str; 7] =
-    ["/systemd/", "/dbus/", "/dev/log", "/nscd/", "/sss/", "/.X11-unix/", "/run/user/"];
+/// A listener is busy if this many of its connections closed in the last second.
+const MIN_CLOSED_WHEN_BUSY: u64 = 5;
 
 /// The connections of one moment, by the listener that accepted them.
 #[derive(Debug, Default)]
@@ -38,22 +32,14 @@ pub struct Scan {
     pub is_urgent: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-enum Destination {
-    Local(Endpoint),
-    /// Outside the client's namespace.
-    Remote(SocketAddr),
-}
-
 /// The search for backends during one run, including its warm-up.
 pub struct BackendSearch {
     load_started: Instant,
-    attempts: HashMap<Destination, u32>,
+    pub callers: Callers,
     /// The connections last seen at listeners that are not watched.
     unwatched: HashMap<Endpoint, HashSet<u64>>,
     scans: u32,
     urgent_scans: u32,
-    connection_ids: RandomState,
 }
 
 impl BackendSearch {
@@ -61,11 +47,10 @@ impl BackendSearch {
     pub fn start() -> Self {
         Self {
             load_started: Instant::now(),
-            attempts: HashMap::new(),
+            callers: Callers::default(),
             unwatched: HashMap::new(),
             scans: 0,
             urgent_scans: 0,
-            connection_ids: RandomState::new(),
         }
     }
 
@@ -73,39 +58,49 @@ impl BackendSearch {
         self.load_started.elapsed()
     }
 
-    /// Scans all connections except those to the target. `with_target` includes the target's closed ones.
+    /// Lists the connected sockets of the watched namespaces, and traces any that may lead to a new backend.
+    pub fn open_sockets(&mut self, topology: &mut Topology, with_unix: bool) -> io::Result<Vec<Socket>> {
+        let mut all = Vec::new();
+        for namespace in watched_namespaces(topology) {
+            let mut open = sockets::tcp(topology, namespace, self.load_age())?;
+            if with_unix {
+                open.extend(sockets::unix(topology, namespace)?);
+            }
+            self.callers.trace(topology, namespace, &open)?;
+            all.extend(open);
+        }
+        Ok(all)
+    }
+
+    /// Scans the listeners, and all connections except those to the target. `with_target` includes the target's closed
+    /// ones.
     pub fn scan(&mut self, topology: &mut Topology, with_target: bool) -> io::Result<Scan> {
         let load_age = self.load_age().as_secs_f64();
         front::find(topology)?;
         self.scans += 1;
-        let mut scan = Scan::default();
-        let targets = topology.target.addresses.clone();
-        for namespace in watched_namespaces(topology) {
-            topology.namespaces[namespace].refresh_listening()?;
-            let mut clients = HashMap::new();
-            for end in topology.namespaces[namespace].source.tcp(TcpState::Established, &targets)? {
-                let (destination, client) = destination_and_client(topology, namespace, &end);
-                if let Some(Destination::Local(endpoint)) = &destination {
-                    scan.open
-                        .entry(endpoint.clone())
-                        .or_default()
-                        .insert(self.connection_ids.hash_one(client));
-                }
-                clients.extend(destination.filter(|_| client == end.local).map(|to| (end.inode, to)));
-            }
-            self.trace(topology, namespace, clients)?;
-            self.trace_unix(topology, namespace, &mut scan)?;
-            // Each listing walks the kernel's whole connection table, so this one is sometimes skipped.
-            if load_age > 0.3 && (load_age < 2.0 || self.scans.is_multiple_of(2)) {
-                let except = if with_target { &[][..] } else { &targets };
-                let closed = topology.namespaces[namespace].source.tcp(TcpState::TimeWait, except)?;
-                count_closed(topology, namespace, &closed, load_age, &mut scan)?;
+        let (mut scan, namespaces) = (Scan::default(), watched_namespaces(topology));
+        namespaces.iter().try_for_each(|namespace| topology.namespaces[*namespace].refresh_listening())?;
+        for socket in self.open_sockets(topology, true)?.into_iter().filter(|socket| !socket.carries_load) {
+            if let Destination::Local(endpoint) = socket.destination {
+                scan.open.entry(endpoint).or_default().insert(socket.connection);
             }
         }
-        if topology.machine.is_local() {
-            scan.is_urgent = self.check_urgency(&scan, |endpoint| topology.program_at(endpoint).is_some());
-        } else {
+        // Each listing walks the kernel's whole connection table, so this one is sometimes skipped.
+        if load_age > 0.3 && (load_age < 2.0 || self.scans.is_multiple_of(2)) {
+            let except = if with_target { Vec::new() } else { topology.target.addresses.clone() };
+            for namespace in namespaces {
+                let closed = topology.namespaces[namespace].source.tcp(
+                    TcpState::TimeWait,
+                    &except,
+                    MAX_CONNECTIONS,
+                )?;
+                count_closed(topology, namespace, &closed, load_age, &mut scan);
+            }
+        }
+        if topology.machine.is_named() {
             self.watch_busy_services(topology, &scan)?;
+        } else {
+            scan.is_urgent = self.check_urgency(&scan, |endpoint| topology.program_at(endpoint).is_some());
         }
         Ok(scan)
     }
@@ -131,86 +126,23 @@ impl BackendSearch {
     pub fn scan_unix(&mut self, topology: &mut Topology) -> io::Result<bool> {
         let mut any = false;
         for namespace in watched_namespaces(topology) {
-            let unwatched = |address: &Address| {
+            let is_unexplained = |address: &Address| {
                 let endpoint = Endpoint { namespace, address: address.clone() };
-                !address.is_tcp() && self.is_unexplained(topology, &Destination::Local(endpoint))
+                !address.is_tcp()
+                    && topology.program_at(&endpoint).is_none()
+                    && self.callers.is_worth_tracing(topology, &Destination::Local(endpoint))
             };
-            if topology.namespaces[namespace].listening.iter().any(|socket| unwatched(&socket.address)) {
+            if topology.namespaces[namespace].listening.iter().any(|socket| is_unexplained(&socket.address)) {
                 any = true;
-                self.trace_unix(topology, namespace, &mut Scan::default())?;
+                let open = sockets::unix(topology, namespace)?;
+                self.callers.trace(topology, namespace, &open)?;
             }
         }
         Ok(any)
     }
 
-    fn trace_unix(&mut self, topology: &mut Topology, namespace: usize, scan: &mut Scan) -> io::Result<()> {
-        let mut clients = HashMap::new();
-        for connection in topology.namespaces[namespace].source.unix()? {
-            let address = Address::Unix(connection.server);
-            // Through a shared folder, a Unix socket reaches into another namespace.
-            let listens = |at: &usize| {
-                topology.namespaces[*at].listening.iter().any(|socket| socket.address == address)
-            };
-            if let Some(namespace) =
-                std::iter::once(namespace).chain(0..topology.namespaces.len()).find(listens)
-            {
-                let endpoint = Endpoint { namespace, address };
-                scan.open.entry(endpoint.clone()).or_default().insert(connection.client_inode);
-                clients.insert(connection.client_inode, Destination::Local(endpoint));
-            }
-        }
-        self.trace(topology, namespace, clients)
-    }
-
-    fn is_unexplained(&self, topology: &Topology, destination: &Destination) -> bool {
-        let known = match destination {
-            Destination::Local(endpoint) => {
-                is_system_socket(endpoint) || topology.programs.iter().any(|p| p.talks_to.contains(endpoint))
-            }
-            Destination::Remote(address) => {
-                topology.programs.iter().any(|p| p.talks_to_remote.contains(address))
-            }
-        };
-        !known && self.attempts.get(destination).is_none_or(|attempts| *attempts < MAX_ATTEMPTS)
-    }
-
-    /// Searches for these client sockets among the descriptors of the programs in their namespace.
-    fn trace(
-        &mut self,
-        topology: &mut Topology,
-        namespace: usize,
-        mut clients: HashMap<u64, Destination>,
-    ) -> io::Result<()> {
-        clients.retain(|_, destination| self.is_unexplained(topology, destination));
-        if clients.is_empty() {
-            return Ok(());
-        }
-        let mut owners = HashMap::new();
-        for (index, _) in
-            topology.programs.iter().enumerate().filter(|(_, p)| p.namespace == namespace && !p.hidden)
-        {
-            let mut members = topology.processes_of(index);
-            fastrand::shuffle(&mut members);
-            owners.extend(members.iter().take(PROCESSES_PER_ATTEMPT).map(|stat| (stat.pid, index)));
-        }
-        let pids: Vec<u32> = owners.keys().copied().collect();
-        let open = descriptors::sample(&topology.machine, &pids, DESCRIPTORS_PER_ATTEMPT)?;
-        let held =
-            open.iter().filter_map(|open| Some((*owners.get(&open.pid)?, clients.get(&open.socket()?)?)));
-        for (client, destination) in held.collect::<HashSet<_>>() {
-            match destination {
-                Destination::Local(endpoint) => edges::add(topology, client, endpoint)?,
-                Destination::Remote(address) => edges::add_remote(topology, client, *address)?,
-            }
-        }
-        for destination in clients.into_values().collect::<HashSet<_>>() {
-            *self.attempts.entry(destination).or_default() += 1;
-        }
-        Ok(())
-    }
-
-    /// Over SSH a short connection is always gone before its holder can be found, and a client may be on
-    /// another machine. But the user named this machine, so any busy service on it is watched.
+    /// A client may be on another machine, and through a shell a short connection is always gone before its holder can
+    /// be found. But the user named this machine, so any busy service on it is watched.
     fn watch_busy_services(&mut self, topology: &mut Topology, scan: &Scan) -> io::Result<()> {
         let has_front = topology.has_front();
         for (endpoint, open) in &scan.open {
@@ -222,78 +154,35 @@ impl BackendSearch {
                 infer(topology, endpoint)?;
             }
         }
-        Ok(())
+        let mut busy = scan.closed.iter().filter(|(_, closed)| **closed >= MIN_CLOSED_WHEN_BUSY);
+        busy.try_for_each(|(endpoint, _)| infer(topology, endpoint))
     }
 }
 
-/// Counts the connections that have just closed, and watches the listeners whose connections began with the load.
-fn count_closed(
-    topology: &mut Topology,
-    namespace: usize,
-    closed: &[TcpEnd],
-    load_age: f64,
-    scan: &mut Scan,
-) -> io::Result<()> {
-    let mut ages = HashMap::<Endpoint, Vec<f64>>::new();
+/// Counts the connections that have closed in the last second of the load.
+fn count_closed(topology: &Topology, namespace: usize, closed: &[TcpEnd], load_age: f64, scan: &mut Scan) {
     for end in closed {
-        if let (Some(Destination::Local(endpoint)), _) = destination_and_client(topology, namespace, end) {
-            ages.entry(endpoint).or_default().push(end.closed_for);
+        if let (Some(Destination::Local(endpoint)), _) =
+            sockets::destination_and_client(topology, namespace, end)
+        {
+            *scan.closed.entry(endpoint).or_default() += u64::from(end.closed_for < load_age.min(1.0));
         }
-    }
-    for (endpoint, ages) in ages {
-        let recent = ages.iter().filter(|age| **age < load_age.min(1.0)).count() as u64;
-        if began_with_load(&ages, load_age) || (recent >= 5 && !topology.machine.is_local()) {
-            infer(topology, &endpoint)?;
-        }
-        scan.closed.insert(endpoint, recent);
-    }
-    Ok(())
-}
-
-/// Whether connections that closed these many seconds ago show traffic that started with the load and continues.
-fn began_with_load(ages: &[f64], load_age: f64) -> bool {
-    const MARGIN: f64 = 0.3;
-    const CLOCK_ERROR: f64 = 0.02;
-    let between = |young: f64, old: f64| ages.iter().filter(|age| (young..old).contains(*age)).count();
-    let start = load_age + CLOCK_ERROR;
-    between(start, start + MARGIN) == 0
-        && between(start - MARGIN, start) > 0
-        && between(f64::MIN, MARGIN) > 0
-        && between(f64::MIN, start) >= 5
-}
-
-/// Where a connection goes, and its client's address. The first is `None` if its listener has closed.
-fn destination_and_client(
-    topology: &Topology,
-    namespace: usize,
-    end: &TcpEnd,
-) -> (Option<Destination>, SocketAddr) {
-    let here = |address| {
-        topology.namespaces[namespace]
-            .listener_for(address)
-            .map(|address| Destination::Local(Endpoint { namespace, address }))
-    };
-    match here(end.local) {
-        Some(destination) => (Some(destination), end.peer),
-        None if topology.namespaces[namespace].has(end.peer.ip()) => (here(end.peer), end.local),
-        None => (Some(Destination::Remote(end.peer)), end.local),
     }
 }
 
 fn watched_namespaces(topology: &Topology) -> BTreeSet<usize> {
-    let whole_machine = (!topology.machine.is_local()).then_some(0);
+    let whole_machine = topology.machine.is_named().then_some(0);
     topology.programs.iter().map(|program| program.namespace).chain(whole_machine).collect()
-}
-
-fn is_system_socket(endpoint: &Endpoint) -> bool {
-    matches!(&endpoint.address, Address::Unix(path) if SYSTEM_SOCKETS.iter().any(|part| path.contains(part)))
 }
 
 /// Watches a listener's program without proof that the stack uses it.
 fn infer(topology: &mut Topology, endpoint: &Endpoint) -> io::Result<()> {
     let is_our_sshd =
         matches!(endpoint.address, Address::Tcp(bound) if Some(bound.port()) == topology.system.ssh_port);
-    if is_our_sshd || is_system_socket(endpoint) || topology.program_at(endpoint).is_some() {
+    if is_our_sshd
+        || is_system_socket(&Destination::Local(endpoint.clone()))
+        || topology.program_at(endpoint).is_some()
+    {
         return Ok(());
     }
     let has_front = topology.has_front();
@@ -310,11 +199,6 @@ fn infer(topology: &mut Topology, endpoint: &Endpoint) -> io::Result<()> {
 mod tests {
     use super::*;
 
-    /// The ages of connections closed at 50 per second, between two moments in the past.
-    fn closed_between(young: f64, old: f64) -> Vec<f64> {
-        (0..).map(|n| young + f64::from(n) * 0.02).take_while(|age| *age < old).collect()
-    }
-
     fn scan_with(connection: u64) -> Scan {
         let endpoint = Endpoint { namespace: 0, address: Address::Tcp(([127, 0, 0, 1], 3301).into()) };
         Scan { open: [(endpoint, [connection].into())].into(), ..Scan::default() }
@@ -329,17 +213,5 @@ mod tests {
         assert_eq!(urgent_scans(|n| n, false), MAX_URGENT_SCANS);
         assert_eq!(urgent_scans(|_| 7, false), 1, "one that stays open is new only once");
         assert_eq!(urgent_scans(|n| n, true), 0);
-    }
-
-    #[test]
-    fn only_traffic_that_starts_with_the_load_indicates_a_backend() {
-        assert!(began_with_load(&closed_between(0.0, 1.0), 1.0));
-        let after_an_earlier_run = [closed_between(0.0, 1.0), closed_between(3.0, 9.0)].concat();
-        assert!(began_with_load(&after_an_earlier_run, 1.0));
-
-        assert!(!began_with_load(&closed_between(0.0, 5.0), 1.0), "it was there before");
-        assert!(!began_with_load(&closed_between(0.0, 0.5), 1.0), "it came later");
-        assert!(!began_with_load(&closed_between(0.6, 1.0), 1.0), "it has stopped");
-        assert!(!began_with_load(&[0.1, 0.9], 1.0), "it is too little");
     }
 }

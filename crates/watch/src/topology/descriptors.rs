@@ -41,24 +41,43 @@ pub fn lowest(machine: &Machine, pids: &[u32], limit: usize) -> io::Result<Vec<D
     resolve(machine, lowest_numbers(machine, pids, limit)?)
 }
 
-/// About `limit` in all: every one if there are no more, or else an even sample that differs from call to call.
-pub fn sample(machine: &Machine, pids: &[u32], limit: usize) -> io::Result<Vec<Descriptor>> {
-    let share = limit / pids.len().max(1);
-    let (mut small, mut numbers) = (Vec::new(), Vec::new());
-    for (pid, state) in pids.iter().zip(machine.fs().stat_all(&folders(pids))?) {
-        // The kernel gives out the lowest free number, so nearly all below the count are in use.
-        match state.map_or(0, |state| state.size as usize) {
-            count if count <= share => small.push(*pid),
-            count => {
-                let step = count.div_ceil(share.max(1));
-                numbers
-                    .extend((fastrand::usize(..step)..count + step).step_by(step).map(|n| (*pid, n as u32)));
-            }
+pub struct Sample {
+    pub open: Vec<Descriptor>,
+    pub is_complete: bool,
+}
+
+/// About `limit` in all, or every one if there are no more. Successive `round`s cover all the others.
+pub fn sample(machine: &Machine, pids: &[u32], limit: usize, round: usize) -> io::Result<Sample> {
+    let sizes = machine.fs().stat_all(&folders(pids))?;
+    let mut counts: Vec<(usize, u32)> = sizes
+        .into_iter()
+        .map(|state| state.map_or(0, |state| state.size as usize))
+        .zip(pids.iter().copied())
+        .collect();
+    // What a process with few descriptors leaves of its share goes to those with more.
+    counts.sort_unstable();
+    let (mut left, mut small, mut numbers) = (limit, Vec::new(), Vec::new());
+    for (index, (count, pid)) in counts.into_iter().enumerate() {
+        let share = left / (pids.len() - index);
+        left -= count.min(share);
+        match count <= share {
+            true => small.push(pid),
+            false => numbers.extend(numbers_to_read(count, share, round).map(|number| (pid, number as u32))),
         }
     }
-    let listed = lowest_numbers(machine, &small, share)?;
+    // Before Linux 6.2 the counts are 0, and only the listing shows whether a process has more.
+    let listed = lowest_numbers(machine, &small, limit)?;
+    let is_complete = numbers.is_empty() && listed.len() < limit;
     // The newest are the most likely to close before they are read.
-    resolve(machine, listed.into_iter().rev().chain(numbers).collect())
+    Ok(Sample { open: resolve(machine, listed.into_iter().rev().chain(numbers).collect())?, is_complete })
+}
+
+/// The kernel gives out the lowest free number, so nearly all below the `count` are in use. A pool is opened at
+/// start-up or by the first requests, so its numbers are among the lowest or the highest.
+fn numbers_to_read(count: usize, share: usize, round: usize) -> impl Iterator<Item = usize> {
+    let end = share / 8;
+    let step = count.div_ceil((share - 2 * end).max(1));
+    (count - end..count + end / 4).chain(0..end).chain((round % step..count).step_by(step))
 }
 
 /// How many each process has.
@@ -103,4 +122,20 @@ pub fn log_files(machine: &Machine, descriptors: &[Descriptor]) -> io::Result<Ve
         paths.extend(reachable.map(|(path, _)| (path, open.size)));
     }
     Ok(paths)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn a_few_rounds_cover_ten_thousand_descriptors() {
+        let rounds: Vec<Vec<usize>> =
+            (0..18).map(|round| numbers_to_read(10_000, 768, round).collect()).collect();
+        assert!(rounds.iter().all(|read| read.len() < 800 && read.contains(&20) && read.contains(&9_990)));
+        let all: BTreeSet<usize> = rounds.concat().into_iter().collect();
+        assert!((0..10_000).all(|number| all.contains(&number)));
+    }
 }

@@ -4,9 +4,10 @@
 //! program talks to, and [`restarts`] follows programs that are replaced.
 
 pub mod backends;
+mod callers;
 mod command;
 pub mod descriptors;
-mod edges;
+pub mod edges;
 pub mod front;
 mod graph;
 mod holders;
@@ -16,6 +17,7 @@ mod naming;
 mod processes;
 mod program;
 pub mod restarts;
+pub mod sockets;
 
 pub use graph::{MAX_PROGRAMS, Topology};
 pub use processes::{Identity, Owner, ProcessTable, Refresh, SUPERVISOR_NAME};

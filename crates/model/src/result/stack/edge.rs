@@ -13,8 +13,8 @@ pub struct Inbound {
     pub open: Gauge,
     /// Those with a request that it has not read yet.
     pub unread: Gauge,
-    /// Those with a request that it has read, and not answered yet. Null if they are kept open over Unix sockets,
-    /// for which the kernel does not record who sent last.
+    /// Those with a request that it has read, and not answered yet. Null if that is not known, as for Unix
+    /// sockets, for which the kernel does not record who sent last.
     pub in_progress: Option<Gauge>,
 }
 
@@ -27,13 +27,16 @@ pub struct Edge {
     /// The tier at that address. Null if it is not watched.
     pub to: Option<TierId>,
     pub open: Gauge,
-    /// Those that await a response. Null if they are kept open over Unix sockets.
+    /// Those that await a response. Null if that is not known, as for Unix sockets.
     pub awaiting: Option<Gauge>,
     /// How long those had waited so far, on average.
     pub waited_ms: Option<f64>,
-    /// Exchanges of a request and its response, such as database queries. Null for a Unix socket.
+    /// Exchanges of a request and its response, such as database queries. Those of a connection that opens and closes
+    /// between two samples are missed. Null for a Unix socket.
     pub round_trips_per_second: Option<f64>,
-    /// Of the connections seen in one sample, the share still open at the next.
+    /// The same in the life of one connection, estimated from those that opened under load.
+    pub round_trips_per_connection: Option<f64>,
+    /// Of the connections seen in one sample, the share still open about a second later.
     pub kept_share: Option<f64>,
 }
 

@@ -9,7 +9,7 @@ use super::tier::{FoundBy, Role, Tier};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Host {
-    /// `local`, or the `ssh://` address that it was reached at.
+    /// `local`, the `ssh://` address that it was reached at, or `kubernetes://NAMESPACE/POD`.
     pub name: String,
     /// Whether it was sampled by a copy of plimsoll that ran there, and not through a shell.
     pub has_agent: bool,
@@ -35,15 +35,15 @@ pub struct Host {
 }
 
 impl Host {
-    /// Whether only timing links a tier to the stack. On the load generator's machine, which the user did not name,
-    /// it may be an unrelated program that became busy at the same moment.
+    /// Whether only timing links a tier to the stack, so that it may be an unrelated program. Only results of format
+    /// 1's first release have such tiers.
     pub fn is_guess(&self, tier: &Tier) -> bool {
         self.name == "local" && tier.role != Role::Front && tier.found_by == FoundBy::Inference
     }
 
-    /// A tier's name, with its machine if that is remote.
+    /// A tier's name, with its pod, or with its machine if that is remote.
     pub fn name_of(&self, tier: &Tier) -> String {
-        match self.runs_generator {
+        match self.runs_generator && !self.name.starts_with("kubernetes://") {
             true if self.is_guess(tier) => format!("{} (a guess)", tier.name),
             true => tier.name.clone(),
             false => format!("{} on {}", tier.name, self.name),

@@ -42,8 +42,6 @@ pub struct Tier {
     pub threads_in_disk_wait: Option<Gauge>,
     /// Its threads by name, the busiest first.
     pub thread_groups: Vec<ThreadGroup>,
-    /// Whether one of its processes has an epoll instance, as an event loop does.
-    pub uses_epoll: bool,
     pub file_locks: Vec<FileLock>,
     /// Null unless the titles of its processes describe database sessions.
     pub sessions: Option<Sessions>,

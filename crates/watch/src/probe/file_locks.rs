@@ -1,0 +1,91 @@
+//! The file locks that a tier holds or waits for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use plimsoll_model::result::FileLock;
+
+use super::interface::{Context, Probe, Summary};
+use crate::machine::Machine;
+use crate::procfs::locks::{self, Lock};
+use crate::schedule::Budget;
+use crate::stats::rounded;
+use crate::topology::{Owner, Topology, descriptors};
+
+const BUDGET: Budget =
+    Budget { name: "file locks", first_ms: 149, every_ms: 149, share: 0.0007, burst_ms: 2 };
+/// The most files that are followed, and how many of a process's descriptors are searched for the name of one.
+const MAX_FILES: usize = 64;
+const MAX_DESCRIPTORS: usize = 256;
+
+/// It covers all tiers, because one file lists the locks of the whole machine.
+#[derive(Default)]
+pub struct FileLockProbe {
+    /// By tier and inode, with sums in place of means.
+    files: BTreeMap<(usize, u64), FileLock>,
+    samples: u32,
+}
+
+impl Probe for FileLockProbe {
+    fn budget(&self) -> Budget {
+        BUDGET
+    }
+
+    fn sample(&mut self, Context { topology, .. }: &mut Context) -> io::Result<()> {
+        let Topology { machine, processes, .. } = &**topology;
+        let [text] = machine.fs().read_each(["/proc/locks".to_owned()])?;
+        let of_a_tier = |lock: Lock| match processes.owner(processes.get(lock.pid)?)? {
+            Owner::Program(tier) => Some(((tier, lock.inode), lock)),
+            Owner::Generator => None,
+        };
+        let locks: Vec<_> = locks::exclusive(&text).filter_map(of_a_tier).collect();
+        // Servers hold locks on their pid files and data files all the time, and nobody waits for those.
+        for (key, lock) in locks.iter().filter(|(_, lock)| lock.is_waiting || lock.is_sqlite_writer()) {
+            if !self.files.contains_key(key) && self.files.len() < MAX_FILES {
+                let (path, is_sqlite) = (path_of(machine, lock)?, lock.is_sqlite_writer());
+                self.files.insert(*key, FileLock { path, is_sqlite, ..FileLock::default() });
+            }
+            self.files.entry(*key).and_modify(|file| file.waiting += f64::from(lock.is_waiting));
+        }
+        // A file that somebody waits for is held, though perhaps by another tier.
+        for key in locks.iter().map(|(key, _)| *key).collect::<BTreeSet<_>>() {
+            self.files.entry(key).and_modify(|file| file.held_share += 1.0);
+        }
+        self.samples += 1;
+        Ok(())
+    }
+
+    fn report(&self, _: &Topology, summary: &mut Summary) {
+        let mean = |sum: f64| rounded(sum / f64::from(self.samples));
+        for ((tier, _), file) in &self.files {
+            let lock =
+                FileLock { held_share: mean(file.held_share), waiting: mean(file.waiting), ..file.clone() };
+            summary.host.tiers.get_mut(*tier).into_iter().for_each(|tier| tier.file_locks.push(lock.clone()));
+        }
+    }
+}
+
+fn path_of(machine: &Machine, lock: &Lock) -> io::Result<Option<String>> {
+    let mut files = descriptors::lowest(machine, &[lock.pid], MAX_DESCRIPTORS)?;
+    files.retain(|open| open.target.starts_with('/'));
+    let links: Vec<_> = files.iter().map(|open| format!("/proc/{}/fd/{}", open.pid, open.number)).collect();
+    let mut states = files.into_iter().zip(machine.fs().stat_all(&links)?);
+    let found = states.find(|(_, state)| state.is_some_and(|state| state.inode == lock.inode));
+    Ok(found.map(|(open, _)| without_session_id(open.target)))
+}
+
+/// PHP locks a file whose name is the session's id, which is a credential.
+fn without_session_id(path: String) -> String {
+    match path.rsplit_once("/sess_") {
+        Some((folder, _)) => format!("{folder}/sess_*"),
+        None => path,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_session_id_is_not_saved() {
+        assert_eq!(super::without_session_id("/var/lib/php/sess_0a1b2c".to_owned()), "/var/lib/php/sess_*");
+    }
+}

@@ -1,0 +1,168 @@
+//! The connected sockets of one moment: where each leads, and whether a request waits on it.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::graph::Topology;
+use super::program::Endpoint;
+use crate::net::{Address, MAX_CONNECTIONS, TcpEnd, TcpState};
+use crate::procfs::network;
+
+/// With more sockets than this, those of the load are only sampled, and the others are listed separately.
+const MAX_WITH_LOAD: usize = 512;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Destination {
+    Local(Endpoint),
+    /// Outside the client's namespace.
+    Remote(SocketAddr),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Client { inode: u64 },
+    Server,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RequestState {
+    None,
+    /// The server has not read it. Only the server's socket shows this.
+    Unread,
+    Unanswered {
+        for_ms: u32,
+    },
+    /// The kernel does not say who sent last.
+    Unknown,
+}
+
+/// One end of a connection.
+#[derive(Debug, Clone)]
+pub struct Socket {
+    pub namespace: usize,
+    pub destination: Destination,
+    pub side: Side,
+    /// The same for both ends, for as long as the connection is open.
+    pub connection: u64,
+    pub carries_load: bool,
+    pub request: RequestState,
+    pub round_trips: Option<u32>,
+    /// How many sockets it stands for. It is above 1 if there were too many to list.
+    pub weight: f64,
+}
+
+/// The TCP sockets of a namespace. A request from before the load, such as a subscription, is not counted as one.
+pub fn tcp(topology: &mut Topology, namespace: usize, load_age: Duration) -> io::Result<Vec<Socket>> {
+    let ends = weighted_ends(topology, namespace)?;
+    let by_address: HashMap<_, _> = ends.iter().map(|(end, _)| ((end.local, end.peer), end)).collect();
+    let socket = |(end, weight): &(TcpEnd, f64)| {
+        let (destination, client) = destination_and_client(topology, namespace, end);
+        let side = if client == end.local { Side::Client { inode: end.inode } } else { Side::Server };
+        let request = match request_state(end, by_address.get(&(end.peer, end.local)).copied(), side) {
+            RequestState::Unanswered { for_ms } if u128::from(for_ms) > load_age.as_millis() => {
+                RequestState::None
+            }
+            state => state,
+        };
+        // A server's socket without an inode is still in the listen queue, and is counted there.
+        (end.inode != 0).then_some(Socket {
+            namespace,
+            destination: destination?,
+            side,
+            connection: BuildHasherDefault::<DefaultHasher>::new().hash_one(client),
+            carries_load: end.leads_to(&topology.target.addresses),
+            request,
+            round_trips: end.traffic.map(|traffic| traffic.round_trips()),
+            weight: *weight,
+        })
+    };
+    Ok(ends.iter().filter_map(socket).collect())
+}
+
+fn weighted_ends(topology: &mut Topology, namespace: usize) -> io::Result<Vec<(TcpEnd, f64)>> {
+    let (targets, namespace) = (&topology.target.addresses, &mut topology.namespaces[namespace]);
+    let mut sample = namespace.source.tcp(TcpState::Established, &[], MAX_WITH_LOAD)?;
+    if sample.len() < MAX_WITH_LOAD {
+        return Ok(sample.into_iter().map(|end| (end, 1.0)).collect());
+    }
+    let others = namespace.source.tcp(TcpState::Established, targets, MAX_CONNECTIONS)?;
+    let [snmp] = topology.machine.fs().read_each([format!("{}/snmp", namespace.folder)])?;
+    let all = network::established(&snmp).unwrap_or(0) as f64;
+    sample.retain(|end| end.leads_to(targets));
+    let of_load = match others.len() < MAX_CONNECTIONS {
+        true => all - others.len() as f64,
+        false => all * sample.len() as f64 / MAX_WITH_LOAD as f64,
+    };
+    let weighted = |ends: Vec<TcpEnd>, total: f64| {
+        let weight = (total / ends.len() as f64).max(1.0);
+        ends.into_iter().map(move |end| (end, weight))
+    };
+    Ok(weighted(sample, of_load).chain(weighted(others, all - of_load)).collect())
+}
+
+fn request_state(end: &TcpEnd, peer: Option<&TcpEnd>, side: Side) -> RequestState {
+    if end.has_unread {
+        // A response that its client has not read yet waits in the client.
+        return if side == Side::Server { RequestState::Unread } else { RequestState::None };
+    }
+    let Some(traffic) = end.traffic else { return RequestState::Unknown };
+    let sent_last = traffic.sent_last(peer.and_then(|peer| peer.traffic.as_ref()));
+    match side {
+        Side::Client { .. } if sent_last && !traffic.is_one_way() => {
+            RequestState::Unanswered { for_ms: traffic.since_sent_ms }
+        }
+        Side::Server if !sent_last && traffic.data_segments_received > 0 => {
+            RequestState::Unanswered { for_ms: traffic.since_received_ms }
+        }
+        _ => RequestState::None,
+    }
+}
+
+/// Both ends of the connections that a namespace's Unix listeners have accepted.
+pub fn unix(topology: &mut Topology, namespace: usize) -> io::Result<Vec<Socket>> {
+    let mut sockets = Vec::new();
+    for connection in topology.namespaces[namespace].source.unix()? {
+        let address = Address::Unix(connection.server);
+        // Through a shared folder, a Unix socket reaches into another namespace.
+        let listens =
+            |at: &usize| topology.namespaces[*at].listening.iter().any(|socket| socket.address == address);
+        let Some(listens_in) = std::iter::once(namespace).chain(0..topology.namespaces.len()).find(listens)
+        else {
+            continue;
+        };
+        let client = Socket {
+            namespace,
+            destination: Destination::Local(Endpoint { namespace: listens_in, address }),
+            side: Side::Client { inode: connection.client_inode },
+            connection: connection.client_inode,
+            carries_load: false,
+            request: RequestState::Unknown,
+            round_trips: None,
+            weight: 1.0,
+        };
+        let request = if connection.has_unread { RequestState::Unread } else { RequestState::Unknown };
+        sockets.extend([Socket { side: Side::Server, request, ..client.clone() }, client]);
+    }
+    Ok(sockets)
+}
+
+/// Where a connection goes, and its client's address. The first is `None` if its listener has closed.
+pub fn destination_and_client(
+    topology: &Topology,
+    namespace: usize,
+    end: &TcpEnd,
+) -> (Option<Destination>, SocketAddr) {
+    let here = |address| {
+        topology.namespaces[namespace]
+            .listener_for(address)
+            .map(|address| Destination::Local(Endpoint { namespace, address }))
+    };
+    match here(end.local) {
+        Some(destination) => (Some(destination), end.peer),
+        None if topology.namespaces[namespace].has(end.peer.ip()) => (here(end.peer), end.local),
+        None => (Some(Destination::Remote(end.peer)), end.local),
+    }
+}
