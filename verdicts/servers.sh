@@ -43,7 +43,7 @@ END
     await_listener :8080
 }
 
-# start_fpm CHILDREN [DIRECTIVE]
+# start_fpm CHILDREN [DIRECTIVE]: no php.ini is read, so extensions are named in the array $php_options.
 start_fpm() {
     local fpm=(/usr/sbin/php-fpm*)
     needs "${fpm[0]}"
@@ -59,7 +59,7 @@ pm.max_children = $1
 env[SCRATCH] = $dir
 ${2:-}
 END
-    serve "${fpm[0]}" --nodaemonize --no-php-ini --fpm-config "$dir/fpm.conf"
+    serve "${fpm[0]}" --nodaemonize --no-php-ini "${php_options[@]}" --fpm-config "$dir/fpm.conf"
     fpm_pid=$!
     await_listener fpm.sock
 }
