@@ -53,6 +53,9 @@ def next_limit($fixed):
   {predicted: .verdict.accounting.next_limit.per_second, measured: $fixed.rate}
   | .close = (.predicted != null and .measured > 0 and (.predicted / .measured - 1 | fabs) <= 0.25);
 
+# The reason for each case's miss, from lines of the form `CASE: REASON`.
+def known_misses($text): [$text | splits("\n") | capture("^(?<key>[a-z0-9-]+): +(?<value>.+)")] | from_entries;
+
 # Takes the first line of a record, and its result.
 def score($result):
   .facts as $facts | .fixed as $fixed | {set, name, fixed, healthy: ($facts.healthy // false)} + ($result |

@@ -6,14 +6,14 @@ import threading
 import time
 import urllib.parse
 
-pools = {}
+pools: dict[float, threading.Semaphore] = {}
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def do_GET(self):
+    def do_GET(self) -> None:
         query = urllib.parse.parse_qsl(urllib.parse.urlsplit(self.path).query)
         asked = {"pool": 1e6, "spin": 0, "sleep": 0} | {name: float(value) for name, value in query}
         with pools.setdefault(asked["pool"], threading.Semaphore(int(asked["pool"]))):
@@ -27,7 +27,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 class Server(http.server.ThreadingHTTPServer):
     request_queue_size = 1024
 
-    def handle_error(self, request, client_address):
+    def handle_error(self, request: object, client_address: object) -> None:
         """A client that disconnects at the end of its run is not an error."""
 
 

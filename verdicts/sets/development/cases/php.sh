@@ -40,7 +40,8 @@ case_healthy_wordpress() {
     start_mariadb
     php "$dir/apps/wordpress/set-up.php" "$built/wordpress"
     server="location = / {
-        include /etc/nginx/fastcgi_params;
+        fastcgi_param REQUEST_METHOD GET;
+        fastcgi_param REQUEST_URI /;
         fastcgi_param SCRIPT_FILENAME $built/wordpress/index.php;
         fastcgi_pass unix:$dir/fpm.sock;
     }"
