@@ -1,24 +1,34 @@
 //! Finds what limits a run's throughput, and whether its results can be trusted. No socket, file or clock is used.
 //!
-//! - `signals` derives facts from a run, such as "requests wait in a queue". Those that do not depend on who sent the
-//!   load make up an `Observation`.
-//! - Each of the `rules` is a pure function that turns some facts into a finding.
-//! - `ranking` lists the rules in order, and makes one verdict of their findings.
+//! | Module | Job |
+//! |---|---|
+//! | `accounting` | The stack as a graph, and how many of the requests in flight are in each place |
+//! | `signals` | Other facts about a run, such as its CPU and the timing of its responses. All make up an `Observation`. |
+//! | `limits` | The resources that are full where requests gather, ranked by the requests that wait for them |
+//! | `rules` | Findings about trust and about rejected load, each a pure function |
+//! | `ranking` | One verdict of all these |
+//! | `thresholds`, `products` | The numbers that the limits are judged by, and what is known of particular servers |
 
+mod accounting;
 mod alarm;
+mod limits;
+mod products;
 mod ranking;
 mod rules;
 mod signals;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 
 use plimsoll_model::requirement::Requirement;
 use plimsoll_model::result::{Finding, Fleet, Measurement, Verdict, WatchedRun};
 
 use alarm::Alarm;
+use limits::Limits;
 use ranking::Run;
-use rules::{generator, queueing, samples, workers};
+use rules::{generator, no_limit, samples, workers};
 use signals::observation::Observation;
+use signals::queue;
 
 /// The verdict on a run that has no requirements.
 pub fn diagnose(run: &Measurement) -> Verdict {
@@ -37,7 +47,7 @@ pub fn diagnose_for(run: &Measurement, requirements: &[Requirement]) -> Verdict 
 
     // A throughput that includes a deliberate outage, or lacks a worker's share, does not show the server's limit.
     let bottlenecks = match crash_tested || run.fleet.incomplete {
-        true => Vec::new(),
+        true => Limits::default(),
         false => ranking::bottlenecks(Run::Measured(run), &observed, &doubts),
     };
     ranking::verdict(&observed, bottlenecks, doubts)
@@ -58,10 +68,15 @@ pub fn add_lost_workers(verdict: &mut Verdict, fleet: &Fleet) {
     add_first_doubt(verdict, workers::lost(fleet));
 }
 
-/// The limit of a run in which no rule found one, although a study saw that more load gave no more throughput.
-/// `plateau` is a clause that describes what the study saw.
-pub fn explain_plateau(run: &Measurement, plateau: &str) -> Finding {
-    queueing::behind_plateau(run, &Observation::of_measurement(run), plateau).finding
+/// The limit of a run that showed none by itself, although a study saw that more load gave no more throughput.
+/// `plateau` is a clause that describes what the study saw, and `lightest_ms` the mean latency at its lightest load.
+pub fn explain_plateau(run: &Measurement, plateau: &str, lightest_ms: Option<f64>) -> Finding {
+    let mut observed = Observation::of_measurement(run);
+    observed.load.demand.is_saturating = true;
+    observed.queueing.standing = queue::on_plateau(run, lightest_ms).or(observed.queueing.standing);
+    let not_known = || format!("More load gives no more throughput, and the cause is not known: {plateau}.");
+    let limit = limits::find(Some(run), &observed).alarms.into_iter().next();
+    limit.unwrap_or_else(|| no_limit::not_known(&observed, &not_known())).finding
 }
 
 fn add_first_doubt(verdict: &mut Verdict, alarm: Option<Alarm>) {

@@ -1,15 +1,16 @@
-//! The rules in order of rank, and the verdict that their findings make.
+//! Makes one verdict of the limits and of the findings of the rules.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use plimsoll_model::result::{FindingId, Measurement, Trust, Verdict};
+use plimsoll_model::result::{Accounting, FindingId, Measurement, Trust, Verdict};
 
 use self::Rule::{Any, Measured, Watched};
+use crate::accounting;
 use crate::alarm::Alarm;
+use crate::limits::{self, Limits};
 use crate::rules::{
-    access_log, connections, cpu, generator, host, limits, logins, queueing, resources, responses, samples,
-    stalls, workers,
+    access_log, generator, host, logins, memory, no_limit, rejections, responses, samples, stalls, workers,
 };
 use crate::signals::observation::Observation;
 
@@ -18,6 +19,15 @@ use crate::signals::observation::Observation;
 pub enum Run<'a> {
     Measured(&'a Measurement),
     Watched,
+}
+
+impl<'a> Run<'a> {
+    fn measurement(self) -> Option<&'a Measurement> {
+        match self {
+            Self::Measured(run) => Some(run),
+            Self::Watched => None,
+        }
+    }
 }
 
 /// A rule, by the kind of run that it applies to.
@@ -33,42 +43,19 @@ enum Rule {
 /// Limits at which load is rejected. Once one is reached, anything else that is busy is a consequence of it.
 const HARD_LIMITS: &[Rule] = &[
     Measured(|run, _| generator::limit(run)),
-    Any(resources::memory),
-    Any(limits::rate_limited),
-    Measured(limits::rate_limited_with_503),
-    Any(limits::connection_limit),
-    Measured(limits::connections_rejected),
-    Any(limits::upstream_ports),
+    Any(memory::exhausted),
+    Any(rejections::rate_limited),
+    Measured(rejections::rate_limited_with_503),
+    Any(rejections::connection_limit),
+    Measured(rejections::connections_rejected),
+    Any(rejections::upstream_ports),
 ];
 
-/// Saturated resources. A rule that says what the CPU is spent on comes before the one that says it is saturated.
-const SATURATED_RESOURCES: &[Rule] = &[
-    Any(cpu::quota),
-    Any(resources::saturated_link),
-    Measured(resources::constant_byte_rate),
-    Measured(connections::tls_handshakes),
-    Any(connections::setup_dominant),
-    Any(generator::cpu_before_the_server),
-    Any(connections::upstream_dominant),
-    Any(cpu::saturated),
-    Any(generator::cpu),
-    Any(connections::setup),
-    Any(connections::upstream),
-    Any(resources::disk),
-];
+const BACKEND_OVERFLOW: &[Rule] = &[Any(rejections::backend_queue_overflow)];
+const OVERFLOW: &[Rule] = &[Any(rejections::listen_queue_overflow), Measured(rejections::slow_connects)];
 
-/// Queues with no saturated resource behind them. Only the first finding counts.
-const QUEUES: &[Rule] = &[
-    Measured(queueing::delaying_limiter),
-    Measured(queueing::worker_pool),
-    Watched(queueing::worker_pool_seen_at_server),
-];
-
-const BACKEND_OVERFLOW: &[Rule] = &[Any(limits::backend_queue_overflow)];
-const OVERFLOW: &[Rule] = &[Any(limits::listen_queue_overflow), Measured(limits::slow_connects)];
-
-const TOO_LITTLE_LOAD: &[Rule] = &[Measured(queueing::too_little_load)];
-const UNKNOWN_QUEUE: &[Rule] = &[Measured(queueing::unknown_queue)];
+const TOO_LITTLE_LOAD: &[Rule] = &[Measured(no_limit::too_little_load)];
+const UNKNOWN_QUEUE: &[Rule] = &[Any(no_limit::unknown_queue)];
 
 const DOUBTS: &[Rule] = &[
     Measured(|run, _| workers::lost(&run.fleet)),
@@ -116,43 +103,46 @@ pub fn doubts(run: Run, observed: &Observation) -> Vec<Alarm> {
     first_of_each_id(apply(DOUBTS, run, observed))
 }
 
-/// What limits the throughput, the most likely first.
-pub fn bottlenecks(run: Run, observed: &Observation, doubts: &[Alarm]) -> Vec<Alarm> {
+/// What limits the throughput, the bottleneck first.
+pub fn bottlenecks(run: Run, observed: &Observation, doubts: &[Alarm]) -> Limits {
     let first = |rules| apply(rules, run, observed).next();
+    let only = |alarms| Limits { alarms, ..Limits::default() };
     let hard_limits = first_of_each_id(apply(HARD_LIMITS, run, observed));
     if !hard_limits.is_empty() {
-        return hard_limits;
+        return only(hard_limits);
     }
     // An overflow that happens only when the users first connect ranks last.
     let lasting_overflow =
         first(BACKEND_OVERFLOW).or_else(|| first(OVERFLOW).filter(|_| !observed.load.connects_only_at_start));
     // The limit of an error page, or of a server that died, says nothing about the server under test.
     if has_any(doubts, &[FindingId::MostlyErrors, FindingId::ProcessDied, FindingId::ProcessRestarted]) {
-        return Vec::from_iter(lasting_overflow.or_else(|| first(UNKNOWN_QUEUE)));
+        return only(Vec::from_iter(lasting_overflow.or_else(|| first(UNKNOWN_QUEUE))));
     }
-    let mut found: Vec<_> = apply(SATURATED_RESOURCES, run, observed).collect();
-    if has_any(&found, &[FindingId::TlsHandshakes]) {
-        found.retain(|alarm| alarm.finding.id != FindingId::ConnectionSetup);
-    }
-    if found.is_empty() {
-        found.extend(first(QUEUES));
-    }
+    let mut limits = limits::find(run.measurement(), observed);
+    let found = &mut limits.alarms;
     // A longer listen queue would hold all the users, but an arrival rate above the server's fills any queue.
     let is_a_symptom = observed.load.exceeds_service_rate
         && found.first().is_some_and(|alarm| alarm.finding.id.limits_service_rate());
+    let overflow_leads = lasting_overflow.is_some() && !is_a_symptom;
     let index = usize::from(is_a_symptom);
     found.splice(index..index, lasting_overflow);
     found.extend(first(OVERFLOW));
     if found.is_empty() {
         found.extend(first(TOO_LITTLE_LOAD).or_else(|| first(UNKNOWN_QUEUE)));
     }
-    first_of_each_id(found)
+    let alarms = first_of_each_id(std::mem::take(found));
+    if overflow_leads { only(alarms) } else { Limits { alarms, ..limits } }
 }
 
 /// The order is: the bottleneck, the doubts, any other limits, and the notes.
-pub fn verdict(observed: &Observation, bottlenecks: Vec<Alarm>, mut doubts: Vec<Alarm>) -> Verdict {
+pub fn verdict(observed: &Observation, limits: Limits, mut doubts: Vec<Alarm>) -> Verdict {
+    let Limits { mut alarms, places, is_placed, next: next_limit, step: limiting_step } = limits;
+    let accounting = accounting::saved(&observed.graph, &places, is_placed).map(|accounting| Accounting {
+        next_limit,
+        limiting_step,
+        ..accounting
+    });
     doubts.sort_by_key(|alarm| Reverse(alarm.trust));
-    let mut alarms = bottlenecks;
     let bottleneck =
         alarms.first().map(|alarm| alarm.finding.id).filter(|id| *id != FindingId::ServerSaturated);
     match bottleneck {
@@ -176,7 +166,7 @@ pub fn verdict(observed: &Observation, bottlenecks: Vec<Alarm>, mut doubts: Vec<
         trust,
         bottleneck,
         findings: alarms.into_iter().map(|alarm| alarm.finding).collect(),
-        accounting: None,
+        accounting,
     }
 }
 

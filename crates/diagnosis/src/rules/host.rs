@@ -5,11 +5,36 @@ use plimsoll_model::show;
 
 use crate::alarm::Alarm;
 use crate::signals::cpu::{self, Cores, of_a_core};
+use crate::signals::numbers::share;
 use crate::signals::observation::Observation;
 use crate::signals::server::Logged;
+use crate::thresholds::SIGNIFICANT;
 
-/// The load generator takes a real part of cores that are saturated, and it or the server has to wait for one.
+/// The load generator takes a real part of cores or of a quota that the server needs too.
 pub fn shared_cpu(observed: &Observation) -> Option<Alarm> {
+    shared_cores(observed).or_else(|| shared_quota(observed))
+}
+
+fn shared_quota(observed: &Observation) -> Option<Alarm> {
+    observed.cpu.tiers.iter().find_map(|usage| {
+        let quota = usage.tier.cpu_quota.as_ref().filter(|quota| quota.includes_generator)?;
+        let throttled = share(quota.throttled_periods, quota.periods);
+        (throttled >= SIGNIFICANT).then(|| {
+            let evidence = format!(
+                "{} and {} share a CPU quota of {}, and were throttled in {} of the scheduling periods.",
+                usage.tier.name,
+                observed.generator.name,
+                of_a_core(quota.cores),
+                show::percent(throttled),
+            );
+            let advice =
+                format!("Send the load from another machine, or from outside the cgroup {}.", quota.cgroup);
+            Alarm::doubt(FindingId::SharedCpu, evidence, advice).about(&usage.tier.name)
+        })
+    })
+}
+
+fn shared_cores(observed: &Observation) -> Option<Alarm> {
     let generator = &observed.generator;
     let usage = observed.cpu.tiers.iter().find(|usage| {
         let cores = usage.cores;

@@ -1,14 +1,13 @@
-//! The rules. Each is a pure function that gives at most one finding. docs/findings.md describes them.
+//! The rules about trust, about rejected load, and about runs without a limit. Each is a pure function that returns
+//! at most one finding.
 
 pub mod access_log;
-pub mod connections;
-pub mod cpu;
 pub mod generator;
 pub mod host;
-pub mod limits;
 pub mod logins;
-pub mod queueing;
-pub mod resources;
+pub mod memory;
+pub mod no_limit;
+pub mod rejections;
 pub mod responses;
 pub mod samples;
 pub mod stalls;

@@ -3,7 +3,7 @@
 use plimsoll_model::result::{ErrorKind, FindingId, LogErrorKind, Measurement, Note, Part, Role, Trust};
 use plimsoll_model::{secrets, show};
 
-use super::limits;
+use super::rejections;
 use crate::alarm::Alarm;
 use crate::signals::numbers::share;
 use crate::signals::observation::Observation;
@@ -186,8 +186,8 @@ pub fn keepalive_refused(run: &Measurement, observed: &Observation) -> Option<Al
     let after_successes = closed.saturating_sub(run.errors_of(ErrorKind::Status));
     let closes_most = after_successes >= 2 && share(after_successes, run.requests.ok) >= 0.8;
     // A server at its connection limit closes idle connections to accept new ones.
-    let is_explained =
-        limits::connection_limit(observed).is_some() || limits::connections_rejected(run, observed).is_some();
+    let is_explained = rejections::connection_limit(observed).is_some()
+        || rejections::connections_rejected(run, observed).is_some();
     (run.setup.keep_alive && closes_most && !is_explained).then(|| {
         let evidence = format!(
             "plimsoll asked for keep-alive, but the server closed the connection after {} of its responses.",

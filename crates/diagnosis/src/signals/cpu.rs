@@ -4,6 +4,9 @@ use plimsoll_model::result::{Host, ServerSide, Tier};
 use plimsoll_model::show;
 
 use super::peak::Peak;
+use crate::accounting::Threads;
+use crate::products::COMPILER_THREADS;
+use crate::thresholds::{FULL, FULL_WHILE_KEEPING_UP, SIGNIFICANT, SPARE};
 
 /// The kernel counts CPU time in hundredths of a second, so a shorter run says too little.
 pub const MIN_SECONDS: f64 = 0.4;
@@ -134,13 +137,14 @@ impl TierUsage<'_> {
     fn saturation(&self, demand: Demand) -> Option<Saturation> {
         let Self { cores, busiest, .. } = *self;
         // A server that keeps up with its arrival rate must be nearer to 100% to count as saturated.
-        let limit = if demand.is_saturating { 0.85 } else { 0.95 };
-        let thread_is_saturated = busiest.demand() >= limit && busiest.running >= 0.25;
+        let limit = if demand.is_saturating { FULL } else { FULL_WHILE_KEEPING_UP };
+        let thread_is_saturated =
+            busiest.demand() >= limit && busiest.running >= SIGNIFICANT && !self.is_busiest_compiling();
         // Busy cores do not limit a server that gets one whenever it asks, as it does beside a low-priority job.
         let needs_the_cores =
             cores.tiers + self.run_queue >= limit * (cores.count - cores.generator) && cores.tiers >= 0.2;
         // A thread that has a core to itself gains nothing from more cores, even if the load generator uses them.
-        let spare = cores.idle + if busiest.running >= 0.85 { cores.generator } else { 0.0 };
+        let spare = cores.idle + if busiest.running >= FULL { cores.generator } else { 0.0 };
         if thread_is_saturated && cores.count > 1.0 && spare >= 0.4 && self.used < cores.count - 0.6 {
             Some(Saturation::OneThread)
         } else if thread_is_saturated
@@ -156,10 +160,16 @@ impl TierUsage<'_> {
         }
     }
 
+    /// A compiler's thread serves no request.
+    fn is_busiest_compiling(&self) -> bool {
+        let name = self.tier.cpu.busiest_thread.as_ref().map_or("", |thread| &thread.name);
+        COMPILER_THREADS.iter().any(|prefix| name.starts_with(prefix))
+    }
+
     fn has_headroom(&self, demand: Demand) -> bool {
-        self.busiest.demand() < 0.8
+        self.busiest.demand() < SPARE
             && !self.has_run_queue_contention(demand)
-            && (self.cores.utilization() < 0.85 || self.used + self.run_queue < 0.5)
+            && (self.cores.utilization() < FULL || self.used + self.run_queue < 0.5)
     }
 }
 
@@ -198,6 +208,12 @@ impl<'a> ServerCpu<'a> {
             has_headroom: (!tiers.is_empty()).then(|| tiers.iter().all(|tier| tier.has_headroom(demand))),
             tiers,
         }
+    }
+
+    /// Whether a tier has run out of CPU, and not only while its runtime compiles.
+    pub fn is_saturated_by_requests(&self) -> bool {
+        let compiling = |usage: &TierUsage| Threads::of(usage.tier).named(COMPILER_THREADS).cores();
+        self.saturated.is_some_and(|(usage, _)| compiling(&usage) < SIGNIFICANT * usage.used)
     }
 
     /// The utilization of the saturated tier, from 0 to 1; 0 if there is none.

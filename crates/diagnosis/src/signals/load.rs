@@ -33,6 +33,13 @@ pub fn request_ms(run: &Measurement) -> f64 {
     total_ms(&histograms.service) + total_ms(&histograms.failure) + total_ms(&histograms.waiting)
 }
 
+/// The mean number of requests that had been sent and had no response yet.
+pub fn in_flight(run: &Measurement) -> f64 {
+    let unsent_ms = total_ms(&run.histograms.waiting)
+        * share(run.requests.unsent, run.requests.unsent + run.requests.unfinished);
+    (request_ms(run) - unsent_ms) / 1e3 / run.seconds.max(f64::MIN_POSITIVE)
+}
+
 /// Whether the users spent less than half of their time waiting for responses.
 pub fn is_mostly_think_time(run: &Measurement) -> bool {
     request_ms(run) / 1e3 / run.seconds < 0.5 * users(run) as f64

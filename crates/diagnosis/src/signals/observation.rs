@@ -3,17 +3,20 @@
 use std::collections::BTreeMap;
 
 use plimsoll_model::plan::script::Visitors;
-use plimsoll_model::result::{Listener, Measurement, ServerSide, Status, Tier, WatchedRun};
+use plimsoll_model::result::{Inbound, Measurement, ServerSide, Status, WatchedRun};
 
 use super::cpu::{Cores, Demand, ServerCpu};
 use super::generator::GeneratorCpu;
 use super::peak::Peak;
-use super::{load, queue, server};
+use super::queue::{self, Queueing};
+use super::{load, server};
+use crate::accounting::{self, Graph, Node};
+use crate::thresholds::{MIN_WAITING, SIGNIFICANT};
 
 /// A listen queue is busy if it held connections in this share of the samples taken under load.
 const BUSY_LISTENER_SHARE: f64 = 0.6;
-/// The same over a whole ramp, of which only a part is at the peak.
-const BUSY_LISTENER_SHARE_OF_RAMP: f64 = 0.3;
+/// How much of a ramp is taken to be at its peak.
+const PEAK_SHARE_OF_RAMP: f64 = 0.5;
 
 pub struct Observation<'a> {
     pub server: ServerSide<'a>,
@@ -23,8 +26,10 @@ pub struct Observation<'a> {
     pub peak: Peak,
     pub cpu: ServerCpu<'a>,
     pub generator: GeneratorCpu<'a>,
-    /// The deepest listen queue in which connections usually waited.
-    pub busy_listener: Option<(&'a Tier, &'a Listener)>,
+    pub graph: Graph<'a>,
+    pub queueing: Queueing,
+    /// The share of the samples that were taken at the peak of the load.
+    peak_share: f64,
 }
 
 /// Finished requests, as plimsoll or an access log counted them.
@@ -54,7 +59,7 @@ impl Responses<'_> {
 #[derive(Debug)]
 pub struct Load {
     pub demand: Demand,
-    /// An arrival rate kept a listen queue from emptying.
+    /// An arrival rate kept the queue of a tier from emptying.
     pub exceeds_service_rate: bool,
     pub has_one_connection: bool,
     pub connects_only_at_start: bool,
@@ -76,9 +81,16 @@ pub enum ReconnectCause {
 impl<'a> Observation<'a> {
     pub fn of_measurement(run: &'a Measurement) -> Self {
         let (server, peak) = (run.server_side(), Peak::of_measurement(run));
-        let busy_share = if load::is_staged(run) { BUSY_LISTENER_SHARE_OF_RAMP } else { BUSY_LISTENER_SHARE };
-        let busy_listener = server::busy_listener(server, busy_share);
-        let load = Load::of_measurement(run, busy_listener.is_some());
+        let peak_share = if load::is_staged(run) { PEAK_SHARE_OF_RAMP } else { 1.0 };
+        let per_second = load::finished(run) as f64 / run.seconds;
+        let graph = accounting::build(
+            server,
+            Some(load::in_flight(run)),
+            Some(per_second).filter(|rate| rate.is_normal()),
+        );
+        let queueing = Queueing::of(run);
+        let has_queue = graph.nodes.iter().any(|node| standing_queue_at(node, peak_share).is_some());
+        let load = Load::of_measurement(run, has_queue, queueing);
         let mut cpu = ServerCpu::new(server, &peak, load.demand);
         cpu.has_headroom = cpu.has_headroom.or_else(|| is_local_and_idle(run, &peak).then_some(true));
         let (received, finished) = (run.bytes.received, load::finished(run));
@@ -91,14 +103,15 @@ impl<'a> Observation<'a> {
             first_redirect: run.negotiated.redirect.as_deref(),
         };
         let generator = GeneratorCpu::of_measurement(run, &peak, &cpu);
-        Self { server, responses: Some(responses), load, peak, cpu, generator, busy_listener }
+        Self { server, responses: Some(responses), load, peak, cpu, generator, graph, queueing, peak_share }
     }
 
     pub fn of_watched(run: &'a WatchedRun) -> Self {
         let server = run.server_side();
         let (peak, load) = (Peak::of_tool(server), Load::of_tool(server));
-        let under_load = peak.seconds().map_or(1.0, |seconds| (seconds / run.seconds).min(1.0));
-        let busy_listener = server::busy_listener(server, BUSY_LISTENER_SHARE * under_load);
+        let peak_share = peak.seconds().map_or(1.0, |seconds| (seconds / run.seconds).min(1.0));
+        let per_second = run.requests.finished().map(|finished| finished as f64 / run.seconds);
+        let graph = accounting::build(server, None, per_second.filter(|rate| rate.is_normal()));
         let cpu = ServerCpu::new(server, &peak, load.demand);
         let responses = run.requests.ok.zip(run.requests.failed).map(|(ok, failed)| Responses {
             ok,
@@ -109,20 +122,50 @@ impl<'a> Observation<'a> {
             first_redirect: None,
         });
         let generator = GeneratorCpu::of_tool(server, &peak, &cpu);
-        Self { server, responses, load, peak, cpu, generator, busy_listener }
+        Self {
+            server,
+            responses,
+            load,
+            peak,
+            cpu,
+            generator,
+            graph,
+            queueing: Queueing::default(),
+            peak_share,
+        }
     }
 
     pub fn server_name(&self) -> &'a str {
         server::name(self.server)
     }
+
+    /// Whether a share of the time, sampled over the whole run, reached a threshold at the peak of the load.
+    pub fn is_at_least(&self, share: f64, threshold: f64) -> bool {
+        share >= threshold * self.peak_share.sqrt()
+    }
+
+    /// The requests that wait for a node to take them, if there always are some.
+    pub fn standing_queue_at(&self, node: &Node) -> Option<f64> {
+        standing_queue_at(node, self.peak_share)
+    }
+}
+
+/// Requests that arrive in bunches wait for a moment too, but then the mean is far below the peak.
+fn standing_queue_at(node: &Node, peak_share: f64) -> Option<f64> {
+    let (_, tier) = node.tier?;
+    let unaccepted =
+        tier.listeners.iter().any(|listener| server::is_busy(listener, BUSY_LISTENER_SHARE * peak_share));
+    let unread = tier.inbound.as_ref().is_some_and(|Inbound { unread, .. }| {
+        unread.mean >= MIN_WAITING.max(SIGNIFICANT * peak_share * unread.max)
+            && node.unread >= SIGNIFICANT * node.total()
+    });
+    (unaccepted || unread).then(|| node.queued())
 }
 
 impl Load {
-    fn of_measurement(run: &Measurement, has_busy_listener: bool) -> Self {
-        let is_saturating = !load::is_open(run)
-            || load::unsent_share(run) >= 0.01
-            || has_busy_listener
-            || queue::standing(run).is_some();
+    fn of_measurement(run: &Measurement, has_queue: bool, queueing: Queueing) -> Self {
+        let is_saturating =
+            !load::is_open(run) || load::unsent_share(run) >= 0.01 || has_queue || queueing.is_seen();
         let is_contended = is_saturating && load::users(run) > 1 && queue::is_slowed_by_load(run);
         let reconnects_per_request = load::reconnects_per_request(run);
         let reconnect_cause = match &run.setup.script {
@@ -132,7 +175,7 @@ impl Load {
         };
         Self {
             demand: Demand { is_saturating, is_uncontended: !is_contended },
-            exceeds_service_rate: load::is_open(run) && has_busy_listener,
+            exceeds_service_rate: load::is_open(run) && has_queue,
             has_one_connection: run.setup.load.connections == 1,
             connects_only_at_start: reconnects_per_request < 0.1,
             reconnects_per_request,

@@ -5,6 +5,7 @@ use plimsoll_model::show;
 
 use super::numbers::{mean, range, share};
 use super::{load, steps};
+use crate::thresholds::{FULL_WITH_HANDOVER, SIGNIFICANT};
 
 /// Shorter waits are scheduling noise.
 const MIN_WAIT_MS: f64 = 2.0;
@@ -14,6 +15,56 @@ const MIN_WAIT_MS: f64 = 2.0;
 pub struct StandingQueue {
     pub unloaded_ms: f64,
     pub loaded_ms: f64,
+    /// The rate of the requests that these times are of.
+    pub per_second: f64,
+}
+
+impl StandingQueue {
+    /// Little's law: how many requests this throughput keeps in service, at the unloaded latency.
+    pub fn served_at_once(self) -> f64 {
+        self.per_second * self.unloaded_ms / 1e3
+    }
+}
+
+/// What the timing of the responses shows of a queue, wherever that is.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Queueing {
+    pub standing: Option<StandingQueue>,
+    /// The time between responses, if they came one at a time.
+    pub gap_ms: Option<f64>,
+}
+
+impl Queueing {
+    pub fn of(run: &Measurement) -> Self {
+        Self { standing: standing(run), gap_ms: steady_gap_ms(run) }
+    }
+
+    pub fn is_seen(&self) -> bool {
+        self.standing.is_some() || self.gap_ms.is_some()
+    }
+
+    pub fn served_at_once(&self) -> Option<f64> {
+        self.standing.map(StandingQueue::served_at_once)
+    }
+}
+
+/// Requests that are served side by side end in bunches or at random. If hardly any response follows another much
+/// sooner than the mean gap, each request had to wait for the one before it. This needs no unloaded latency.
+fn steady_gap_ms(run: &Measurement) -> Option<f64> {
+    const MIN_RESPONSES: u64 = 30;
+    // A schedule, a ramp or think time spaces the requests evenly too.
+    let is_unpaced = match load::is_open(run) {
+        true => is_falling_behind(run),
+        false => !load::is_staged(run) && run.setup.think_seconds() == 0.0 && !steps::have_a_rate(run),
+    };
+    let responses: u64 = run.statuses.values().sum();
+    let mean_ms = run.seconds * 1e3 / responses as f64;
+    let close =
+        responses.saturating_sub(run.histograms.response_gap.count_above(FULL_WITH_HANDOVER * mean_ms));
+    // Each thread of the load generator sees only its own part of the responses.
+    let by_chance = 1.0 - (-FULL_WITH_HANDOVER / f64::from(run.generator.threads.max(1))).exp();
+    let is_steady = responses >= MIN_RESPONSES && share(close, responses) <= SIGNIFICANT * by_chance;
+    (is_unpaced && is_steady).then_some(mean_ms)
 }
 
 impl std::fmt::Display for StandingQueue {
@@ -21,6 +72,13 @@ impl std::fmt::Display for StandingQueue {
         let (unloaded, loaded) = (show::millis(self.unloaded_ms), show::millis(self.loaded_ms));
         write!(f, "a request that takes {unloaded} without load took {loaded} under this load")
     }
+}
+
+/// The queue of a run that is known to be on a plateau. `lightest_ms` is the mean latency at a lower load.
+pub fn on_plateau(run: &Measurement, lightest_ms: Option<f64>) -> Option<StandingQueue> {
+    let unloaded_ms = lightest_ms.into_iter().chain(unloaded_ms(run)).reduce(f64::min)?;
+    let (loaded_ms, per_second) = (run.phases_ms.first_byte.mean?, run.requests.ok as f64 / run.seconds);
+    (loaded_ms >= 1.3 * unloaded_ms + 0.5).then_some(StandingQueue { unloaded_ms, loaded_ms, per_second })
 }
 
 /// The shortest time to first byte of the run, warm-up included.
@@ -47,14 +105,16 @@ pub fn standing(run: &Measurement) -> Option<StandingQueue> {
         return None;
     }
     if steps::are_mixed(run) {
-        let (unloaded_ms, loaded_ms) = steps::queued_latencies_ms(run)?;
-        return Some(StandingQueue { unloaded_ms, loaded_ms });
+        let step = steps::queued(run)?;
+        let (unloaded_ms, loaded_ms) = (step.latency_ms.min?, step.latency_ms.p50?);
+        return Some(StandingQueue { unloaded_ms, loaded_ms, per_second: step.ok as f64 / run.seconds });
     }
     let first_byte = &run.phases_ms.first_byte;
     let has_constant_users = !load::is_open(run) && !load::is_staged(run);
     let queue = StandingQueue {
         unloaded_ms: unloaded_ms(run)?,
         loaded_ms: if has_constant_users { first_byte.p50? } else { first_byte.p90? },
+        per_second: run.requests.ok as f64 / run.seconds,
     };
     if queue.loaded_ms < (1.5 * queue.unloaded_ms).max(queue.unloaded_ms + MIN_WAIT_MS) {
         return None;
@@ -93,7 +153,7 @@ fn a_few_skip_the_queue(run: &Measurement, queue: StandingQueue) -> bool {
     let slow = first_byte.count_above(0.75 * queue.loaded_ms);
     let (fast, between) = (first_byte.count() - not_fast, not_fast.saturating_sub(slow));
     // Responses too fast to keep one server worker busy are another kind of request, such as cache hits.
-    busy_server_workers(run, queue) >= 0.7
+    queue.served_at_once() >= FULL_WITH_HANDOVER
         && queue.loaded_ms >= 1.8 * queue.unloaded_ms
         && share(slow, first_byte.count()) >= 0.65
         && fast >= between
@@ -104,11 +164,6 @@ fn waits_grow(run: &Measurement, queue: StandingQueue) -> bool {
     let medians: Vec<f64> = load::whole_seconds(run).iter().filter_map(|second| second.p50_ms).collect();
     let grew = |first: f64, last: f64| last >= 2.0 * first && last >= 5.0 * queue.unloaded_ms + 20.0;
     load::backlog_grows(run) && matches!(medians[..], [first, .., last] if grew(first, last))
-}
-
-/// Little's law: how many server workers this throughput keeps busy, at the unloaded latency.
-pub fn busy_server_workers(run: &Measurement, queue: StandingQueue) -> f64 {
-    run.requests.ok as f64 / run.seconds * queue.unloaded_ms / 1e3
 }
 
 /// Stands in for `minimum_rose` in a run that is too short to have a second half.

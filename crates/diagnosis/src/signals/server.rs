@@ -3,6 +3,8 @@
 use plimsoll_model::result::{Listener, LogError, LogErrorKind, ServerSide, Tier};
 use plimsoll_model::show;
 
+use crate::thresholds::MIN_WAITING;
+
 /// The name in a sentence of a server whose process was not found.
 pub const UNNAMED: &str = "the server";
 
@@ -11,26 +13,14 @@ pub fn name(server: ServerSide<'_>) -> &str {
     server.front().map_or(UNNAMED, |(_, tier)| &tier.name)
 }
 
-/// Whether a program's usual job is to forward requests.
-pub fn is_proxy(name: &str) -> bool {
-    ["nginx", "openresty", "haproxy", "varnish", "caddy", "envoy", "traefik", "docker-proxy"]
-        .iter()
-        .any(|proxy| name.starts_with(proxy))
-}
-
 /// Every listening socket, those of the front tier first.
 pub fn listeners(server: ServerSide<'_>) -> impl Iterator<Item = (&Tier, &Listener)> {
     server.known_tiers().flat_map(|(_, tier)| tier.listeners.iter().map(move |listener| (tier, listener)))
 }
 
-/// The deepest listener whose queue held connections in at least `min_share` of the samples. The tiers in front of it
-/// are waiting for it.
-pub fn busy_listener(server: ServerSide<'_>, min_share: f64) -> Option<(&Tier, &Listener)> {
-    listeners(server)
-        .filter(|(_, listener)| {
-            listener.queue.samples >= 2 && listener.waiting_share >= min_share && listener.queue.mean >= 1.0
-        })
-        .last()
+/// Whether a listen queue held connections in at least `min_share` of the samples.
+pub fn is_busy(listener: &Listener, min_share: f64) -> bool {
+    listener.queue.samples >= 2 && listener.waiting_share >= min_share && listener.queue.mean >= MIN_WAITING
 }
 
 /// An error in one of the server's logs.

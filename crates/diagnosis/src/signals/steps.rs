@@ -21,8 +21,8 @@ pub fn unloaded_ms(run: &Measurement) -> Option<f64> {
     (requests > 0).then(|| fastest / requests as f64)
 }
 
-/// The minimum and median latency of the step that takes the most time, if it was fast only for the first users.
-pub fn queued_latencies_ms(run: &Measurement) -> Option<(f64, f64)> {
+/// The step that takes the most time, if it was fast only for the first users.
+pub fn queued(run: &Measurement) -> Option<&Part> {
     let step = successful(run).max_by(|a, b| total_ms(&a.latency).total_cmp(&total_ms(&b.latency)))?;
     let (min, median, count) = (step.latency_ms.min?, step.latency_ms.p50?, step.latency.count());
     let fast = count - step.latency.count_above(0.6 * median);
@@ -30,7 +30,7 @@ pub fn queued_latencies_ms(run: &Measurement) -> Option<(f64, f64)> {
     // In an open model the queue grows all the time, so the waits are spread out.
     let is_queued =
         if load::is_open(run) { load::backlog_grows(run) } else { few_were_fast || wait_equally(run) };
-    (count >= 20 && median >= 3.0 * min + 2.0 && is_queued).then_some((min, median))
+    (count >= 20 && median >= 3.0 * min + 2.0 && is_queued).then_some(step)
 }
 
 /// Users who move in bunches often find the queue short. It still adds the same wait to every step.

@@ -21,7 +21,7 @@ pub fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<String>) ->
         beyond.verdict.findings.iter().filter(|finding| applies(&finding.id)).cloned().collect();
     match (plateau, bottleneck) {
         (Some(plateau), None) => {
-            let finding = explain_plateau(&beyond.measurement, &plateau);
+            let finding = explain_plateau(&beyond.measurement, &plateau, None);
             bottleneck = Some(finding.id).filter(|id| *id != FindingId::ServerSaturated);
             findings = vec![finding];
         }
@@ -29,7 +29,7 @@ pub fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<String>) ->
         (Some(plateau), Some(FindingId::AcceptQueue)) => {
             let cause = match findings.iter().position(|finding| finding.id.limits_service_rate()) {
                 Some(index) => findings.remove(index),
-                None => explain_plateau(&beyond.measurement, &plateau),
+                None => explain_plateau(&beyond.measurement, &plateau, None),
             };
             if cause.id.limits_service_rate() {
                 bottleneck = Some(cause.id);

@@ -1,23 +1,34 @@
-//! Rules about the network, disks and memory.
+//! The network, the disks and the load generator.
 
-use plimsoll_model::result::{FindingId, Host, LogErrorKind, Measurement, Tier};
+use plimsoll_model::result::{FindingId, Host, Measurement, PlaceKind, Tier};
 use plimsoll_model::show;
 
+use super::limit::Limit;
 use crate::alarm::Alarm;
+use crate::rules::generator;
 use crate::signals::load;
 use crate::signals::numbers::total_ms;
 use crate::signals::observation::Observation;
-use crate::signals::server::Logged;
+use crate::thresholds::{FULL, MOST, SPARE};
 
 const BANDWIDTH_ADVICE: &str = "Compress or shrink the responses, or test over a faster network link.";
 
-pub fn saturated_link(observed: &Observation) -> Option<Alarm> {
+/// The limits that are in no tier. Every request passes through them, so they rank above those that are.
+pub fn find(run: Option<&Measurement>, observed: &Observation) -> Vec<Limit> {
+    let link = saturated_link(observed).or_else(|| constant_byte_rate(run?, observed));
+    let is_busier = generator::cpu_before_the_server(observed).is_some();
+    let generator =
+        generator::cpu(observed).map(|alarm| Limit::outside(alarm, if is_busier { f64::MAX } else { 0.0 }));
+    link.map(|alarm| Limit::outside(alarm, f64::MAX)).into_iter().chain(generator).collect()
+}
+
+fn saturated_link(observed: &Observation) -> Option<Alarm> {
     let links = observed.server.hosts().flat_map(|host| host.links.iter().map(move |link| (host, link)));
     links.filter(|(_, link)| link.carries_load || link.namespace_of.is_some()).find_map(|(host, link)| {
         let used = link.utilisation(host.seconds)? * observed.peak.bytes_ratio;
         let shaped = link.shaper.as_ref().map(|shaper| shaper.bits_per_second);
         let limit = shaped.into_iter().chain(link.speed_bits_per_second).reduce(f64::min)?;
-        (used >= 0.85).then(|| {
+        (used >= FULL).then(|| {
             let evidence = format!(
                 "The network link {} ran at {} of its {}{}.",
                 link.name,
@@ -32,7 +43,7 @@ pub fn saturated_link(observed: &Observation) -> Option<Alarm> {
 
 /// A saturated link from the client's side: downloads take much of the time, slow each other down, and add up to a
 /// constant byte rate.
-pub fn constant_byte_rate(run: &Measurement, observed: &Observation) -> Option<Alarm> {
+fn constant_byte_rate(run: &Measurement, observed: &Observation) -> Option<Alarm> {
     let transfer = &run.phases_ms.transfer;
     let time_share = total_ms(&run.histograms.transfer) / total_ms(&run.histograms.service);
     // A response of a few packets that ends late was delayed by its server, not by the link.
@@ -42,7 +53,7 @@ pub fn constant_byte_rate(run: &Measurement, observed: &Observation) -> Option<A
         transfer.mean? >= (1.5 * transfer.min?).max(5.0) && transfer.stdev? >= 0.1 * transfer.mean?;
     let (min, max) = load::rate_range(run, |second| second.bytes_received)?;
     let has_spare_cpu =
-        observed.cpu.has_headroom != Some(false) && observed.generator.busiest?.demand() < 0.8;
+        observed.cpu.has_headroom != Some(false) && observed.generator.busiest?.demand() < SPARE;
     let is_capped = min >= 0.93 * max && observed.load.demand.is_saturating;
     (time_share >= 0.4 && is_large && is_contended && is_capped && has_spare_cpu).then(|| {
         let evidence = format!(
@@ -64,12 +75,11 @@ fn response_size(observed: &Observation) -> String {
     bytes.map(|bytes| format!(", with {} per response", show::bytes(bytes))).unwrap_or_default()
 }
 
-pub fn disk(observed: &Observation) -> Option<Alarm> {
-    if !observed.load.demand.is_saturating || observed.cpu.saturated.is_some() {
-        return None;
-    }
-    let (host, tier, waits) =
-        observed.server.known_tiers().find_map(|(host, tier)| Some((host, tier, disk_waits(host, tier)?)))?;
+pub fn disk(observed: &Observation, index: usize) -> Option<Limit> {
+    let node = &observed.graph.nodes[index];
+    let (host, tier) =
+        node.tier.filter(|_| observed.load.demand.is_saturating && observed.cpu.saturated.is_none())?;
+    let waits = disk_waits(host, tier)?;
     let (read, written) = (tier.disk_read_bytes.unwrap_or(0), tier.disk_written_bytes.unwrap_or(0));
     let rate = |bytes: u64| show::bytes(bytes as f64 / host.seconds);
     let evidence = format!("{} read {}/s and wrote {}/s, and {waits}.", tier.name, rate(read), rate(written));
@@ -79,7 +89,9 @@ pub fn disk(observed: &Observation) -> Option<Alarm> {
         "Make it write or sync less often"
     };
     let advice = format!("{first}. Otherwise use a faster disk, or raise any I/O limit on its cgroup.");
-    Some(Alarm::note(FindingId::Disk, evidence, advice).about(&tier.name))
+    let alarm = Alarm::note(FindingId::Disk, evidence, advice).about(&tier.name);
+    // One thread often writes for all, and the others wait for it.
+    Some(Limit::new(alarm, index, PlaceKind::Disk, node.inside.disk + node.inside.unknown))
 }
 
 /// The evidence that a tier waits for a disk, as a clause.
@@ -97,54 +109,6 @@ fn disk_waits(host: &Host, tier: &Tier) -> Option<String> {
     let disk = host
         .disks
         .iter()
-        .find(|disk| disk.busy >= 0.5 && bytes * 10 >= disk.read_bytes + disk.written_bytes)?;
+        .find(|disk| disk.busy >= MOST && bytes * 10 >= disk.read_bytes + disk.written_bytes)?;
     Some(format!("the disk {} was busy {} of the time", disk.name, show::percent(disk.busy.min(1.0))))
-}
-
-pub fn memory(observed: &Observation) -> Option<Alarm> {
-    // Tiers may share the cgroup, and the largest is the most likely cause.
-    let size = |tier: &Tier| tier.pss_bytes.map_or(0, |pss| pss.max as u64);
-    let short =
-        observed.server.known_tiers().filter_map(|(host, tier)| Some((tier, memory_shortage(host, tier)?)));
-    let Some((tier, shortage)) = short.max_by_key(|(tier, _)| size(tier)) else {
-        let logged = Logged::find(observed.server, LogErrorKind::Memory)?;
-        let advice = "Give it more memory, or run fewer worker processes.";
-        return Some(Alarm::note(FindingId::Memory, format!("{logged}."), advice).about(logged.writer));
-    };
-    let advice = match &tier.memory_limit {
-        Some(limit) => format!(
-            "Raise the memory limit of {} (cgroup {}), or run fewer worker processes.",
-            show::bytes(limit.limit_bytes as f64),
-            limit.cgroup
-        ),
-        None => "Run fewer worker processes, so that all of them fit in memory, or add memory.".to_owned(),
-    };
-    let evidence = format!("{} ran out of memory: {shortage}.", tier.name);
-    Some(Alarm::note(FindingId::Memory, evidence, advice).about(&tier.name))
-}
-
-/// The evidence that a tier lacks memory, as a clause.
-fn memory_shortage(host: &Host, tier: &Tier) -> Option<String> {
-    let limit = tier.memory_limit.as_ref();
-    // The machine's count covers every cgroup, so it applies to this tier only if the tier lost a process.
-    let lost_a_process = tier.workers_ended > 0 || !tier.events.is_empty();
-    let kills = limit.and_then(|limit| limit.oom_kills).filter(|kills| *kills > 0);
-    if let Some(kills) = kills.or(host.memory.oom_kills.filter(|kills| *kills > 0 && lost_a_process)) {
-        return Some(format!(
-            "there {} {}",
-            if kills == 1 { "was" } else { "were" },
-            show::counted(kills, "OOM kill")
-        ));
-    }
-    // Reaching a limit is normal, since the page cache fills it. Major page faults are not.
-    let hits = limit.and_then(|limit| limit.hits).unwrap_or(0);
-    let swaps = host.memory.swapped_in_bytes > Some(0) && tier.swapped_bytes > Some(0);
-    let faults = tier.major_faults? as f64 / host.seconds;
-    (faults >= 50.0 && (hits > 0 || swaps)).then(|| {
-        let source = if swaps { "swap" } else { "disk" };
-        format!(
-            "it read pages back from {source}, with {} major page faults per second",
-            show::number(faults)
-        )
-    })
 }

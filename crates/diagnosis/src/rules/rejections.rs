@@ -3,8 +3,8 @@
 use plimsoll_model::result::{ErrorKind, FindingId, Listener, LogErrorKind, Measurement};
 use plimsoll_model::show;
 
-use super::connections::pooling_advice;
 use crate::alarm::Alarm;
+use crate::products::{Product, pooling_advice};
 use crate::signals::load;
 use crate::signals::numbers::share;
 use crate::signals::observation::Observation;
@@ -61,8 +61,8 @@ fn logged_connection_limit(observed: &Observation) -> Option<Alarm> {
         .into_iter()
         .find_map(|kind| Logged::find(observed.server, kind))?;
     let advice = match logged.error.kind {
-        Connections => "Raise worker_connections. A proxied request uses two connections.",
-        ClientConnections => "Raise limit_conn, or exempt this client from it.",
+        Connections => "Raise worker_connections. A proxied request uses two connections.".to_owned(),
+        ClientConnections => "Raise limit_conn, or exempt this client from it.".to_owned(),
         _ => descriptor_advice(logged.writer),
     };
     Some(Alarm::note(FindingId::ServerConnectionLimit, format!("{logged}."), advice).about(logged.writer))
@@ -81,12 +81,12 @@ fn out_of_descriptors(observed: &Observation) -> Option<Alarm> {
     })
 }
 
-fn descriptor_advice(name: &str) -> &'static str {
-    match name {
-        "nginx" => "Raise worker_rlimit_nofile.",
-        "php-fpm" => "Raise rlimit_files.",
-        _ => "Raise its limit on open files (ulimit -n, or LimitNOFILE under systemd).",
-    }
+fn descriptor_advice(name: &str) -> String {
+    let setting = Product::named(name).descriptors;
+    format!(
+        "Raise {}.",
+        setting.unwrap_or("its limit on open files (ulimit -n, or LimitNOFILE under systemd)")
+    )
 }
 
 /// A connection limit from the client's side: throughout the run, some connections are served and others closed at once.
@@ -166,12 +166,7 @@ pub fn slow_connects(run: &Measurement, observed: &Observation) -> Option<Alarm>
 }
 
 fn overflow(name: &str, evidence: String) -> Alarm {
-    let setting = match name {
-        "nginx" => "backlog= in the listen directive",
-        "php-fpm" => "listen.backlog",
-        "apache" | "apache2" | "httpd" => "ListenBacklog",
-        _ => "the backlog passed to listen()",
-    };
+    let setting = Product::named(name).backlog.unwrap_or("the backlog passed to listen()");
     let advice = format!(
         "Raise {setting}, up to net.core.somaxconn. If the queue then only gets longer, {name} needs more worker \
          processes or CPU."

@@ -1,0 +1,116 @@
+//! A tier's connections to a backend are all in use, and requests wait inside it for one.
+
+use plimsoll_model::result::{FindingId, PlaceKind};
+
+use super::limit::Limit;
+use crate::accounting::{Call, Graph, mean_count};
+use crate::alarm::Alarm;
+use crate::products::{Kind, in_brackets};
+use crate::signals::observation::Observation;
+use crate::thresholds::{FULL, FULL_WITH_HANDOVER, ONE_AT_A_TIME, SIGNIFICANT};
+
+/// The connections from one node to a backend and its replicas.
+struct Pool {
+    to: Vec<usize>,
+    /// The most that were open at once.
+    size: f64,
+    open: f64,
+    busy: f64,
+    requests: f64,
+}
+
+impl Pool {
+    fn of(graph: &Graph, call: &Call) -> Self {
+        let to: Vec<usize> = graph.with_replicas(call.to).collect();
+        let calls = graph.calls_from(call.from).filter(|other| to.contains(&other.to));
+        let sum = |value: fn(&Call) -> f64| calls.clone().map(value).sum();
+        Self {
+            size: sum(|call| call.edge.open.max),
+            open: sum(|call| call.edge.open.mean),
+            busy: sum(|call| call.busy),
+            requests: sum(|call| call.requests),
+            to,
+        }
+    }
+
+    /// Without a limit, the number in use varies by more than its square root. It cannot show that for one or two.
+    fn is_pinned(&self) -> bool {
+        self.busy >= FULL * self.size && self.size - self.busy <= self.busy.sqrt() / 2.0 && self.size > 2.0
+    }
+}
+
+pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
+    let (graph, node) = (&observed.graph, &observed.graph.nodes[index]);
+    let waiting = node.inside.unknown;
+    if !node.is_counted || !node.is_queue(waiting) {
+        return None;
+    }
+    let full = graph.calls_from(index).filter_map(|call| {
+        let pool = Pool::of(graph, call);
+        Some((in_use(observed, call, &pool)?, pool))
+    });
+    // A request that holds a database connection while it calls a service fills both, but only one has a limit.
+    let rank = |pool: &Pool| (graph.nodes[pool.to[0]].product.is_store(), (pool.requests * 1e3) as u64);
+    let (in_use, pool) = full.max_by_key(|(_, pool)| rank(pool))?;
+    let backend = &graph.nodes[pool.to[0]];
+    // A service's client opens a second connection when it needs one, so only a lock keeps it to one.
+    if pool.size < ONE_AT_A_TIME && !backend.product.is_store() && node.product.kind != Kind::Proxy {
+        return None;
+    }
+    let evidence = format!(
+        "{} wait in {} for a connection to {}: {} of its {} {}.",
+        graph.of_all(waiting),
+        node.name,
+        backend.name,
+        mean_count(in_use.connections),
+        mean_count(pool.size),
+        if in_use.is_held { "were held, though mostly not for a query" } else { "were busy" },
+    );
+    let otherwise = match () {
+        _ if pool.size < ONE_AT_A_TIME => {
+            " If it is larger already, look for a lock that is held around the call."
+        }
+        _ if in_use.is_held => " Or return each connection sooner, and not after other work.",
+        _ if backend.tier.is_none() => " That helps only if the backend can take more, which was not seen.",
+        _ => "",
+    };
+    let advice = format!(
+        "Raise the size of the connection pool from {} to {}{}.{otherwise}",
+        node.name,
+        backend.name,
+        in_brackets(node.product.pool)
+    );
+    let alarm = Alarm::note(FindingId::ConnectionPool, evidence, advice).about(node.name);
+    let holders = graph.with_all_behind(pool.to);
+    Some(Limit::new(alarm, index, PlaceKind::ConnectionPool, waiting).held_by(in_use.connections, holders))
+}
+
+struct InUse {
+    connections: f64,
+    /// They are taken, but mostly await no response.
+    is_held: bool,
+}
+
+/// `None` unless the pool is full.
+fn in_use(observed: &Observation, call: &Call, pool: &Pool) -> Option<InUse> {
+    let (node, backend) = (&observed.graph.nodes[call.from], &observed.graph.nodes[call.to]);
+    // The requests inside may be in a timer, and not in a queue. A proxy has none.
+    let is_queue =
+        node.product.kind == Kind::Proxy || observed.queueing.is_seen() || node.parked_requests().is_some();
+    let is_busy = |connections: f64| observed.is_at_least(connections / pool.size, FULL_WITH_HANDOVER);
+    if pool.is_pinned() || (is_queue && is_busy(pool.busy)) {
+        return Some(InUse { connections: pool.busy, is_held: false });
+    }
+    if !is_queue || observed.cpu.saturated.is_some() || !is_busy(pool.open) || !backend.product.is_store() {
+        return None;
+    }
+    let sessions = backend.tier.and_then(|(_, tier)| tier.sessions.as_ref());
+    let in_transactions =
+        sessions.map(|sessions| sessions.idle_in_transaction + pool.busy).filter(|held| is_busy(*held));
+    // Otherwise only the number shows it: as many requests are served at once as there are connections.
+    let served = node.parked_requests().map(|parked| parked.served).or(observed.queueing.served_at_once());
+    let matches =
+        |served: &f64| (served - pool.size).abs() <= SIGNIFICANT * pool.size + 0.5 && pool.size >= 2.0;
+    let connections = in_transactions.or(served.filter(matches))?.min(pool.size);
+    Some(InUse { connections, is_held: true })
+}

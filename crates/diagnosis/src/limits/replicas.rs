@@ -1,0 +1,85 @@
+//! One replica is slower or more loaded than its peers.
+
+use plimsoll_model::result::{FindingId, PlaceKind};
+use plimsoll_model::show;
+
+use super::limit::Limit;
+use crate::accounting::{Graph, mean_count};
+use crate::alarm::Alarm;
+use crate::signals::observation::Observation;
+use crate::thresholds::{CLEARLY_MORE, MIN_WAITING, SIGNIFICANT};
+
+/// The kernel's clock, by which a wait is timed, has steps of up to this.
+const CLOCK_STEP_MS: f64 = 4.0;
+
+/// Whatever is full in such a replica is a consequence, so this finding takes its requests and goes before it.
+pub fn blame_the_odd_one(observed: &Observation, found: &mut Vec<Limit>) {
+    let graph = &observed.graph;
+    for group in (0..graph.nodes.len()).filter(|index| graph.nodes[*index].replica_group == Some(*index)) {
+        let Some((index, alarm)) = odd_one(graph, group, found) else { continue };
+        let own = found.iter().filter(|limit| limit.node() == Some(index));
+        let (waiting, place) = own.fold((graph.nodes[index].total(), None), |(most, place), limit| {
+            (most.max(limit.waiting), place.or(limit.place))
+        });
+        // Requests that wait for a connection to the group are held up by this one too.
+        let held_up =
+            |limit: &&Limit| limit.holders.as_ref().is_some_and(|holders| holders.nodes.contains(&index));
+        let waiting = found.iter().filter(held_up).map(|limit| limit.waiting).fold(waiting, f64::max);
+        let largest = graph.nodes[index].inside.places().into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+        let kind =
+            place.map(|(_, kind)| kind).or(largest.map(|(kind, _)| kind)).unwrap_or(PlaceKind::Unknown);
+        found.insert(0, Limit::new(alarm, index, kind, waiting));
+    }
+}
+
+fn odd_one(graph: &Graph, group: usize, found: &[Limit]) -> Option<(usize, Alarm)> {
+    let nodes = &graph.nodes;
+    let trips = |index: usize| graph.calls_to(index).filter_map(|call| call.round_trips).reduce(|a, b| a + b);
+    let waited = |index: usize| {
+        graph.calls_to(index).filter_map(|call| call.edge.waited_ms).fold(CLOCK_STEP_MS, f64::max)
+    };
+    let cores = |index: usize| nodes[index].tier.and_then(|(_, tier)| tier.cpu.cores).unwrap_or(0.0);
+    let odd = graph
+        .with_replicas(group)
+        .max_by(|a, b| (nodes[*a].total() * waited(*a)).total_cmp(&(nodes[*b].total() * waited(*b))))?;
+    let peers = graph.with_replicas(group).filter(|index| *index != odd);
+    let of_peers =
+        |value: &dyn Fn(usize) -> f64| peers.clone().map(value).sum::<f64>() / peers.clone().count() as f64;
+    let exceeds =
+        |value: &dyn Fn(usize) -> f64| value(odd) >= CLEARLY_MORE * of_peers(value) && value(odd) > 0.0;
+
+    // When equal replicas are all full, the queue gathers at one of them by chance. So their work is compared.
+    let works_more = exceeds(&|index| nodes[index].in_progress) || exceeds(&cores);
+    let gets_more = exceeds(&|index| trips(index).unwrap_or(0.0));
+    let gets_fewer =
+        trips(odd).is_some_and(|own| CLEARLY_MORE * own <= of_peers(&|index| trips(index).unwrap_or(0.0)));
+    let is_full = found.iter().any(|limit| limit.node() == Some(odd));
+    let is_slower = !gets_more && (works_more || (gets_fewer && exceeds(&waited)));
+    let all: f64 = graph.with_replicas(group).map(|index| nodes[index].total()).sum();
+    if nodes[odd].total() < MIN_WAITING.max(SIGNIFICANT * all) || !(is_slower || (gets_more && is_full)) {
+        return None;
+    }
+
+    let name = nodes[odd].name;
+    let address =
+        graph.calls_to(odd).next().map(|call| call.edge.address.as_str()).filter(|address| *address != name);
+    let at = address.map(|address| format!(" at {address}")).unwrap_or_default();
+    let all_trips: f64 = graph.with_replicas(group).filter_map(trips).sum();
+    let its_calls = trips(odd).map(|own| format!(" It got {} of the calls.", show::percent(own / all_trips)));
+    let evidence = format!(
+        "{} are in the replica {name}{at}, and {} in each of its {}.{}",
+        graph.of_all(nodes[odd].total()),
+        mean_count(of_peers(&|index| nodes[index].total())),
+        show::counted(peers.clone().count() as u64, "peer"),
+        its_calls.filter(|_| all_trips > 0.0).unwrap_or_default(),
+    );
+    let advice = match is_slower {
+        true => {
+            format!("Take the slow replica {name}{at} out of the load balancer, and find what sets it apart.")
+        }
+        false => format!(
+            "Balance the load evenly over the replicas: check the weights and any affinity to {name}{at}."
+        ),
+    };
+    Some((odd, Alarm::note(FindingId::UnevenBackends, evidence, advice).about(name)))
+}
