@@ -18,7 +18,7 @@ remove_local_paths() {
     local text path
     text=$(<"$1")
     while read -r path; do
-        [[ $path != / ]] || continue
+        [[ $path == /?* ]] || continue
         text=${text//"$path/"//}
         text=${text//"\"$path\""/'"/"'}
     done < <(printf '%s\n' "$saved" "${PLIMSOLL%/*}" "$here" && cut -d : -f 3- /proc/self/cgroup)
