@@ -6,7 +6,7 @@ use plimsoll_model::result::{BlindSpot, BlindSpotKind, Host};
 use plimsoll_model::show::printable;
 
 use crate::machine::MachineKind;
-use crate::topology::{MAX_PROGRAMS, Topology};
+use crate::topology::{MAX_PROGRAMS, Program, Topology};
 
 /// How to get the permission to inspect the server's processes.
 fn permission_remedy(topology: &Topology) -> &'static str {
@@ -45,7 +45,11 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
             true => ("has ended, or is outside this container", "name it with --watch NAME".to_owned()),
             false => ("this user cannot inspect", name_it.clone()),
         };
-        add(kind, format!("{what} on {} belongs to a process that {why}", listener.address), remedy);
+        let reason = format!(
+            "{what} on {} belongs to a process that {why}, so what limits it is not known",
+            listener.address
+        );
+        add(kind, reason, remedy);
     }
     if let (Some(_), None, Some(target)) =
         (topology.target.namespace, &topology.target.listener, topology.target.addresses.first())
@@ -59,10 +63,23 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
     }
     for program in topology.programs.iter().filter(|program| program.hidden) {
         let reason = format!(
-            "the open files of {} cannot be read by this user, which hides its backends, logs and memory",
+            "the open files of {} cannot be read by this user, which hides its backends, logs and memory, so a lock, \
+             a connection pool or a slow backend cannot be found in it",
             program.name
         );
         add(BlindSpotKind::Descriptors, reason, as_root.to_owned());
+    }
+    for program in topology.programs.iter().filter(|program| hides_system_calls(topology, program)) {
+        let reason = format!(
+            "the system calls of {} cannot be read by this user, so a lock in it is found only by the timing of the \
+             responses",
+            program.name
+        );
+        let remedy = match topology.machine.kind() {
+            MachineKind::Pod => as_root,
+            _ => "run as root, or set kernel.yama.ptrace_scope to 0",
+        };
+        add(BlindSpotKind::Threads, reason, remedy.to_owned());
     }
     for program in &topology.programs {
         if let Some(what) = program.hidden_limits {
@@ -81,13 +98,25 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
             (true, true) => "log in as root",
             (false, _) => "install iproute2 there; for a container, log in as root",
         };
-        add(
-            BlindSpotKind::Queues,
-            "the limits of listen queues, and connections over Unix sockets, cannot be read".to_owned(),
-            remedy.to_owned(),
-        );
+        let reason = "the limits of listen queues, and connections over Unix sockets, cannot be read";
+        add(BlindSpotKind::Queues, reason.to_owned(), remedy.to_owned());
+        let reason = "which connections await a response cannot be read, so the latency is not divided among the tiers, \
+                      and a connection pool or a slow backend cannot be found";
+        add(BlindSpotKind::Connections, reason.to_owned(), remedy.to_owned());
     }
     all
+}
+
+/// Reading a system call needs the right to attach to the process, which Yama may deny even to its own user.
+fn hides_system_calls(topology: &Topology, program: &Program) -> bool {
+    let Some(root) = program.roots.iter().find(|root| topology.processes.is_alive(**root)) else {
+        return false;
+    };
+    let [call, name] = ["syscall", "comm"].map(|file| format!("/proc/{}/{file}", root.pid));
+    let is_refused = |[call, name]: [String; 2]| call.is_empty() && !name.is_empty();
+    topology.machine.is_local()
+        && !program.hidden
+        && topology.machine.fs().read_each([call, name]).is_ok_and(is_refused)
 }
 
 /// Whether some of the stack's work on this machine cannot be distinguished from that of other processes.

@@ -1,6 +1,6 @@
 //! Builds the graph, and follows the requests down it from the front.
 
-use plimsoll_model::result::{Edge, Host, Role, ServerSide, Tier};
+use plimsoll_model::result::{BlindSpotKind, Edge, Host, Role, ServerSide, Tier};
 
 use super::counts::{self, Counts};
 use super::graph::{Call, Graph, Inside, Node};
@@ -52,7 +52,7 @@ fn distribute(graph: &mut Graph, index: usize, sent: f64, counts: &[Counts]) {
     let (node, inside) = (&mut graph.nodes[index], (in_progress - all_busy).max(0.0));
     (node.unaccepted, node.unread, node.in_progress) =
         (own.unaccepted * scale, own.unread * scale, in_progress);
-    node.is_counted = own.in_progress.is_some();
+    node.is_counted &= own.in_progress.is_some();
     node.inside = match node.tier {
         Some((host, tier)) => counts::inside(host, tier, inside),
         None => Inside { unknown: inside, ..Inside::default() },
@@ -130,7 +130,7 @@ fn shape(server: ServerSide<'_>, per_second: Option<f64>) -> Graph<'_> {
 
     let mut graph = Graph { per_second, ..Graph::default() };
     for (from, target) in order.iter().enumerate() {
-        graph.nodes.push(node(*target, from < connected));
+        graph.nodes.push(node(server, *target, from < connected));
         for (edge, callee) in target.edges(server) {
             // A call to itself, or back to a caller, is left out. Its requests count as inside.
             let Some(to) = order.iter().position(|other| *other == callee).filter(|to| *to > from) else {
@@ -145,7 +145,12 @@ fn shape(server: ServerSide<'_>, per_second: Option<f64>) -> Graph<'_> {
     graph
 }
 
-fn node(target: Target<'_>, is_connected: bool) -> Node<'_> {
+fn hides_backends(server: ServerSide, host: &Host) -> bool {
+    let mut unseen = server.stack.into_iter().flat_map(|stack| &stack.unseen);
+    unseen.any(|spot| spot.kind == BlindSpotKind::Descriptors && spot.host.as_ref() == Some(&host.name))
+}
+
+fn node<'a>(server: ServerSide, target: Target<'a>, is_connected: bool) -> Node<'a> {
     let (name, product, threads) = match target {
         Target::Tier(_, tier) => (tier.name.as_str(), Product::of(tier), Threads::of(tier)),
         Target::Address(address) => (address, &products::UNKNOWN, Threads::default()),
@@ -156,7 +161,9 @@ fn node(target: Target<'_>, is_connected: bool) -> Node<'_> {
         product,
         threads,
         is_connected,
-        is_counted: false,
+        is_counted: target
+            .tier()
+            .is_some_and(|(host, tier)| !tier.edges.is_empty() || !hides_backends(server, host)),
         replica_group: None,
         unaccepted: 0.0,
         unread: 0.0,

@@ -1,7 +1,7 @@
 //! What a tier's own sockets and threads say of the requests in it, before that is set against its callers' counts.
 
 use plimsoll_model::result::ThreadState::{Child, Disk, Polling, Sleeping, Socket};
-use plimsoll_model::result::{AcceptedBasis, Edge, Host, Tier};
+use plimsoll_model::result::{AcceptedBasis, Edge, Host, Listener, Tier};
 
 use super::graph::Inside;
 use super::threads::Threads;
@@ -20,6 +20,7 @@ impl Counts {
     pub fn of(tier: &Tier, is_called_by_a_proxy: bool) -> Self {
         let in_progress = tier.inbound.as_ref().and_then(|inbound| match inbound.in_progress {
             Some(counted) => Some(counted.mean),
+            None if !tier.listeners.iter().any(Listener::is_unix) => None,
             None => estimate_in_progress(tier, inbound.open.mean - inbound.unread.mean, is_called_by_a_proxy),
         });
         Self {
