@@ -35,8 +35,18 @@ pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
         None => String::new(),
     };
     let evidence = format!("{} wait for a worker of {}{taken}.", graph.of_all(waiting), node.name);
-    let alarm =
-        Alarm::note(FindingId::WorkerPool, evidence, advice(node.name, node.product)).about(node.name);
+    let unseen = graph
+        .calls_from(index)
+        .find(|call| graph.nodes[call.to].tier.is_none() && call.requests >= MOST * workers);
+    let caveat = match unseen {
+        _ if !node.is_counted => {
+            " What they wait for was not seen: if it is a lock or a full backend, more will not help."
+        }
+        Some(_) => " That helps only if the backend can take more, which was not seen.",
+        None => "",
+    };
+    let alarm = Alarm::note(FindingId::WorkerPool, evidence, advice(node.name, node.product) + caveat)
+        .about(node.name);
     let holders = graph.with_all_behind(vec![index]);
     Some(Limit::new(alarm, index, PlaceKind::Queue, waiting).held_by(workers, holders))
 }
