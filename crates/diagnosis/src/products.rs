@@ -126,7 +126,7 @@ const PRODUCTS: &[Product] = &[
     Product {
         names: &["postgres", "postmaster"],
         kind: Kind::Database,
-        connection_ms: 15.0,
+        connection_ms: 20.0,
         slow_statement_ms: 1.0,
         statement_log: Some("pg_stat_statements"),
         ..UNKNOWN

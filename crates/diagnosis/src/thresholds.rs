@@ -33,3 +33,6 @@ pub const LONG_TASK_MS: f64 = 20.0;
 /// The next limit is predicted only from a resource that is this busy. Below that, the cost of waking up is much of
 /// its CPU, and that cost falls as the load rises.
 pub const MIN_TO_PREDICT: f64 = 0.15;
+/// A request takes this much less CPU on a full core than on an idle one, which sleeps and loses its caches between
+/// requests. It is the mean over the development cases of the verdict suite.
+pub const SAVED_AT_FULL_LOAD: f64 = 0.25;

@@ -8,8 +8,14 @@ use super::replicas;
 use super::threads::Threads;
 use crate::products::{self, Kind, Product};
 
-/// `in_flight` is the load generator's count. Without it, the front's own is used.
-pub fn build(server: ServerSide<'_>, in_flight: Option<f64>, per_second: Option<f64>) -> Graph<'_> {
+/// `in_flight` is the load generator's count. Without it, the front's own is used. `is_mixed` says that the requests
+/// are of several kinds.
+pub fn build(
+    server: ServerSide<'_>,
+    in_flight: Option<f64>,
+    per_second: Option<f64>,
+    is_mixed: bool,
+) -> Graph<'_> {
     let mut graph = shape(server, per_second);
     let counts: Vec<Counts> = (0..graph.nodes.len()).map(|index| own_counts(&graph, index)).collect();
     let is_front =
@@ -31,13 +37,17 @@ pub fn build(server: ServerSide<'_>, in_flight: Option<f64>, per_second: Option<
         };
         distribute(&mut graph, index, sent, &counts);
     }
-    replicas::group(&mut graph);
+    replicas::group(&mut graph, is_mixed);
     graph
 }
 
 /// Divides the requests that were `sent` to a node among its queues, its calls and its inside.
 fn distribute(graph: &mut Graph, index: usize, sent: f64, counts: &[Counts]) {
-    let own = counts[index];
+    let mut own = counts[index];
+    // Connections that a full listen queue has dropped wait for it too, in their clients.
+    if let Some(total) = own.total().filter(|_| own.overflows) {
+        own.unaccepted += (sent - total).max(0.0);
+    }
     // It may have other clients. If it has fewer requests than were sent, the rest are on their way.
     let seen = own.total().unwrap_or(own.unaccepted + own.unread);
     let scale = if seen > sent { sent / seen } else { 1.0 };

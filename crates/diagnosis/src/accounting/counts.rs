@@ -12,6 +12,8 @@ use crate::thresholds::{FULL, MOST};
 pub struct Counts {
     pub unaccepted: f64,
     pub unread: f64,
+    /// Whether a listen queue was mostly full.
+    pub overflows: bool,
     /// `None` if its connections were not seen.
     pub in_progress: Option<f64>,
 }
@@ -26,6 +28,7 @@ impl Counts {
         Self {
             unaccepted: tier.listeners.iter().map(|listener| listener.queue.mean).sum(),
             unread: tier.inbound.as_ref().map_or(0.0, |inbound| inbound.unread.mean),
+            overflows: tier.listeners.iter().any(|listener| listener.full_share >= Some(MOST)),
             in_progress,
         }
     }

@@ -4,8 +4,8 @@ use plimsoll_model::result::{Edge, Host, PlaceKind, ThreadState, Tier};
 use plimsoll_model::show;
 
 use super::threads::Threads;
-use crate::products::Product;
-use crate::thresholds::{MIN_WAITING, MOST, SIGNIFICANT, SPARE};
+use crate::products::{Kind, Product};
+use crate::thresholds::{CLEARLY_MORE, MIN_WAITING, MOST, SIGNIFICANT, SPARE};
 
 #[derive(Debug, Default)]
 pub struct Graph<'a> {
@@ -94,6 +94,22 @@ impl Node<'_> {
     /// The same with those in its backends.
     pub fn total(&self) -> f64 {
         self.queued() + self.in_progress
+    }
+
+    /// Whether the first thread of each process runs the application's code for many connections at once.
+    pub fn is_event_loop(&self) -> bool {
+        let holds_many = self
+            .tier
+            .and_then(|(_, tier)| tier.inbound.as_ref())
+            .is_some_and(|inbound| inbound.open.mean >= CLEARLY_MORE * self.processes());
+        let runs_on_main = self.threads.main().cores() > SPARE * self.threads.cores();
+        self.product.kind == Kind::EventLoop
+            || (self.product.kind == Kind::Other && holds_many && runs_on_main)
+    }
+
+    /// Its processes, without a master that only manages the others.
+    pub fn processes(&self) -> f64 {
+        self.tier.and_then(|(_, tier)| tier.workers).map_or(1.0, |workers| workers.mean.max(1.0))
     }
 
     pub fn cpu_ms_per_request(&self) -> Option<f64> {

@@ -119,7 +119,7 @@ pub fn chatty_without_a_limit(observed: &Observation) -> Option<Limit> {
 
 fn long_task(node: &Node) -> Option<Cause> {
     let ms = node.cpu_ms_per_request()? * node.threads.main().cores() / node.threads.cores();
-    (node.product.kind == Kind::EventLoop && ms >= LONG_TASK_MS).then(|| {
+    (node.is_event_loop() && ms >= LONG_TASK_MS).then(|| {
         let evidence = format!(
             "The event loop of {} ran for {} per request, and serves no other request meanwhile.",
             node.name,

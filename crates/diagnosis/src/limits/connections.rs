@@ -4,6 +4,7 @@ use plimsoll_model::result::{FindingId, Measurement, Role, Tier};
 use plimsoll_model::show;
 
 use super::limit::{Cause, Limit};
+use crate::accounting::Node;
 use crate::alarm::Alarm;
 use crate::products::{self, Kind, pooling_advice};
 use crate::signals::cpu::of_a_core;
@@ -14,6 +15,7 @@ use crate::thresholds::{FULL_WITH_HANDOVER, MOST};
 
 /// What a proxy adds to the cost of a connection. It does little else than open one.
 const PROXY_CONNECTION_MS: f64 = 0.15;
+const TLS_CONNECTION_MS: f64 = 2.0;
 
 /// The front tier, if it has run out of CPU. A new connection costs both ends about the same, so a front that is nearly
 /// as busy as a saturated load generator counts too.
@@ -94,17 +96,21 @@ pub fn upstream(observed: &Observation, limit: &Limit) -> Option<Cause> {
     let to_backends = graph.calls.iter().filter(|call| limit.is_used_by(graph, call)).filter_map(|call| {
         // Connecting over a Unix socket costs almost nothing, unless the backend then starts a session.
         let is_free = call.edge.is_unix() && graph.nodes[call.to].product.kind != Kind::Database;
-        Some((call.from, call.to, call.new_connections.filter(|_| !is_free)?))
+        Some((
+            call.from,
+            call.to,
+            call.new_connections.filter(|_| !is_free)?,
+            call.edge.round_trips_per_connection,
+        ))
     });
     let to_itself = limit.node().filter(|_| limit.is_cpu()).and_then(|node| {
-        Some((node, node, graph.nodes[node].tier?.1.accepted_from_itself.as_ref()?.per_request?))
+        Some((node, node, graph.nodes[node].tier?.1.accepted_from_itself.as_ref()?.per_request?, None))
     });
-    let cause = |(from, to, per_request): (usize, usize, f64)| {
+    let cause = |(from, to, per_request, round_trips): (usize, usize, f64, Option<f64>)| {
         let (caller, backend) = (&graph.nodes[from], &graph.nodes[to]);
         let cost_ms =
             caller.cpu_ms_per_request()? + backend.cpu_ms_per_request().filter(|_| to != from).unwrap_or(0.0);
-        let each_ms = backend.product.connection_ms
-            + if caller.product.kind == Kind::Proxy { PROXY_CONNECTION_MS } else { 0.0 };
+        let each_ms = connection_ms(caller, backend, round_trips);
         // If the requests' time is not CPU, cheaper connections would not shorten it.
         let on_cpu = limit
             .holders
@@ -123,4 +129,17 @@ pub fn upstream(observed: &Observation, limit: &Limit) -> Option<Cause> {
             .then(|| (alarm.about(caller.name), (per_request * each_ms / cost_ms).min(on_cpu)))
     };
     to_backends.chain(to_itself).filter_map(cause).max_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+/// What one connection costs both its ends, given the round trips that are made on it.
+fn connection_ms(caller: &Node, backend: &Node, round_trips: Option<f64>) -> f64 {
+    let usual = backend.product.connection_ms;
+    match backend.product.kind {
+        // A database that costs no more than a connection does little else, and its client does about as much.
+        Kind::Database => 2.0 * backend.cpu_ms_per_request().filter(|ms| *ms <= 2.0 * usual).unwrap_or(usual),
+        // An HTTP request is one round trip, so more are those of a handshake.
+        Kind::Other | Kind::EventLoop | Kind::Proxy if round_trips >= Some(2.0) => TLS_CONNECTION_MS,
+        _ if caller.product.kind == Kind::Proxy => usual + PROXY_CONNECTION_MS,
+        _ => usual,
+    }
 }

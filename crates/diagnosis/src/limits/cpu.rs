@@ -4,7 +4,7 @@ use plimsoll_model::result::{FindingId, PlaceKind, Tier};
 use plimsoll_model::show;
 
 use super::limit::Limit;
-use crate::accounting::Threads;
+use crate::accounting::{Node, Threads};
 use crate::alarm::Alarm;
 use crate::products::{COLLECTOR_THREADS, Kind, Product, in_brackets};
 use crate::signals::cpu::{Saturation, TierUsage, of_a_core};
@@ -15,15 +15,21 @@ use crate::thresholds::{ONE_AT_A_TIME, SIGNIFICANT};
 /// `found` are the other limits, whose requests do not wait for a core.
 pub fn find(observed: &Observation, found: &[Limit]) -> Vec<Limit> {
     let graph = &observed.graph;
+    let collector = garbage_collection(observed);
+    // Where requests queue and nothing else is full, CPU that is nearly full is the reason.
+    let is_unexplained = found.is_empty() && observed.queueing.is_seen();
+    let usage = observed.cpu.saturated.or_else(|| observed.cpu.nearly_saturated().filter(|_| is_unexplained));
+    // A collector that stops the program makes its threads seem to run one at a time.
+    let usage = usage.filter(|(_, saturation)| collector.is_none() || *saturation == Saturation::AllCores);
     // A throttled thread looks as if it waited for a core.
-    let full = quota(observed).or_else(|| saturated(observed));
+    let full = quota(observed).or_else(|| saturated(observed, usage?));
     let limit = |(tier, alarm): (&Tier, Alarm)| {
         let index = graph.node_of(tier)?;
         let elsewhere = found.iter().filter(|limit| limit.node() == Some(index)).map(|limit| limit.waiting);
         let waiting = (graph.nodes[index].own() - elsewhere.sum::<f64>()).max(graph.nodes[index].inside.cpu);
         Some(Limit::new(alarm, index, PlaceKind::Cpu, waiting))
     };
-    garbage_collection(observed).into_iter().chain(full).filter_map(limit).collect()
+    collector.into_iter().chain(full).filter_map(limit).collect()
 }
 
 /// A cgroup throttled a tier in a significant share of its scheduling periods.
@@ -68,8 +74,10 @@ fn garbage_collection<'a>(observed: &Observation<'a>) -> Option<(&'a Tier, Alarm
 }
 
 /// A tier has run out of CPU: all its cores are busy, or it can use only one.
-fn saturated<'a>(observed: &Observation<'a>) -> Option<(&'a Tier, Alarm)> {
-    let (usage, saturation) = observed.cpu.saturated?;
+fn saturated<'a>(
+    observed: &Observation,
+    (usage, saturation): (TierUsage<'a>, Saturation),
+) -> Option<(&'a Tier, Alarm)> {
     let has_several_workers = usage.tier.workers.is_some_and(|workers| workers.mean >= ONE_AT_A_TIME);
     let alarm = match saturation {
         Saturation::AllCores => all_cores(&usage),
@@ -116,10 +124,13 @@ fn one_core(
     let product = Product::of(usage.tier);
     // A tier that may run only one thread leaves requests unread. One that has a lock reads them, and they wait inside.
     let node = observed.graph.node_of(usage.tier).map(|index| &observed.graph.nodes[index]);
-    let waits_inside = node.is_some_and(|node| node.is_counted && node.inside.unknown > node.queued());
-    let is_lock =
-        waits_inside && !product.has_interpreter_lock && !product.is_event_driven() && !product.is_store();
-    if is_lock && saturation == Saturation::Serialized {
+    let takes_turns = |node: &Node| {
+        node.is_counted
+            && node.inside.unknown > node.queued()
+            && !node.is_event_loop()
+            && node.threads.pool().active() > 2.0
+    };
+    if node.is_some_and(takes_turns) && product.kind == Kind::Other && !product.has_interpreter_lock {
         let advice = format!(
             "Do less work under the lock in {name}, or use one lock for each key: its threads run one at a time."
         );

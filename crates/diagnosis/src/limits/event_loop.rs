@@ -9,7 +9,7 @@ use crate::accounting::{Node, Threads};
 use crate::alarm::Alarm;
 use crate::products::{EVENT_LOOP_THREADS, Kind};
 use crate::signals::observation::Observation;
-use crate::thresholds::{FULL_WITH_HANDOVER, MIN_WAITING, MOST, SIGNIFICANT, SPARE};
+use crate::thresholds::{FULL_WITH_HANDOVER, MIN_WAITING, MOST, SIGNIFICANT};
 
 const BLOCKING: &[(&[ThreadState], &str)] = &[
     (&[Sleeping, ParkedWithTimeout], "a sleep or a timed wait"),
@@ -54,11 +54,11 @@ fn event_loops<'a>(node: &Node<'a>) -> Option<Threads<'a>> {
     if named.active() > 0.0 {
         return Some(named);
     }
-    // If other threads poll or hold the requests, the first thread is not the loop, and may wait for anything.
-    let are_others_serving = others.count(&[Polling, Accepting]) >= MOST
-        || node.threads.pool().active() >= SPARE * node.in_progress.max(2.0)
-            && node.threads.pool().wakeups_per_second() > node.threads.main().wakeups_per_second();
-    (node.product.kind != Kind::Database && !are_others_serving).then(|| node.threads.main())
+    // If other threads do most of the work, the first thread is not the loop, and may wait for anything.
+    let main = node.threads.main();
+    let is_the_loop =
+        node.product.is_event_driven() || main.wakeups_per_second() >= others.wakeups_per_second();
+    (node.product.kind != Kind::Database && is_the_loop).then_some(main)
 }
 
 /// A call that blocks in a loop of its own, as Node's `execSync` does, looks like polling.

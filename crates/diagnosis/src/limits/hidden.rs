@@ -30,7 +30,7 @@ struct Queue {
 /// `found` are the limits that were seen directly. A node that has one for the requests inside it needs no other.
 pub fn find(run: Option<&Measurement>, observed: &Observation, found: &[Limit]) -> Option<Limit> {
     // Waiting for a core looks the same from outside.
-    if observed.cpu.is_saturated_by_requests() || !observed.generator.has_headroom() {
+    if observed.cpu.nearly_saturated().is_some() || !observed.generator.has_headroom() {
         return None;
     }
     let nodes = &observed.graph.nodes;
@@ -41,18 +41,23 @@ pub fn find(run: Option<&Measurement>, observed: &Observation, found: &[Limit]) 
         };
         found.iter().any(|limit| limit.node() == Some(index) && explains(limit))
     };
+    // Requests that take turns may poll for their lock, and sleep in between.
+    let waiting =
+        |node: &Node| node.inside.unknown + observed.queueing.gap_ms.map_or(0.0, |_| node.inside.sleep);
     let out_of_sight: f64 = nodes.iter().filter(|node| !node.is_connected).map(Node::own).sum();
     let gathers = |node: &Node| {
         node.is_connected
             && (node.is_counted || node.tier.is_none())
-            && node.is_queue(node.inside.unknown - out_of_sight)
+            && node.is_queue(waiting(node) - out_of_sight)
     };
     let candidates = nodes.iter().enumerate().filter(|(index, node)| gathers(node) && !is_explained(*index));
-    let (index, node) = candidates.max_by(|(_, a), (_, b)| a.inside.unknown.total_cmp(&b.inside.unknown))?;
+    let (index, node) = candidates.max_by(|(_, a), (_, b)| waiting(a).total_cmp(&waiting(b)))?;
     let queue = by_threads(observed, node).or_else(|| by_timing(observed, index))?;
-    let (alarm, kind) =
-        run.and_then(|run| rate_limit(run, observed, node)).or_else(|| explain(observed, node, &queue))?;
-    let waiting = observed.graph.with_replicas(index).map(|replica| nodes[replica].inside.unknown).sum();
+    let waiting = observed.graph.with_replicas(index).map(|replica| waiting(&nodes[replica])).sum();
+    let seen = format!("{} wait inside {}", observed.graph.of_all(waiting), node.name);
+    let (alarm, kind) = run
+        .and_then(|run| rate_limit(run, observed, node, &seen))
+        .or_else(|| explain(node, &queue, &seen))?;
     Some(Limit::new(alarm.about(node.name), index, kind, waiting))
 }
 
@@ -90,17 +95,13 @@ fn by_timing(observed: &Observation, index: usize) -> Option<Queue> {
     Some(Queue { served, evidence: queueing.standing?.to_string() })
 }
 
-fn explain(
-    observed: &Observation,
-    node: &Node,
-    Queue { served, evidence }: &Queue,
-) -> Option<(Alarm, PlaceKind)> {
-    let (name, waiting) = (node.name, observed.graph.of_all(node.inside.unknown));
+fn explain(node: &Node, Queue { served, evidence }: &Queue, seen: &str) -> Option<(Alarm, PlaceKind)> {
+    let name = node.name;
     let at_once = match *served < ONE_AT_A_TIME {
         true => "one request".to_owned(),
         false => format!("about {} requests", served.round()),
     };
-    let evidence = format!("{waiting} wait inside {name}, which serves {at_once} at a time: {evidence}.");
+    let evidence = format!("{seen}, which serves {at_once} at a time: {evidence}.");
     let shows_its_locks = node.tier.is_some_and(|(_, tier)| tier.sessions.is_some());
     let (id, kind, advice) = match node.product.kind {
         _ if node.tier.is_none() => (
@@ -122,7 +123,8 @@ fn explain(
             ),
         ),
         Kind::Proxy => return None,
-        _ if *served < ONE_AT_A_TIME => (
+        // Each process has a lock of its own.
+        _ if *served < ONE_AT_A_TIME * node.processes() => (
             FindingId::LockContention,
             PlaceKind::Lock,
             format!(
@@ -144,16 +146,19 @@ fn explain(
 }
 
 /// A rate limiter that delays requests: the throughput is constant, and too low to keep even one worker busy.
-fn rate_limit(run: &Measurement, observed: &Observation, node: &Node) -> Option<(Alarm, PlaceKind)> {
+fn rate_limit(
+    run: &Measurement,
+    observed: &Observation,
+    node: &Node,
+    seen: &str,
+) -> Option<(Alarm, PlaceKind)> {
     let (min, max) = load::rate_range(run, |second| second.ok)?;
     let is_idle = observed.queueing.served_at_once().is_some_and(|served| served < SERVED_UNDER_A_RATE_LIMIT);
     let is_constant = max - min <= (0.005 * max).max(1.0);
     (is_constant && (is_idle || node.product.kind == Kind::Proxy)).then(|| {
         let evidence = format!(
-            "{} wait inside {}, which was idle, and the throughput stayed at exactly {} req/s.",
-            observed.graph.of_all(node.inside.unknown),
-            node.name,
-            show::number(max)
+            "{seen}, which was idle, and the throughput stayed at exactly {} req/s.",
+show::number(max)
         );
         let advice = "Look for a rate limiter that delays requests (limit_req in nginx), and raise its rate or exempt \
                       this client.";

@@ -100,13 +100,16 @@ fn pass_on_queues(observed: &Observation, found: &mut Vec<Limit>) {
         };
         let Some(holders) = &found[index].holders else { continue };
         let held_up_by = |limit: &Limit| {
-            let node = limit.node().filter(|node| holders.nodes.contains(node) && depth(limit) != at)?;
-            let in_the_same_node = Some(node) == found[index].node();
+            let node = limit.node().filter(|_| depth(limit) != at)?;
+            let (is_behind, is_beside) = (holders.nodes.contains(&node), Some(node) == found[index].node());
             Some(match limit.is_cpu() {
                 // Cores that are full leave a larger pool nothing to gain.
-                true if observed.cpu.is_saturated_by_requests() => holders.requests,
+                true if (is_behind || is_beside) && observed.cpu.is_saturated_by_requests() => {
+                    holders.requests
+                }
+                _ if !is_behind => return None,
                 true => holders.nodes.iter().map(|node| nodes[*node].inside.cpu).sum(),
-                false if in_the_same_node => nodes[node].in_progress,
+                false if is_beside => nodes[node].in_progress,
                 false => observed.graph.with_replicas(node).map(|node| nodes[node].total()).sum(),
             })
         };

@@ -1,16 +1,16 @@
 //! What would limit the rate if the bottleneck were removed.
 //!
-//! By the utilization law, a resource that is busy for a share U of the time at a throughput X is full at X / U.
+//! By the utilization law, a resource that is busy for a share U of the time at a throughput X is full at X / U,
+//! or a little above that, because a request takes less CPU on a core that is busy.
 
 use plimsoll_model::result::{FindingId, NextLimit, PlaceKind};
 use plimsoll_model::show;
 
 use super::limit::Limit;
-use crate::accounting::Threads;
-use crate::products::{COMPILER_THREADS, Product};
-use crate::signals::cpu::TierUsage;
+use crate::products::Product;
+use crate::signals::cpu::{TierUsage, overlap};
 use crate::signals::observation::Observation;
-use crate::thresholds::{FULL, MIN_TO_PREDICT};
+use crate::thresholds::{FULL, MIN_TO_PREDICT, SAVED_AT_FULL_LOAD};
 
 pub fn after(observed: &Observation, limit: &Limit) -> Option<NextLimit> {
     // With these, what is removed is a part of the work, or the load generator's own limit.
@@ -26,7 +26,8 @@ pub fn after(observed: &Observation, limit: &Limit) -> Option<NextLimit> {
     let of_tiers = observed.cpu.tiers.iter().flat_map(|usage| {
         let is_the_limit =
             limit.place == observed.graph.node_of(usage.tier).map(|node| (node, PlaceKind::Cpu));
-        let others = utilizations(usage).filter(move |(_, id)| !(is_the_limit && *id == limit.id()));
+        let others =
+            utilizations(observed, usage).filter(move |(_, id)| !(is_the_limit && *id == limit.id()));
         others.map(|(utilization, id)| (utilization, id, usage.tier.name.as_str()))
     });
     // Tiers that share cores give the same value. The busiest of them comes first, and is the one that is kept.
@@ -37,16 +38,19 @@ pub fn after(observed: &Observation, limit: &Limit) -> Option<NextLimit> {
     (MIN_TO_PREDICT..FULL).contains(&utilization).then(|| NextLimit {
         id,
         subject: show::printable(subject),
-        per_second: (per_second / utilization).round(),
+        per_second: (per_second / utilization / (1.0 - SAVED_AT_FULL_LOAD * (1.0 - utilization))).round(),
     })
 }
 
 /// Each limit that a tier's CPU can run into, and how much of it is used.
-fn utilizations(usage: &TierUsage) -> impl Iterator<Item = (f64, FindingId)> {
+fn utilizations(observed: &Observation, usage: &TierUsage) -> impl Iterator<Item = (f64, FindingId)> + use<> {
     let TierUsage { tier, cores, .. } = *usage;
-    // Compiling ends, and does not grow with the load.
-    let compiling = Threads::of(tier).named(COMPILER_THREADS).cores();
-    let (used, product) = (usage.used - compiling, Product::of(tier));
+    let (used, product) = (usage.used - usage.compiling(), Product::of(tier));
+    let on_its_cores = |other: &&TierUsage| {
+        std::ptr::eq(other.host, usage.host)
+            && overlap(&other.tier.cpu.allowed_cores, &tier.cpu.allowed_cores)
+    };
+    let compiling: f64 = observed.cpu.tiers.iter().filter(on_its_cores).map(TierUsage::compiling).sum();
     let all_cores = (cores.tiers - compiling + cores.generator) / (cores.count - cores.steal);
     let processes = tier.workers.map_or(1.0, |workers| workers.mean.max(1.0));
     let one_core = match () {

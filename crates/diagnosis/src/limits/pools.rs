@@ -1,9 +1,9 @@
 //! A tier's connections to a backend are all in use, and requests wait inside it for one.
 
-use plimsoll_model::result::{FindingId, PlaceKind};
+use plimsoll_model::result::{FindingId, PlaceKind, ThreadState};
 
 use super::limit::Limit;
-use crate::accounting::{Call, Graph, mean_count};
+use crate::accounting::{Call, Graph, Node, mean_count};
 use crate::alarm::Alarm;
 use crate::products::{Kind, in_brackets};
 use crate::signals::observation::Observation;
@@ -12,7 +12,7 @@ use crate::thresholds::{FULL, FULL_WITH_HANDOVER, ONE_AT_A_TIME, SIGNIFICANT};
 /// The connections from one node to a backend and its replicas.
 struct Pool {
     to: Vec<usize>,
-    /// The most that were open at once.
+    /// The most that were open at once. A proxy limits those in use, and keeps idle ones beside them.
     size: f64,
     open: f64,
     busy: f64,
@@ -25,7 +25,10 @@ impl Pool {
         let calls = graph.calls_from(call.from).filter(|other| to.contains(&other.to));
         let sum = |value: fn(&Call) -> f64| calls.clone().map(value).sum();
         Self {
-            size: sum(|call| call.edge.open.max),
+            size: match graph.nodes[call.from].product.kind {
+                Kind::Proxy => sum(|call| call.edge.awaiting.unwrap_or(call.edge.open).max),
+                _ => sum(|call| call.edge.open.max),
+            },
             open: sum(|call| call.edge.open.mean),
             busy: sum(|call| call.busy),
             requests: sum(|call| call.requests),
@@ -33,9 +36,9 @@ impl Pool {
         }
     }
 
-    /// Without a limit, the number in use varies by more than its square root. It cannot show that for one or two.
+    /// Without a limit, the number in use varies by more than its square root.
     fn is_pinned(&self) -> bool {
-        self.busy >= FULL * self.size && self.size - self.busy <= self.busy.sqrt() / 2.0 && self.size > 2.0
+        self.busy >= FULL * self.size && self.size - self.busy <= self.busy.sqrt() / 2.0
     }
 }
 
@@ -53,8 +56,7 @@ pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
     let rank = |pool: &Pool| (graph.nodes[pool.to[0]].product.is_store(), (pool.requests * 1e3) as u64);
     let (in_use, pool) = full.max_by_key(|(_, pool)| rank(pool))?;
     let backend = &graph.nodes[pool.to[0]];
-    // A service's client opens a second connection when it needs one, so only a lock keeps it to one.
-    if pool.size < ONE_AT_A_TIME && !backend.product.is_store() && node.product.kind != Kind::Proxy {
+    if pool.size < ONE_AT_A_TIME && !has_a_pool_of_one(node, backend) {
         return None;
     }
     let evidence = format!(
@@ -64,7 +66,7 @@ pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
         backend.name,
         mean_count(in_use.connections),
         mean_count(pool.size),
-        if in_use.is_held { "were held, though mostly not for a query" } else { "were busy" },
+        if in_use.is_held { "were taken, though mostly idle" } else { "were busy" },
     );
     let otherwise = match () {
         _ if pool.size < ONE_AT_A_TIME => {
@@ -85,6 +87,14 @@ pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
     Some(Limit::new(alarm, index, PlaceKind::ConnectionPool, waiting).held_by(in_use.connections, holders))
 }
 
+/// A client opens a second connection when it needs one, so a single one usually means a lock around the call. But an
+/// event loop has no locks, and threads wait for a pool with a timeout.
+fn has_a_pool_of_one(node: &Node, backend: &Node) -> bool {
+    let waits_with_timeout = node.is_queue(node.threads.pool().count(&[ThreadState::ParkedWithTimeout]));
+    node.product.kind == Kind::Proxy
+        || (backend.product.is_store() && (node.is_event_loop() || waits_with_timeout))
+}
+
 struct InUse {
     connections: f64,
     /// They are taken, but mostly await no response.
@@ -98,7 +108,10 @@ fn in_use(observed: &Observation, call: &Call, pool: &Pool) -> Option<InUse> {
     let is_queue =
         node.product.kind == Kind::Proxy || observed.queueing.is_seen() || node.parked_requests().is_some();
     let is_busy = |connections: f64| observed.is_at_least(connections / pool.size, FULL_WITH_HANDOVER);
-    if pool.is_pinned() || (is_queue && is_busy(pool.busy)) {
+    let is_slowed = !observed.load.demand.is_uncontended;
+    // A database's connection carries one statement at a time, so even one or two that are always busy are a limit.
+    let is_pinned = pool.is_pinned() && (pool.size > 2.0 || backend.product.kind == Kind::Database);
+    if (is_pinned && observed.load.demand.is_saturating) || ((is_queue || is_slowed) && is_busy(pool.busy)) {
         return Some(InUse { connections: pool.busy, is_held: false });
     }
     if !is_queue || observed.cpu.saturated.is_some() || !is_busy(pool.open) || !backend.product.is_store() {

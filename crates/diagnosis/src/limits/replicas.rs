@@ -45,16 +45,16 @@ fn odd_one(graph: &Graph, group: usize, found: &[Limit]) -> Option<(usize, Alarm
     let peers = graph.with_replicas(group).filter(|index| *index != odd);
     let of_peers =
         |value: &dyn Fn(usize) -> f64| peers.clone().map(value).sum::<f64>() / peers.clone().count() as f64;
-    let exceeds =
-        |value: &dyn Fn(usize) -> f64| value(odd) >= CLEARLY_MORE * of_peers(value) && value(odd) > 0.0;
+    let ratio = |value: &dyn Fn(usize) -> f64| value(odd) / of_peers(value);
 
+    // Without a count of the calls, each replica is taken to get as many.
+    let calls =
+        Some(ratio(&|index| trips(index).unwrap_or(0.0))).filter(|ratio| !ratio.is_nan()).unwrap_or(1.0);
     // When equal replicas are all full, the queue gathers at one of them by chance. So their work is compared.
-    let works_more = exceeds(&|index| nodes[index].in_progress) || exceeds(&cores);
-    let gets_more = exceeds(&|index| trips(index).unwrap_or(0.0));
-    let gets_fewer =
-        trips(odd).is_some_and(|own| CLEARLY_MORE * own <= of_peers(&|index| trips(index).unwrap_or(0.0)));
+    let work = ratio(&|index| nodes[index].in_progress).max(ratio(&cores));
+    let is_slower = work >= CLEARLY_MORE * calls && (work >= CLEARLY_MORE || ratio(&waited) >= CLEARLY_MORE);
+    let gets_more = calls >= CLEARLY_MORE;
     let is_full = found.iter().any(|limit| limit.node() == Some(odd));
-    let is_slower = !gets_more && (works_more || (gets_fewer && exceeds(&waited)));
     let all: f64 = graph.with_replicas(group).map(|index| nodes[index].total()).sum();
     if nodes[odd].total() < MIN_WAITING.max(SIGNIFICANT * all) || !(is_slower || (gets_more && is_full)) {
         return None;

@@ -29,7 +29,7 @@ pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
         }
         Some(_) => format!(
             ", which works on {} at a time{}",
-            mean_count(workers),
+            workers.round().max(1.0),
             what_they_wait_for(graph, index, workers)
         ),
         None => String::new(),

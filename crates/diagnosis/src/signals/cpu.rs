@@ -6,7 +6,7 @@ use plimsoll_model::show;
 use super::peak::Peak;
 use crate::accounting::Threads;
 use crate::products::COMPILER_THREADS;
-use crate::thresholds::{FULL, FULL_WHILE_KEEPING_UP, SIGNIFICANT, SPARE};
+use crate::thresholds::{FULL, FULL_WHILE_KEEPING_UP, MOST, SIGNIFICANT, SPARE};
 
 /// The kernel counts CPU time in hundredths of a second, so a shorter run says too little.
 pub const MIN_SECONDS: f64 = 0.4;
@@ -160,6 +160,15 @@ impl TierUsage<'_> {
         }
     }
 
+    /// The CPU of its runtime's compiler, which ends and does not grow with the load.
+    pub fn compiling(&self) -> f64 {
+        Threads::of(self.tier).named(COMPILER_THREADS).cores()
+    }
+
+    fn is_compiling(&self) -> bool {
+        self.compiling() >= SIGNIFICANT * self.used.max(MOST)
+    }
+
     /// A compiler's thread serves no request.
     fn is_busiest_compiling(&self) -> bool {
         let name = self.tier.cpu.busiest_thread.as_ref().map_or("", |thread| &thread.name);
@@ -212,8 +221,23 @@ impl<'a> ServerCpu<'a> {
 
     /// Whether a tier has run out of CPU, and not only while its runtime compiles.
     pub fn is_saturated_by_requests(&self) -> bool {
-        let compiling = |usage: &TierUsage| Threads::of(usage.tier).named(COMPILER_THREADS).cores();
-        self.saturated.is_some_and(|(usage, _)| compiling(&usage) < SIGNIFICANT * usage.used)
+        self.saturated.is_some_and(|(usage, _)| !usage.is_compiling())
+    }
+
+    /// The busiest tier that has no CPU to spare, although it may not have run out.
+    pub fn nearly_saturated(&self) -> Option<(TierUsage<'a>, Saturation)> {
+        let nearly = |usage: &TierUsage<'a>| match () {
+            _ if usage.cores.utilization() >= SPARE && usage.cores.tiers >= MOST * usage.cores.count => {
+                Some((*usage, Saturation::AllCores))
+            }
+            _ if usage.busiest.demand() >= SPARE && usage.busiest.running >= MOST => {
+                Some((*usage, Saturation::OneThread))
+            }
+            _ => None,
+        };
+        self.saturated
+            .or_else(|| self.tiers.iter().find_map(nearly))
+            .filter(|(usage, _)| !usage.is_compiling())
     }
 
     /// The utilization of the saturated tier, from 0 to 1; 0 if there is none.

@@ -9,7 +9,7 @@ use super::cpu::{Cores, Demand, ServerCpu};
 use super::generator::GeneratorCpu;
 use super::peak::Peak;
 use super::queue::{self, Queueing};
-use super::{load, server};
+use super::{load, server, steps};
 use crate::accounting::{self, Graph, Node};
 use crate::thresholds::{MIN_WAITING, SIGNIFICANT};
 
@@ -87,6 +87,7 @@ impl<'a> Observation<'a> {
             server,
             Some(load::in_flight(run)),
             Some(per_second).filter(|rate| rate.is_normal()),
+            steps::are_mixed(run),
         );
         let queueing = Queueing::of(run);
         let has_queue = graph.nodes.iter().any(|node| standing_queue_at(node, peak_share).is_some());
@@ -111,7 +112,7 @@ impl<'a> Observation<'a> {
         let (peak, load) = (Peak::of_tool(server), Load::of_tool(server));
         let peak_share = peak.seconds().map_or(1.0, |seconds| (seconds / run.seconds).min(1.0));
         let per_second = run.requests.finished().map(|finished| finished as f64 / run.seconds);
-        let graph = accounting::build(server, None, per_second.filter(|rate| rate.is_normal()));
+        let graph = accounting::build(server, None, per_second.filter(|rate| rate.is_normal()), true);
         let cpu = ServerCpu::new(server, &peak, load.demand);
         let responses = run.requests.ok.zip(run.requests.failed).map(|(ok, failed)| Responses {
             ok,
@@ -164,8 +165,11 @@ fn standing_queue_at(node: &Node, peak_share: f64) -> Option<f64> {
 
 impl Load {
     fn of_measurement(run: &Measurement, has_queue: bool, queueing: Queueing) -> Self {
-        let is_saturating =
-            !load::is_open(run) || load::unsent_share(run) >= 0.01 || has_queue || queueing.is_seen();
+        let is_saturating = !load::is_open(run)
+            || load::unsent_share(run) >= 0.01
+            || load::backlog_grows(run)
+            || has_queue
+            || queueing.is_seen();
         let is_contended = is_saturating && load::users(run) > 1 && queue::is_slowed_by_load(run);
         let reconnects_per_request = load::reconnects_per_request(run);
         let reconnect_cause = match &run.setup.script {

@@ -93,49 +93,10 @@ fn throttling_is_cpu_quota() {
 }
 
 #[test]
-fn a_standing_queue_with_idle_cpu_is_a_worker_pool() {
-    assert_leads(WorkerPool, 7.0, 6.0, |run, unloaded| run.responses_take(unloaded, 10.0));
-    assert_leads(WorkerPool, 0.82, 0.7, |run, used| {
-        run.responses_take(1.0, 10.0);
-        run.server_uses(used);
-    });
-}
-
-#[test]
 fn a_logged_lack_of_workers_is_believed_unless_the_queues_were_seen_empty() {
     assert_leads(WorkerPool, 1, 0, |run, tiers| {
         run.log_error(LogErrorKind::Workers, 1);
         run.host().tiers.truncate(tiers);
-    });
-}
-
-#[test]
-fn a_queue_that_a_few_skip_is_still_a_queue() {
-    let responses = |run: &mut Example, samples: &[(u64, f64)]| {
-        run.histograms.first_byte = times(samples);
-        run.phases_ms.first_byte = run.histograms.first_byte.distribution();
-        run.series.iter_mut().for_each(|second| second.min_ms = Some(samples[0].1));
-    };
-    assert_leads(WorkerPool, 2_000, 100, |run, between| {
-        responses(run, &[(1_000, 2.0), (between, 5.0), (7_000, 10.0)])
-    });
-    assert_leads(WorkerPool, 0.3, 2.0, |run, fast_ms| responses(run, &[(1_000, fast_ms), (9_000, 10.0)]));
-    assert_leads(WorkerPool, 0, 30, |run, growth| {
-        run.open();
-        responses(run, &[(1_000, 2.0), (9_000, 200.0)]);
-        for second in &mut run.series {
-            second.in_flight += growth * second.at as u64;
-            second.p50_ms = Some(20.0 + 40.0 * second.at);
-        }
-    });
-}
-
-#[test]
-fn a_constant_rate_too_low_for_one_worker_is_a_limiter_that_delays() {
-    assert_leads(RateLimited, 0.5, 0.3, |run, unloaded| run.responses_take(unloaded, 10.0));
-    assert_leads(RateLimited, 1_020, 1_002, |run, best_second| {
-        run.responses_take(0.3, 10.0);
-        run.series[4].ok = best_second;
     });
 }
 
@@ -155,42 +116,12 @@ fn a_generator_that_is_kept_waiting_is_the_limit() {
 }
 
 #[test]
-fn work_that_varies_or_grows_is_no_queue() {
-    assert_leads(WorkerPool, 2.0, 8.0, |run, floor| {
-        run.responses_take(1.0, 10.0);
-        run.histograms.first_byte = times(&[(1, 1.0), (1_000, floor), (9_000, 10.0)]);
-        run.series.iter_mut().for_each(|second| second.min_ms = Some(floor));
-    });
-    assert_leads(WorkerPool, 3_000, 1_100, |run, at_first| {
-        run.responses_take(3.0, 10.0);
-        run.series[0].ok = at_first;
-    });
-}
-
-#[test]
-fn a_short_run_shows_a_queue_when_only_the_first_responses_were_fast() {
-    assert_leads(WorkerPool, 50, 5, |run, fast| {
-        run.series.truncate(1);
-        run.responses_take(1.0, 10.0);
-        run.histograms.first_byte = times(&[(fast, 1.0), (1_000, 10.0)]);
-    });
-}
-
-#[test]
-fn an_open_model_queues_only_if_requests_accumulate() {
-    assert_leads(WorkerPool, 0, 30, |run, growth| {
-        run.open();
-        run.responses_take(1.0, 10.0);
-        run.series.iter_mut().for_each(|second| second.in_flight += growth * second.at as u64);
-    });
-}
-
-#[test]
 fn the_deepest_listen_queue_names_the_pool() {
     let verdict = diagnose(&Example::with(|run| {
         let waiting = saved::Listener { queue: gauge(8.0), waiting_share: 1.0, ..Default::default() };
         *run.listener() = waiting.clone();
         run.add_backend("php-fpm", 0.1).listeners.push(waiting);
+        run.calls("nginx", "php-fpm", 2.0, 2.0);
     }));
     assert_eq!(
         (verdict.bottleneck, verdict.findings[0].subject.as_deref()),
@@ -295,29 +226,6 @@ fn new_connections_are_the_limit_only_of_a_full_server_with_cheap_requests() {
 }
 
 #[test]
-fn upstream_connections_lead_where_they_are_much_of_the_cost() {
-    let proxying = |run: &mut Example, per_request, cost| {
-        run.server_uses(0.6);
-        run.server().cpu.us_per_request = Some(60.0);
-        let app = run.add_backend("app", 0.4);
-        let basis = saved::AcceptedBasis::Apportioned;
-        app.accepted = Some(saved::Accepted { per_request: Some(per_request), basis, ..Default::default() });
-        app.cpu.us_per_request = Some(cost);
-    };
-    assert_threshold(UpstreamConnections, 0.4, 0.6, |run, each| proxying(run, each, 40.0));
-    assert_leads(UpstreamConnections, 700.0, 600.0, |run, cost| proxying(run, 1.0, cost));
-    assert_threshold(UpstreamConnections, 3_000.0, 2_000.0, |run, cost| proxying(run, 1.0, cost));
-    assert_leads(UpstreamConnections, 0.4, 0.6, |run, each| {
-        run.server_uses(1.0);
-        let (server, basis) = (run.server(), saved::AcceptedBasis::Apportioned);
-        server.cpu.us_per_request = Some(100.0);
-        server.accepted_from_itself =
-            Some(saved::Accepted { per_request: Some(each), basis, ..Default::default() });
-    });
-    assert_leads(UpstreamConnections, 0, 1, |run, lines| run.log_error(LogErrorKind::Ports, lines));
-}
-
-#[test]
 fn a_full_link_is_bandwidth() {
     assert_leads(Bandwidth, 8_000_000, 9_000_000, |run, sent_bytes| {
         let speed_bits_per_second = Some(8e6);
@@ -381,4 +289,28 @@ fn an_error_page_has_no_bottleneck() {
         run.server_uses(1.0);
         run.reject(404, count);
     });
+}
+
+#[test]
+fn upstream_connections_lead_where_they_are_much_of_the_cost() {
+    let proxying = |run: &mut Example, per_request, cost| {
+        run.server_uses(0.6);
+        run.server().cpu.us_per_request = Some(60.0);
+        let app = run.add_backend("app", 0.4);
+        let basis = saved::AcceptedBasis::Apportioned;
+        app.accepted = Some(saved::Accepted { per_request: Some(per_request), basis, ..Default::default() });
+        app.cpu.us_per_request = Some(cost);
+        run.calls("nginx", "app", 5.0, 5.0);
+    };
+    assert_threshold(UpstreamConnections, 0.4, 0.6, |run, each| proxying(run, each, 40.0));
+    assert_leads(UpstreamConnections, 700.0, 600.0, |run, cost| proxying(run, 1.0, cost));
+    assert_threshold(UpstreamConnections, 3_000.0, 2_000.0, |run, cost| proxying(run, 1.0, cost));
+    assert_leads(UpstreamConnections, 0.1, 0.6, |run, each| {
+        run.server_uses(1.0);
+        let (server, basis) = (run.server(), saved::AcceptedBasis::Apportioned);
+        server.cpu.us_per_request = Some(100.0);
+        server.accepted_from_itself =
+            Some(saved::Accepted { per_request: Some(each), basis, ..Default::default() });
+    });
+    assert_leads(UpstreamConnections, 0, 1, |run, lines| run.log_error(LogErrorKind::Ports, lines));
 }

@@ -33,6 +33,20 @@ pub fn times(samples: &[(u64, f64)]) -> Histogram {
     histogram
 }
 
+/// A step of a plan, from the same pairs.
+pub fn step(samples: &[(u64, f64)]) -> Part {
+    let latency = times(samples);
+    let count = latency.count();
+    Part {
+        begun: count,
+        ok: count,
+        requests: count,
+        latency_ms: latency.distribution(),
+        latency,
+        ..Part::default()
+    }
+}
+
 impl Example {
     pub fn with(change: impl FnOnce(&mut Self)) -> Self {
         let mut run = Self(Measurement { seconds: 10.0, ..Measurement::default() });
@@ -151,6 +165,66 @@ impl Example {
         self.host().cpu.cores[0].busy += cores;
         self.host().tiers.push(Tier { name: name.to_owned(), role: Role::BackEnd, cpu, ..Tier::default() });
         self.host().tiers.last_mut().unwrap()
+    }
+
+    pub fn tier(&mut self, name: &str) -> &mut Tier {
+        self.host().tiers.iter_mut().find(|tier| tier.name == name).unwrap()
+    }
+
+    /// The front is this program, and has read all 10 requests.
+    pub fn is_served_by(&mut self, name: &str) {
+        self.server().name = name.to_owned();
+        self.holds(name, 0.0, 10.0);
+    }
+
+    pub fn holds(&mut self, name: &str, unread: f64, in_progress: f64) {
+        let (open, in_progress) = (gauge(unread + in_progress), Some(gauge(in_progress)));
+        self.tier(name).inbound = Some(Inbound { open, unread: gauge(unread), in_progress });
+    }
+
+    /// `to` is a tier, or else an address that is not watched. Each request makes one round trip.
+    pub fn calls(&mut self, from: &str, to: &str, open: f64, awaiting: f64) -> &mut Edge {
+        let is_watched = self.host().tiers.iter().any(|tier| tier.name == to);
+        let edges = &mut self.tier(from).edges;
+        edges.push(Edge {
+            address: if is_watched { format!("127.0.0.1:{}", 9000 + edges.len()) } else { to.to_owned() },
+            to: is_watched.then(|| TierId { host: "local".to_owned(), tier: to.to_owned() }),
+            open: gauge(open),
+            awaiting: Some(gauge(awaiting)),
+            round_trips_per_second: Some(1_000.0),
+            kept_share: Some(1.0),
+            ..Edge::default()
+        });
+        edges.last_mut().unwrap()
+    }
+
+    /// Adds a backend that uses little CPU, and has read all the requests that await it.
+    pub fn has_backend(&mut self, from: &str, name: &str, open: f64, awaiting: f64) -> &mut Edge {
+        self.add_backend(name, 0.05);
+        self.holds(name, 0.0, awaiting);
+        self.calls(from, name, open, awaiting)
+    }
+
+    /// Gives a tier a group of threads, which is its first threads if it is called `main`.
+    pub fn has_threads(&mut self, tier: &str, name: &str, states: &[(ThreadState, f64)]) -> &mut ThreadGroup {
+        let active = states.iter().map(|(_, count)| count).sum::<f64>().round() as u32;
+        let groups = &mut self.tier(tier).thread_groups;
+        groups.push(ThreadGroup {
+            name: name.to_owned(),
+            is_main: name == "main",
+            threads: active,
+            active,
+            cores: 0.05,
+            wakeups_per_second: 1_000.0,
+            states: states.iter().copied().collect(),
+        });
+        groups.last_mut().unwrap()
+    }
+
+    /// The id and subject of the first finding.
+    pub fn leading(&self) -> (FindingId, String) {
+        let first = self.verdict().findings.remove(0);
+        (first.id, first.subject.unwrap_or_default())
     }
 
     /// Turns successes into failures, evenly over the run.

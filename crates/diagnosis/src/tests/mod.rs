@@ -1,10 +1,13 @@
 //! Each rule on both sides of its threshold, as a change to one healthy run.
 
 mod access_log;
+mod accounting;
 mod bottlenecks;
 mod example;
 mod plans;
+mod queues;
 mod trust;
+mod waits;
 mod watched;
 
 use plimsoll_model::result::{FindingId, Trust};

@@ -98,7 +98,7 @@ fn connections_that_wait_while_others_are_served_are_starved() {
     });
     assert_threshold(StarvedConnections, 400.0, 600.0, |run, ms| run.histograms.waiting = times(&[(5, ms)]));
     let run = Example::with(|run| run.histograms.unanswered = times(&[(8, 9_000.0)]));
-    assert_eq!(run.ids(), [WorkerPool, StarvedConnections]);
+    assert_eq!(run.ids(), [StarvedConnections]);
 }
 
 #[test]
