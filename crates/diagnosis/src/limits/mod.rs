@@ -100,7 +100,7 @@ fn pass_on_queues(observed: &Observation, found: &mut Vec<Limit>) {
         };
         let Some(holders) = &found[index].holders else { continue };
         let held_up_by = |limit: &Limit| {
-            let node = limit.node().filter(|_| depth(limit) != at)?;
+            let node = limit.node().filter(|_| !std::ptr::eq(limit, &found[index]))?;
             let (is_behind, is_beside) = (holders.nodes.contains(&node), Some(node) == found[index].node());
             Some(match limit.is_cpu() {
                 // Cores that are full leave a larger pool nothing to gain.
