@@ -11,8 +11,8 @@ use crate::console;
 #[derive(Args)]
 #[command(next_help_heading = "Watching", group = ArgGroup::new(LOG_OPTIONS).multiple(true))]
 pub struct WatchArgs {
-    /// Also watch pid:N, a process by name, ssh://[user@]host[:port] or kubernetes://NAMESPACE/SELECTOR;
-    /// repeatable. A server on this machine is watched by default; `none` turns that off
+    /// Also watch pid:N, a process by name, docker://NAME, ssh://[user@]host[:port] or
+    /// kubernetes://NAMESPACE/SELECTOR; repeatable. A server on this machine is watched by default; `none` turns that off
     #[arg(long, value_name = "WHAT")]
     watch: Vec<WatchTarget>,
 

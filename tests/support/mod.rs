@@ -22,7 +22,7 @@ pub use checks::{assert_within, ms, note_skipped, wait_until};
 pub use clock::SteppedClock;
 pub use driver::{IoDriver, on_each_driver};
 pub use folder::Folder;
-pub use namespaces::{in_namespaces, rerun_under};
+pub use namespaces::{as_another_user, in_namespaces, rerun_under};
 pub use nginx::{LogLine, Nginx};
 pub use outcome::{Exit, Ran};
 pub use port::Port;

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::folder::Folder;
+use super::program::Plimsoll;
 
 /// Holds the test's folder. It is set only inside the namespaces.
 const INSIDE: &str = "PLIMSOLL_TEST_STAGE";
@@ -38,4 +39,15 @@ pub fn in_namespaces(setup: &str, test: impl FnOnce(&str)) {
     let mut unshare = Command::new("unshare");
     unshare.args(["--net", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", "-c", &script, "bash"]);
     rerun_under(unshare.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/verdicts")), test);
+}
+
+/// Runs it as a user who owns no server. That user gets a copy in `folder`, since the build folder may be closed.
+pub fn as_another_user(plimsoll: Plimsoll, folder: &str) -> Plimsoll {
+    let copy = format!("{folder}/plimsoll");
+    if !std::fs::exists(&copy).unwrap() {
+        std::fs::copy(env!("CARGO_BIN_EXE_plimsoll"), &copy).unwrap();
+    }
+    plimsoll.after_shell(&format!(
+        r#"shift; exec setpriv --reuid 12345 --regid 12345 --clear-groups {copy} "$@""#
+    ))
 }

@@ -8,6 +8,7 @@
 mod support;
 
 mod command;
+mod containers;
 mod local;
 mod logging;
 mod stacks;

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use plimsoll_model::result::{BlindSpotKind, FindingId, LogErrorKind, Role, Tier};
 
-use crate::support::{Plimsoll, Ran, assert_within, in_namespaces, wait_until};
+use crate::support::{Plimsoll, Ran, as_another_user, assert_within, in_namespaces, wait_until};
 
 const FAR: &str = "192.0.2.2";
 
@@ -95,19 +95,35 @@ fn the_error_log_of_a_backend_that_is_found_under_load_is_read() {
 #[ignore = "needs root and nginx"]
 fn an_ordinary_user_is_told_what_could_not_be_seen() {
     in_namespaces("start_nginx", |folder| {
-        // The build folder may be closed to other users.
-        let copy = format!("{folder}/plimsoll");
-        std::fs::copy(env!("CARGO_BIN_EXE_plimsoll"), &copy).unwrap();
-        let as_other_user =
-            format!(r#"shift; exec setpriv --reuid 12345 --regid 12345 --clear-groups {copy} "$@""#);
-        let ran = load("127.0.0.1", "/small", "-r 200 -n 100").after_shell(&as_other_user).result();
+        let ran = as_another_user(load("127.0.0.1", "/small", "-r 200 -n 100"), folder).result();
         ran.assert_all_ok(100);
         let unseen = &ran.stack.as_ref().unwrap().unseen[0];
         assert!(unseen.kind == BlindSpotKind::Server && ran.exit.stderr.contains("Not seen"), "{unseen:?}");
 
         let named =
-            load("127.0.0.1", "/small", "-r 200 -n 100 --watch nginx").after_shell(&as_other_user).result();
+            as_another_user(load("127.0.0.1", "/small", "-r 200 -n 100 --watch nginx"), folder).result();
         let (_, nginx) = tier(&named, "nginx");
         assert!(nginx.role == Role::Front && nginx.cpu.seconds > Some(0.0) && nginx.pss_bytes.is_none());
+    });
+}
+
+#[test]
+#[ignore = "needs root, nginx and gunicorn"]
+fn an_ordinary_user_never_gives_the_queue_of_the_proxy_to_the_application() {
+    let setup = r#"printf 'def app(_, start):\n    start("200 OK", [])\n    return []\n' >"$dir/hello.py"
+        serve gunicorn --chdir "$dir" --bind 127.0.0.1:8000 --backlog 77 hello:app 2>/dev/null; await_listener :8000
+        server='location / { proxy_pass http://127.0.0.1:8000; }' start_nginx"#;
+    in_namespaces(setup, |folder| {
+        let queues = |watch: &str| {
+            let ran =
+                as_another_user(load("127.0.0.1", "/", &format!("-r 100 -n 50 {watch}")), folder).result();
+            let queue = |(_, tier): (_, &Tier)| {
+                let limits: Vec<_> = tier.listeners.iter().filter_map(|listener| listener.limit).collect();
+                format!("{} {} {limits:?}", tier.role, tier.name)
+            };
+            ran.stack.as_ref().unwrap().tiers().map(queue).collect::<Vec<_>>()
+        };
+        assert_eq!(queues("--watch gunicorn"), ["other gunicorn [77]"]);
+        assert_eq!(queues("--watch gunicorn --watch nginx"), ["front nginx [511]", "other gunicorn [77]"]);
     });
 }

@@ -54,12 +54,12 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
     if let (Some(_), None, Some(target)) =
         (topology.target.namespace, &topology.target.listener, topology.target.addresses.first())
     {
-        let reason = format!("no process was seen to listen on port {}", target.port());
-        add(
-            BlindSpotKind::Server,
-            reason,
-            "name the server with --watch NAME, if the port is forwarded".to_owned(),
-        );
+        let reason = match topology.target.is_out_of_sight {
+            true => format!("port {} is forwarded to a server that was not found", target.port()),
+            false => format!("no process was seen to listen on port {}", target.port()),
+        };
+        let remedy = "name the server with --watch NAME, docker://NAME or ssh://HOST";
+        add(BlindSpotKind::Server, reason, remedy.to_owned());
     }
     for program in topology.programs.iter().filter(|program| program.hidden) {
         let reason = format!(

@@ -58,6 +58,7 @@ pub fn discover(
                 let remedy = "give the name that `ps -e` shows, or pid:N, or ssh://HOST for a machine";
                 return Err(Invalid::new(format!("no process is named {name:?} {scope}"), remedy));
             }
+            WatchTarget::Container(name) => watch_container(&mut machines, name)?,
             _ => {}
         }
     }
@@ -65,7 +66,33 @@ pub fn discover(
     if named.iter().any(|each| !matches!(each, WatchTarget::Ssh(_))) {
         find_target(&mut machines)?;
     }
+    if let Some((local, remote)) = machines.split_first_mut()
+        && !local.overview().has_target
+        && remote.iter().any(|machine| machine.overview().has_target)
+    {
+        local.watcher.search(Search::TargetIsElsewhere)?;
+    }
     Ok(machines)
+}
+
+/// Watches the Docker containers of this name on every machine. If there is none, says why for each machine.
+fn watch_container(machines: &mut [Watched], name: &str) -> Result<(), Invalid> {
+    let (mut found_on, mut failures) = (Vec::new(), Vec::new());
+    let has_others = machines.len() > 1;
+    for machine in machines.iter_mut().rev().filter(|machine| !machine.is_pod()) {
+        let Overview { boot_id, name: host, .. } = machine.overview().clone();
+        if !found_on.contains(&boot_id) {
+            match machine.watcher.search(Search::Container(name.to_owned())) {
+                Ok(_) => found_on.push(boot_id),
+                Err(invalid) => failures.push(if has_others { invalid.at(host) } else { invalid }),
+            }
+        }
+    }
+    let causes: Vec<&str> = failures.iter().map(|invalid| &*invalid.cause).collect();
+    match failures.first().filter(|_| found_on.is_empty()) {
+        Some(first) => Err(Invalid::new(causes.join("; "), &first.remedy).at(format!("docker://{name}"))),
+        None => Ok(()),
+    }
 }
 
 /// The `kubectl port-forward` that listens at the target, if one does.

@@ -85,7 +85,14 @@ fn listeners(output: &str) -> Vec<ListeningSocket> {
     for line in output.lines() {
         if let Some(unix) = unix_line(line).filter(|unix| unix.listening) {
             let (address, limit) = (Address::Unix(unix.name), Some(unix.limit));
-            all.push(ListeningSocket { address, inode: unix.inode, queue: unix.queue, limit, drops: None });
+            all.push(ListeningSocket {
+                address,
+                inode: unix.inode,
+                uid: None,
+                queue: unix.queue,
+                limit,
+                drops: None,
+            });
         }
         all.extend(tcp_listener(line));
         if let Some(((_, memory), last)) = line.split_once("skmem:(").zip(all.last_mut()) {
@@ -103,6 +110,11 @@ fn tcp_listener(line: &str) -> Option<ListeningSocket> {
     Some(ListeningSocket {
         address,
         inode,
+        // `ss` leaves out the uid of root.
+        uid: line
+            .split_whitespace()
+            .find_map(|word| word.strip_prefix("uid:"))
+            .map_or(Some(0), |uid| uid.parse().ok()),
         queue: queue.parse().ok()?,
         limit: limit.parse().ok(),
         drops: None,

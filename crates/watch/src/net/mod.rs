@@ -3,6 +3,7 @@
 //! There are three [`socket::SocketSource`]s: netlink on this machine, iproute2 on a remote one, and the tables in
 //! /proc/net where those are not available.
 
+pub mod conntrack;
 mod iproute2;
 mod namespace;
 #[cfg(target_os = "linux")]

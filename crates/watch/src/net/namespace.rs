@@ -13,6 +13,8 @@ use crate::procfs::network;
 pub struct Namespace {
     /// Identifies the namespace, even for a user who may not enter it.
     pub id: u64,
+    /// The process through which it is read. `None` for the one that the machine is watched from.
+    pub member: Option<u32>,
     /// Where its files are: `/proc/net`, or `/proc/PID/net` of a process inside it.
     pub folder: String,
     pub addresses: BTreeSet<IpAddr>,
@@ -28,7 +30,7 @@ impl Namespace {
         let id = Self::ids(machine, &[pid])?[0].unwrap_or(0);
         let addresses = Self::addresses_of(machine, pid)?;
         let source = socket_source(machine, pid)?;
-        Ok(Self { id, folder, addresses, listening: Vec::new(), source })
+        Ok(Self { id, member: pid, folder, addresses, listening: Vec::new(), source })
     }
 
     /// Each namespace has its own entries in /proc, and anyone may read their inodes.

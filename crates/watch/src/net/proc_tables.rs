@@ -46,7 +46,7 @@ impl ProcTables {
         Ok(String::from_utf8_lossy(&text).into_owned())
     }
 
-    fn tcp_rows(&self, state: &str, lines: usize) -> io::Result<Vec<(TcpEnd, u64)>> {
+    fn tcp_rows(&self, state: &str, lines: usize) -> io::Result<Vec<TcpRow>> {
         let tables = [self.head_of("tcp", lines)?, self.head_of("tcp6", lines)?];
         Ok(tables.iter().flat_map(|table| table.lines()).filter_map(|line| tcp_row(line, state)).collect())
     }
@@ -56,12 +56,15 @@ impl SocketSource for ProcTables {
     fn listeners(&mut self, families: Families) -> io::Result<Vec<ListeningSocket>> {
         let mut all = Vec::new();
         if families.tcp {
-            all.extend(self.tcp_rows("0A", MAX_LISTENERS)?.into_iter().map(|(end, queue)| ListeningSocket {
-                address: Address::Tcp(end.local),
-                inode: end.inode,
-                queue,
-                limit: None,
-                drops: None,
+            all.extend(self.tcp_rows("0A", MAX_LISTENERS)?.into_iter().map(|TcpRow { end, queue, uid }| {
+                ListeningSocket {
+                    address: Address::Tcp(end.local),
+                    inode: end.inode,
+                    uid,
+                    queue,
+                    limit: None,
+                    drops: None,
+                }
             }));
         }
         if families.unix {
@@ -72,7 +75,7 @@ impl SocketSource for ProcTables {
 
     fn tcp(&mut self, state: TcpState, except: &[SocketAddr], limit: usize) -> io::Result<Vec<TcpEnd>> {
         let rows = self.tcp_rows(if state == TcpState::Established { "01" } else { "06" }, limit)?;
-        Ok(rows.into_iter().map(|(end, _)| end).filter(|end| !end.leads_to(except)).take(limit).collect())
+        Ok(rows.into_iter().map(|row| row.end).filter(|end| !end.leads_to(except)).take(limit).collect())
     }
 
     fn unix(&mut self) -> io::Result<Vec<UnixConnection>> {
@@ -84,10 +87,18 @@ impl SocketSource for ProcTables {
     }
 }
 
-/// A socket in the wanted state, and its receive queue: for a listener, the connections that wait.
-fn tcp_row(line: &str, wanted: &str) -> Option<(TcpEnd, u64)> {
+#[derive(Debug, PartialEq)]
+struct TcpRow {
+    end: TcpEnd,
+    /// Its receive queue: for a listener, the connections that wait.
+    queue: u64,
+    uid: Option<u32>,
+}
+
+/// `None` unless the socket is in the wanted state.
+fn tcp_row(line: &str, wanted: &str) -> Option<TcpRow> {
     let words: Vec<&str> = line.split_whitespace().take(10).collect();
-    let [_, local, peer, state, queues, timer, _, _, _, inode] = words[..] else { return None };
+    let [_, local, peer, state, queues, timer, _, uid, _, inode] = words[..] else { return None };
     if state != wanted {
         return None;
     }
@@ -95,7 +106,8 @@ fn tcp_row(line: &str, wanted: &str) -> Option<(TcpEnd, u64)> {
     let closed_for = TIME_WAIT_SECONDS - second_half(timer)? as f64 / TICKS_PER_SECOND;
     let (local, peer, inode, queue) =
         (address(local)?, address(peer)?, inode.parse().ok()?, second_half(queues)?);
-    Some((TcpEnd { local, peer, inode, closed_for, has_unread: queue > 0, traffic: None }, queue))
+    let end = TcpEnd { local, peer, inode, closed_for, has_unread: queue > 0, traffic: None };
+    Some(TcpRow { end, queue, uid: uid.parse().ok() })
 }
 
 /// An address is written as 32-bit words in the machine's byte order.
@@ -126,7 +138,7 @@ fn unix_listeners(table: &str) -> Vec<ListeningSocket> {
     }
     let listener = |(name, inode)| {
         let queue = queues.get(&name).copied().unwrap_or(0);
-        ListeningSocket { address: Address::Unix(name), inode, queue, limit: None, drops: None }
+        ListeningSocket { address: Address::Unix(name), inode, uid: None, queue, limit: None, drops: None }
     };
     inodes.into_iter().map(listener).collect()
 }
@@ -139,7 +151,7 @@ mod tests {
     fn reads_a_closed_connection_of_a_dual_stack_server() {
         let line = "  4: 0000000000000000FFFF00000100007F:2328 00000000000000000000000001000000:C350 06 \
                     00000000:00000000 03:0000173E 00000000     0        0 0 3 0000000000000000";
-        let (end, _) = tcp_row(line, "06").unwrap();
+        let end = tcp_row(line, "06").unwrap().end;
         assert_eq!(
             [end.local, end.peer].map(|address| address.to_string()),
             ["127.0.0.1:9000", "[::1]:50000"]

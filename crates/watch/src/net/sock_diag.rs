@@ -156,6 +156,7 @@ fn tcp_listener(message: &[u8]) -> Option<ListeningSocket> {
     Some(ListeningSocket {
         address: Address::Tcp(canonical(header.socket_id.source_address, header.socket_id.source_port)),
         inode: header.inode.into(),
+        uid: Some(header.uid),
         queue: header.recv_queue.into(),
         limit: Some(header.send_queue.into()),
         drops: memory.and_then(|memory| MemInfo::parse(memory).ok()).map(|memory| memory.drops.into()),
@@ -182,6 +183,7 @@ fn unix_listener(message: &[u8]) -> Option<ListeningSocket> {
     Some(ListeningSocket {
         address: Address::Unix(unix_name(&socket)?),
         inode: socket.header.inode.into(),
+        uid: None,
         queue: socket.number_of_pending_connection()?.into(),
         limit: socket.max_number_of_pending_connection().map(u64::from),
         drops: None,

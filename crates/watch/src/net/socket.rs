@@ -40,6 +40,8 @@ impl fmt::Display for Address {
 pub struct ListeningSocket {
     pub address: Address,
     pub inode: u64,
+    /// The user who opened it. It is not read for a Unix socket.
+    pub uid: Option<u32>,
     pub queue: u64,
     pub limit: Option<u64>,
     pub drops: Option<u64>,

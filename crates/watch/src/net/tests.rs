@@ -114,8 +114,14 @@ fn ss_sees_real_sockets() {
 fn a_connection_reaches_the_closest_listener() {
     let mut namespace = Namespace::open(&Machine::local(), None).unwrap();
     let address = |text: &str| Address::Tcp(text.parse().unwrap());
-    let socket =
-        |text| ListeningSocket { address: address(text), inode: 1, queue: 0, limit: None, drops: None };
+    let socket = |text| ListeningSocket {
+        address: address(text),
+        inode: 1,
+        uid: None,
+        queue: 0,
+        limit: None,
+        drops: None,
+    };
     namespace.listening =
         ["0.0.0.0:80", "127.0.0.2:80", "[::]:80", "[::]:81", "0.0.0.0:82"].map(socket).to_vec();
     let reached = |text: &str| namespace.listener_for(text.parse().unwrap());

@@ -74,8 +74,7 @@ impl Probe for ListenQueueProbe {
 
     fn report(&self, topology: &Topology, summary: &mut Summary) {
         for ((tier, own), program) in summary.host.tiers.iter_mut().zip(&self.tiers).zip(&topology.programs) {
-            let target =
-                topology.target.listener.as_ref().filter(|target| target.namespace == program.namespace);
+            let target = topology.target.listener_in(program.namespace);
             let is_target = |address| target.is_some_and(|target| &target.address == address);
             tier.listeners = own
                 .queues
@@ -167,6 +166,7 @@ mod tests {
         let socket = |inode, queue, drops| ListeningSocket {
             address: address.clone(),
             inode,
+            uid: None,
             queue,
             limit: Some(8),
             drops: Some(drops),

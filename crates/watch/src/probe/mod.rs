@@ -15,6 +15,7 @@ mod interface;
 mod listen_queues;
 mod memory;
 mod process_counts;
+mod published_port;
 mod requests;
 mod restarts;
 mod sessions;
@@ -35,6 +36,7 @@ pub fn for_machine(cx: &mut Context) -> io::Result<Vec<Box<dyn Probe>>> {
         Box::new(host::HostProbe::start(cx)?),
         Box::new(restarts::RestartProbe::default()),
         Box::new(generator::GeneratorProbe::start(cx)?),
+        Box::new(published_port::PublishedPortProbe::default()),
         Box::new(listen_queues::ListenQueueProbe::default()),
         Box::new(connections::ConnectionProbe::default()),
         Box::new(requests::RequestProbe::default()),

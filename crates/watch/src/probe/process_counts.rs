@@ -30,14 +30,15 @@ impl ProcessCountProbe {
 impl Probe for ProcessCountProbe {
     fn end_interval(&mut self, Context { topology, .. }: &mut Context, interval: &mut Interval) {
         let (living, roots) = (topology.processes_of(self.tier), &topology.programs[self.tier].roots);
+        let servers = topology.server_processes_of(self.tier);
         let children: Vec<&Stat> =
-            living.iter().copied().filter(|stat| !roots.contains(&(*stat).into())).collect();
+            servers.iter().copied().filter(|stat| !roots.contains(&(*stat).into())).collect();
         let has_master = children.iter().any(|stat| {
             stat.is_fork()
                 || topology.processes.get(stat.parent).is_some_and(|parent| parent.name == stat.name)
         });
         observe(&mut self.processes, living.len() as f64);
-        observe(&mut self.workers, if has_master { children.len() } else { living.len() } as f64);
+        observe(&mut self.workers, if has_master { children.len() } else { servers.len() } as f64);
         observe(&mut self.threads, living.iter().map(|stat| f64::from(stat.threads)).sum::<f64>());
         interval.row.tiers[self.tier].processes = Some(living.len() as u32);
 

@@ -146,6 +146,11 @@ pub fn allowed_cores(status: &str) -> Vec<u32> {
     text_of(status, "Cpus_allowed_list").unwrap_or_default().split(',').filter_map(range).flatten().collect()
 }
 
+/// From `/proc/PID/status`.
+pub fn effective_uid(status: &str) -> Option<u32> {
+    text_of(status, "Uid")?.split_whitespace().nth(1)?.parse().ok()
+}
+
 /// The soft limit in `/proc/PID/limits`.
 pub fn descriptor_limit(limits: &str) -> Option<u64> {
     // procfs-core panics on a line of fewer words.

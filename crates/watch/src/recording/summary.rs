@@ -17,6 +17,7 @@ pub fn blank(topology: &Topology, tiers: usize, series: &Series, seconds: f64) -
     let tier = |(index, program): (usize, &Program)| Tier {
         name: program.name.clone(),
         server: program.server.map(str::to_owned),
+        container: program.container.clone(),
         role: program.role,
         found_by: program.found_by,
         pid: program.roots[0].pid,
@@ -45,7 +46,8 @@ pub fn blank(topology: &Topology, tiers: usize, series: &Series, seconds: f64) -
 pub fn select_tiers(host: &mut Host, programs: &[Program]) {
     let is_idle =
         |tier: &Tier| tier.cpu.cores.is_some_and(|cores| cores < IDLE_CORES) && tier.events.is_empty();
-    let mut tiers = std::mem::take(&mut host.tiers);
+    let all = std::mem::take(&mut host.tiers).into_iter().zip(programs);
+    let mut tiers: Vec<Tier> = all.filter(|(_, program)| !program.is_retired).map(|(tier, _)| tier).collect();
     tiers.retain(|tier| tier.role != Role::Other || tier.found_by != FoundBy::Inference || !is_idle(tier));
     tiers.sort_by_key(|tier| (tier.role != Role::Front, tier.role != Role::BackEnd));
     mark_copies(&mut tiers, programs);

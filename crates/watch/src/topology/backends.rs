@@ -87,8 +87,8 @@ impl BackendSearch {
         }
         // Each listing walks the kernel's whole connection table, so this one is sometimes skipped.
         if load_age > 0.3 && (load_age < 2.0 || self.scans.is_multiple_of(2)) {
-            let except = if with_target { Vec::new() } else { topology.target.addresses.clone() };
             for namespace in namespaces {
+                let except = if with_target { Vec::new() } else { topology.target.addresses_in(namespace) };
                 let closed = topology.namespaces[namespace].source.tcp(
                     TcpState::TimeWait,
                     &except,

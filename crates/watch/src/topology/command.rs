@@ -10,8 +10,8 @@ use crate::procfs::process::{self, Stat};
 /// Programs that run the script or module that follows them.
 const INTERPRETERS: [&str; 9] = ["python", "pypy", "ruby", "jruby", "node", "nodejs", "bun", "perl", "php"];
 
-/// Programs that start a server and do none of its work.
-const LAUNCHERS: [&str; 30] = [
+/// Programs that start a server or keep its container alive, and do none of its work.
+const LAUNCHERS: [&str; 31] = [
     "sh",
     "ash",
     "bash",
@@ -25,6 +25,7 @@ const LAUNCHERS: [&str; 30] = [
     "catatonit",
     "conmon",
     "pause",
+    "sleep",
     "s6-svscan",
     "s6-supervise",
     "runsvdir",

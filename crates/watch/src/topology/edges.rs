@@ -7,6 +7,7 @@ use plimsoll_model::result::{FoundBy, Role};
 
 use super::graph::{MAX_PROGRAMS, Topology};
 use super::program::{Endpoint, Program};
+use super::route_search;
 use super::sockets::Destination;
 
 /// Records that the program `client` holds a connection, and watches what it leads to.
@@ -26,15 +27,15 @@ pub fn callers(topology: &Topology, destination: &Destination) -> impl Iterator<
     topology.programs.iter().enumerate().filter(move |(_, program)| calls(program)).map(|(index, _)| index)
 }
 
-/// The program of this machine that a connection reaches.
-pub fn callee(topology: &Topology, destination: &Destination) -> Option<usize> {
+/// The program of this machine that a connection from a namespace reaches. Of several replicas, the first.
+pub fn callee(topology: &Topology, from: usize, destination: &Destination) -> Option<usize> {
     match destination {
         Destination::Local(listener) => topology.program_at(listener),
-        Destination::Remote(address) => {
-            let namespace = topology.namespaces.iter().position(|namespace| namespace.has(address.ip()))?;
-            let address = topology.namespaces[namespace].listener_for(*address)?;
-            topology.program_at(&Endpoint { namespace, address })
-        }
+        Destination::Remote(address) => topology
+            .routes
+            .arrivals(from, *address)
+            .iter()
+            .find_map(|arrival| topology.program_at(&arrival.listener)),
     }
 }
 
@@ -53,13 +54,12 @@ fn add_local(topology: &mut Topology, client: usize, listener: &Endpoint) -> io:
     Ok(())
 }
 
-/// For an address in another container, or on another machine.
+/// For an address that is in another container or on another machine, or that leads there.
 pub fn add_remote(topology: &mut Topology, client: usize, address: SocketAddr) -> io::Result<()> {
-    if let Some(namespace) = topology.namespaces.with_address(address.ip(), &topology.processes)? {
-        topology.namespaces[namespace].refresh_listening()?;
-        if let Some(address) = topology.namespaces[namespace].listener_for(address) {
-            add_local(topology, client, &Endpoint { namespace, address })?;
-        }
+    let from = topology.programs[client].namespace;
+    route_search::learn(topology, from, address)?;
+    for arrival in topology.routes.arrivals(from, address).to_vec() {
+        add_local(topology, client, &arrival.listener)?;
     }
     let addresses = &mut topology.programs[client].talks_to_remote;
     if addresses.len() < MAX_PROGRAMS {

@@ -9,7 +9,10 @@ use super::command::CommandLine;
 use super::edges;
 use super::graph::Topology;
 use super::program::Endpoint;
+use super::published::{self, Holder};
+use super::route::Arrival;
 use crate::net::Address;
+use crate::procfs::process::Stat;
 
 /// Records, and returns, whether this machine has one of the target's addresses. A remote machine's loopback does not
 /// count.
@@ -32,25 +35,25 @@ pub fn locate_by_port(topology: &mut Topology) -> io::Result<bool> {
 
 /// Starts to watch the front, unless it is already known or the target is not on this machine.
 pub fn find(topology: &mut Topology) -> io::Result<()> {
-    let Some(namespace) = topology.target.namespace.filter(|_| !topology.has_front()) else { return Ok(()) };
+    let is_wanted = !topology.has_front() && !topology.target.is_out_of_sight;
+    let Some(namespace) = topology.target.namespace.filter(|_| is_wanted) else { return Ok(()) };
     topology.namespaces[namespace].refresh_listening()?;
-    let exact =
-        topology.target.addresses.iter().find_map(|to| topology.namespaces[namespace].listener_for(*to));
-    let by_port = || listener_on_target_port(topology, namespace).filter(|_| topology.machine.is_named());
-    topology.target.listener = exact.or_else(by_port).map(|address| Endpoint { namespace, address });
+    if topology.target.arrivals.is_empty() {
+        let exact =
+            topology.target.addresses.iter().find_map(|to| topology.namespaces[namespace].listener_for(*to));
+        let by_port = || listener_on_target_port(topology, namespace).filter(|_| topology.machine.is_named());
+        topology.target.listener = exact.or_else(by_port).map(|address| Endpoint { namespace, address });
+    }
     let Some(listener) = topology.target.listener.clone() else { return Ok(()) };
-    if let Some(index) = topology.watch_listener(&listener, FoundBy::Port)? {
-        topology.programs[index].role = Role::Front;
-        return follow_docker_proxy(topology, index);
+    let is_new = !topology.ownerless.contains(&listener);
+    let front = topology.watch_listener(&listener, FoundBy::Port)?;
+    if let Some(program) = front.map(|index| &mut topology.programs[index]) {
+        program.role = Role::Front;
+        if program.hidden {
+            program.found_by = FoundBy::Inference;
+        }
     }
-    // Without permission to see who holds the socket, the first program that the user named is the best guess.
-    let mut programs = topology.programs.iter_mut();
-    if let Some(program) = programs.find(|program| program.hidden && program.namespace == namespace) {
-        (program.role, program.found_by) = (Role::Front, FoundBy::Inference);
-        program.addresses.insert(listener.address.clone());
-        topology.ownerless.remove(&listener);
-    }
-    Ok(())
+    if is_new { follow_docker_proxy(topology, &listener, front) } else { Ok(()) }
 }
 
 fn listener_on_target_port(topology: &Topology, namespace: usize) -> Option<Address> {
@@ -59,21 +62,33 @@ fn listener_on_target_port(topology: &Topology, namespace: usize) -> Option<Addr
     addresses.find(|address| matches!(address, Address::Tcp(bound) if is_target_port(bound.port()))).cloned()
 }
 
-/// Docker holds a published port with a proxy, but the kernel may forward the packets past it. So the container is
-/// found from the proxy's arguments, and not from its connections.
-fn follow_docker_proxy(topology: &mut Topology, front: usize) -> io::Result<()> {
-    let proxy = &topology.programs[front];
-    if proxy.process_name != "docker-proxy" {
+/// The arguments of docker-proxy give its container before any load, and to any user.
+fn follow_docker_proxy(topology: &mut Topology, listener: &Endpoint, proxy: Option<usize>) -> io::Result<()> {
+    let proxies: Vec<&Stat> = topology.processes.all().filter(|stat| stat.name == "docker-proxy").collect();
+    let commands = CommandLine::read(&topology.machine, &proxies)?;
+    let is_holder =
+        |stat: &Stat| proxy.is_none_or(|proxy| topology.programs[proxy].roots.contains(&stat.into()));
+    let mut mappings = proxies.into_iter().zip(&commands).filter(|(stat, _)| is_holder(stat));
+    let Some(address) = mappings.find_map(|(_, command)| container_behind(&listener.address, command)) else {
         return Ok(());
+    };
+    if let Some(proxy) = proxy.filter(|proxy| !topology.programs[*proxy].hidden) {
+        return edges::add_remote(topology, proxy, address);
     }
-    let Some(top) = topology.processes.find(proxy.roots[0]) else { return Ok(()) };
-    let container = CommandLine::read(&topology.machine, &[top])?.first().and_then(mapped_to);
-    container.map_or(Ok(()), |address| edges::add_remote(topology, front, address))
+    // The proxy's connections cannot be traced, so the container stands for both.
+    let Some(namespace) = topology.namespaces.with_address(address.ip(), &topology.processes)? else {
+        return Ok(());
+    };
+    let arrival = Arrival::at(&topology.namespaces, namespace, address);
+    arrival.map_or(Ok(()), |arrival| published::move_front(topology, vec![arrival], Holder::Forwards))
 }
 
-fn mapped_to(command: &CommandLine) -> Option<SocketAddr> {
-    let (ip, port) = (command.value_of("-container-ip")?, command.value_of("-container-port")?);
-    Some(SocketAddr::new(ip.parse().ok()?, port.parse().ok()?))
+fn container_behind(published: &Address, command: &CommandLine) -> Option<SocketAddr> {
+    let address = |ip, port| {
+        Some(SocketAddr::new(command.value_of(ip)?.parse().ok()?, command.value_of(port)?.parse().ok()?))
+    };
+    address("-container-ip", "-container-port")
+        .filter(|_| address("-host-ip", "-host-port").map(Address::Tcp).as_ref() == Some(published))
 }
 
 #[cfg(test)]
@@ -83,7 +98,10 @@ mod tests {
     #[test]
     fn a_port_mapping_names_its_container() {
         let words = "docker-proxy -proto tcp -host-ip 0.0.0.0 -host-port 8080 -container-ip 172.17.0.2 -container-port 80 ";
-        assert_eq!(mapped_to(&CommandLine::parse(words)), "172.17.0.2:80".parse().ok());
-        assert_eq!(mapped_to(&CommandLine::parse("docker-proxy")), None);
+        let behind = |published: &str| {
+            container_behind(&Address::Tcp(published.parse().unwrap()), &CommandLine::parse(words))
+        };
+        assert_eq!(behind("0.0.0.0:8080"), "172.17.0.2:80".parse().ok());
+        assert_eq!(behind("0.0.0.0:8081"), None);
     }
 }

@@ -2,8 +2,6 @@
 
 use std::io;
 
-use plimsoll_model::result::FoundBy;
-
 use super::graph::Topology;
 use super::program::Endpoint;
 
@@ -15,14 +13,10 @@ const SANDBOX: &str = "pause";
 /// Listeners come first, because the first process is often only a script or an init that starts the server.
 pub fn watch(topology: &mut Topology) -> io::Result<bool> {
     topology.namespaces[0].refresh_listening()?;
-    let addresses: Vec<_> =
-        topology.namespaces[0].listening.iter().map(|socket| socket.address.clone()).collect();
-    // The pod's other containers hold some of these, and the stack may never use them.
-    let used_by_the_stack = topology.ownerless.clone();
-    for address in addresses {
-        topology.watch_listener(&Endpoint { namespace: 0, address }, FoundBy::Request)?;
-    }
-    topology.ownerless = used_by_the_stack;
+    let listening = topology.namespaces[0].listening.iter();
+    let listeners: Vec<_> =
+        listening.map(|socket| Endpoint { namespace: 0, address: socket.address.clone() }).collect();
+    topology.watch_named_listeners(listeners)?;
     Ok(!topology.programs.is_empty()
         || topology.watch_matching(|stat| stat.pid == 1 && stat.name != SANDBOX)?)
 }

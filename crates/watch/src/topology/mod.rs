@@ -1,12 +1,13 @@
 //! Finds which programs on one machine make up the stack. It only reads, and connects to nothing.
 //!
-//! The [`Topology`] holds what is known. [`front`] finds the program behind the target, [`backends`] finds what that
-//! program talks to, and [`restarts`] follows programs that are replaced.
+//! The [`Topology`] holds what is known. [`front`] finds the program at the target, [`published`] the one behind it if
+//! the port is published, [`backends`] what they talk to, and [`restarts`] follows programs that are replaced.
 
 pub mod backends;
 mod callers;
 mod command;
 pub mod descriptors;
+pub mod docker;
 pub mod edges;
 pub mod front;
 mod graph;
@@ -14,10 +15,15 @@ mod holders;
 pub mod main_processes;
 mod namespaces;
 mod naming;
+mod owners;
 mod processes;
 mod program;
+pub mod published;
 pub mod restarts;
+mod route;
+mod route_search;
 pub mod sockets;
+mod target;
 
 pub use graph::{MAX_PROGRAMS, Topology};
 pub use processes::{Identity, Owner, ProcessTable, Refresh, SUPERVISOR_NAME};

@@ -1,6 +1,6 @@
 //! Finds the network namespace, and so the container, of an address or a process.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::net::IpAddr;
 use std::ops::{Deref, DerefMut};
@@ -42,10 +42,22 @@ impl Namespaces {
         Ok(known.unwrap_or(self.open.len() - 1))
     }
 
-    /// The namespace that has an address. `None` if several have it and none of them is open yet.
+    /// Puts the namespace of a process in the place of one that has ended, as after a container's restart.
+    pub fn replace(&mut self, index: usize, pid: u32) -> io::Result<()> {
+        self.open[index] = Namespace::open(&self.machine, Some(pid))?;
+        self.forget_addresses();
+        Ok(())
+    }
+
+    /// Containers may have come and gone.
+    pub fn forget_addresses(&mut self) {
+        self.pids_by_address = None;
+    }
+
+    /// The namespace that has an address. `None` if several containers have it, as on separate networks.
     pub fn with_address(&mut self, address: IpAddr, processes: &ProcessTable) -> io::Result<Option<usize>> {
-        if let Some(known) = self.open.iter().position(|namespace| namespace.has(address)) {
-            return Ok(Some(known));
+        if self.open[0].has(address) {
+            return Ok(Some(0));
         }
         if self.pids_by_address.is_none() {
             self.pids_by_address = Some(self.read_addresses(processes)?);
@@ -56,19 +68,22 @@ impl Namespaces {
         }
     }
 
-    fn read_addresses(&self, processes: &ProcessTable) -> io::Result<BTreeMap<IpAddr, Vec<u32>>> {
+    /// One process of each namespace but the first.
+    pub fn others(&self, processes: &ProcessTable) -> io::Result<Vec<u32>> {
         let mut processes: Vec<_> = processes.all().filter(|stat| !stat.is_kernel_thread()).collect();
         // The oldest process of a namespace is the most likely to last.
         processes.sort_by_key(|stat| stat.started);
         let pids: Vec<Option<u32>> = processes.iter().map(|stat| Some(stat.pid)).collect();
-        let mut seen = vec![self.open[0].id];
+        let mut seen = HashSet::from([self.open[0].id]);
+        let ids = processes.iter().zip(Namespace::ids(&self.machine, &pids)?);
+        Ok(ids.filter(|(_, id)| id.is_some_and(|id| seen.insert(id))).map(|(stat, _)| stat.pid).collect())
+    }
+
+    fn read_addresses(&self, processes: &ProcessTable) -> io::Result<BTreeMap<IpAddr, Vec<u32>>> {
         let mut addresses = BTreeMap::<IpAddr, Vec<u32>>::new();
-        for (stat, id) in processes.iter().zip(Namespace::ids(&self.machine, &pids)?) {
-            if let Some(id) = id.filter(|id| !seen.contains(id)) {
-                seen.push(id);
-                for address in Namespace::addresses_of(&self.machine, Some(stat.pid))? {
-                    addresses.entry(address).or_default().push(stat.pid);
-                }
+        for pid in self.others(processes)? {
+            for address in Namespace::addresses_of(&self.machine, Some(pid))? {
+                addresses.entry(address).or_default().push(pid);
             }
         }
         Ok(addresses)

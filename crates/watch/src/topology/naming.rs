@@ -3,7 +3,7 @@
 use std::io;
 
 use super::command::CommandLine;
-use super::processes::{Owner, ProcessTable};
+use super::processes::{Identity, Owner, ProcessTable};
 use crate::machine::Machine;
 use crate::procfs::process::{Stat, program_name};
 
@@ -11,6 +11,8 @@ use crate::procfs::process::{Stat, program_name};
 const MAX_CANDIDATES: usize = 32;
 
 pub struct Description {
+    /// The top process of the server.
+    pub top: Identity,
     /// Without a version or a title.
     pub name: String,
     /// The name of the server's top process, as the kernel has it.
@@ -26,6 +28,7 @@ pub fn describe(machine: &Machine, processes: &ProcessTable, top: &Stat) -> io::
     let below = if own.is_launcher() { server_below(machine, processes, top)? } else { None };
     let (stat, command) = below.unwrap_or((top, own));
     Ok(Description {
+        top: stat.into(),
         name: name_of(stat, &command).to_owned(),
         process_name: stat.name.clone(),
         server: command.server(),

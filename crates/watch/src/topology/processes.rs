@@ -119,6 +119,10 @@ impl ProcessTable {
         self.generator().is_some_and(|own| self.lineage(own).any(|ancestor| ancestor.pid == stat.pid))
     }
 
+    pub fn forget_owner(&mut self, owner: Owner) {
+        self.owners.retain(|_, own| *own != owner);
+    }
+
     pub fn forget_owners(&mut self) {
         self.owners.clear();
     }

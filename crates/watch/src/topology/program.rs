@@ -27,6 +27,13 @@ pub struct Program {
     pub found_by: FoundBy,
     /// Never empty. A root that has died stays until another replaces it.
     pub roots: Vec<Identity>,
+    /// The tops of its container's other processes, such as an init. They may end without that being an event.
+    pub companions: Vec<Identity>,
+    pub container: Option<String>,
+    /// Whether the user named it, however it was found first.
+    pub(super) was_named: bool,
+    /// It was taken for a tier, but has no part in the stack. It has no processes, and is not saved.
+    pub is_retired: bool,
     /// The roots whose death has been reported.
     pub(super) reported_dead: HashSet<Identity>,
     /// The name of the server's top process, as the kernel has it.

@@ -4,9 +4,13 @@ use std::io;
 
 use plimsoll_model::result::TierEventKind;
 
+use super::command::CommandLine;
 use super::front;
 use super::graph::Topology;
 use super::processes::{Identity, Owner, Refresh};
+use super::program::Program;
+use super::route::Routes;
+use crate::net::Namespace;
 use crate::procfs::process::Stat;
 
 /// Returns the deaths and restarts of a program's roots since the last call, each with its pid.
@@ -45,11 +49,44 @@ fn successors(
         _ => stat.started >= since && !processes.lineage(stat).any(|above| alive.contains(&above.into())),
     };
     if !program.addresses.is_empty() && !program.hidden {
-        return topology.holders(program.namespace, |address| program.addresses.contains(address), is_new);
+        let holders =
+            topology.holders(program.namespace, |address| program.addresses.contains(address), is_new)?;
+        if !holders.is_empty() || program.namespace == 0 || !alive.is_empty() {
+            return Ok(holders);
+        }
+        let namesakes = processes.all().filter(|stat| stat.name == program.process_name && is_new(stat));
+        let tops = namesakes.filter(|stat| stat.is_alive() && !stat.is_fork()).cloned().collect();
+        return in_restarted_container(topology, index, tops);
     }
     let same_name = |stat: &&Stat| stat.is_alive() && stat.name == program.process_name && is_new(stat);
     let oldest = processes.all().filter(same_name).min_by_key(|stat| stat.started);
     Ok(oldest.map(Identity::from).into_iter().collect())
+}
+
+/// A container that is restarted gets a new namespace. Its server is known by its command line.
+fn in_restarted_container(
+    topology: &mut Topology,
+    index: usize,
+    tops: Vec<Stat>,
+) -> io::Result<Vec<Identity>> {
+    let program = &topology.programs[index];
+    let commands = CommandLine::read(&topology.machine, &tops.iter().collect::<Vec<_>>())?;
+    let ids = Namespace::ids(&topology.machine, &tops.iter().map(|top| Some(top.pid)).collect::<Vec<_>>())?;
+    let is_unknown = |id: u64| topology.namespaces.iter().all(|known| known.id != id);
+    let mut all = tops.iter().zip(commands).zip(ids);
+    let found = all.find(|((_, command), id)| {
+        command.fingerprint() == program.fingerprint && id.is_some_and(is_unknown)
+    });
+    let Some(((top, _), _)) = found else { return Ok(Vec::new()) };
+    let has_ended = |other: &Program| {
+        other.namespace != program.namespace
+            || !other.roots.iter().any(|root| topology.processes.is_alive(*root))
+    };
+    if topology.programs.iter().all(has_ended) {
+        // In the same place, the listeners that other tiers and the target refer to stay valid.
+        topology.namespaces.replace(program.namespace, top.pid)?;
+    }
+    Ok(vec![top.into()])
 }
 
 /// Before each run: follows the programs that were restarted, and forgets those that are gone.
@@ -61,13 +98,19 @@ pub fn update_between_runs(topology: &mut Topology) -> io::Result<()> {
     }
     topology.programs.retain_mut(|program| {
         program.roots.retain(|root| !program.reported_dead.contains(root));
-        !program.roots.is_empty()
+        !program.roots.is_empty() && !program.is_retired
     });
     let any_gone = topology.programs.len() < before;
     if any_gone {
         topology.processes.forget_owners();
         topology.assign_owners();
+        topology.namespaces.forget_addresses();
+        topology.routes = Routes::default();
+        if !topology.has_front() {
+            topology.target.forget_arrivals();
+        }
     }
+    topology.routes.forget_unknown();
     topology.ownerless.retain(|listener| Some(listener) == topology.target.listener.as_ref() && !any_gone);
     front::find(topology)
 }

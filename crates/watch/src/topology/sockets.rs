@@ -1,6 +1,6 @@
 //! The connected sockets of one moment: where each leads, and whether a request waits on it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::net::SocketAddr;
@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::graph::Topology;
 use super::program::Endpoint;
+use super::route_search;
 use crate::net::{Address, MAX_CONNECTIONS, TcpEnd, TcpState};
 use crate::procfs::network;
 
@@ -17,7 +18,7 @@ const MAX_WITH_LOAD: usize = 512;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Destination {
     Local(Endpoint),
-    /// Outside the client's namespace.
+    /// Outside the client's namespace, or a published port that leads out of it.
     Remote(SocketAddr),
 }
 
@@ -58,6 +59,8 @@ pub struct Socket {
 pub fn tcp(topology: &mut Topology, namespace: usize, load_age: Duration) -> io::Result<Vec<Socket>> {
     let ends = weighted_ends(topology, namespace)?;
     let by_address: HashMap<_, _> = ends.iter().map(|(end, _)| ((end.local, end.peer), end)).collect();
+    let in_doubt = learn_published_ports(topology, namespace, &by_address)?;
+    let targets = topology.target.addresses_in(namespace);
     let socket = |(end, weight): &(TcpEnd, f64)| {
         let (destination, client) = destination_and_client(topology, namespace, end);
         let side = if client == end.local { Side::Client { inode: end.inode } } else { Side::Server };
@@ -68,12 +71,12 @@ pub fn tcp(topology: &mut Topology, namespace: usize, load_age: Duration) -> io:
             state => state,
         };
         // A server's socket without an inode is still in the listen queue, and is counted there.
-        (end.inode != 0).then_some(Socket {
+        (end.inode != 0 && !in_doubt.contains(&end.peer)).then_some(Socket {
             namespace,
             destination: destination?,
             side,
             connection: BuildHasherDefault::<DefaultHasher>::new().hash_one(client),
-            carries_load: end.leads_to(&topology.target.addresses),
+            carries_load: end.leads_to(&targets),
             request,
             round_trips: end.traffic.map(|traffic| traffic.round_trips()),
             weight: *weight,
@@ -82,8 +85,35 @@ pub fn tcp(topology: &mut Topology, namespace: usize, load_age: Duration) -> io:
     Ok(ends.iter().filter_map(socket).collect())
 }
 
+/// A connection to one of the namespace's own addresses has both ends there, unless the port is published. Finds the
+/// routes of those that lack an end, and returns the addresses for which that must be tried again.
+fn learn_published_ports(
+    topology: &mut Topology,
+    namespace: usize,
+    ends: &HashMap<(SocketAddr, SocketAddr), &TcpEnd>,
+) -> io::Result<HashSet<SocketAddr>> {
+    let (own, targets) = (&topology.namespaces[namespace], topology.target.addresses_in(namespace));
+    let stays_here = |end: &&&TcpEnd| {
+        own.has(end.peer.ip()) && own.listener_for(end.local).is_none() && !end.leads_to(&targets)
+    };
+    let (whole, halves): (Vec<&&TcpEnd>, Vec<_>) =
+        ends.values().filter(stays_here).partition(|end| ends.contains_key(&(end.peer, end.local)));
+    let mut addresses: HashSet<SocketAddr> = halves.iter().map(|end| end.peer).collect();
+    for end in whole {
+        addresses.remove(&end.peer);
+    }
+    addresses.retain(|address| topology.routes.is_worth_searching(namespace, *address));
+    // One search at a time keeps the samples short.
+    if let Some(address) = addresses.iter().next() {
+        route_search::learn(topology, namespace, *address)?;
+    }
+    addresses.retain(|address| topology.routes.is_worth_searching(namespace, *address));
+    Ok(addresses)
+}
+
 fn weighted_ends(topology: &mut Topology, namespace: usize) -> io::Result<Vec<(TcpEnd, f64)>> {
-    let (targets, namespace) = (&topology.target.addresses, &mut topology.namespaces[namespace]);
+    let (targets, namespace) =
+        (&topology.target.addresses_in(namespace), &mut topology.namespaces[namespace]);
     let mut sample = namespace.source.tcp(TcpState::Established, &[], MAX_WITH_LOAD)?;
     if sample.len() < MAX_WITH_LOAD {
         return Ok(sample.into_iter().map(|end| (end, 1.0)).collect());
@@ -162,7 +192,11 @@ pub fn destination_and_client(
     };
     match here(end.local) {
         Some(destination) => (Some(destination), end.peer),
-        None if topology.namespaces[namespace].has(end.peer.ip()) => (here(end.peer), end.local),
+        None if topology.namespaces[namespace].has(end.peer.ip())
+            && !topology.routes.leads_away(namespace, end.peer) =>
+        {
+            (here(end.peer), end.local)
+        }
         None => (Some(Destination::Remote(end.peer)), end.local),
     }
 }

@@ -6,7 +6,7 @@ use plimsoll_model::Invalid;
 use serde::{Deserialize, Serialize};
 
 use crate::procfs::process::{Stat, program_name};
-use crate::topology::{Topology, front, main_processes};
+use crate::topology::{Topology, docker, front, main_processes};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Search {
@@ -20,6 +20,8 @@ pub enum Search {
     Front,
     Pid(u32),
     Name(String),
+    /// A Docker container. If it cannot be watched from this machine, the error says why.
+    Container(String),
     /// What a container runs, seen from inside it.
     MainProcesses,
 }
@@ -31,7 +33,7 @@ impl Search {
             Self::TargetByAddress => front::locate_by_address(topology),
             Self::TargetByPort => front::locate_by_port(topology),
             Self::TargetIsElsewhere => {
-                topology.target.namespace = None;
+                (topology.target.namespace, topology.target.is_elsewhere) = (None, true);
                 if let Some(listener) = topology.target.listener.take() {
                     topology.ownerless.remove(&listener);
                 }
@@ -40,6 +42,10 @@ impl Search {
             Self::Front => front::find(topology).map(|()| topology.has_front()),
             Self::Pid(pid) => topology.watch_matching(|stat| stat.pid == *pid),
             Self::Name(name) => topology.watch_matching(|stat| is_named(stat, name)),
+            Self::Container(name) => match docker::watch(topology, name) {
+                Ok(outcome) => return outcome.map(|()| true),
+                Err(error) => Err(error),
+            },
             Self::MainProcesses => main_processes::watch(topology),
         };
         found.map_err(|error| cannot_watch(topology.machine.name(), &error))

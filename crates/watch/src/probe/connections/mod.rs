@@ -3,6 +3,7 @@
 mod turnover;
 
 use std::io;
+use std::net::SocketAddr;
 
 use plimsoll_model::result::{Accepted, AcceptedBasis, Role};
 use turnover::Turnover;
@@ -45,14 +46,17 @@ impl Probe for ConnectionProbe {
             tier.talks_to.retain(|server| *server != program.name);
             tier.talks_to.sort();
             tier.talks_to.dedup();
-            let is_local = |ip| topology.namespaces.iter().any(|namespace| namespace.has(ip));
-            let remote = program.talks_to_remote.iter().filter(|address| !is_local(address.ip()));
+            let is_here = |address: &&SocketAddr| {
+                topology.namespaces[program.namespace].has(address.ip())
+                    || !topology.routes.arrivals(program.namespace, **address).is_empty()
+            };
+            let remote = program.talks_to_remote.iter().filter(|address| !is_here(address));
             tier.talks_to_remote = remote.map(ToString::to_string).collect();
 
-            let target =
-                topology.target.listener.as_ref().filter(|target| target.namespace == program.namespace);
+            let target = topology.target.listener_in(program.namespace);
             let passive_opens = summary.passive_opens.get(&program.namespace).copied();
-            let from_generator = summary.generator_connections;
+            // How the generator's connections are divided among replicas is not known.
+            let from_generator = summary.generator_connections.filter(|_| topology.target.arrivals.len() < 2);
             tier.accepted =
                 self.accepted(program, passive_opens, from_generator.filter(|_| target.is_some()));
             if program.role == Role::Front {

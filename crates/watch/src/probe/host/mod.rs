@@ -58,7 +58,7 @@ impl Probe for HostProbe {
             let mut counters = NetworkCounters::default();
             let sends_load = index == 0 && !machine.is_named();
             if let Some(address) =
-                target.addresses.first().filter(|_| sends_load || target.namespace == Some(index))
+                target.addresses_in(index).first().filter(|_| sends_load || target.namespace == Some(index))
             {
                 counters.find_load_link(machine, &namespaces[index], address.ip(), sends_load)?;
             }

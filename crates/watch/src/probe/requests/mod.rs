@@ -38,7 +38,7 @@ impl Probe for RequestProbe {
             self.edges.keys().map(|key| (key.clone(), Vec::new())).collect();
         for socket in &sockets {
             if socket.side == Side::Server {
-                edges::callee(topology, &socket.destination)
+                edges::callee(topology, socket.namespace, &socket.destination)
                     .into_iter()
                     .for_each(|tier| inbound[tier].push(socket));
             } else if let Some(tier) = search.callers.of(topology, socket).filter(|_| !socket.carries_load) {
@@ -73,7 +73,7 @@ impl Probe for RequestProbe {
                     Destination::Local(listener) => listener.address.to_string(),
                     Destination::Remote(address) => address.to_string(),
                 },
-                to: edges::callee(topology, destination).map(id),
+                to: edges::callee(topology, topology.programs[*caller].namespace, destination).map(id),
                 open: occupancy.open.unwrap_or_default(),
                 awaiting: occupancy.unanswered(),
                 waited_ms: occupancy.waited_ms(),

@@ -1,0 +1,44 @@
+//! Looks for the server behind a published port, until the load's connections have shown where they arrive.
+
+use std::io;
+
+use super::interface::{Context, Probe, Summary};
+use crate::schedule::{Budget, Pace};
+use crate::topology::Topology;
+use crate::topology::published::LoadSearch;
+
+/// It starts early, so that the other probes sample the right tiers. It is usually done after one sample.
+const BUDGET: Budget =
+    Budget { name: "published port", first_ms: 37, every_ms: 997, share: 0.001, burst_ms: 10 };
+/// Until the search ends, the wrong program may be watched, so this many samples are taken whatever they cost.
+const URGENT_SAMPLES: u32 = 3;
+
+#[derive(Default)]
+pub struct PublishedPortProbe {
+    search: LoadSearch,
+    samples: u32,
+    is_done: bool,
+}
+
+impl Probe for PublishedPortProbe {
+    fn budget(&self) -> Budget {
+        BUDGET
+    }
+
+    fn sample(&mut self, cx: &mut Context) -> io::Result<()> {
+        self.samples += 1;
+        self.is_done = self.search.advance(cx.topology)?;
+        Ok(())
+    }
+
+    fn pace(&self) -> Pace {
+        match self.samples {
+            _ if self.is_done => Pace::Done,
+            ..=URGENT_SAMPLES => Pace::Urgent,
+            _ => Pace::Budgeted,
+        }
+    }
+
+    /// What it finds is in the topology.
+    fn report(&self, _: &Topology, _: &mut Summary) {}
+}
