@@ -1,20 +1,13 @@
 //! Workers as real pods, in the cluster that `tests/cluster/run` starts.
 
-use std::process::Command;
 use std::time::Duration;
 
 use rustix::process::Signal;
 
 use crate::contract::{Deployment, workers};
-use crate::support::{Plimsoll, assert_within, ms, rerun_under, wait_until};
+use crate::support::{Plimsoll, assert_within, in_cluster, kubectl, ms, wait_until};
 
 const SECRET: &str = "sesame-4711";
-
-fn kubectl(words: &str) -> String {
-    let output = Command::new("kubectl").args(words.split(' ')).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).into_owned()
-}
 
 fn wait_until_nothing_is_left() {
     wait_until("the Job and its pods are gone", || {
@@ -27,8 +20,7 @@ fn wait_until_nothing_is_left() {
 #[test]
 #[ignore = "needs root, and what tests/cluster/install installs"]
 fn pods_keep_the_contract_and_leave_nothing_behind() {
-    let mut cluster = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cluster/run"));
-    rerun_under(cluster.env("PLIMSOLL", env!("CARGO_BIN_EXE_plimsoll")), |_| {
+    in_cluster(|_| {
         let [image, node] =
             ["PLIMSOLL_TEST_IMAGE", "PLIMSOLL_TEST_NODE"].map(|name| std::env::var(name).unwrap());
         kubectl("label namespace default pod-security.kubernetes.io/enforce=restricted");

@@ -8,6 +8,7 @@
 mod certificates;
 mod checks;
 mod clock;
+mod cluster;
 mod driver;
 mod folder;
 mod namespaces;
@@ -20,6 +21,7 @@ mod server;
 pub use certificates::{Authority, Identity};
 pub use checks::{assert_within, ms, note_skipped, wait_until};
 pub use clock::SteppedClock;
+pub use cluster::{in_cluster, kubectl};
 pub use driver::{IoDriver, on_each_driver};
 pub use folder::Folder;
 pub use namespaces::{as_another_user, in_namespaces, rerun_under};

@@ -11,4 +11,6 @@ mod command;
 mod containers;
 mod local;
 mod logging;
+mod pods;
+mod remote;
 mod stacks;

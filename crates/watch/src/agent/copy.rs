@@ -24,7 +24,7 @@ pub fn choose_folder(shell: &RemoteShell, size: u64) -> io::Result<Option<String
     let (name, kilobytes) = (format!(".plimsoll-{:016x}", fastrand::u64(..)), 2 * size / 1024);
     let script = format!(
         r#"has_room() {{ set -- $(df -Pk "$1" | tail -n 1); [ -z "$4" ] || [ "$4" -ge {kilobytes} ]; }}
-           can_run() {{ echo >"$1" && chmod 700 "$1" && "$1"; }}
+           can_run() {{ echo >"$1" && chmod 700 "$1" && [ -x "$1" ]; }}
            for parent in "${{TMPDIR:-/tmp}}" "$HOME" /var/tmp; do
                folder=$parent/{name}
                mkdir -m 700 "$folder" || continue
@@ -45,13 +45,16 @@ pub fn run(
     note: fn(&str),
 ) -> Result<Link, String> {
     tracing::debug!(%transport, size, folder, "copying this binary, to run as the agent");
-    let not_copied = |cause| format!("it could not be copied: {cause}");
+    let not_copied = |cause| format!("this binary could not be copied: {cause}");
     let mut link =
         Link::spawn(transport.command(&["sh", "-c", &script(size), "sh", folder])).map_err(not_copied)?;
     link.await_line(RECEIVING).map_err(not_copied)?;
     let began = Instant::now();
-    send(binary, size, &mut link).map_err(not_copied)?;
-    let link = link.await_greeting().map_err(|cause| format!("its copy failed: {cause}"))?;
+    let announce = |left: Duration| {
+        note(&format!("copying this binary to {transport} will take about {} s more", left.as_secs()));
+    };
+    send(binary, size, &mut link, announce).map_err(not_copied)?;
+    let link = link.await_greeting().map_err(|cause| format!("the copy of this binary failed: {cause}"))?;
     let took = began.elapsed();
     if took > QUICK && keep(shell, folder) {
         let took = show::seconds(took.as_secs_f64());
@@ -71,7 +74,9 @@ fn script(size: u64) -> String {
     format!(r#"mkdir -m 700 "$1" || exit; trap : HUP PIPE; ({run}); status=$?; rm -rf "$1"; exit $status"#)
 }
 
-fn send(mut binary: File, size: u64, link: &mut Link) -> Result<(), String> {
+/// `announce` is told once if much time is left.
+fn send(mut binary: File, size: u64, link: &mut Link, announce: impl FnOnce(Duration)) -> Result<(), String> {
+    let mut announce = Some(announce);
     let (began, mut sent, mut chunk) = (Instant::now(), 0, vec![0; 64 << 10]);
     loop {
         let length = binary.read(&mut chunk).map_err(|error| error.to_string())?;
@@ -81,8 +86,14 @@ fn send(mut binary: File, size: u64, link: &mut Link) -> Result<(), String> {
         link.write(&chunk[..length])?;
         sent += length as u64;
         let (elapsed, share) = (began.elapsed(), sent as f64 / size.max(1) as f64);
-        if elapsed > QUICK && elapsed.div_f64(share) > TOO_SLOW {
-            return Err(format!("that would take more than {} s", TOO_SLOW.as_secs()));
+        if elapsed > QUICK {
+            let total = elapsed.div_f64(share);
+            if total > TOO_SLOW {
+                return Err(format!("that would take more than {} s", TOO_SLOW.as_secs()));
+            }
+            if let Some(announce) = announce.take_if(|_| total > elapsed + QUICK) {
+                announce(total - elapsed);
+            }
         }
     }
 }

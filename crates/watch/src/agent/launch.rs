@@ -15,7 +15,7 @@ const INSTALL: &str = "install this version of plimsoll there";
 /// A generous estimate of what a running agent needs, besides its binary.
 const AGENT_MEMORY_BYTES: u64 = 16 << 20;
 
-/// Runs a plimsoll of this build that the machine has, or else a copy of this binary. `note` is told if a copy is kept.
+/// Runs a plimsoll of this build that the machine has, or else a copy of this binary. `note` is told of a slow copy.
 pub fn launch(transport: &dyn Transport, shell: &RemoteShell, note: fn(&str)) -> Result<Link, Invalid> {
     let failed = |error: io::Error| Invalid::new(error.to_string(), INSTALL);
     if let Some(path) = find_installed(shell).map_err(failed)? {
@@ -29,7 +29,7 @@ pub fn launch(transport: &dyn Transport, shell: &RemoteShell, note: fn(&str)) ->
     let needed = size + AGENT_MEMORY_BYTES;
     if memory_headroom(shell).map_err(failed)?.is_some_and(|headroom| headroom < needed) {
         let remedy = format!("raise that limit until {} is free", show::bytes(needed as f64));
-        return Err(Invalid::new("the container is too close to its memory limit", remedy));
+        return Err(Invalid::new("a container is too close to its memory limit", remedy));
     }
     let Some(folder) = copy::choose_folder(shell, size).map_err(failed)? else {
         let cause = "the temporary and home folders are read-only, full or noexec";

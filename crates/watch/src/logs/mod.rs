@@ -174,7 +174,10 @@ fn find(machines: &[Machine], path: &str) -> Result<Vec<Follower>, Invalid> {
         found.extend(follow(&Machine::local())?);
     }
     if found.is_empty() {
-        let elsewhere: String = remote().map(|machine| format!(" or on {}", machine.name())).collect();
+        // The containers of a pod have one name.
+        let mut elsewhere: Vec<_> = remote().map(|machine| format!(" or on {}", machine.name())).collect();
+        elsewhere.dedup();
+        let elsewhere = elsewhere.concat();
         let cause = show::printable(&format!("there is no file {path} on this machine{elsewhere}"));
         return Err(Invalid::new(
             cause,

@@ -1,6 +1,6 @@
 //! The files of another machine, read with standard tools in a shell.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -60,8 +60,11 @@ impl RemoteShell {
 
 impl FileSystem for RemoteShell {
     fn read_all(&self, paths: &[String]) -> io::Result<Vec<Option<String>>> {
-        let output = self.for_paths("grep -asH '' --", paths)?;
         let mut texts: HashMap<&str, Option<String>> = paths.iter().map(|path| (&**path, None)).collect();
+        // A file that is asked for twice is read once, or its lines would be doubled.
+        let mut seen = HashSet::new();
+        let distinct: Vec<String> = paths.iter().filter(|path| seen.insert(*path)).cloned().collect();
+        let output = self.for_paths("grep -asH '' --", &distinct)?;
         for line in output.lines() {
             // A path may itself contain a colon, as some cgroups' do.
             let colon = line.match_indices(':').map(|(at, _)| at).find(|at| texts.contains_key(&line[..*at]));

@@ -21,6 +21,8 @@ fn batches_read_alike_here_and_through_a_shell() {
     for machine in both() {
         let texts = machine.fs().read_all(&[path("none"), path("a:b c"), path("empty")]).unwrap();
         assert_eq!(texts, [None, Some("one: 1\n\ntwo\n".to_owned()), None]);
+        let twice = machine.fs().read_all(&[path("a:b c"), path("a:b c")]).unwrap();
+        assert_eq!(twice, [texts[1].clone(), texts[1].clone()]);
         let folders = [path("empty"), path("none"), format!("/proc/{}/fd", std::process::id())];
         let lowest = ["0", "1", "2"].map(str::to_owned).to_vec();
         assert_eq!(machine.fs().list_all(&folders, 3).unwrap(), [Some(Vec::new()), None, Some(lowest)]);

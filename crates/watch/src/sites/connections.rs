@@ -31,7 +31,7 @@ pub enum Failure {
 }
 
 impl Connections {
-    /// `note` tells the user of a file that is left on a machine.
+    /// `note` tells the user of a slow copy of this binary, which is left on the machine.
     pub fn new(allows_agents: bool, note: fn(&str)) -> Self {
         Self { open: Arc::default(), allows_agents, note }
     }

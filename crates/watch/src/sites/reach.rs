@@ -43,7 +43,11 @@ impl Sites {
         for batch in destinations.chunks(PARALLEL_LOGINS) {
             for ((named_by, destination), outcome) in batch.iter().zip(connect_all(batch, connections)) {
                 match outcome {
-                    Ok(access) => sites.add(*named_by, destination, access),
+                    Ok(access) => sites.reached.push(Site {
+                        access,
+                        place: destination.place(),
+                        named_by: Some(*named_by),
+                    }),
                     Err(Failure::Login(invalid)) => return Err(invalid),
                     Err(Failure::NothingToRun(lack)) => unreadable.push((*named_by, destination, lack)),
                 }
@@ -62,34 +66,40 @@ impl Sites {
                 sites.unseen.push(BlindSpot { kind, host, reason: printable(&cause), remedy });
             }
         }
+        sites.unseen.extend(without_agent(&sites.reached));
         Ok(sites)
     }
+}
 
-    fn add(&mut self, named_by: usize, destination: &Destination, access: Access) {
-        let (subject, place) = match destination {
-            Destination::Ssh(_) => ("it".to_owned(), Place::default()),
-            Destination::Container(_, pod, container) => {
-                let seen = container.target.as_ref().unwrap_or(&container.name);
-                let seen = (!pod.shares_processes).then(|| seen.clone());
-                let place = Place { pod: Some(Arc::clone(pod)), container: seen, ..Place::default() };
-                (format!("the container {}", container.name), place)
-            }
-        };
-        if let Access::Shell { shell, obstacle } = &access {
-            let reason = format!(
-                "{subject} was sampled through a shell, which misses short connections and what threads wait for, \
-                 because the agent did not run: {}",
-                obstacle.cause
-            );
-            self.unseen.push(BlindSpot {
-                kind: BlindSpotKind::Threads,
-                host: Some(shell.name().to_owned()),
-                reason: printable(&reason),
-                remedy: obstacle.remedy.clone(),
-            });
+/// What reading through a shell cost: one blind spot for all the sites that had the same obstacle.
+fn without_agent(sites: &[Site]) -> Vec<BlindSpot> {
+    let mut groups: Vec<(&Invalid, Vec<&str>)> = Vec::new();
+    for site in sites {
+        let Access::Shell { shell, obstacle } = &site.access else { continue };
+        match groups.iter_mut().find(|(known, _)| *known == obstacle) {
+            Some((_, hosts)) => hosts.push(shell.name()),
+            None => groups.push((obstacle, vec![shell.name()])),
         }
-        self.reached.push(Site { access, place, named_by: Some(named_by) });
     }
+    let blind_spot = |(obstacle, mut hosts): (&Invalid, Vec<&str>)| {
+        hosts.dedup();
+        let (host, place) = match hosts[..] {
+            [only] => (Some(only.to_owned()), only.to_owned()),
+            _ => (None, format!("{} and {} more", hosts[0], hosts.len() - 1)),
+        };
+        let reason = format!(
+            "the agent did not run on {place} ({}), and a shell takes fewer samples, misses short connections and \
+             cannot tell what threads wait for, so a lock or a connection pool may not be found",
+            obstacle.cause
+        );
+        BlindSpot {
+            kind: BlindSpotKind::Threads,
+            host,
+            reason: printable(&reason),
+            remedy: obstacle.remedy.clone(),
+        }
+    };
+    groups.into_iter().map(blind_spot).collect()
 }
 
 enum Destination<'a> {
@@ -102,6 +112,16 @@ impl Destination<'_> {
         match self {
             Self::Ssh(address) => address.to_string(),
             Self::Container(_, pod, _) => pod.host_name(),
+        }
+    }
+
+    fn place(&self) -> Place {
+        let Self::Container(_, pod, container) = self else { return Place::default() };
+        let seen = container.target.as_ref().unwrap_or(&container.name);
+        Place {
+            pod: Some(Arc::clone(pod)),
+            container: (!pod.shares_processes).then(|| seen.clone()),
+            ..Place::default()
         }
     }
 
