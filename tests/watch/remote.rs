@@ -34,6 +34,7 @@ fn a_call_is_followed_to_a_machine_that_the_agent_samples() {
     let setup = r#"far_stack() { start_sshd; start_php 2; }; unseen far_stack; mkdir "$dir/near"
         dir=$dir/near server="location ^~ / { proxy_pass http://$far:8080; }" start_nginx
         export near="${generator_prefix[*]}""#;
+    // The far nginx has the target's port too, and uses almost no CPU.
     in_namespaces(setup, |_| {
         let run = load("http://127.0.0.1:8080/work.php?sleep=100", "-c 4 -d 2");
         let ran = run.after_shell(r#"exec $near "$@""#).result();

@@ -6,7 +6,7 @@ use plimsoll_model::result::{BlindSpot, BlindSpotKind, Host};
 use plimsoll_model::show::printable;
 
 use crate::machine::MachineKind;
-use crate::topology::{MAX_PROGRAMS, Program, Topology};
+use crate::topology::{MAX_PROGRAMS, Program, Topology, descriptors};
 
 /// How to get the permission to inspect the server's processes.
 fn permission_remedy(topology: &Topology) -> &'static str {
@@ -69,6 +69,14 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
         );
         add(BlindSpotKind::Descriptors, reason, as_root.to_owned());
     }
+    for program in (0..topology.programs.len()).filter(|index| hides_workers(topology, *index)) {
+        let reason = format!(
+            "the workers of {} run as another user, which hides their backends and memory, so a lock, a connection \
+             pool or a slow backend cannot be found in them",
+            topology.programs[program].name
+        );
+        add(BlindSpotKind::Descriptors, reason, as_root.to_owned());
+    }
     for program in topology.programs.iter().filter(|program| hides_system_calls(topology, program)) {
         let reason = format!(
             "the system calls of {} cannot be read by this user, so a lock in it is found only by the timing of the \
@@ -105,6 +113,19 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
         add(BlindSpotKind::Connections, reason.to_owned(), remedy.to_owned());
     }
     all
+}
+
+/// In a pod, even root may inspect only the processes of its own user.
+fn hides_workers(topology: &Topology, program: usize) -> bool {
+    let is_visible =
+        |pid: u32| descriptors::lowest(&topology.machine, &[pid], 1).is_ok_and(|open| !open.is_empty());
+    let is_hidden = |pid: u32| {
+        let exists = || topology.machine.fs().read_each([format!("/proc/{pid}/cmdline")]);
+        !is_visible(pid) && exists().is_ok_and(|[line]| !line.is_empty())
+    };
+    topology.machine.kind() == MachineKind::Pod
+        && !topology.programs[program].hidden
+        && topology.newest_process_of(program).is_some_and(|newest| is_hidden(newest.pid))
 }
 
 /// Reading a system call needs the right to attach to the process, which Yama may deny even to its own user.

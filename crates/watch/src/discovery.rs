@@ -66,13 +66,26 @@ pub fn discover(
     if named.iter().any(|each| !matches!(each, WatchTarget::Ssh(_))) {
         find_target(&mut machines)?;
     }
-    if let Some((local, remote)) = machines.split_first_mut()
-        && !local.overview().has_target
-        && remote.iter().any(|machine| machine.overview().has_target)
-    {
-        local.watcher.search(Search::TargetIsElsewhere)?;
-    }
+    rule_out_other_machines(&mut machines)?;
     Ok(machines)
+}
+
+/// If the target was found, tells the machines that do not have it.
+fn rule_out_other_machines(machines: &mut [Watched]) -> Result<(), Invalid> {
+    let with_target: Vec<Overview> =
+        machines.iter().map(Watched::overview).filter(|each| each.has_target).cloned().collect();
+    for (index, machine) in machines.iter_mut().enumerate().filter(|_| !with_target.is_empty()) {
+        let own = machine.overview();
+        let sees_load = index == 0 || with_target.iter().any(|other| other.shares_network_with(own));
+        if !own.has_target {
+            machine.watcher.search(if sees_load {
+                Search::TargetIsElsewhere
+            } else {
+                Search::LoadIsElsewhere
+            })?;
+        }
+    }
+    Ok(())
 }
 
 /// Watches the Docker containers of this name on every machine. If there is none, says why for each machine.

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use plimsoll_model::result::{FoundBy, Host, Role, Tier};
+use plimsoll_model::result::{Host, Role, Tier};
 
 use crate::probe::Summary;
 use crate::series::Series;
 use crate::stats::{rounded, total_cores};
 use crate::topology::{Program, Topology};
-
-/// A service that was watched on a guess, and used less CPU than this, took no part in the run.
-const IDLE_CORES: f64 = 0.005;
 
 /// A summary of the first `tiers` programs, for the probes to fill in.
 pub fn blank(topology: &Topology, tiers: usize, series: &Series, seconds: f64) -> Summary {
@@ -42,13 +39,10 @@ pub fn blank(topology: &Topology, tiers: usize, series: &Series, seconds: f64) -
     }
 }
 
-/// Drops the tiers that were wrong guesses, sorts the rest, and adds up their CPU.
+/// Drops the retired tiers, sorts the rest, and adds up their CPU.
 pub fn select_tiers(host: &mut Host, programs: &[Program]) {
-    let is_idle =
-        |tier: &Tier| tier.cpu.cores.is_some_and(|cores| cores < IDLE_CORES) && tier.events.is_empty();
     let all = std::mem::take(&mut host.tiers).into_iter().zip(programs);
     let mut tiers: Vec<Tier> = all.filter(|(_, program)| !program.is_retired).map(|(tier, _)| tier).collect();
-    tiers.retain(|tier| tier.role != Role::Other || tier.found_by != FoundBy::Inference || !is_idle(tier));
     tiers.sort_by_key(|tier| (tier.role != Role::Front, tier.role != Role::BackEnd));
     mark_copies(&mut tiers, programs);
     host.tiers = tiers;

@@ -2,6 +2,7 @@
 
 mod calls;
 mod costs;
+mod guesses;
 mod pods;
 mod same_kernel;
 #[cfg(test)]
@@ -12,7 +13,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 pub use costs::add_per_request_costs;
-use plimsoll_model::result::{BlindSpot, BlindSpotKind, Stack};
+use plimsoll_model::result::{BlindSpot, BlindSpotKind, Host, Role, Stack};
 pub use view::View;
 
 use crate::sites::Place;
@@ -46,8 +47,19 @@ pub fn combine(mut views: Vec<View>) -> Stack {
     same_kernel::drop_duplicates(&mut views);
     pods::choose_forwarded_front(&mut views);
     let unseen = calls::resolve(&mut views);
+    views.iter_mut().for_each(|view| guesses::drop_idle(&mut view.host));
     same_kernel::share_cpu(&mut views);
-    Stack { hosts: pods::merge_containers(views), unseen, ..Stack::default() }
+    let mut hosts = pods::merge_containers(views);
+    hosts.iter_mut().for_each(sort_tiers);
+    Stack { hosts, unseen, ..Stack::default() }
+}
+
+/// The front comes first, and a backend that is called from another machine comes before those that it calls.
+fn sort_tiers(host: &mut Host) {
+    let called: Vec<String> = host.tiers.iter().flat_map(|tier| tier.talks_to.clone()).collect();
+    host.tiers.sort_by_key(|tier| {
+        (tier.role != Role::Front, tier.role != Role::BackEnd, called.contains(&tier.name))
+    });
 }
 
 fn unwatched_target(target: Option<SocketAddr>) -> BlindSpot {

@@ -71,7 +71,6 @@ fn merge(containers: &mut [View]) -> Option<Host> {
             .iter_mut()
             .for_each(|tier| tier.series.resize(pod.series.len(), TierSample::default()));
         pod.tiers.extend(container.tiers);
-        pod.tiers.sort_by_key(|tier| (tier.role != Role::Front, tier.role != Role::BackEnd));
         pod.cpu.tiers_cores = total_cores(&pod.tiers);
         pod.has_agent &= container.has_agent;
         pod.lost = pod.lost.or(container.lost);

@@ -16,6 +16,8 @@ pub enum Search {
     TargetByPort,
     /// Takes back either of those, because the target was found on another machine or in another container.
     TargetIsElsewhere,
+    /// None of the load passes through the machine, so a connection to the same port there is not the load's.
+    LoadIsElsewhere,
     /// The program that listens at the target, if that is on this machine.
     Front,
     Pid(u32),
@@ -37,6 +39,10 @@ impl Search {
                 if let Some(listener) = topology.target.listener.take() {
                     topology.ownerless.remove(&listener);
                 }
+                Ok(false)
+            }
+            Self::LoadIsElsewhere => {
+                topology.target.addresses.clear();
                 Ok(false)
             }
             Self::Front => front::find(topology).map(|()| topology.has_front()),
