@@ -11,8 +11,12 @@ use super::format::{self, REQUEST, join, list};
 use crate::chart::diagram::{Arrow, Diagram, Node, NodeKind, Part};
 use crate::document::Block;
 
-/// A smaller share of the latency gets no line, unless it is a tier's largest place or the limit.
+/// A place with a smaller share of the latency gets no line, unless it is its tier's largest or the limit.
+const MIN_PLACE_SHARE: f64 = 0.02;
+/// The same for the requests that are unaccounted for, of which there are always a few, and for a full pool.
 const MIN_SHARE: f64 = 0.05;
+/// A tier with a smaller share, and no calls to it, took no part in the load.
+const IDLE_SHARE: f64 = 0.001;
 /// One round trip per request is what a reader expects.
 const MIN_ROUND_TRIPS: f64 = 1.5;
 const MIN_NEW_CONNECTIONS: f64 = 0.1;
@@ -64,11 +68,13 @@ pub fn diagram(accounting: &Accounting) -> Option<Diagram> {
 /// The load generator and all that it reaches, the busiest call first. A tier with several callers is shown in full
 /// below the first.
 fn tree(accounting: &Accounting) -> Vec<Node> {
-    let calls_to = |index| accounting.calls.iter().filter(|call| call.to == index).count();
+    let is_used = used(accounting);
+    let used_calls = || accounting.calls.iter().filter(|call| is_used[call.to]);
+    let calls_to = |index| used_calls().filter(|call| call.to == index).count();
     let mut nodes = vec![generator(accounting)];
     let mut is_shown = vec![false; accounting.nodes.len()];
     // The fronts come first, and they reach all the others unless merging replicas made a circle.
-    let mut roots = Vec::from_iter(0..accounting.nodes.len());
+    let mut roots = Vec::from_iter((0..accounting.nodes.len()).filter(|index| is_used[*index]));
     roots.sort_by_key(|index| *index > 0 && calls_to(*index) > 0);
     for root in roots {
         let mut pending = Vec::from_iter((!is_shown[root]).then_some((0, root, None)));
@@ -78,7 +84,7 @@ fn tree(accounting: &Accounting) -> Vec<Node> {
                 let name = accounting.nodes[index].name.clone();
                 Node { name, kind: NodeKind::Repeat, remark: "see above".to_owned(), ..Node::default() }
             } else {
-                let mut calls = Vec::from_iter(accounting.calls.iter().filter(|call| call.from == index));
+                let mut calls = Vec::from_iter(used_calls().filter(|call| call.from == index));
                 calls.sort_by(|a, b| b.requests.total_cmp(&a.requests));
                 pending.extend(calls.into_iter().rev().map(|call| (nodes.len(), call.to, Some(call))));
                 tier(accounting, &accounting.nodes[index])
@@ -87,6 +93,30 @@ fn tree(accounting: &Accounting) -> Vec<Node> {
         }
     }
     nodes
+}
+
+/// Whether each node is worth a row. A proxy may hold idle connections to the backends of other sites.
+fn used(accounting: &Accounting) -> Vec<bool> {
+    let Accounting { nodes, calls, .. } = accounting;
+    let is_busy = |call: &Call| call.requests > 0.0 || call.round_trips_per_request > Some(0.0);
+    let takes_part = |(index, node): (usize, &result::Node)| {
+        index == 0
+            || accounting.share(node.requests()) >= IDLE_SHARE
+            || node.places.iter().any(|place| place.is_limit)
+            || calls.iter().any(|call| call.to == index && is_busy(call))
+    };
+    let mut is_used = Vec::from_iter(nodes.iter().enumerate().map(takes_part));
+    // Idle replicas beside a busy one show that the load is uneven.
+    let groups = Vec::from_iter(
+        nodes.iter().zip(&is_used).filter_map(|(node, used)| node.replica_group.filter(|_| *used)),
+    );
+    for (node, used) in nodes.iter().zip(&mut is_used) {
+        *used |= node.replica_group.is_some_and(|group| groups.contains(&group));
+    }
+    while let Some(call) = calls.iter().find(|call| is_used[call.to] && !is_used[call.from]) {
+        is_used[call.from] = true;
+    }
+    is_used
 }
 
 fn generator(accounting: &Accounting) -> Node {
@@ -118,7 +148,7 @@ fn tier(accounting: &Accounting, tier: &result::Node) -> Node {
         return Node { remark: "not watched".to_owned(), ..node(&tier.name, NodeKind::Opaque, inside) };
     }
     let matters = |(rank, place): &(usize, &Place)| {
-        *rank == 0 || place.is_limit || accounting.share(place.requests) >= MIN_SHARE
+        *rank == 0 || place.is_limit || accounting.share(place.requests) >= MIN_PLACE_SHARE
     };
     let parts = tier.places.iter().enumerate().filter(matters).map(|(_, place)| Part {
         is_limit: place.is_limit,

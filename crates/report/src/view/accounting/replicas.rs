@@ -10,7 +10,8 @@ const UNEVEN_RATIO: f64 = 1.5;
 /// ...and the difference is this share of the latency, which is more than the noise of sampling.
 const UNEVEN_SHARE: f64 = 0.1;
 
-/// Every call of the result is between two different nodes that exist, and no two calls have the same ends.
+/// Every call of the result is between two different nodes that exist, and no two calls have the same ends. An outlier
+/// and its peers still share a `replica_group`, but it is no longer an index.
 pub(super) fn merged(accounting: &Accounting) -> Accounting {
     let nodes = &accounting.nodes;
     let group_of = |index: usize| nodes[index].replica_group.unwrap_or(index);
@@ -75,7 +76,7 @@ fn sum(members: &[&Node], name: String) -> Node {
     Node {
         name,
         is_watched: members.iter().any(|node| node.is_watched),
-        replica_group: None,
+        replica_group: members[0].replica_group,
         cores: total(members.iter().map(|node| node.cores)),
         places,
     }

@@ -133,6 +133,25 @@ fn replicas_are_one_node_unless_one_stands_out() {
 }
 
 #[test]
+fn an_idle_tier_is_left_out_unless_it_leads_to_a_busy_one_or_is_its_replica() {
+    let names = |accounting: &Accounting| {
+        Vec::from_iter(diagram(accounting).unwrap().nodes.into_iter().map(|node| node.name))
+    };
+    let nodes = vec![
+        watched("nginx", &[]),
+        watched("blog", &[]),
+        watched("varnish", &[]),
+        watched("shop", &[(Cpu, 4.0)]),
+    ];
+    let calls = vec![call(0, 1, 0.0, 8.0), call(0, 2, 0.0, 8.0), call(2, 3, 4.0, 8.0)];
+    assert_eq!(names(&stack(nodes, calls, 0.0)), ["load generator", "nginx", "varnish", "shop"]);
+
+    let mut lopsided = replicas(&[8.0, 0.0, 0.0]);
+    lopsided.calls.truncate(2);
+    assert!(names(&lopsided).contains(&"2 other replicas".to_owned()));
+}
+
+#[test]
 fn a_tier_with_two_callers_is_counted_once() {
     let accounting = replicas(&[1.0, 15.6, 0.9]);
     let nodes = diagram(&accounting).unwrap().nodes;
