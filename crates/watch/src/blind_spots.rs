@@ -90,6 +90,13 @@ pub fn on_machine(topology: &Topology, host: &Host, error: Option<io::Error>) ->
         add(BlindSpotKind::Threads, reason, remedy.to_owned());
     }
     for program in &topology.programs {
+        if program.may_forward {
+            let reason = format!(
+                "{} may pass the load on into a container, in which no server was found",
+                program.name
+            );
+            add(BlindSpotKind::BackEnd, reason, "name it with --watch NAME or docker://NAME".to_owned());
+        }
         if let Some(what) = program.hidden_limits {
             let remedy = "watch from outside any container, or mount the host's /sys/fs/cgroup in this one";
             add(BlindSpotKind::Cgroup, format!("{} {what}", program.name), remedy.to_owned());

@@ -11,7 +11,7 @@ use crate::procfs::process::{self, Stat};
 const INTERPRETERS: [&str; 9] = ["python", "pypy", "ruby", "jruby", "node", "nodejs", "bun", "perl", "php"];
 
 /// Programs that start a server or keep its container alive, and do none of its work.
-const LAUNCHERS: [&str; 31] = [
+const LAUNCHERS: [&str; 30] = [
     "sh",
     "ash",
     "bash",
@@ -23,7 +23,6 @@ const LAUNCHERS: [&str; 31] = [
     "docker-init",
     "podman-init",
     "catatonit",
-    "conmon",
     "pause",
     "sleep",
     "s6-svscan",

@@ -32,6 +32,8 @@ pub struct Program {
     pub container: Option<String>,
     /// Whether the user named it, however it was found first.
     pub(super) was_named: bool,
+    /// It has a way into another network namespace, but no server was found there.
+    pub may_forward: bool,
     /// It was taken for a tier, but has no part in the stack. It has no processes, and is not saved.
     pub is_retired: bool,
     /// The roots whose death has been reported.

@@ -66,7 +66,9 @@ fn follow_forwarder(topology: &mut Topology) -> io::Result<bool> {
     if !forwarder::is_possible(topology, front, &listener)? {
         return Ok(true);
     }
-    let Route::Translated(arrivals) = forwarder::route(topology, front, &listener)? else { return Ok(false) };
+    let route = forwarder::route(topology, front, &listener)?;
+    topology.programs[front].may_forward = !matches!(route, Route::Translated(_));
+    let Route::Translated(arrivals) = route else { return Ok(false) };
     move_front(topology, arrivals, Holder::Forwards).map(|()| true)
 }
 

@@ -8,6 +8,7 @@ use std::net::SocketAddr;
 
 use super::survey::{Survey, recent_ends};
 use super::tracked::{self, Relevance};
+use crate::machine::Machine;
 use crate::net::Namespace;
 use crate::topology::descriptors::{self, Descriptor};
 use crate::topology::graph::Topology;
@@ -38,14 +39,13 @@ pub fn route(topology: &mut Topology, program: usize, listener: &Endpoint) -> io
     let mut accepted = recent_ends(namespace)?;
     accepted.retain(|end| namespace.listener_for(end.local).as_ref() == Some(&listener.address));
     let open = accepted.iter().filter(|end| end.inode != 0).count();
-    let survey = Survey::take(topology, listener.namespace)?;
+    let mut survey = Survey::take(topology, listener.namespace)?;
 
-    // The top processes come first, because a whole container engine may run below them.
-    for pids in [roots(topology, program), members(topology, program)] {
-        let sampled = descriptors::sample(&topology.machine, &pids, MAX_DESCRIPTORS, 0)?.open;
-        let held: HashSet<u64> = sampled.iter().filter_map(Descriptor::socket).collect();
-        let incoming = accepted.iter().filter(|end| held.contains(&end.inode)).count().min(open);
-        if let Some((pid, address)) = destination(&survey, &held, incoming) {
+    // A whole container engine may run below the top processes. So the others count only if they have a socket for a
+    // good part of the connections, as when a process is started for each.
+    let for_each_connection = open.min(MAX_PROCESSES / 2).div_ceil(2);
+    for (pids, needed) in [(roots(topology, program), 1), (members(topology, program), for_each_connection)] {
+        if let Some((pid, address)) = destination(&topology.machine, &mut survey, &pids, needed)? {
             let namespace = topology.namespaces.of_process(pid)?;
             if namespace != listener.namespace {
                 return inside(topology, namespace, address);
@@ -58,17 +58,25 @@ pub fn route(topology: &mut Topology, program: usize, listener: &Endpoint) -> io
     Ok(if arrivals.is_empty() { Route::Unknown } else { Route::Translated(arrivals) })
 }
 
-/// The address to which about as many of the `held` sockets go as there are `incoming` ones, with a process of their
-/// namespace.
-fn destination(survey: &Survey, held: &HashSet<u64>, incoming: usize) -> Option<(u32, SocketAddr)> {
+/// The address to which these processes hold most sockets in another namespace, if they hold as many as `needed`. It
+/// comes with a process of that namespace.
+fn destination(
+    machine: &Machine,
+    survey: &mut Survey,
+    pids: &[u32],
+    needed: usize,
+) -> io::Result<Option<(u32, SocketAddr)>> {
+    // A short connection may close between the two readings, so the sockets are listed on both sides of the descriptors.
+    let mut clients = survey.open_clients()?;
+    let open = descriptors::sample(machine, pids, MAX_DESCRIPTORS, 0)?.open;
+    clients.extend(survey.open_clients()?);
+    let mut held: HashSet<u64> = open.iter().filter_map(Descriptor::socket).collect();
     let mut counts = BTreeMap::<(u32, SocketAddr), usize>::new();
-    for (pid, clients) in survey.0.iter().filter_map(|surveyed| Some((surveyed.pid?, &surveyed.clients))) {
-        for end in clients.iter().filter(|end| held.contains(&end.inode)) {
-            *counts.entry((pid, end.peer)).or_default() += 1;
-        }
+    for (pid, end) in clients.into_iter().filter(|(_, end)| held.remove(&end.inode)) {
+        *counts.entry((pid, end.peer)).or_default() += 1;
     }
-    let (destination, count) = counts.into_iter().max_by_key(|(_, count)| *count)?;
-    (count * 2 >= incoming).then_some(destination)
+    let most = counts.into_iter().max_by_key(|(_, count)| *count);
+    Ok(most.filter(|(_, count)| *count >= needed).map(|(destination, _)| destination))
 }
 
 /// Inside, the address may be a published port again.

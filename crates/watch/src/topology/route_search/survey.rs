@@ -20,15 +20,8 @@ const CLIENT_PORTS: f64 = 14_116.0;
 /// Shared ports are evidence only if chance would give as many less often than this.
 const MAX_CHANCE: f64 = 0.01;
 
-pub struct Survey(pub Vec<Surveyed>);
-
-pub struct Surveyed {
-    /// A process inside it, or `None` for the first namespace.
-    pub pid: Option<u32>,
-    /// The ends that its listeners have accepted.
-    accepted: Vec<TcpEnd>,
-    pub clients: Vec<TcpEnd>,
-}
+/// Each namespace, with the ends that its listeners have accepted.
+pub struct Survey(Vec<(Namespace, Vec<TcpEnd>)>);
 
 /// The ends of the connections that are open, or have just closed.
 pub fn recent_ends(namespace: &mut Namespace) -> io::Result<Vec<TcpEnd>> {
@@ -53,9 +46,22 @@ impl Survey {
                 let pairs: HashSet<_> = clients.iter().map(|end| (end.local, end.peer)).collect();
                 accepted.retain(|end| end.inode != 0 && !pairs.contains(&(end.peer, end.local)));
             }
-            all.push(Surveyed { pid, accepted, clients });
+            all.push((namespace, accepted));
         }
         Ok(Self(all))
+    }
+
+    /// The client ends that are open now, except in the first namespace. Each has a process of its namespace.
+    pub fn open_clients(&mut self) -> io::Result<Vec<(u32, TcpEnd)>> {
+        let mut all = Vec::new();
+        for (namespace, _) in &mut self.0 {
+            let Some(member) = namespace.member else { continue };
+            let ends = namespace.source.tcp(TcpState::Established, &[], MAX_CONNECTIONS)?.into_iter();
+            all.extend(
+                ends.filter(|end| namespace.listener_for(end.local).is_none()).map(|end| (member, end)),
+            );
+        }
+        Ok(all)
     }
 
     /// The listeners whose connections come from the ports of these `clients`. Address translation and most forwarders
@@ -67,13 +73,13 @@ impl Survey {
     ) -> io::Result<Vec<Arrival>> {
         let ports: HashSet<u16> = clients.iter().map(SocketAddr::port).collect();
         let mut arrivals = Vec::new();
-        for Surveyed { pid, accepted, .. } in &self.0 {
+        for (Namespace { member, .. }, accepted) in &self.0 {
             let mut peers = BTreeMap::<SocketAddr, HashSet<u16>>::new();
             for end in accepted {
                 peers.entry(end.local).or_default().insert(end.peer.port());
             }
             for (address, _) in peers.into_iter().filter(|(_, peers)| are_the_same(peers, &ports)) {
-                let namespace = pid.map_or(Ok(0), |pid| topology.namespaces.of_process(pid))?;
+                let namespace = member.map_or(Ok(0), |pid| topology.namespaces.of_process(pid))?;
                 topology.namespaces[namespace].refresh_listening()?;
                 arrivals.extend(Arrival::at(&topology.namespaces, namespace, address));
             }
