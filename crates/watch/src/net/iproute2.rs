@@ -10,8 +10,8 @@ use plimsoll_model::result::Shaper;
 use plimsoll_remote::quote;
 
 use super::socket::{
-    Address, Families, ListeningSocket, MAX_CONNECTIONS, SocketSource, TIME_WAIT_SECONDS, TcpEnd, TcpState,
-    UnixConnection, canonical,
+    Address, Families, ListeningSocket, MAX_CONNECTIONS, MIN_UNREAD_BYTES, SocketSource, TIME_WAIT_SECONDS,
+    TcpEnd, TcpState, UnixConnection, canonical,
 };
 use super::traffic::Traffic;
 use crate::machine::RemoteShell;
@@ -62,7 +62,7 @@ impl SocketSource for Iproute2 {
         let connection = |line: UnixLine| UnixConnection {
             server: line.name,
             client_inode: line.peer_inode,
-            has_unread: line.queue > 0,
+            has_unread: line.queue >= MIN_UNREAD_BYTES,
         };
         Ok(named.map(connection).collect())
     }
@@ -135,7 +135,7 @@ fn tcp_end(line: &str) -> Option<TcpEnd> {
         peer,
         inode: inode(line).unwrap_or(0),
         closed_for: TIME_WAIT_SECONDS - left.unwrap_or(0.0),
-        has_unread: unread != "0",
+        has_unread: unread.parse::<u64>().ok()? >= MIN_UNREAD_BYTES,
         traffic: traffic(line),
     })
 }

@@ -20,3 +20,4 @@ mod traffic;
 
 pub use namespace::Namespace;
 pub use socket::{Address, Families, ListeningSocket, MAX_CONNECTIONS, TcpEnd, TcpState, canonical};
+pub use traffic::Turns;

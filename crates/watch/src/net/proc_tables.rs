@@ -13,8 +13,8 @@ use std::net::SocketAddr;
 use plimsoll_model::result::Shaper;
 
 use super::socket::{
-    Address, Families, ListeningSocket, MAX_CONNECTIONS, SocketSource, TIME_WAIT_SECONDS, TcpEnd, TcpState,
-    UnixConnection, canonical,
+    Address, Families, ListeningSocket, MAX_CONNECTIONS, MIN_UNREAD_BYTES, SocketSource, TIME_WAIT_SECONDS,
+    TcpEnd, TcpState, UnixConnection, canonical,
 };
 use crate::machine::Machine;
 use crate::procfs::TICKS_PER_SECOND;
@@ -106,7 +106,7 @@ fn tcp_row(line: &str, wanted: &str) -> Option<TcpRow> {
     let closed_for = TIME_WAIT_SECONDS - second_half(timer)? as f64 / TICKS_PER_SECOND;
     let (local, peer, inode, queue) =
         (address(local)?, address(peer)?, inode.parse().ok()?, second_half(queues)?);
-    let end = TcpEnd { local, peer, inode, closed_for, has_unread: queue > 0, traffic: None };
+    let end = TcpEnd { local, peer, inode, closed_for, has_unread: queue >= MIN_UNREAD_BYTES, traffic: None };
     Some(TcpRow { end, queue, uid: uid.parse().ok() })
 }
 

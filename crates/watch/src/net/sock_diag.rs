@@ -17,8 +17,8 @@ use rustix::net::netlink::SOCK_DIAG;
 use super::netlink::{Netlink, attribute, to_bytes, u32_at};
 use super::qdisc;
 use super::socket::{
-    Address, Families, ListeningSocket, MAX_CONNECTIONS, SocketSource, TIME_WAIT_SECONDS, TcpEnd, TcpState,
-    UnixConnection, canonical,
+    Address, Families, ListeningSocket, MAX_CONNECTIONS, MIN_UNREAD_BYTES, SocketSource, TIME_WAIT_SECONDS,
+    TcpEnd, TcpState, UnixConnection, canonical,
 };
 use super::traffic::Traffic;
 
@@ -66,7 +66,8 @@ impl SocketSource for SockDiag {
         let request = unix_request(unix::StateFlags::ESTABLISHED);
         self.sockets.dump(SOCK_DIAG_BY_FAMILY, &request, MAX_CONNECTIONS, |message| {
             let socket = UnixResponse::parse(message).ok()?;
-            let has_unread = socket.receive_queue_size().is_some_and(|bytes| bytes > 0);
+            let has_unread =
+                socket.receive_queue_size().is_some_and(|bytes| u64::from(bytes) >= MIN_UNREAD_BYTES);
             Some(UnixConnection {
                 server: unix_name(&socket)?,
                 client_inode: socket.peer()?.into(),
@@ -130,7 +131,7 @@ fn tcp_end(message: &[u8]) -> Option<TcpEnd> {
         peer: canonical(id.destination_address, id.destination_port),
         inode: header.inode.into(),
         closed_for: TIME_WAIT_SECONDS - f64::from(u32_at(message, EXPIRES_MS_OFFSET)?) / 1e3,
-        has_unread: header.recv_queue > 0,
+        has_unread: u64::from(header.recv_queue) >= MIN_UNREAD_BYTES,
         traffic: attribute(message.get(header.buffer_len()..)?, INET_DIAG_INFO).and_then(traffic),
     })
 }

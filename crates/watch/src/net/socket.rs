@@ -11,6 +11,8 @@ use super::traffic::Traffic;
 /// A listing stops at this many connections, which bounds its time and memory. The kernel lists them in hash order,
 /// so the first are a fair sample.
 pub const MAX_CONNECTIONS: usize = 2048;
+/// Less unread data than this is no request. PHP-FPM, for one, leaves the 8 bytes that end each request unread.
+pub const MIN_UNREAD_BYTES: u64 = 16;
 /// How long a closed connection stays in TIME_WAIT.
 pub const TIME_WAIT_SECONDS: f64 = 60.0;
 
@@ -56,7 +58,7 @@ pub struct TcpEnd {
     pub inode: u64,
     /// In TIME_WAIT, the seconds since it was closed.
     pub closed_for: f64,
-    /// Whether it has received data that its process has not read.
+    /// Whether it has received a message that its process has not read.
     pub has_unread: bool,
     /// `None` if the source or the kernel does not give it.
     pub traffic: Option<Traffic>,
@@ -75,7 +77,7 @@ pub struct UnixConnection {
     /// The name of the listener that accepted it.
     pub server: String,
     pub client_inode: u64,
-    /// Whether the server has data that it has not read.
+    /// Whether the server has a message that it has not read.
     pub has_unread: bool,
 }
 

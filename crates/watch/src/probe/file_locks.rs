@@ -12,8 +12,6 @@ use crate::schedule::Budget;
 use crate::stats::rounded;
 use crate::topology::{Owner, Topology, descriptors};
 
-const BUDGET: Budget =
-    Budget { name: "file locks", first_ms: 149, every_ms: 149, share: 0.0007, burst_ms: 2 };
 /// The most files that are followed, and how many of a process's descriptors are searched for the name of one.
 const MAX_FILES: usize = 64;
 const MAX_DESCRIPTORS: usize = 256;
@@ -28,7 +26,7 @@ pub struct FileLockProbe {
 
 impl Probe for FileLockProbe {
     fn budget(&self) -> Budget {
-        BUDGET
+        Budget::WAITS
     }
 
     fn sample(&mut self, Context { topology, .. }: &mut Context) -> io::Result<()> {

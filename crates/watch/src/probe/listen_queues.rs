@@ -12,7 +12,7 @@ use crate::stats::{Delta, observe, rounded, sum_of};
 use crate::topology::{Program, Topology};
 
 const BUDGET: Budget =
-    Budget { name: "listen queues", first_ms: 67, every_ms: 173, share: 0.0015, burst_ms: 2 };
+    Budget { name: "listen queues", first_ms: 67, every_ms: 173, share: 0.001, burst_ms: 2 };
 
 /// It covers all tiers, because one listing gives all the listeners of a namespace.
 #[derive(Default)]

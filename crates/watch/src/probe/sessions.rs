@@ -11,7 +11,6 @@ use crate::schedule::Budget;
 use crate::stats::rounded;
 use crate::topology::Topology;
 
-const BUDGET: Budget = Budget { name: "sessions", first_ms: 157, every_ms: 157, share: 0.0008, burst_ms: 3 };
 const PROCESSES_PER_SAMPLE: usize = 32;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +38,7 @@ impl SessionProbe {
 
 impl Probe for SessionProbe {
     fn budget(&self) -> Budget {
-        BUDGET
+        Budget::WAITS
     }
 
     fn sample(&mut self, Context { topology, .. }: &mut Context) -> io::Result<()> {

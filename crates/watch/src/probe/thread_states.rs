@@ -14,8 +14,6 @@ use crate::schedule::Budget;
 use crate::stats::{observe, rounded};
 use crate::topology::Topology;
 
-const BUDGET: Budget =
-    Budget { name: "thread states", first_ms: 131, every_ms: 131, share: 0.0025, burst_ms: 6 };
 /// Of a tier with more threads, each sample reads a random part.
 const THREADS_PER_SAMPLE: usize = 48;
 /// How many threads that were never sampled are named at the end.
@@ -31,6 +29,8 @@ type StateCounts = BTreeMap<ThreadState, f64>;
 struct GroupKey {
     name: String,
     is_main: bool,
+    /// A thread that only polls or accepts is no worker, although 15 bytes of its name may not tell them apart.
+    only_polls: bool,
 }
 
 #[derive(Default)]
@@ -52,8 +52,11 @@ impl ThreadStateProbe {
         let unnamed: Vec<_> =
             threads.filter(|id| !self.living.contains_key(id)).take(MAX_NAMED_AT_THE_END).collect();
         for (id, name) in unnamed.iter().zip(machine.fs().read_all(&thread_paths(&unnamed, "comm"))?) {
-            let key =
-                name.map(|name| GroupKey { name: without_number(&name).to_owned(), is_main: id.0 == id.1 });
+            let key = name.map(|name| GroupKey {
+                name: without_number(&name).to_owned(),
+                is_main: id.0 == id.1,
+                only_polls: false,
+            });
             self.living.extend(key.map(|key| (*id, (key, StateCounts::new()))));
         }
         Ok(())
@@ -74,7 +77,13 @@ impl ThreadStateProbe {
         };
         let mut groups: BTreeMap<GroupKey, ThreadGroup> = self.ended.iter().map(ended).collect();
         for ((_, id), (key, counts)) in &self.living {
-            let (group, used) = (groups.entry(key.clone()).or_default(), usage.used.get(id));
+            let polled: f64 = [ThreadState::Polling, ThreadState::Accepting]
+                .iter()
+                .filter_map(|state| counts.get(state))
+                .sum();
+            let only_polls = !key.is_main && polled > 0.75 * counts.values().sum::<f64>();
+            let (group, used) =
+                (groups.entry(GroupKey { only_polls, ..key.clone() }).or_default(), usage.used.get(id));
             group.threads += 1;
             // A thread that has no times yet was started under load.
             if used.is_none_or(|used| used.runs > 0 || used.ran_ns > 0) {
@@ -84,7 +93,7 @@ impl ThreadStateProbe {
                 add(&mut group.states, counts);
             }
         }
-        let finished = |(GroupKey { name, is_main }, group): (GroupKey, ThreadGroup)| ThreadGroup {
+        let finished = |(GroupKey { name, is_main, .. }, group): (GroupKey, ThreadGroup)| ThreadGroup {
             name,
             is_main,
             cores: rounded(group.cores),
@@ -109,7 +118,7 @@ impl ThreadStateProbe {
 
 impl Probe for ThreadStateProbe {
     fn budget(&self) -> Budget {
-        BUDGET
+        Budget::WAITS
     }
 
     fn sample(&mut self, Context { topology, .. }: &mut Context) -> io::Result<()> {

@@ -14,7 +14,7 @@ use super::front;
 use super::graph::Topology;
 use super::program::Endpoint;
 use super::sockets::{self, Destination, Socket};
-use crate::net::{Address, MAX_CONNECTIONS, TcpEnd, TcpState};
+use crate::net::{Address, MAX_CONNECTIONS, TcpEnd, TcpState, Turns};
 
 /// This many scans per run may be urgent, whatever they cost.
 const MAX_URGENT_SCANS: u32 = 6;
@@ -36,6 +36,9 @@ pub struct Scan {
 pub struct BackendSearch {
     load_started: Instant,
     pub callers: Callers,
+    turns: HashMap<usize, Turns>,
+    /// The TCP sockets of each namespace at its last listing, and when that was.
+    listed: HashMap<usize, (Instant, Vec<Socket>)>,
     /// The connections last seen at listeners that are not watched.
     unwatched: HashMap<Endpoint, HashSet<u64>>,
     scans: u32,
@@ -48,6 +51,8 @@ impl BackendSearch {
         Self {
             load_started: Instant::now(),
             callers: Callers::default(),
+            turns: HashMap::new(),
+            listed: HashMap::new(),
             unwatched: HashMap::new(),
             scans: 0,
             urgent_scans: 0,
@@ -59,15 +64,34 @@ impl BackendSearch {
     }
 
     /// Lists the connected sockets of the watched namespaces, and traces any that may lead to a new backend.
-    pub fn open_sockets(&mut self, topology: &mut Topology, with_unix: bool) -> io::Result<Vec<Socket>> {
+    ///
+    /// A listing of TCP sockets walks the kernel's whole connection table, so one of up to `max_age` is used again.
+    pub fn open_sockets(
+        &mut self,
+        topology: &mut Topology,
+        with_unix: bool,
+        max_age: Duration,
+    ) -> io::Result<Vec<Socket>> {
         let mut all = Vec::new();
         for namespace in watched_namespaces(topology) {
-            let mut open = sockets::tcp(topology, namespace, self.load_age())?;
-            if with_unix {
-                open.extend(sockets::unix(topology, namespace)?);
+            let mut new = Vec::new();
+            match self.listed.get(&namespace).filter(|(at, _)| at.elapsed() < max_age) {
+                Some((_, sockets)) => all.extend_from_slice(sockets),
+                None => {
+                    new = sockets::tcp(
+                        topology,
+                        namespace,
+                        self.load_age(),
+                        self.turns.entry(namespace).or_default(),
+                    )?;
+                    self.listed.insert(namespace, (Instant::now(), new.clone()));
+                }
             }
-            self.callers.trace(topology, namespace, &open)?;
-            all.extend(open);
+            if with_unix {
+                new.extend(sockets::unix(topology, namespace)?);
+            }
+            self.callers.trace(topology, namespace, &new)?;
+            all.extend(new);
         }
         Ok(all)
     }
@@ -80,7 +104,13 @@ impl BackendSearch {
         self.scans += 1;
         let (mut scan, namespaces) = (Scan::default(), watched_namespaces(topology));
         namespaces.iter().try_for_each(|namespace| topology.namespaces[*namespace].refresh_listening())?;
-        for socket in self.open_sockets(topology, true)?.into_iter().filter(|socket| !socket.carries_load) {
+        // While a listener is unexplained, each scan is another chance to trace it. Later, scans are a second apart.
+        let is_searching = self.urgent_scans < MAX_URGENT_SCANS && self.scans <= self.urgent_scans + 1;
+        let max_age =
+            if is_searching { Duration::ZERO } else { self.load_age().min(Duration::from_secs(1)) / 2 };
+        for socket in
+            self.open_sockets(topology, true, max_age)?.into_iter().filter(|socket| !socket.carries_load)
+        {
             if let Destination::Local(endpoint) = socket.destination {
                 scan.open.entry(endpoint).or_default().insert(socket.connection);
             }

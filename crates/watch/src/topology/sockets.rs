@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::graph::Topology;
 use super::program::Endpoint;
 use super::route_search;
-use crate::net::{Address, MAX_CONNECTIONS, TcpEnd, TcpState};
+use crate::net::{Address, MAX_CONNECTIONS, TcpEnd, TcpState, Turns};
 use crate::procfs::network;
 
 /// With more sockets than this, those of the load are only sampled, and the others are listed separately.
@@ -56,15 +56,30 @@ pub struct Socket {
 }
 
 /// The TCP sockets of a namespace. A request from before the load, such as a subscription, is not counted as one.
-pub fn tcp(topology: &mut Topology, namespace: usize, load_age: Duration) -> io::Result<Vec<Socket>> {
+pub fn tcp(
+    topology: &mut Topology,
+    namespace: usize,
+    load_age: Duration,
+    turns: &mut Turns,
+) -> io::Result<Vec<Socket>> {
     let ends = weighted_ends(topology, namespace)?;
     let by_address: HashMap<_, _> = ends.iter().map(|(end, _)| ((end.local, end.peer), end)).collect();
     let in_doubt = learn_published_ports(topology, namespace, &by_address)?;
     let targets = topology.target.addresses_in(namespace);
+    turns.begin_listing();
     let socket = |(end, weight): &(TcpEnd, f64)| {
         let (destination, client) = destination_and_client(topology, namespace, end);
         let side = if client == end.local { Side::Client { inode: end.inode } } else { Side::Server };
-        let request = match request_state(end, by_address.get(&(end.peer, end.local)).copied(), side) {
+        let connection = BuildHasherDefault::<DefaultHasher>::new().hash_one(client);
+        let (own, peer) = (
+            end.traffic.as_ref(),
+            by_address.get(&(end.peer, end.local)).and_then(|peer| peer.traffic.as_ref()),
+        );
+        let is_unanswered = match side {
+            Side::Client { .. } => turns.client_sent_last(connection, own, peer),
+            Side::Server => turns.client_sent_last(connection, peer, own),
+        };
+        let request = match request_state(end, side, is_unanswered) {
             RequestState::Unanswered { for_ms } if u128::from(for_ms) > load_age.as_millis() => {
                 RequestState::None
             }
@@ -75,7 +90,7 @@ pub fn tcp(topology: &mut Topology, namespace: usize, load_age: Duration) -> io:
             namespace,
             destination: destination?,
             side,
-            connection: BuildHasherDefault::<DefaultHasher>::new().hash_one(client),
+            connection,
             carries_load: end.leads_to(&targets),
             request,
             round_trips: end.traffic.map(|traffic| traffic.round_trips()),
@@ -133,21 +148,17 @@ fn weighted_ends(topology: &mut Topology, namespace: usize) -> io::Result<Vec<(T
     Ok(weighted(sample, of_load).chain(weighted(others, all - of_load)).collect())
 }
 
-fn request_state(end: &TcpEnd, peer: Option<&TcpEnd>, side: Side) -> RequestState {
+fn request_state(end: &TcpEnd, side: Side, is_unanswered: Option<bool>) -> RequestState {
     if end.has_unread {
         // A response that its client has not read yet waits in the client.
         return if side == Side::Server { RequestState::Unread } else { RequestState::None };
     }
-    let Some(traffic) = end.traffic else { return RequestState::Unknown };
-    let sent_last = traffic.sent_last(peer.and_then(|peer| peer.traffic.as_ref()));
+    let Some((traffic, is_unanswered)) = end.traffic.zip(is_unanswered) else { return RequestState::Unknown };
     match side {
-        Side::Client { .. } if sent_last && !traffic.is_one_way() => {
-            RequestState::Unanswered { for_ms: traffic.since_sent_ms }
-        }
-        Side::Server if !sent_last && traffic.data_segments_received > 0 => {
-            RequestState::Unanswered { for_ms: traffic.since_received_ms }
-        }
-        _ => RequestState::None,
+        _ if !is_unanswered => RequestState::None,
+        Side::Client { .. } if traffic.is_one_way() => RequestState::None,
+        Side::Client { .. } => RequestState::Unanswered { for_ms: traffic.since_sent_ms },
+        Side::Server => RequestState::Unanswered { for_ms: traffic.since_received_ms },
     }
 }
 

@@ -14,7 +14,7 @@ use crate::schedule::{Budget, Pace};
 use crate::topology::{Endpoint, Program, Topology};
 
 const BUDGET: Budget =
-    Budget { name: "connections", first_ms: 45, every_ms: 1030, share: 0.0015, burst_ms: 10 };
+    Budget { name: "connections", first_ms: 45, every_ms: 1030, share: 0.001, burst_ms: 10 };
 
 #[derive(Default)]
 pub struct ConnectionProbe {

@@ -4,6 +4,7 @@ mod tally;
 
 use std::collections::BTreeMap;
 use std::io;
+use std::time::Duration;
 
 use plimsoll_model::result::{Edge, Inbound, TierId};
 use tally::{Exchanges, Occupancy};
@@ -13,7 +14,7 @@ use crate::schedule::Budget;
 use crate::topology::sockets::{Destination, Side, Socket};
 use crate::topology::{Program, Topology, edges};
 
-const BUDGET: Budget = Budget { name: "requests", first_ms: 83, every_ms: 83, share: 0.005, burst_ms: 14 };
+const BUDGET: Budget = Budget { name: "requests", first_ms: 83, every_ms: 83, share: 0.004, burst_ms: 12 };
 
 /// It covers all tiers, so that all counts of a sample are from one moment.
 #[derive(Default)]
@@ -32,7 +33,7 @@ impl Probe for RequestProbe {
         let uses_unix = |program: &Program| program.talks_to.iter().any(|to| !to.address.is_tcp());
         let with_unix = topology.programs.iter().any(uses_unix);
         let at = run.seconds();
-        let sockets = search.open_sockets(topology, with_unix)?;
+        let sockets = search.open_sockets(topology, with_unix, Duration::ZERO)?;
         let mut inbound = vec![Vec::new(); topology.programs.len()];
         let mut outbound: BTreeMap<_, Vec<&Socket>> =
             self.edges.keys().map(|key| (key.clone(), Vec::new())).collect();
