@@ -49,6 +49,7 @@ pub fn find(run: Option<&Measurement>, observed: &Observation) -> Limits {
     let places: Vec<_> = found.iter().filter_map(|limit| limit.place).collect();
     pass_on_queues(observed, &mut found);
     replicas::blame_the_odd_one(observed, &mut found);
+    replicas::join_equal_limits(graph, &mut found);
     found
         .retain(|limit| limit.is_cpu() || limit.place.is_none() || graph.share(limit.waiting) >= SIGNIFICANT);
     found.sort_by(|a, b| b.waiting.total_cmp(&a.waiting));

@@ -7,7 +7,7 @@ use crate::accounting::{Call, Graph, Node, mean_count};
 use crate::alarm::Alarm;
 use crate::products::{Kind, in_brackets};
 use crate::signals::observation::Observation;
-use crate::thresholds::{FULL, FULL_WITH_HANDOVER, ONE_AT_A_TIME, SIGNIFICANT};
+use crate::thresholds::{FULL, FULL_WITH_HANDOVER, MOST, ONE_AT_A_TIME, SIGNIFICANT};
 
 /// The connections from one node to a backend and its replicas.
 struct Pool {
@@ -111,7 +111,12 @@ fn in_use(observed: &Observation, call: &Call, pool: &Pool) -> Option<InUse> {
     let is_slowed = !observed.load.demand.is_uncontended;
     // A database's connection carries one statement at a time, so even one or two that are always busy are a limit.
     let is_pinned = pool.is_pinned() && (pool.size > 2.0 || backend.product.kind == Kind::Database);
-    if (is_pinned && observed.load.demand.is_saturating) || ((is_queue || is_slowed) && is_busy(pool.busy)) {
+    // Short calls leave a connection with its caller for much of the time. A lock would allow only one at once.
+    let is_shared = is_queue && pool.busy >= MOST * pool.size && pool.busy > 1.0 / FULL;
+    if (is_pinned && observed.load.demand.is_saturating)
+        || ((is_queue || is_slowed) && is_busy(pool.busy))
+        || is_shared
+    {
         return Some(InUse { connections: pool.busy, is_held: false });
     }
     if !is_queue || observed.cpu.saturated.is_some() || !is_busy(pool.open) || !backend.product.is_store() {

@@ -1,4 +1,4 @@
-//! One replica is slower or more loaded than its peers.
+//! Limits of replicas: one is slower or more loaded than its peers, or all are alike.
 
 use plimsoll_model::result::{FindingId, PlaceKind};
 use plimsoll_model::show;
@@ -29,6 +29,25 @@ pub fn blame_the_odd_one(observed: &Observation, found: &mut Vec<Limit>) {
         let kind =
             place.map(|(_, kind)| kind).or(largest.map(|(kind, _)| kind)).unwrap_or(PlaceKind::Unknown);
         found.insert(0, Limit::new(alarm, index, kind, waiting));
+    }
+}
+
+/// Replicas that have the same limit have it together.
+pub fn join_equal_limits(graph: &Graph, found: &mut Vec<Limit>) {
+    let group = |limit: &Limit| Some((graph.nodes[limit.node()?].replica_group?, limit.id()));
+    let mut joined: Vec<(Limit, u64)> = Vec::new();
+    for limit in found.drain(..) {
+        match joined.iter_mut().find(|(first, _)| group(first).is_some() && group(first) == group(&limit)) {
+            Some((first, others)) => (first.waiting, *others) = (first.waiting + limit.waiting, *others + 1),
+            None => joined.push((limit, 0)),
+        }
+    }
+    for (mut limit, others) in joined {
+        if others > 0 {
+            let (replicas, all) = (show::counted(others, "other replica"), graph.of_all(limit.waiting));
+            limit.alarm.finding.evidence += &format!(" With the same in {replicas}, that holds up {all}.");
+        }
+        found.push(limit);
     }
 }
 
