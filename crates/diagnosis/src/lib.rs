@@ -76,7 +76,9 @@ pub fn explain_plateau(run: &Measurement, plateau: &str, lightest_ms: Option<f64
     observed.queueing.standing = queue::on_plateau(run, lightest_ms).or(observed.queueing.standing);
     let not_known = || format!("More load gives no more throughput, and the cause is not known: {plateau}.");
     let limit = limits::find(Some(run), &observed).alarms.into_iter().next();
-    limit.unwrap_or_else(|| no_limit::not_known(&observed, &not_known())).finding
+    let advice =
+        "Look in the server's error log for a limit, or take a profile of the tier in which requests wait.";
+    limit.unwrap_or_else(|| no_limit::not_known(&observed, &not_known(), advice)).finding
 }
 
 fn add_first_doubt(verdict: &mut Verdict, alarm: Option<Alarm>) {

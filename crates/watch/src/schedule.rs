@@ -22,7 +22,7 @@ impl Budget {
     pub const INTERVAL: Self =
         Self { name: "interval", first_ms: 1000, every_ms: 1000, share: 0.003, burst_ms: 8 };
     /// For what threads, locks and sessions wait for, which are sampled together to save waking up.
-    pub const WAITS: Self = Self { name: "waits", first_ms: 131, every_ms: 149, share: 0.003, burst_ms: 6 };
+    pub const WAITS: Self = Self { name: "waits", first_ms: 131, every_ms: 173, share: 0.002, burst_ms: 6 };
     /// For cumulative counters, whose first and last readings matter most.
     pub const COUNTERS: Self =
         Self { name: "counters", first_ms: 1010, every_ms: 1010, share: 0.001, burst_ms: 1 };

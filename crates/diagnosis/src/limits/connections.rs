@@ -11,20 +11,18 @@ use crate::signals::cpu::of_a_core;
 use crate::signals::load;
 use crate::signals::numbers::{share, total_ms};
 use crate::signals::observation::{Observation, ReconnectCause};
-use crate::thresholds::{FULL_WITH_HANDOVER, MOST};
+use crate::thresholds::MOST;
 
 /// What a proxy adds to the cost of a connection. It does little else than open one.
 const PROXY_CONNECTION_MS: f64 = 0.15;
 const TLS_CONNECTION_MS: f64 = 2.0;
 
-/// The front tier, if it has run out of CPU. A new connection costs both ends about the same, so a front that is nearly
-/// as busy as a saturated load generator counts too.
+/// The front tier, if it has run out of CPU. A new connection costs both ends about the same, so a front that is
+/// mostly busy beside a saturated load generator counts too.
 fn saturated_front<'a>(observed: &Observation<'a>) -> Option<&'a Tier> {
     let Observation { cpu, generator, .. } = observed;
-    let nearly = cpu
-        .tiers
-        .first()
-        .filter(|usage| usage.busiest.demand() >= FULL_WITH_HANDOVER && generator.saturated.is_some());
+    let nearly =
+        cpu.tiers.first().filter(|usage| usage.busiest.demand() >= MOST && generator.saturated.is_some());
     let usage = cpu.saturated.map(|(usage, _)| usage).or(nearly.copied())?;
     (usage.tier.role == Role::Front).then_some(usage.tier)
 }

@@ -12,11 +12,13 @@ use crate::thresholds::MOST;
 /// Requests queue, and the cause is not known.
 pub fn unknown_queue(observed: &Observation) -> Option<Alarm> {
     let queue = observed.queueing.standing.filter(|_| observed.generator.has_headroom())?;
-    Some(not_known(observed, &format!("Requests queue, and the cause is not known: {queue}.")))
+    let seen = format!("Requests queue, and the cause is not known: {queue}.");
+    Some(not_known(observed, &seen, "Run plimsoll sweep, which shows where the waiting grows with the load."))
 }
 
-/// Says where the requests were, what was not seen, and what would show it. `seen` is the first sentence.
-pub fn not_known(observed: &Observation, seen: &str) -> Alarm {
+/// Says where the requests were, what was not seen, and what would show it. `seen` is the first sentence, and
+/// `otherwise` the advice if all was seen.
+pub fn not_known(observed: &Observation, seen: &str, otherwise: &str) -> Alarm {
     let graph = &observed.graph;
     let place = fullest(graph).map(|node| {
         format!(" {} wait inside {}, and on what was not seen.", graph.of_all(node.own()), node.name)
@@ -31,7 +33,7 @@ pub fn not_known(observed: &Observation, seen: &str) -> Alarm {
         _ if observed.cpu.has_headroom == Some(false) => {
             "Run it for longer, on an otherwise idle machine: the server's CPU was busy, but not clearly full.".to_owned()
         }
-        _ => "Run plimsoll sweep, which shows where the waiting grows with the load.".to_owned(),
+        _ => otherwise.to_owned(),
     };
     Alarm::note(FindingId::ServerSaturated, format!("{seen}{}", place.unwrap_or_default()), advice)
 }

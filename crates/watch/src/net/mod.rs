@@ -5,6 +5,7 @@
 
 pub mod conntrack;
 mod iproute2;
+mod listing;
 mod namespace;
 #[cfg(target_os = "linux")]
 mod netlink;
@@ -18,6 +19,7 @@ mod socket;
 mod tests;
 mod traffic;
 
+pub use listing::{ListedEnd, Listing};
 pub use namespace::Namespace;
 pub use socket::{Address, Families, ListeningSocket, MAX_CONNECTIONS, TcpEnd, TcpState, canonical};
-pub use traffic::Turns;
+pub use traffic::{Ends, Turns};

@@ -8,8 +8,7 @@ use plimsoll_model::result::Shaper;
 
 use super::traffic::Traffic;
 
-/// A listing stops at this many connections, which bounds its time and memory. The kernel lists them in hash order,
-/// so the first are a fair sample.
+/// A listing stops at this many connections, which bounds its time and memory.
 pub const MAX_CONNECTIONS: usize = 2048;
 /// Less unread data than this is no request. PHP-FPM, for one, leaves the 8 bytes that end each request unread.
 pub const MIN_UNREAD_BYTES: u64 = 16;

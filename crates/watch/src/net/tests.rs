@@ -78,7 +78,8 @@ fn sees_who_sent_last(source: &mut dyn SocketSource) {
             let is_it = |end: &&TcpEnd| (end.local, end.peer) == (addresses[local], addresses[peer]);
             ends.iter().find(is_it).unwrap().traffic.unwrap()
         });
-        (Turns::default().client_sent_last(1, Some(&ours), Some(&theirs)).unwrap(), ours.round_trips())
+        let ends = Ends { connection: 1, server_port: 1, client: Some(&ours), server: Some(&theirs) };
+        (Turns::default().client_sent_last(&ends).unwrap(), ours.round_trips())
     };
     for _ in 0..50 {
         send(&mut client, &mut server);

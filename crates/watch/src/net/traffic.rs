@@ -4,8 +4,10 @@ use std::collections::HashMap;
 
 /// The longest that a peer delays an acknowledgement. A later one answers a keep-alive probe.
 const MAX_ACK_DELAY_MS: u32 = 250;
+/// The longest step of the kernel's clock. It is usually 1 or 4 ms.
+const CLOCK_STEP_MS: u32 = 10;
 
-/// What the kernel has recorded of one end's traffic. Times are in steps of its clock, which are up to 10 ms.
+/// What the kernel has recorded of one end's traffic. Times are in steps of its clock.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Traffic {
     pub since_sent_ms: u32,
@@ -49,14 +51,52 @@ impl Traffic {
 pub struct Turns {
     earlier: HashMap<u64, History>,
     latest: HashMap<u64, History>,
+    /// By server port: how many more requests were seen to take long than to be answered at once.
+    slow_minus_fast: HashMap<u16, i64>,
 }
 
+/// The ends of one connection. Either may be out of sight.
+pub struct Ends<'a> {
+    pub connection: u64,
+    pub server_port: u16,
+    pub client: Option<&'a Traffic>,
+    pub server: Option<&'a Traffic>,
+}
+
+/// An end that sends again soon leaves the acknowledgement to that data. One that does not learns to acknowledge at
+/// once, in segments without data, and then nothing proves the order.
 #[derive(Debug, Clone, Copy, Default)]
 struct History {
     round_trips: u32,
-    /// The segments without data that the server has sent.
-    server_acks: u32,
-    is_server_slow: bool,
+    /// Of the client and of the server.
+    acks: [u32; 2],
+    is_slow: [bool; 2],
+}
+
+impl History {
+    fn after(before: Self, ends: &Ends) -> Option<Self> {
+        let without_data = |end: &Traffic| {
+            let sent = end.segments_sent.saturating_sub(end.data_segments_sent);
+            [sent, end.segments_received.saturating_sub(end.data_segments_received)]
+        };
+        // The client's end also counts the segments of the handshake.
+        let of_client = ends
+            .client
+            .map(|end| (end, without_data(end)))
+            .map(|(end, [own, peer])| (end, [own.saturating_sub(2), peer.saturating_sub(1)]));
+        let of_server = ends
+            .server
+            .map(|end| (end, without_data(end)))
+            .map(|(end, [own, peer])| (end, [peer.saturating_sub(2), own]));
+        let (end, acks) = of_client.or(of_server)?;
+        // A count that has fallen is of a new connection from the same port.
+        let before = if before.round_trips <= end.round_trips() { before } else { Self::default() };
+        let is_slow = match end.round_trips() - before.round_trips {
+            0 => before.is_slow,
+            recent => [0, 1].map(|side| acks[side].saturating_sub(before.acks[side]) >= recent.div_ceil(4)),
+        };
+        Some(Self { round_trips: end.round_trips(), acks, is_slow })
+    }
 }
 
 impl Turns {
@@ -65,34 +105,29 @@ impl Turns {
         self.earlier = std::mem::take(&mut self.latest);
     }
 
-    /// Either end may be out of sight. `None` if both are.
-    pub fn client_sent_last(
-        &mut self,
-        connection: u64,
-        client: Option<&Traffic>,
-        server: Option<&Traffic>,
-    ) -> Option<bool> {
-        // One of the segments that a client receives, and that a server does not count, is of the handshake.
-        let of_client =
-            client.map(|end| (end, end.segments_received.saturating_sub(end.data_segments_received + 1)));
-        let (end, server_acks) =
-            of_client.or(server.map(|end| (end, end.segments_sent.saturating_sub(end.data_segments_sent))))?;
-        let round_trips = end.round_trips();
-        let before = self
-            .earlier
-            .get(&connection)
-            .copied()
-            .filter(|before| before.round_trips <= round_trips)
-            .unwrap_or_default();
-        // A server that responds soon leaves the acknowledgement to its response. A slow one learns to send it at once,
-        // and then nothing proves the order. But it cannot have responded within one step of the clock.
-        let is_server_slow = match round_trips - before.round_trips {
-            0 => before.is_server_slow,
-            recent => server_acks.saturating_sub(before.server_acks) >= recent.div_ceil(4),
+    /// `None` if neither end's traffic is known.
+    pub fn client_sent_last(&mut self, ends: &Ends) -> Option<bool> {
+        let history = History::after(self.earlier.get(&ends.connection).copied().unwrap_or_default(), ends)?;
+        self.latest.insert(ends.connection, history);
+        let [is_client_slow, is_server_slow] = history.is_slow;
+        let by_server = ends.server.and_then(|server| server.proves_sent_last().map(|theirs| !theirs));
+        let Some(server) = ends.server.filter(|_| ends.client.is_none()) else {
+            // A slow server cannot have responded within one step of the clock.
+            return Some(
+                ends.client.and_then(Traffic::proves_sent_last).or(by_server).unwrap_or(is_server_slow),
+            );
         };
-        self.latest.insert(connection, History { round_trips, server_acks, is_server_slow });
-        let by_server = || server?.proves_sent_last().map(|theirs| !theirs);
-        Some(client.and_then(Traffic::proves_sent_last).or_else(by_server).unwrap_or(is_server_slow))
+        // The server's end does not show a request that it has yet to acknowledge, so its other connections decide.
+        let balance = self.slow_minus_fast.entry(ends.server_port).or_default();
+        match by_server {
+            Some(true) => *balance += i64::from(server.since_received_ms > CLOCK_STEP_MS),
+            Some(false) => {
+                *balance -=
+                    i64::from(server.since_received_ms.abs_diff(server.since_sent_ms) <= CLOCK_STEP_MS / 2)
+            }
+            None => {}
+        }
+        Some(by_server.unwrap_or(is_server_slow || !is_client_slow || *balance > 0))
     }
 }
 
@@ -112,8 +147,23 @@ mod tests {
         data_segments_received: 100,
     };
 
+    fn ends<'a>(client: Option<&'a Traffic>, server: Option<&'a Traffic>) -> Ends<'a> {
+        Ends { connection: 1, server_port: 80, client, server }
+    }
+
     fn waits(client: Traffic) -> bool {
-        Turns::default().client_sent_last(1, Some(&client), None).unwrap()
+        Turns::default().client_sent_last(&ends(Some(&client), None)).unwrap()
+    }
+
+    #[test]
+    fn a_servers_end_alone_goes_by_the_client_and_by_its_other_connections() {
+        let mut turns = Turns::default();
+        let mut has_a_request = |server: Traffic| turns.client_sent_last(&ends(None, Some(&server))).unwrap();
+        assert!(has_a_request(TIED), "only the next request can have acknowledged the response");
+        let acknowledged_at_once = Traffic { segments_received: 202, ..TIED };
+        assert!(!has_a_request(acknowledged_at_once));
+        assert!(has_a_request(Traffic { since_sent_ms: 64, ..TIED }));
+        assert!(has_a_request(acknowledged_at_once), "this server was seen to take 60 ms");
     }
 
     #[test]
@@ -142,7 +192,7 @@ mod tests {
         let seen =
             [(TIED, None), (slow, None), (slow, None), (slow, Some(&responded))].map(|(client, server)| {
                 turns.begin_listing();
-                turns.client_sent_last(1, Some(&client), server).unwrap()
+                turns.client_sent_last(&ends(Some(&client), server)).unwrap()
             });
         assert_eq!(seen, [false, true, true, false]);
     }

@@ -14,7 +14,7 @@ use super::front;
 use super::graph::Topology;
 use super::program::Endpoint;
 use super::sockets::{self, Destination, Socket};
-use crate::net::{Address, MAX_CONNECTIONS, TcpEnd, TcpState, Turns};
+use crate::net::{Address, MAX_CONNECTIONS, TcpEnd, TcpState};
 
 /// This many scans per run may be urgent, whatever they cost.
 const MAX_URGENT_SCANS: u32 = 6;
@@ -36,7 +36,7 @@ pub struct Scan {
 pub struct BackendSearch {
     load_started: Instant,
     pub callers: Callers,
-    turns: HashMap<usize, Turns>,
+    memory: HashMap<usize, sockets::Memory>,
     /// The TCP sockets of each namespace at its last listing, and when that was.
     listed: HashMap<usize, (Instant, Vec<Socket>)>,
     /// The connections last seen at listeners that are not watched.
@@ -51,7 +51,7 @@ impl BackendSearch {
         Self {
             load_started: Instant::now(),
             callers: Callers::default(),
-            turns: HashMap::new(),
+            memory: HashMap::new(),
             listed: HashMap::new(),
             unwatched: HashMap::new(),
             scans: 0,
@@ -82,7 +82,7 @@ impl BackendSearch {
                         topology,
                         namespace,
                         self.load_age(),
-                        self.turns.entry(namespace).or_default(),
+                        self.memory.entry(namespace).or_default(),
                     )?;
                     self.listed.insert(namespace, (Instant::now(), new.clone()));
                 }

@@ -34,13 +34,13 @@ impl Callers {
     /// The program that holds a client's socket. One that was not traced is given to one of its destination's callers.
     pub fn of(&self, topology: &Topology, socket: &Socket) -> Option<usize> {
         let Side::Client { inode } = socket.side else { return None };
-        if let Some(owner) = self.owners.get(&inode) {
+        if let Some(owner) = inode.and_then(|inode| self.owners.get(&inode)) {
             return *owner;
         }
         let callers: Vec<usize> = edges::callers(topology, &socket.destination)
             .filter(|caller| topology.programs[*caller].namespace == socket.namespace)
             .collect();
-        callers.get(inode as usize % callers.len().max(1)).copied()
+        callers.get(socket.connection as usize % callers.len().max(1)).copied()
     }
 
     pub fn is_worth_tracing(&self, topology: &Topology, destination: &Destination) -> bool {
@@ -54,7 +54,9 @@ impl Callers {
     pub fn trace(&mut self, topology: &mut Topology, namespace: usize, sockets: &[Socket]) -> io::Result<()> {
         self.reconsider(topology);
         let unknown = sockets.iter().filter_map(|socket| match socket.side {
-            Side::Client { inode } if !socket.carries_load && !self.owners.contains_key(&inode) => {
+            Side::Client { inode: Some(inode) }
+                if !socket.carries_load && !self.owners.contains_key(&inode) =>
+            {
                 Some((inode, &socket.destination))
             }
             _ => None,

@@ -9,11 +9,14 @@ use std::time::Duration;
 use super::graph::Topology;
 use super::program::Endpoint;
 use super::route_search;
-use crate::net::{Address, MAX_CONNECTIONS, TcpEnd, TcpState, Turns};
-use crate::procfs::network;
+use crate::net::{Address, Ends, ListedEnd, Listing, TcpEnd, Turns};
 
-/// With more sockets than this, those of the load are only sampled, and the others are listed separately.
-const MAX_WITH_LOAD: usize = 512;
+/// What is kept of a namespace from one listing to the next.
+#[derive(Default)]
+pub struct Memory {
+    listing: Listing,
+    turns: Turns,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Destination {
@@ -24,7 +27,10 @@ pub enum Destination {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Side {
-    Client { inode: u64 },
+    /// It has no inode if only the server's end was listed.
+    Client {
+        inode: Option<u64>,
+    },
     Server,
 }
 
@@ -51,7 +57,7 @@ pub struct Socket {
     pub carries_load: bool,
     pub request: RequestState,
     pub round_trips: Option<u32>,
-    /// How many sockets it stands for. It is above 1 if there were too many to list.
+    /// How many sockets it stands for. It is not 1 if there were too many to list.
     pub weight: f64,
 }
 
@@ -60,25 +66,29 @@ pub fn tcp(
     topology: &mut Topology,
     namespace: usize,
     load_age: Duration,
-    turns: &mut Turns,
+    Memory { listing, turns }: &mut Memory,
 ) -> io::Result<Vec<Socket>> {
-    let ends = weighted_ends(topology, namespace)?;
-    let by_address: HashMap<_, _> = ends.iter().map(|(end, _)| ((end.local, end.peer), end)).collect();
-    let in_doubt = learn_published_ports(topology, namespace, &by_address)?;
     let targets = topology.target.addresses_in(namespace);
+    let ends = listing.read(&topology.machine, &mut topology.namespaces[namespace], &targets)?;
+    // A sample lacks the other end of most connections, which would look like a published port.
+    let whole = ends.iter().filter(|listed| listed.weight == 1.0 && !listed.stands_for_client);
+    let by_address: HashMap<_, _> = whole.map(|ListedEnd { end, .. }| ((end.local, end.peer), end)).collect();
+    let in_doubt = learn_published_ports(topology, namespace, &by_address)?;
     turns.begin_listing();
-    let socket = |(end, weight): &(TcpEnd, f64)| {
+    let mut socket = |ListedEnd { end, weight, .. }: &ListedEnd| {
         let (destination, client) = destination_and_client(topology, namespace, end);
-        let side = if client == end.local { Side::Client { inode: end.inode } } else { Side::Server };
+        let side = if client == end.local { Side::Client { inode: Some(end.inode) } } else { Side::Server };
         let connection = BuildHasherDefault::<DefaultHasher>::new().hash_one(client);
         let (own, peer) = (
             end.traffic.as_ref(),
             by_address.get(&(end.peer, end.local)).and_then(|peer| peer.traffic.as_ref()),
         );
-        let is_unanswered = match side {
-            Side::Client { .. } => turns.client_sent_last(connection, own, peer),
-            Side::Server => turns.client_sent_last(connection, peer, own),
-        };
+        let is_unanswered = turns.client_sent_last(&match side {
+            Side::Client { .. } => {
+                Ends { connection, server_port: end.peer.port(), client: own, server: peer }
+            }
+            Side::Server => Ends { connection, server_port: end.local.port(), client: peer, server: own },
+        });
         let request = match request_state(end, side, is_unanswered) {
             RequestState::Unanswered { for_ms } if u128::from(for_ms) > load_age.as_millis() => {
                 RequestState::None
@@ -97,7 +107,20 @@ pub fn tcp(
             weight: *weight,
         })
     };
-    Ok(ends.iter().filter_map(socket).collect())
+    let mut sockets = Vec::new();
+    for listed in &ends {
+        let Some(own) = socket(listed) else { continue };
+        if listed.stands_for_client {
+            let request = if own.request == RequestState::Unread {
+                RequestState::Unanswered { for_ms: 0 }
+            } else {
+                own.request
+            };
+            sockets.push(Socket { side: Side::Client { inode: None }, request, ..own.clone() });
+        }
+        sockets.push(own);
+    }
+    Ok(sockets)
 }
 
 /// A connection to one of the namespace's own addresses has both ends there, unless the port is published. Finds the
@@ -124,28 +147,6 @@ fn learn_published_ports(
     }
     addresses.retain(|address| topology.routes.is_worth_searching(namespace, *address));
     Ok(addresses)
-}
-
-fn weighted_ends(topology: &mut Topology, namespace: usize) -> io::Result<Vec<(TcpEnd, f64)>> {
-    let (targets, namespace) =
-        (&topology.target.addresses_in(namespace), &mut topology.namespaces[namespace]);
-    let mut sample = namespace.source.tcp(TcpState::Established, &[], MAX_WITH_LOAD)?;
-    if sample.len() < MAX_WITH_LOAD {
-        return Ok(sample.into_iter().map(|end| (end, 1.0)).collect());
-    }
-    let others = namespace.source.tcp(TcpState::Established, targets, MAX_CONNECTIONS)?;
-    let [snmp] = topology.machine.fs().read_each([format!("{}/snmp", namespace.folder)])?;
-    let all = network::established(&snmp).unwrap_or(0) as f64;
-    sample.retain(|end| end.leads_to(targets));
-    let of_load = match others.len() < MAX_CONNECTIONS {
-        true => all - others.len() as f64,
-        false => all * sample.len() as f64 / MAX_WITH_LOAD as f64,
-    };
-    let weighted = |ends: Vec<TcpEnd>, total: f64| {
-        let weight = (total / ends.len() as f64).max(1.0);
-        ends.into_iter().map(move |end| (end, weight))
-    };
-    Ok(weighted(sample, of_load).chain(weighted(others, all - of_load)).collect())
 }
 
 fn request_state(end: &TcpEnd, side: Side, is_unanswered: Option<bool>) -> RequestState {
@@ -177,7 +178,7 @@ pub fn unix(topology: &mut Topology, namespace: usize) -> io::Result<Vec<Socket>
         let client = Socket {
             namespace,
             destination: Destination::Local(Endpoint { namespace: listens_in, address }),
-            side: Side::Client { inode: connection.client_inode },
+            side: Side::Client { inode: Some(connection.client_inode) },
             connection: connection.client_inode,
             carries_load: false,
             request: RequestState::Unknown,

@@ -14,7 +14,7 @@ use crate::schedule::Budget;
 use crate::topology::sockets::{Destination, Side, Socket};
 use crate::topology::{Program, Topology, edges};
 
-const BUDGET: Budget = Budget { name: "requests", first_ms: 83, every_ms: 83, share: 0.004, burst_ms: 12 };
+const BUDGET: Budget = Budget { name: "requests", first_ms: 83, every_ms: 83, share: 0.003, burst_ms: 12 };
 
 /// It covers all tiers, so that all counts of a sample are from one moment.
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Probe for RequestProbe {
         let mut inbound = vec![Vec::new(); topology.programs.len()];
         let mut outbound: BTreeMap<_, Vec<&Socket>> =
             self.edges.keys().map(|key| (key.clone(), Vec::new())).collect();
-        for socket in &sockets {
+        for socket in sockets.iter().filter(|socket| socket.weight > 0.0) {
             if socket.side == Side::Server {
                 edges::callee(topology, socket.namespace, &socket.destination)
                     .into_iter()

@@ -122,7 +122,7 @@ mod tests {
         Socket {
             namespace: 0,
             destination: Destination::Remote(([10, 0, 0, 2], 5432).into()),
-            side: Side::Client { inode: connection },
+            side: Side::Client { inode: Some(connection) },
             connection,
             carries_load: false,
             request,
