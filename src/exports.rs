@@ -41,7 +41,7 @@ pub const EXPORTS: &[Export] = &[
     },
     Export {
         option: "csv",
-        help: "Write the series as CSV: a row for each second, trial, load level or run, depending on the command",
+        help: "Write the series as CSV: a row for each second, trial, scenario, load level or run, depending on the command",
         kind: FileKind::with_head("a series in CSV", |head| {
             SERIES_HEADINGS.iter().any(|heading| head.starts_with(heading))
         }),
@@ -87,9 +87,10 @@ pub const HTML: Export = Export {
     render: |saved| plimsoll_report::html(saved.result),
 };
 
-const SERIES_HEADINGS: [&str; 5] = [
+const SERIES_HEADINGS: [&str; 6] = [
     "at_seconds,length_seconds,",
     "purpose,users,rate_per_second,",
+    "scenario,capacity_per_second,",
     "users,rate_per_second,repeats,",
     "variant,round,throughput_per_second,",
     "from,mean_per_second,peak_per_second",

@@ -40,6 +40,12 @@ pub struct CapacityArgs {
     pub trials: TrialArgs,
     #[command(flatten)]
     pub search: SearchArgs,
+    /// Search each scenario of the plan alone, and give their capacities in one table
+    #[arg(long, conflicts_with = "real_traffic", help_heading = "Capacity")]
+    pub each: bool,
+    /// With --each: the longest wait before each search for the server to be idle again [default: 10s]
+    #[arg(long, value_name = "TIME", requires = "each", value_parser = units::duration, help_heading = "Capacity")]
+    pub cooldown: Option<Duration>,
     /// Report the headroom over the real peak in these access logs; repeatable
     #[arg(long = "traffic", value_name = "LOG", help_heading = "Capacity", group = super::logs::LOG_OPTIONS)]
     pub real_traffic: Vec<PathBuf>,

@@ -159,6 +159,9 @@ impl Progress for Live {
                 };
                 self.log(&format!("round {round}  {variant:<name_width$}  {outcome}"));
             }
+            Event::ScenarioEnded { number, count, name_width, scenario, replayed } => {
+                self.log(&(text::scenario(scenario, number, count, name_width) + origin(replayed)));
+            }
             Event::Finished => self.close(),
         }
     }

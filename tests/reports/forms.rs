@@ -65,9 +65,12 @@ fn csv_has_the_metrics_of_the_result() {
     let steps: Vec<_> =
         rows(&SAMPLES["plan"].files["steps-csv"]).into_iter().map(|row| row["kind"].clone()).collect();
     assert_eq!(steps, ["scenario", "page", "request", "request"]);
-    for (name, series) in
-        [("capacity", "/trials"), ("sweep", "/sweep/steps"), ("traffic", "/traffic/periods")]
-    {
+    for (name, series) in [
+        ("capacity", "/trials"),
+        ("each", "/scenarios"),
+        ("sweep", "/sweep/steps"),
+        ("traffic", "/traffic/periods"),
+    ] {
         let saved = SAMPLES[name].json().pointer(series).unwrap().as_array().unwrap().len();
         assert!(saved > 1 && rows(&SAMPLES[name].files["csv"]).len() == saved, "{name}");
     }
@@ -111,7 +114,10 @@ fn markdown_shows_untrusted_text_as_text() {
                 _ => {}
             }
         }
-        assert!(shown.contains(HOSTILE) || !["run", "plan", "compare"].contains(name), "{name}: {shown}");
+        assert!(
+            shown.contains(HOSTILE) || !["run", "plan", "each", "compare"].contains(name),
+            "{name}: {shown}"
+        );
     }
 }
 

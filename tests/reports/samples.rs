@@ -71,8 +71,13 @@ pub static SAMPLES: LazyLock<BTreeMap<&str, Sample>> = LazyLock::new(|| {
     let steps = serde_json::json!([{"page": "/"}, {"get": format!("/flaky?token={SECRET}"), "name": HOSTILE}, {"get": "/slow"}]);
     let plan =
         folder.write("plan.yaml", format!("base: {fast}\nscenarios: {{visitor: {{steps: {steps}}}}}\n"));
+    let scenarios = serde_json::json!({
+        HOSTILE: {"steps": [{"get": format!("/?token={SECRET}")}]},
+        "down": {"steps": [{"get": "/down"}]},
+    });
+    let scenarios = folder.write("scenarios.yaml", format!("base: {fast}\nscenarios: {scenarios}\n"));
     let (refused, target) = (refusing.url(), server.address.port().to_string());
-    let commands: [(&str, &str, &[&str]); 10] = [
+    let commands: [(&str, &str, &[&str]); 11] = [
         ("plan", "run -c 2 -d 2s", &[&plan]),
         (
             "run",
@@ -83,6 +88,7 @@ pub static SAMPLES: LazyLock<BTreeMap<&str, Sample>> = LazyLock::new(|| {
         ("unanswered", "run -c 2 -d 300ms", &[&hang]),
         ("refused", "run -n 1", &[&refused]),
         ("capacity", "capacity --trial 300ms --max-rate 100 --require p99<10s --traffic", &[&log, &fast]),
+        ("each", "capacity --each -r 250 --max-rate 250 --trial 300ms --cooldown 0", &[&scenarios]),
         ("sweep", "sweep -c 1,2,4 --trial 200ms --repeats 2", &[&fast]),
         ("compare", "compare -c 2 --trial 300ms --repeats 4 --warmup 0 --cooldown 0", &[&experiment]),
         ("watch", "watch --target", &[&target, "--", "sh", "-c", "sleep 2.5", SECRET]),

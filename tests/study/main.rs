@@ -9,6 +9,7 @@ mod support;
 mod bad_input;
 mod capacity;
 mod compare;
+mod each;
 mod experiments;
 mod logins;
 mod php;

@@ -37,6 +37,7 @@ pub fn read(name: &str, bytes: &[u8]) -> Result<AnyResult, Invalid> {
     match serde_json::from_value(kind.as_str().into()).ok().filter(|_| format <= FORMAT) {
         Some(Kind::Run) => parse(name, &text).map(AnyResult::Run),
         Some(Kind::Capacity) => parse(name, &text).map(AnyResult::Capacity),
+        Some(Kind::CapacityEach) => parse(name, &text).map(AnyResult::CapacityEach),
         Some(Kind::Sweep) => parse(name, &text).map(AnyResult::Sweep),
         Some(Kind::Compare) => parse(name, &text).map(AnyResult::Compare),
         Some(Kind::Watch) => parse(name, &text).map(AnyResult::Watch),

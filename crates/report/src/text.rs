@@ -6,7 +6,7 @@ use crate::render::text as render;
 use crate::render::tree;
 pub use crate::render::tree::{Line, Role};
 use crate::view;
-pub use crate::view::progress::trial;
+pub use crate::view::progress::{scenario, trial};
 pub use crate::view::traffic::traffic_notes;
 
 /// The requests and the load of a run, printed before it starts.
@@ -19,11 +19,18 @@ pub fn study_heading(setup: &Setup, goal: &str) -> String {
     render::heading(&view::heading::of_study(setup, goal))
 }
 
+/// The same for a search of each of a plan's scenarios.
+pub fn each_heading(plan: &str, scenarios: usize, goal: &str) -> String {
+    render::heading(&[view::capacity_each::title(plan, scenarios), goal.to_owned()])
+}
+
 /// What a command prints at its end. It has a heading only if the command printed none at its start.
 pub fn summary(result: &AnyResult) -> String {
     let document = view::document(result, None);
     match result {
-        AnyResult::Run(_) | AnyResult::Capacity(_) | AnyResult::Sweep(_) => render::body(&document),
+        AnyResult::Run(_) | AnyResult::Capacity(_) | AnyResult::CapacityEach(_) | AnyResult::Sweep(_) => {
+            render::body(&document)
+        }
         AnyResult::Traffic(_) => render::whole(&document),
         _ if document.heading.is_empty() => render::body(&document),
         // The blank line separates it from progress lines, or from the watched tool's output.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use plimsoll_engine::Observer;
 use plimsoll_model::plan::Plan;
-use plimsoll_model::result::{Failure, Level, RunResult, TrialRecord, VariantRun};
+use plimsoll_model::result::{Failure, Level, RunResult, ScenarioCapacity, TrialRecord, VariantRun};
 
 /// Receives the engine's metrics each second, as an [`Observer`], and the runner's events.
 pub trait Progress: Observer {
@@ -29,7 +29,7 @@ pub enum Event<'a> {
         load: Level,
         reason: &'a str,
     },
-    /// Sent by a capacity search or a sweep. A comparison reports whole turns.
+    /// Sent by a capacity search or a sweep. A study of several subjects reports whole turns.
     TrialJudged {
         record: &'a TrialRecord,
         replayed: bool,
@@ -41,6 +41,15 @@ pub enum Event<'a> {
         /// The length of the longest variant name, for alignment.
         name_width: usize,
         outcome: Result<&'a VariantRun, &'a Failure>,
+        replayed: bool,
+    },
+    /// The search of one of `count` scenarios has ended. They are numbered from 1.
+    ScenarioEnded {
+        number: usize,
+        count: usize,
+        /// The length of the longest name, for alignment.
+        name_width: usize,
+        scenario: &'a ScenarioCapacity,
         replayed: bool,
     },
     /// No more progress follows.

@@ -4,6 +4,7 @@
 pub mod capacity;
 pub mod compare;
 pub mod cooldown;
+mod plateau;
 mod requirements;
 #[cfg(test)]
 mod simulation;
@@ -15,4 +16,4 @@ pub mod users;
 
 pub use requirements::judge::{judge, judge_watched};
 pub use requirements::monitor::RequirementMonitor;
-pub use trial::spec::{StopReason, Trial, TrialSpec, drain_seconds};
+pub use trial::spec::{StopReason, Trial, TrialSpec, Turn, drain_seconds};

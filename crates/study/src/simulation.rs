@@ -5,7 +5,8 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use plimsoll_model::Histogram;
 use plimsoll_model::result::{
-    ErrorKind, Finding, FindingId, Level, Measurement, Model, Purpose, RunResult, Second, Status, Verdict,
+    Accounting, ErrorKind, Finding, FindingId, Level, Measurement, Model, Node, Place, PlaceKind, Purpose,
+    RunResult, Second, Status, Verdict,
 };
 
 use crate::{StopReason, Trial, TrialSpec, drain_seconds};
@@ -62,6 +63,8 @@ pub struct Server {
     pub speed: Speed,
     /// Whether its trials come with a verdict.
     pub diagnosed: bool,
+    /// Where its verdicts say that the queue is. They mark `Queue` as the limit in any case.
+    pub queue_seen_as: PlaceKind,
     pub interrupt_at: usize,
     pub max_time: f64,
     /// From this time on, it answers every request with 401.
@@ -88,6 +91,7 @@ impl Server {
             generator_limit: f64::MAX,
             speed: Box::new(|_, _| 1.0),
             diagnosed: true,
+            queue_seen_as: PlaceKind::Queue,
             interrupt_at: usize::MAX,
             max_time: f64::MAX,
             credential_expires: f64::MAX,
@@ -179,6 +183,21 @@ impl Server {
         }
         run
     }
+
+    /// By Little's law: the requests that are not being served wait in the queue.
+    fn accounting(&self, run: &Measurement, speed: f64, is_full: bool) -> Accounting {
+        let total_ms = |times: &Histogram| times.mean_ms().unwrap_or(0.0) * times.count() as f64;
+        let in_flight =
+            (total_ms(&run.histograms.latency) + total_ms(&run.histograms.waiting)) / 1e3 / run.seconds;
+        let served = (run.requests.ok as f64 * self.service_ms / speed / 1e3 / run.seconds).min(in_flight);
+        let place =
+            |(kind, requests)| Place { kind, requests, is_limit: is_full && kind == PlaceKind::Queue };
+        let mut places = vec![(PlaceKind::Sleep, served), (self.queue_seen_as, in_flight - served)];
+        places.extend((self.queue_seen_as != PlaceKind::Queue).then_some((PlaceKind::Queue, 0.0)));
+        let places = places.into_iter().map(place).collect();
+        let node = Node { name: "server".to_owned(), is_watched: true, places, ..Node::default() };
+        Accounting { in_flight, nodes: vec![node], ..Accounting::default() }
+    }
 }
 
 impl Trial for Server {
@@ -217,10 +236,11 @@ impl Trial for Server {
         };
         let findings =
             [bottleneck].into_iter().chain((self.doubt)(self.specs.len() - 1)).map(finding).collect();
+        let accounting = Some(self.accounting(&run, speed, bottleneck == FindingId::WorkerPool));
         Ok(RunResult::new(
             run,
             Vec::new(),
-            Verdict { bottleneck: Some(bottleneck), findings, ..Verdict::default() },
+            Verdict { bottleneck: Some(bottleneck), findings, accounting, ..Verdict::default() },
         ))
     }
 }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::capacity::CapacityResult;
+use super::capacity_each::CapacityEachResult;
 use super::compare::CompareResult;
 use super::fleet::Fleet;
 use super::run::RunResult;
@@ -17,6 +18,7 @@ use super::watch::WatchResult;
 pub enum AnyResult {
     Run(Box<RunResult>),
     Capacity(Box<CapacityResult>),
+    CapacityEach(Box<CapacityEachResult>),
     Sweep(Box<SweepResult>),
     Compare(Box<CompareResult>),
     Watch(Box<WatchResult>),
@@ -28,6 +30,7 @@ impl AnyResult {
         match self {
             Self::Run(result) => &result.verdict,
             Self::Capacity(result) => &result.verdict,
+            Self::CapacityEach(result) => &result.verdict,
             Self::Sweep(result) => &result.verdict,
             Self::Compare(result) => &result.verdict,
             Self::Watch(result) => &result.verdict,
@@ -40,6 +43,7 @@ impl AnyResult {
         match self {
             Self::Run(result) => Some(&result.measurement.fleet),
             Self::Capacity(result) => Some(&result.fleet),
+            Self::CapacityEach(result) => Some(&result.fleet),
             Self::Sweep(result) => Some(&result.fleet),
             Self::Compare(result) => Some(&result.fleet),
             Self::Watch(_) | Self::Traffic(_) => None,

@@ -50,10 +50,20 @@ impl CapacityResult {
         self.trials.iter().rfind(|trial| trial.started_at == began)
     }
 
-    /// Whether a capacity was found, or a rate had passed when the time was up, and every requirement was met.
-    pub fn passed(&self) -> bool {
+    /// Whether a signal or `--max-time` ended the search.
+    pub fn was_stopped(&self) -> bool {
+        self.interrupted || self.capacity.limit == Limit::MaxTime
+    }
+
+    /// Whether a capacity was found, or a rate had passed when the time was up.
+    pub fn has_answer(&self) -> bool {
         let Capacity { per_second, low, limit, .. } = self.capacity;
         per_second.or(low.filter(|_| limit == Limit::MaxTime)).is_some()
+    }
+
+    /// Whether it has a valid answer, and every requirement was met.
+    pub fn passed(&self) -> bool {
+        self.has_answer()
             && self.verdict.is_valid()
             && self.requirements.iter().all(|judgement| judgement.passed)
     }

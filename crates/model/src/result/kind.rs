@@ -13,6 +13,7 @@ pub enum Kind {
     #[default]
     Run,
     Capacity,
+    CapacityEach,
     Sweep,
     Compare,
     Watch,

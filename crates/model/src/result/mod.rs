@@ -6,6 +6,7 @@
 mod accounting;
 mod any;
 mod capacity;
+mod capacity_each;
 mod compare;
 mod counts;
 mod crash;
@@ -33,6 +34,7 @@ mod watch;
 pub use accounting::{Accounting, Call, LimitingStep, NextLimit, Node, Place, PlaceKind};
 pub use any::AnyResult;
 pub use capacity::{Audience, Capacity, CapacityResult, Limit};
+pub use capacity_each::{CapacityEachResult, ScenarioCapacity};
 pub use compare::{
     Basis, CompareResult, Comparison, Cooldown, Difference, DifferenceId, Failure, Measured, Outcome, Ratio,
     Variant, VariantJudgement, VariantRun,

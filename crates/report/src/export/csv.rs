@@ -4,19 +4,21 @@ use std::ops::Range;
 
 use plimsoll_model::result::{
     AnyResult, CompareResult, Distribution, HostSample, Level, Measurement, Part, Rates, Requests,
-    SavedResult, Stack, Step, TrialMetrics, TrialRecord, Variant, VariantRun, WatchedRun,
+    SavedResult, ScenarioCapacity, Stack, Step, TrialMetrics, TrialRecord, Variant, VariantRun, WatchedRun,
 };
 use plimsoll_model::show::printable;
 
 use super::runs;
 use crate::series::{host_mean, logged_rate, period_starts};
+use crate::view::capacity_each::outcome;
 use crate::view::heading::subject;
 
-/// A row for each point of the result's own series: seconds, trials, steps of load, or runs of variants.
+/// A row for each point of the result's own series: seconds, trials, scenarios, steps of load, or runs of variants.
 pub fn series(saved: &SavedResult) -> String {
     match &saved.result {
         AnyResult::Run(result) => seconds(&result.measurement),
         AnyResult::Capacity(result) => trials(&result.trials),
+        AnyResult::CapacityEach(result) => scenarios(&result.scenarios),
         AnyResult::Sweep(result) => loads(&result.sweep.steps),
         AnyResult::Compare(result) => variant_runs(result),
         AnyResult::Traffic(result) => periods(&result.traffic.rates),
@@ -214,6 +216,29 @@ fn trials(trials: &[TrialRecord]) -> String {
     });
     sheet.text("trust", |trial| trial.trust.to_string());
     sheet.trial_metrics(|trial| &trial.figures);
+    sheet.finish()
+}
+
+fn scenarios(scenarios: &[ScenarioCapacity]) -> String {
+    let metrics = |scenario: &ScenarioCapacity| Some(scenario.search.as_ref()?.confirming()?.figures.clone());
+    let rows = Vec::from_iter(
+        scenarios.iter().map(|each| (each, each.search.as_ref(), metrics(each).unwrap_or_default())),
+    );
+    let text = |value: Option<String>| value.unwrap_or_default();
+    let mut sheet = Sheet::new(&rows);
+    sheet.text("scenario", |(scenario, ..)| scenario.name.clone());
+    sheet.number("capacity_per_second", |(scenario, ..)| scenario.per_second);
+    sheet.number("requests_per_second", |(scenario, ..)| scenario.requests_per_second);
+    sheet.number("low_per_second", |(_, search, _)| (*search)?.capacity.low);
+    sheet.number("high_per_second", |(_, search, _)| (*search)?.capacity.high);
+    sheet.text("at_least", |(_, search, _)| text(search.map(|it| it.capacity.at_least.to_string())));
+    sheet.text("passed", |(scenario, ..)| scenario.passed().to_string());
+    sheet.text("bottleneck", |(_, search, _)| {
+        text(search.and_then(|it| Some(it.verdict.bottleneck?.to_string())))
+    });
+    sheet.text("trust", |(_, search, _)| text(search.map(|it| it.verdict.trust.to_string())));
+    sheet.text("outcome", |(scenario, ..)| outcome(scenario));
+    sheet.trial_metrics(|(.., metrics)| metrics);
     sheet.finish()
 }
 

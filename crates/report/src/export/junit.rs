@@ -1,13 +1,13 @@
 //! Requirements as JUnit XML. It has a failure or an error whenever the command's exit status was not 0.
 
 use maud::{PreEscaped, html};
-use plimsoll_model::result::{AnyResult, Fleet, Judgement, SavedResult, Variant};
+use plimsoll_model::result::{AnyResult, Fleet, Judgement, SavedResult, ScenarioCapacity, Variant};
 
 use crate::escape::printable_lines;
 use crate::view;
 
 struct Case {
-    /// The kind of result, or a variant.
+    /// The kind of result, a variant or a scenario.
     group: String,
     name: String,
     outcome: Outcome,
@@ -49,6 +49,20 @@ impl Case {
             outcome: Outcome::of(!fleet.incomplete),
             observed,
         }
+    }
+
+    /// Whether it has a capacity, and then its requirements.
+    fn of_scenario(scenario: &ScenarioCapacity) -> impl Iterator<Item = Self> {
+        let answered =
+            scenario.search.as_ref().filter(|search| search.has_answer() && search.verdict.is_valid());
+        let first = Self {
+            group: scenario.name.clone(),
+            name: "a capacity is found".to_owned(),
+            outcome: Outcome::of(answered.is_some() && scenario.failure.is_none()),
+            observed: view::capacity_each::outcome(scenario),
+        };
+        let judgements = answered.into_iter().flat_map(|search| &search.requirements);
+        [first].into_iter().chain(judgements.map(|each| Self::of(&scenario.name, each)))
     }
 
     fn of_variant(variant: &Variant) -> Self {
@@ -103,6 +117,11 @@ impl Suite {
                     result.capacity.per_second.is_some() || result.passed(),
                     &result.requirements,
                 ),
+                seconds: result.seconds,
+                interrupted: result.interrupted,
+            },
+            AnyResult::CapacityEach(result) => Self {
+                cases: result.scenarios.iter().flat_map(Case::of_scenario).collect(),
                 seconds: result.seconds,
                 interrupted: result.interrupted,
             },

@@ -57,6 +57,50 @@ pub fn document(result: &CapacityResult, provenance: Option<&Provenance>) -> Doc
     }
 }
 
+/// The parts that matter where a page has many searches: those that repeat what others say are left out.
+pub fn of_one_among_many(result: &CapacityResult) -> Document {
+    let at_capacity = result.at_capacity.as_ref().map(|run| &run.measurement);
+    let trials = trial_table(&result.trials, load_unit(result.setup.as_ref()));
+    let mut sections = Vec::from_iter(at_capacity.map(|run| steps::section("", run)));
+    sections.push(Section::new("", [trials]));
+    Document {
+        overview: Section::new("", [summary(result), search::against_load(result)]),
+        verdict: verdict::sections_of_study(&result.verdict, &result.requirements),
+        sections,
+        ..Document::default()
+    }
+}
+
+/// The capacity and what limits it, as a clause.
+pub fn in_brief(result: &CapacityResult) -> Option<String> {
+    let rate = format::rate(result.capacity.per_second?, load_unit(result.setup.as_ref()));
+    Some(match result.capacity.at_least {
+        _ if !result.verdict.is_valid() => format!("{rate}; invalid result"),
+        true => format!("at least {rate}; {}", why_at_least(result.capacity.limit)),
+        false => rate + &verdict::limited_by_alone(&result.verdict),
+    })
+}
+
+/// Why there is no capacity, as a clause.
+pub fn why_none(result: &CapacityResult) -> String {
+    let capacity = &result.capacity;
+    let known = (capacity.low.is_some() || result.was_stopped())
+        .then(|| answer(capacity, load_unit(result.setup.as_ref())));
+    let cause = limit(capacity).filter(|cause| !cause.is_empty() && !result.was_stopped());
+    match (known, cause) {
+        (None, None) => "the trials did not agree".to_owned(),
+        (known, cause) => join([known, cause], "; "),
+    }
+}
+
+fn why_at_least(limit: Limit) -> &'static str {
+    match limit {
+        Limit::Generator => "the load generator could send no more",
+        Limit::Ceiling => "the search stopped at --max-rate",
+        _ => "its limit was not reached",
+    }
+}
+
 fn headline(result: &CapacityResult) -> String {
     let (capacity, unit) = (&result.capacity, load_unit(result.setup.as_ref()));
     let [answer, low, high] = [capacity.per_second, capacity.low, capacity.high]
@@ -66,12 +110,7 @@ fn headline(result: &CapacityResult) -> String {
             verdict::invalid_headline("This search", &result.verdict)
         }
         (Some(rate), ..) if capacity.at_least => {
-            let reason = match capacity.limit {
-                Limit::Generator => "the load generator could send no more",
-                Limit::Ceiling => "the search stopped at --max-rate",
-                _ => "its limit was not reached",
-            };
-            format!("The server sustains at least {rate}; {reason}.")
+            format!("The server sustains at least {rate}; {}.", why_at_least(capacity.limit))
         }
         (Some(rate), ..) => format!("The server sustains {rate}{}.", verdict::limited_by(&result.verdict)),
         (None, Some(low), Some(high)) if capacity.limit == Limit::MaxTime => {

@@ -4,6 +4,7 @@
 
 pub mod accounting;
 pub mod capacity;
+pub mod capacity_each;
 mod charts;
 pub mod compare;
 mod format;
@@ -23,6 +24,7 @@ pub fn document(result: &AnyResult, provenance: Option<&Provenance>) -> Document
     let document = match result {
         AnyResult::Run(result) => run::document(result, provenance),
         AnyResult::Capacity(result) => capacity::document(result, provenance),
+        AnyResult::CapacityEach(result) => capacity_each::document(result, provenance),
         AnyResult::Sweep(result) => sweep::document(result, provenance),
         AnyResult::Compare(result) => compare::document(result, provenance),
         AnyResult::Traffic(result) => traffic::document(result, provenance),

@@ -1,8 +1,9 @@
-//! The line that a study prints after each trial.
+//! The line that a study prints after each trial, or after the search of a scenario.
 
-use plimsoll_model::result::{Purpose, TrialRecord};
+use plimsoll_model::result::{Purpose, ScenarioCapacity, TrialRecord};
 use plimsoll_model::show;
 
+use super::capacity_each;
 use super::format::{join, rounded_seconds};
 use super::sections::trials;
 
@@ -31,4 +32,10 @@ pub fn trial(trial: &TrialRecord) -> String {
         outcome,
     ];
     show::printable(&join(parts, "  "))
+}
+
+/// It has no line end. `name_width` is the length of the longest of the `count` names.
+pub fn scenario(scenario: &ScenarioCapacity, number: usize, count: usize, name_width: usize) -> String {
+    let (digits, outcome) = (count.to_string().len(), capacity_each::outcome(scenario));
+    show::printable(&format!("{number:>digits$} of {count}  {:<name_width$}  {outcome}", scenario.name))
 }

@@ -22,7 +22,7 @@ use crate::context::Context;
 const KIND: FileKind =
     FileKind::with_head("a journal", |head| head.starts_with("{\"plimsoll_journal\":")).appended_to();
 
-/// A variant and a round. A study of one target has one.
+/// A subject and a round. A study of one target has one.
 pub(super) type Slot = (usize, u32);
 
 /// A file of JSON lines: the study's fingerprint, then entries. Only its owner may read it.
@@ -48,7 +48,7 @@ struct Entry {
     purpose: Purpose,
     load: Level,
     result: RunResult,
-    /// The wait before its turn of a comparison. A machine that was not idle lowers the trust in the result.
+    /// The wait before its turn. A machine that was not idle lowers the trust in the result.
     #[serde(default)]
     cooldown: Option<Cooldown>,
 }

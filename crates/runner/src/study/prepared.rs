@@ -1,4 +1,4 @@
-//! A study that has passed every check, and the three kinds of study.
+//! A study that has passed every check, and how each kind of study is run.
 
 use std::fmt::Debug;
 use std::time::Duration;
@@ -6,7 +6,10 @@ use std::time::Duration;
 use plimsoll_formats::experiment::Commands;
 use plimsoll_model::Invalid;
 use plimsoll_model::plan::Plan;
-use plimsoll_model::result::{CapacityResult, CompareResult, Fleet, SweepResult, Traffic, Verdict};
+use plimsoll_model::result::{
+    CapacityEachResult, CapacityResult, CompareResult, Fleet, SweepResult, Traffic, Verdict,
+};
+use plimsoll_study::capacity::each::{self, Searches};
 use plimsoll_study::compare::{self, Gate, VariantSpec};
 use plimsoll_study::{StopReason, capacity, sweep};
 
@@ -131,6 +134,20 @@ impl<'a> Study<'a, capacity::Settings> {
     }
 }
 
+impl<'a> Study<'a, Searches> {
+    pub fn searches(&self) -> &Searches {
+        &self.method
+    }
+
+    pub fn run(mut self, progress: &mut dyn Progress) -> Completed<'a, CapacityEachResult> {
+        let (mut result, stop) =
+            self.shared.run(progress, |testbed| each::search_each(testbed, &self.method));
+        result.fleet = self.shared.fleet(&mut result.verdict);
+        let is_partial = stop.is_some() || result.fleet.incomplete;
+        self.shared.complete(result, is_partial, stop)
+    }
+}
+
 impl<'a> Study<'a, sweep::Settings> {
     pub fn run(mut self, progress: &mut dyn Progress) -> Completed<'a, SweepResult> {
         let (mut result, stop) = self.shared.run(progress, |testbed| sweep::sweep(testbed, &self.method));
@@ -156,7 +173,7 @@ impl<'a> Shared<'a> {
     /// Every server is stopped before this returns.
     fn run<T>(&mut self, progress: &mut dyn Progress, study: impl FnOnce(&mut ResumableTestbed) -> T) -> T {
         let name_width = self.subjects.iter().map(|subject| subject.name.chars().count()).max().unwrap_or(0);
-        let turns = TurnState::new(self.environment.cooldown, name_width);
+        let turns = TurnState::new(self.environment.cooldown, self.subjects.len(), name_width);
         let runner =
             TrialRunner::new(self.context, &self.subjects, &self.environment, self.deadline, progress);
         let outcome = study(&mut ResumableTestbed::new(self.context, runner, self.journal.as_mut(), turns));

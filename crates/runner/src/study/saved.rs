@@ -34,6 +34,12 @@ fn read_side(files: &Files, path: &Path) -> Result<SavedSide, Invalid> {
             AnyResult::Capacity(result) => Saved::Capacity(result),
             AnyResult::Sweep(result) => Saved::Sweep(result),
             AnyResult::Compare(result) if paths.len() == 1 => return Ok(SavedSide::Comparison(result)),
+            AnyResult::CapacityEach(_) => {
+                let cause = "it is a result of capacity --each, which has several capacities";
+                return Err(
+                    Invalid::new(cause, "give results of run, sweep, or capacity without --each").at(name)
+                );
+            }
             AnyResult::Watch(_) => {
                 let cause = "it is a result of watch, which has no latencies to compare";
                 return Err(Invalid::new(cause, "give results of run, capacity or sweep").at(name));

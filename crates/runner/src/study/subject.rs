@@ -10,9 +10,9 @@ use plimsoll_study::TrialSpec;
 use crate::servers::port;
 use crate::settings::Settings;
 
-/// The target of a study, or one variant of a comparison.
+/// The target of a study, one variant of a comparison, or one scenario of a plan.
 pub struct Subject {
-    /// Its name in a comparison.
+    /// Empty if it is the only one.
     pub name: String,
     /// Each trial replaces its load.
     pub plan: Plan,

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use plimsoll_model::result::{Cooldown, Failure, RunResult, TrialRecord, VariantRun};
-use plimsoll_study::compare::{Testbed, Turn};
+use plimsoll_model::result::{Cooldown, Failure, RunResult, ScenarioCapacity, TrialRecord, VariantRun};
+use plimsoll_study::capacity::each;
 use plimsoll_study::cooldown::IdleBaselines;
-use plimsoll_study::{StopReason, Trial, TrialSpec};
+use plimsoll_study::{StopReason, Trial, TrialSpec, Turn, compare};
 
 use super::journal::{Journal, Slot};
 use super::trial_runner::TrialRunner;
@@ -21,7 +21,7 @@ pub(super) struct ResumableTestbed<'a> {
     turns: TurnState,
 }
 
-/// The state of a comparison. Other studies have no turns.
+/// The state of a study that has several subjects. Other studies have no turns.
 #[derive(Default)]
 pub(super) struct TurnState {
     current: Option<Turn>,
@@ -29,16 +29,17 @@ pub(super) struct TurnState {
     cooldown: Option<Cooldown>,
     max_cooldown: Duration,
     baselines: IdleBaselines,
+    subjects: usize,
     name_width: usize,
 }
 
 impl TurnState {
-    pub fn new(max_cooldown: Duration, name_width: usize) -> Self {
-        Self { max_cooldown, name_width, ..Self::default() }
+    pub fn new(max_cooldown: Duration, subjects: usize, name_width: usize) -> Self {
+        Self { max_cooldown, subjects, name_width, ..Self::default() }
     }
 
     fn slot(&self) -> Slot {
-        self.current.map_or((0, 0), |turn| (turn.variant, turn.round))
+        self.current.map_or((0, 0), |turn| (turn.subject, turn.round))
     }
 
     fn seconds_after(&self) -> f64 {
@@ -54,6 +55,16 @@ impl<'a> ResumableTestbed<'a> {
         turns: TurnState,
     ) -> Self {
         Self { context, runner, journal, replayed: false, turns }
+    }
+
+    fn begin_turn(&mut self, turn: &Turn) {
+        self.turns.current = Some(*turn);
+        self.runner.select(turn.subject);
+    }
+
+    fn close_turn(&mut self) {
+        self.runner.stop_server();
+        self.runner.report_estimate(0.0, self.turns.seconds_after());
     }
 
     /// A turn's server is started by the first trial that is not in the journal.
@@ -99,10 +110,9 @@ impl Trial for ResumableTestbed<'_> {
     }
 }
 
-impl Testbed for ResumableTestbed<'_> {
+impl compare::Testbed for ResumableTestbed<'_> {
     fn begin(&mut self, turn: &Turn) {
-        self.turns.current = Some(*turn);
-        self.runner.select(turn.variant);
+        self.begin_turn(turn);
     }
 
     fn end(&mut self, mut outcome: Result<&mut VariantRun, &mut Failure>) {
@@ -112,13 +122,31 @@ impl Testbed for ResumableTestbed<'_> {
             Err(failure) if failure.output.is_empty() => failure.output = self.runner.server_output(),
             Err(_) => {}
         }
-        self.runner.stop_server();
-        self.runner.report_estimate(0.0, self.turns.seconds_after());
+        self.close_turn();
         self.runner.report(Event::TurnEnded {
             round: self.turns.slot().1 + 1,
             variant: &self.runner.subject().name,
             name_width: self.turns.name_width,
             outcome: outcome.as_deref().map_err(|failure| &**failure),
+            replayed: self.replayed,
+        });
+    }
+}
+
+impl each::Testbed for ResumableTestbed<'_> {
+    fn begin(&mut self, turn: &Turn) {
+        self.begin_turn(turn);
+    }
+
+    fn end(&mut self, scenario: &mut ScenarioCapacity) {
+        scenario.cooldown = self.turns.cooldown.take();
+        self.close_turn();
+        self.runner.log_out();
+        self.runner.report(Event::ScenarioEnded {
+            number: self.turns.slot().0 + 1,
+            count: self.turns.subjects,
+            name_width: self.turns.name_width,
+            scenario,
             replayed: self.replayed,
         });
     }

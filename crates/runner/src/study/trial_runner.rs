@@ -89,9 +89,14 @@ impl<'a> TrialRunner<'a> {
         self.servers.start_variant(subject)?;
         // Any variant's commands may have restarted the server, or emptied its database.
         if self.subjects.iter().any(|subject| subject.commands != Commands::default()) {
-            self.users().into_iter().for_each(Users::log_out);
+            self.log_out();
         }
         Ok(())
+    }
+
+    /// Drops the sessions of the subject's users.
+    pub fn log_out(&mut self) {
+        self.users().into_iter().for_each(Users::log_out);
     }
 
     /// Where to find what the server's commands printed. Empty if they printed nothing.

@@ -2,23 +2,17 @@
 
 mod attempt;
 mod bracket;
+pub mod each;
+#[cfg(test)]
+mod each_tests;
 mod result;
 mod search;
 mod settings;
+mod single;
 #[cfg(test)]
 mod tests;
 mod timing;
 
-use plimsoll_model::result::CapacityResult;
-
-pub(crate) use self::settings::RESOLUTION;
-pub use self::settings::Settings;
-use crate::trial::spec::{StopReason, Trial};
-
-/// If the trials are stopped, the result has what was known by then.
-pub fn search(trial: &mut dyn Trial, settings: &Settings) -> (CapacityResult, Option<StopReason>) {
-    let mut search = search::Search::new(trial, settings);
-    let ending = search.run();
-    tracing::debug!(ending = ?ending.as_ref().ok(), trials = search.attempts.len(), "the capacity search ended");
-    (result::of(search, &ending), ending.err())
-}
+pub(crate) use settings::RESOLUTION;
+pub use settings::Settings;
+pub use single::search;

@@ -1,7 +1,7 @@
 //! Turns the trials of a search into its result.
 
 use plimsoll_model::result::{
-    Audience, Capacity, CapacityResult, FORMAT, Finding, FindingId, Kind, Limit, Trust, Verdict,
+    Audience, Capacity, CapacityResult, FORMAT, Finding, FindingId, Kind, Level, Limit, Trust, Verdict,
     ViolationKind,
 };
 use plimsoll_model::show;
@@ -10,6 +10,7 @@ use super::attempt::{Attempt, FailedRate};
 use super::bracket::{self, MARGIN, UpperBound};
 use super::search::{Ending, Search};
 use super::settings::{RESOLUTION, Settings};
+use crate::plateau::{self, Plateau};
 use crate::requirements::judge::judge_answer;
 use crate::trial::iterations::Iterations;
 use crate::trial::rejection::Rejection;
@@ -64,7 +65,7 @@ pub fn of(search: Search<'_>, ending: &Result<Ending, StopReason>) -> CapacityRe
         Ok(Ending::NoLongerServed) => first_failure,
         _ => failed.iter().map(|failed| &failed.attempt).find(shows_the_limit).or(first_failure),
     };
-    let mut verdict = verdict(&capacity, confirmed, beyond, search.best_passed);
+    let mut verdict = verdict(&capacity, confirmed, beyond, search.best_passed, search.timing.unloaded_ms);
     add_lasting_doubts(&mut verdict, &search.attempts);
     if let (Ok(Ending::NoLongerServed | Ending::NoRate), Some(failure)) = (ending, first_failure) {
         let passed = search.attempts.iter().filter(|attempt| attempt.passed());
@@ -129,6 +130,7 @@ fn verdict(
     confirmed: Option<&Attempt>,
     beyond: Option<&Attempt>,
     best_passed: f64,
+    lightest_ms: Option<f64>,
 ) -> Verdict {
     let Some(confirmed) = confirmed else {
         let mut verdict = beyond.map_or_else(verdict::invalid, |attempt| verdict::of_trial(&attempt.result));
@@ -139,9 +141,14 @@ fn verdict(
         return verdict;
     };
     let (answer, beyond) = (confirmed.served, beyond.unwrap_or(confirmed));
-    let plateau = verdict::is_flat(beyond.rate / answer, beyond.served / answer).then(|| {
+    let plateau = plateau::is_flat(beyond.rate / answer, beyond.served / answer).then(|| {
         let [offered, served] = [beyond.rate, beyond.served].map(show::number);
-        format!("at a load of {offered}/s the throughput was {served}/s")
+        Plateau {
+            description: format!("at a load of {offered}/s the throughput was {served}/s"),
+            lighter: (Level::Rate(confirmed.rate), &confirmed.result),
+            heavier: (Level::Rate(beyond.rate), &beyond.result),
+            lightest_ms,
+        }
     });
     // With 1% of headroom, the queue from any short pause lasts for seconds. The trial has shown that it does not grow.
     let has_no_headroom =

@@ -44,7 +44,7 @@ enum Next {
 pub struct Search<'a> {
     pub settings: &'a Settings,
     pub log: TrialLog<'a>,
-    timing: Timing<'a>,
+    pub timing: Timing<'a>,
     /// Every trial, in order.
     pub attempts: Vec<Attempt>,
     /// The rates that passed, except those that a longer trial has since refuted.

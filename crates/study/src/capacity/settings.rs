@@ -48,8 +48,9 @@ impl Settings {
         }
     }
 
-    /// An estimate of the seconds of load that a search needs once it is near the capacity.
+    /// An estimate of the seconds of load in a search. About half goes into the climb, and into repeating each rate that
+    /// fails.
     pub(crate) fn estimated_seconds(&self) -> f64 {
-        2.0 + 4.0 * self.trial_seconds + self.confirm_seconds
+        2.0 * (2.0 + 4.0 * self.trial_seconds + self.confirm_seconds)
     }
 }

@@ -16,5 +16,5 @@ mod summary;
 mod tests;
 
 pub use gate::Gate;
-pub use rounds::{Method, Testbed, Turn, VariantSpec, interleave};
+pub use rounds::{Method, Testbed, VariantSpec, interleave};
 pub use saved::{DEFAULT_NOISE, Saved, SavedSide, of_saved};

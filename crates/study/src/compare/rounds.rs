@@ -10,7 +10,7 @@ use super::saved::Saved;
 use super::summary::{Design, summarize};
 use crate::statistics::median;
 use crate::trial::log::TrialLog;
-use crate::trial::spec::{StopReason, Trial, TrialSpec};
+use crate::trial::spec::{StopReason, Trial, TrialSpec, Turn};
 use crate::trial::{verdict, violations};
 use crate::{capacity, sweep};
 
@@ -21,17 +21,6 @@ pub trait Testbed: Trial {
 
     /// Ends a turn that was not interrupted, and stops what was started for it. It may add to the outcome.
     fn end(&mut self, outcome: Result<&mut VariantRun, &mut Failure>);
-}
-
-/// One variant's measurement in one round. Both are counted from 0.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Turn {
-    pub variant: usize,
-    pub round: u32,
-    /// A load that the variant can handle, for its warm-up.
-    pub warm_at: Level,
-    /// An estimate of the seconds of load in the later turns.
-    pub seconds_after: f64,
 }
 
 /// A variant to measure.
@@ -61,8 +50,7 @@ impl Method {
 
     fn estimated_seconds(&self) -> f64 {
         match self {
-            // A search must also climb to the capacity, and repeat each rate that fails.
-            Self::Capacity(settings) => 2.0 * settings.estimated_seconds(),
+            Self::Capacity(settings) => settings.estimated_seconds(),
             Self::Sweep(settings) => settings.estimated_seconds(0),
             Self::Load { seconds, .. } => *seconds,
         }
@@ -96,7 +84,7 @@ pub fn interleave(
         let expected = expected_seconds(specs, &sides);
         let last = sides[variant].samples.last();
         testbed.begin(&Turn {
-            variant,
+            subject: variant,
             round,
             warm_at: warm_at(method, last),
             seconds_after: later.map(|(_, variant)| expected[*variant]).sum(),

@@ -1,8 +1,8 @@
 //! Turns the samples of each variant into the result of a comparison.
 
 use plimsoll_model::result::{
-    Basis, CompareResult, Comparison, FORMAT, Finding, Kind, Limit, Measured, Percentiles, Trust, Variant,
-    VariantRun, Verdict,
+    Basis, CompareResult, Comparison, FORMAT, Kind, Limit, Measured, Percentiles, Trust, Variant, VariantRun,
+    Verdict,
 };
 
 use super::gate::{self, Gate};
@@ -89,22 +89,28 @@ fn variant(side: &Side) -> Variant {
         low: bound(-1.0),
         high: bound(1.0),
         figures: metrics::median(&side.samples.iter().map(|sample| &sample.run.figures).collect::<Vec<_>>()),
-        verdict: typical_verdict(side),
+        verdict: typical_verdict(side, typical.map(|sample| &sample.verdict)),
         failure: side.failure.clone(),
         runs: side.samples.iter().map(|sample| sample.run.clone()).collect(),
         typical: typical.and_then(|sample| sample.result.clone()),
     }
 }
 
-/// The verdict of a run with the most frequent bottleneck and, among those, the median trust.
-fn typical_verdict(side: &Side) -> Verdict {
+/// The verdict of a run with the most frequent bottleneck and, among those, the median trust. Its accounting is
+/// that of the `typical` run, which the report shows, unless that run marks another bottleneck.
+fn typical_verdict(side: &Side, typical: Option<&Verdict>) -> Verdict {
     let verdicts = || side.samples.iter().map(|sample| &sample.verdict);
     let with = |bottleneck| verdicts().filter(move |verdict| verdict.bottleneck == bottleneck);
     let most_frequent =
         verdicts().map(|verdict| verdict.bottleneck).max_by_key(|id| (with(*id).count(), id.is_some()));
     // Negated, so that of two the less trusted is taken.
     let usual = most_frequent.and_then(|id| middle(with(id), |verdict| -f64::from(verdict.trust as u8)));
-    usual.cloned().unwrap_or_else(verdict::invalid)
+    let Some(usual) = usual else { return verdict::invalid() };
+    match typical.filter(|typical| typical.bottleneck == usual.bottleneck) {
+        Some(typical) if typical.trust == usual.trust => typical.clone(),
+        Some(typical) => Verdict { accounting: typical.accounting.clone(), ..usual.clone() },
+        None => usual.clone(),
+    }
 }
 
 fn overall(variants: &[Variant]) -> Verdict {
@@ -112,11 +118,7 @@ fn overall(variants: &[Variant]) -> Verdict {
     let Some(first) = measured().next() else { return verdict::invalid() };
     let at_best = if variants.iter().any(|v| v.failure.is_some()) { Trust::Doubtful } else { Trust::Good };
     let findings = measured().flat_map(|variant| {
-        let named = |finding: &Finding| Finding {
-            evidence: format!("\"{}\": {}", variant.name, finding.evidence),
-            ..finding.clone()
-        };
-        variant.verdict.findings.iter().map(named)
+        variant.verdict.findings.iter().map(|finding| verdict::attributed(finding, &variant.name))
     });
     Verdict {
         accounting: None,

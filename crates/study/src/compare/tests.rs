@@ -1,15 +1,13 @@
 //! Whole experiments on a simulated noisy machine.
 
 use plimsoll_model::result::{
-    Basis, CompareResult, DifferenceId, Failure, Host, Level, Measurement, Outcome, Ratio, RunResult, Stack,
-    Tier, Trust, VariantRun, Verdict,
+    Accounting, Basis, CompareResult, DifferenceId, Failure, Host, Level, Measurement, Outcome, Ratio,
+    RunResult, Stack, Tier, Trust, VariantRun, Verdict,
 };
 
-use super::{
-    DEFAULT_NOISE, Gate, Method, Saved, SavedSide, Testbed, Turn, VariantSpec, interleave, of_saved,
-};
+use super::{DEFAULT_NOISE, Gate, Method, Saved, SavedSide, Testbed, VariantSpec, interleave, of_saved};
 use crate::simulation::{Machine, Server};
-use crate::{StopReason, Trial, TrialSpec, capacity, sweep};
+use crate::{StopReason, Trial, TrialSpec, Turn, capacity, sweep};
 
 const LOAD: Method = Method::Load { load: Level::Connections(10), seconds: 1.0 };
 
@@ -59,13 +57,14 @@ fn run(load: Level, capacity: f64) -> RunResult {
     run.requests.failed = run.requests.sent - run.requests.ok;
     run.requests.ok_per_second = Some(offered.min(capacity));
     run.latency_ms.p99 = Some(1e4 / capacity);
-    RunResult::new(run, Vec::new(), Verdict::default())
+    let accounting = Accounting { per_second: run.requests.ok_per_second, ..Accounting::default() };
+    RunResult::new(run, Vec::new(), Verdict { accounting: Some(accounting), ..Verdict::default() })
 }
 
 impl Trial for Variants {
     fn run(&mut self, spec: &TrialSpec) -> Result<RunResult, StopReason> {
         let turn = self.turn.unwrap();
-        if self.dies == Some((turn.variant, turn.round)) && spec.load.amount() >= 10.0 {
+        if self.dies == Some((turn.subject, turn.round)) && spec.load.amount() >= 10.0 {
             return Err(StopReason::Failed(Failure {
                 cause: "it died".to_owned(),
                 output: "out of memory".to_owned(),
@@ -73,7 +72,7 @@ impl Trial for Variants {
         }
         // The trials of a search differ among themselves too.
         let noise = if spec.load.connections().is_some() { 1.0 } else { self.machine.noise() };
-        Ok(run(spec.load, self.per_second[turn.variant] * self.speed * noise))
+        Ok(run(spec.load, self.per_second[turn.subject] * self.speed * noise))
     }
 }
 
@@ -105,6 +104,18 @@ fn count(method: &Method, truth: f64, test: impl Fn(&Ratio, f64) -> bool) -> [us
 
 fn called_different(ratio: &Ratio, _: f64) -> bool {
     matches!(ratio.outcome, Outcome::Faster | Outcome::Slower)
+}
+
+#[test]
+fn a_variant_has_the_accounting_of_its_typical_run() {
+    for seed in 0..10 {
+        for variant in Variants::new(&[1_000.0, 2_000.0], seed).compare(&LOAD, &[]).variants {
+            assert_eq!(
+                variant.verdict.accounting.unwrap().per_second,
+                variant.typical.unwrap().measurement.throughput()
+            );
+        }
+    }
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use plimsoll_model::result::{Failures, Growth, Level, Step, Sweep};
 
+use crate::plateau::is_flat;
 use crate::statistics::median;
-use crate::trial::verdict::is_flat;
 
 /// The error rate from which a step counts as failing.
 pub const MIN_ERROR_RATE: f64 = 0.001;

@@ -6,6 +6,7 @@ use plimsoll_model::result::{FORMAT, FindingId, Judgement, Kind, Level, Sweep, S
 use super::curve;
 use super::runs::Runs;
 use super::stepper::Stepper;
+use crate::plateau::Plateau;
 use crate::requirements::judge::{first_failed, judge_answer, judge_one};
 use crate::trial::spec::StopReason;
 use crate::trial::{verdict, violations};
@@ -56,20 +57,24 @@ fn judge_at(runs: &Runs, requirement: &Requirement, load: Level) -> Judgement {
 }
 
 fn verdict(runs: &Runs, sweep: &Sweep) -> Verdict {
-    let verdict_at = |load| runs.typical(load).map(verdict::of_trial);
     let last = sweep.steps.last().map(|step| step.load);
     let Some(answer) = sweep.knee.or(sweep.peak) else {
-        return last.and_then(verdict_at).unwrap_or_else(verdict::invalid);
+        return last.and_then(|load| runs.typical(load)).map_or_else(verdict::invalid, verdict::of_trial);
     };
     // At the knee nothing queues yet, so the bottleneck is clearer a little above it.
     let ratio = if answer.connections().is_some() { 2.0 } else { 1.2 };
     let above =
         sweep.steps.iter().map(|step| step.load).find(|load| load.amount() >= ratio * answer.amount());
     let beyond = above.or(last).unwrap_or(answer);
-    let plateau =
-        sweep.knee.map(|knee| format!("the throughput was hardly higher at {beyond} than at {knee}"));
-    match verdict_at(answer).zip(runs.typical(beyond)) {
-        Some((answer, beyond)) => verdict::combine(&answer, beyond, plateau),
-        None => verdict::invalid(),
-    }
+    let Some((at_answer, at_beyond)) = runs.typical(answer).zip(runs.typical(beyond)) else {
+        return verdict::invalid();
+    };
+    let lightest = sweep.steps.first().and_then(|step| runs.typical(step.load));
+    let plateau = sweep.knee.map(|knee| Plateau {
+        description: format!("the throughput was hardly higher at {beyond} than at {knee}"),
+        lighter: (knee, at_answer),
+        heavier: (beyond, at_beyond),
+        lightest_ms: lightest.and_then(|run| run.measurement.service_ms.mean),
+    });
+    verdict::combine(&verdict::of_trial(at_answer), at_beyond, plateau)
 }

@@ -1,6 +1,6 @@
 //! Sweeps of simulated servers, and the key points of given curves.
 
-use plimsoll_model::result::{FindingId, Growth, Level, Purpose, Step, Sweep, TrialMetrics};
+use plimsoll_model::result::{FindingId, Growth, Level, PlaceKind, Purpose, Step, Sweep, TrialMetrics};
 
 use super::{OverloadSettings, Settings, Steps, curve, sweep};
 use crate::simulation::{Machine, Server};
@@ -46,6 +46,22 @@ fn the_knee_is_at_the_number_of_workers_and_confirms_the_bottleneck() {
         let findings: Vec<_> = result.verdict.findings.iter().map(|f| (f.id, f.confirmed)).collect();
         assert_eq!(findings, [(FindingId::WorkerPool, true)]);
     }
+}
+
+#[test]
+fn a_plateau_does_not_confirm_a_cause_that_the_added_users_did_not_wait_for() {
+    let mut server = Server::new(4, 20.0).with(|server| server.queue_seen_as = PlaceKind::Lock);
+    let (result, _) = sweep(&mut server, &users(&[1, 2, 4, 8, 16]));
+    let finding = &result.verdict.findings[0];
+    assert_eq!(
+        (result.sweep.knee_connections, finding.id, finding.confirmed),
+        (Some(4), FindingId::WorkerPool, false)
+    );
+    assert!(
+        finding.evidence.starts_with("From 4 to 8 users")
+            && finding.evidence.contains("4 for a lock in server"),
+        "{finding:?}"
+    );
 }
 
 #[test]

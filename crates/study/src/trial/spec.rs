@@ -22,6 +22,17 @@ pub struct TrialSpec {
     pub seconds_after: f64,
 }
 
+/// One measurement of one of a study's subjects: a variant in one round, or a scenario. Both numbers count from 0.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Turn {
+    pub subject: usize,
+    pub round: u32,
+    /// A load that the subject can handle, for its warm-up.
+    pub warm_at: Level,
+    /// An estimate of the seconds of load in the later turns.
+    pub seconds_after: f64,
+}
+
 /// Why no more trials can be run.
 #[derive(Debug, Clone, PartialEq)]
 pub enum StopReason {

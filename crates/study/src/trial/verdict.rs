@@ -4,42 +4,18 @@ use plimsoll_diagnosis::explain_plateau;
 use plimsoll_model::result::{Finding, FindingId, RunResult, Trust, Verdict};
 
 use super::spec::StopReason;
-
-/// Whether more load gave no more throughput, or too little to count. Both arguments are ratios.
-pub fn is_flat(load_ratio: f64, throughput_ratio: f64) -> bool {
-    load_ratio > 1.05 && throughput_ratio.ln() < 0.4 * load_ratio.ln()
-}
+use crate::plateau::Plateau;
 
 /// The bottleneck comes from `beyond`, and the trust from `answer`: the errors and waits of an overloaded run say nothing
-/// against the answer. If the higher load gave no more throughput, `plateau` is a clause that says so.
-pub fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<String>) -> Verdict {
-    let is_plateau = plateau.is_some();
+/// against the answer. There is a `plateau` if the load of `beyond` gave no more throughput.
+pub fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<Plateau>) -> Verdict {
     // On a plateau, the load was not too low.
-    let applies = |id: &FindingId| id.is_limit() && (!is_plateau || *id != FindingId::TooLittleLoad);
+    let applies = |id: &FindingId| id.is_limit() && (plateau.is_none() || *id != FindingId::TooLittleLoad);
     let mut bottleneck = beyond.verdict.bottleneck.filter(applies);
     let mut findings: Vec<_> =
         beyond.verdict.findings.iter().filter(|finding| applies(&finding.id)).cloned().collect();
-    match (plateau, bottleneck) {
-        (Some(plateau), None) => {
-            let finding = explain_plateau(&beyond.measurement, &plateau, None);
-            bottleneck = Some(finding.id).filter(|id| *id != FindingId::ServerSaturated);
-            findings = vec![finding];
-        }
-        // The listen queue of any saturated server overflows, and a longer one would not raise the plateau.
-        (Some(plateau), Some(FindingId::AcceptQueue)) => {
-            let cause = match findings.iter().position(|finding| finding.id.limits_service_rate()) {
-                Some(index) => findings.remove(index),
-                None => explain_plateau(&beyond.measurement, &plateau, None),
-            };
-            if cause.id.limits_service_rate() {
-                bottleneck = Some(cause.id);
-                findings.insert(0, cause);
-            }
-        }
-        _ => {}
-    }
-    if let Some(first) = findings.first_mut() {
-        first.confirmed = is_plateau;
+    if let Some(plateau) = &plateau {
+        bottleneck = lead_with_cause(&mut findings, bottleneck, plateau);
     }
     // Other work on the machine is not an effect of overload, and may be what set the limit.
     let noise = beyond.verdict.findings.iter().find(|finding| finding.id == FindingId::NoisyHost);
@@ -52,6 +28,34 @@ pub fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<String>) ->
         if bottleneck.is_some_and(is_generator) || noise.is_some() { Trust::Doubtful } else { Trust::Good };
     let accounting = beyond.verdict.accounting.clone();
     Verdict { trust: answer.trust.max(at_best), bottleneck, findings, accounting }
+}
+
+/// Puts the cause of a plateau first among the heavier run's `findings`, confirmed or not. Returns the bottleneck.
+fn lead_with_cause(
+    findings: &mut Vec<Finding>,
+    bottleneck: Option<FindingId>,
+    plateau: &Plateau,
+) -> Option<FindingId> {
+    let explained =
+        || explain_plateau(&plateau.heavier.1.measurement, &plateau.description, plateau.lightest_ms);
+    let mut is_from_the_run = true;
+    match bottleneck {
+        None => (*findings, is_from_the_run) = (vec![explained()], false),
+        // The listen queue of any saturated server overflows, and a longer one would not raise the plateau.
+        Some(FindingId::AcceptQueue) => {
+            match findings.iter().position(|finding| finding.id.limits_service_rate()) {
+                Some(index) => findings[..=index].rotate_right(1),
+                None => {
+                    findings.splice(..0, Some(explained()).filter(|cause| cause.id.limits_service_rate()));
+                    is_from_the_run = false;
+                }
+            }
+        }
+        Some(_) => {}
+    }
+    let first = findings.first_mut()?;
+    plateau.examine(first, is_from_the_run);
+    Some(first.id).filter(|id| *id != FindingId::ServerSaturated)
 }
 
 /// A run's verdict without the note on p99.9, which a study shows only if it is required.
@@ -95,6 +99,11 @@ pub fn add_stop_reason(verdict: &mut Verdict, stop: Option<&StopReason>) {
     }
 }
 
+/// The finding with the name of the variant or scenario that it is from.
+pub fn attributed(finding: &Finding, name: &str) -> Finding {
+    Finding { evidence: format!("\"{name}\": {}", finding.evidence), ..finding.clone() }
+}
+
 pub fn is_generator(id: FindingId) -> bool {
     matches!(id, FindingId::GeneratorCpu | FindingId::GeneratorLimit)
 }
@@ -106,7 +115,7 @@ pub fn invalid() -> Verdict {
 
 #[cfg(test)]
 mod tests {
-    use plimsoll_model::result::Measurement;
+    use plimsoll_model::result::{Level, Measurement};
 
     use super::*;
 
@@ -120,7 +129,9 @@ mod tests {
         let verdict = Verdict { bottleneck: Some(FindingId::AcceptQueue), findings, ..Verdict::default() };
         let beyond = RunResult::new(Measurement::default(), Vec::new(), verdict);
         let bottleneck = |plateau| combine(&Verdict::default(), &beyond, plateau).bottleneck;
-        assert_eq!(bottleneck(Some(String::new())), Some(FindingId::WorkerPool));
+        let run = (Level::Rate(1.0), &beyond);
+        let plateau = Plateau { description: String::new(), lighter: run, heavier: run, lightest_ms: None };
+        assert_eq!(bottleneck(Some(plateau)), Some(FindingId::WorkerPool));
         assert_eq!(bottleneck(None), Some(FindingId::AcceptQueue));
     }
 }

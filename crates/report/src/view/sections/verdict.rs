@@ -107,16 +107,22 @@ fn limiting_step(verdict: &Verdict) -> Option<&LimitingStep> {
     verdict.accounting.as_ref()?.limiting_step.as_ref().filter(|_| verdict.is_valid())
 }
 
-/// The end of a headline, without its full stop.
-pub fn limited_by(verdict: &Verdict) -> String {
-    let limit = match bottleneck(verdict) {
-        _ if verdict.bottleneck == Some(FindingId::TooLittleLoad) => {
-            return "; it can take more load".to_owned();
-        }
+/// The end of a clause that gives a rate: the bottleneck, and how sure that is.
+pub fn limited_by_alone(verdict: &Verdict) -> String {
+    match bottleneck(verdict) {
+        _ if verdict.bottleneck == Some(FindingId::TooLittleLoad) => "; it can take more load".to_owned(),
         Some(limit) if is_confirmed(verdict) => format!(", limited by {limit}"),
         Some(limit) => format!(", probably limited by {limit}"),
-        None => return String::new(),
-    };
+        None => String::new(),
+    }
+}
+
+/// The end of a headline, without its full stop.
+pub fn limited_by(verdict: &Verdict) -> String {
+    let limit = limited_by_alone(verdict);
+    if matches!(verdict.bottleneck, None | Some(FindingId::TooLittleLoad)) {
+        return limit;
+    }
     let step = limiting_step(verdict).filter(|step| step.share > 0.5);
     let additions = [
         step.map(|step| format!(", mostly in step {}", quoted(&step.name))),
