@@ -5,9 +5,15 @@ use plimsoll_model::result::{Gauge, Tier};
 /// Adds a reading, if there is one, to a gauge.
 pub fn observe(gauge: &mut Option<Gauge>, reading: impl Into<Option<f64>>) {
     let Some(value) = reading.into().filter(|value| value.is_finite()) else { return };
+    let samples = gauge.map_or(0, |gauge| gauge.samples);
+    observe_for(gauge, value, 1.0 / f64::from(samples + 1));
+}
+
+/// The same for a reading that stands for this `share` of the time so far.
+pub fn observe_for(gauge: &mut Option<Gauge>, value: f64, share: f64) {
     let gauge = gauge.get_or_insert(Gauge { first: value, max: value, ..Gauge::default() });
     gauge.samples += 1;
-    gauge.mean += (value - gauge.mean) / f64::from(gauge.samples);
+    gauge.mean += (value - gauge.mean) * share;
     gauge.max = gauge.max.max(value);
     gauge.last = value;
 }

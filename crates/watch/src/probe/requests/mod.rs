@@ -14,7 +14,7 @@ use crate::schedule::Budget;
 use crate::topology::sockets::{Destination, Side, Socket};
 use crate::topology::{Program, Topology, edges};
 
-const BUDGET: Budget = Budget { name: "requests", first_ms: 83, every_ms: 83, share: 0.003, burst_ms: 12 };
+const BUDGET: Budget = Budget { name: "requests", first_ms: 83, every_ms: 241, share: 0.003, burst_ms: 16 };
 
 /// It covers all tiers, so that all counts of a sample are from one moment.
 #[derive(Default)]
@@ -47,10 +47,10 @@ impl Probe for RequestProbe {
             }
         }
         self.inbound.resize_with(inbound.len(), Occupancy::default);
-        self.inbound.iter_mut().zip(inbound).for_each(|(occupancy, sockets)| occupancy.record(&sockets));
+        self.inbound.iter_mut().zip(inbound).for_each(|(occupancy, sockets)| occupancy.record(&sockets, at));
         for (key, sockets) in outbound {
             let (occupancy, exchanges) = self.edges.entry(key).or_default();
-            occupancy.record(&sockets);
+            occupancy.record(&sockets, at);
             exchanges.record(&sockets, at);
         }
         Ok(())

@@ -4,11 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use plimsoll_model::result::Gauge;
 
-use crate::stats::{observe, rounded};
+use crate::stats::{observe, observe_for, rounded};
 use crate::topology::sockets::{RequestState, Socket};
 
 /// A connection that is still open after this many seconds is taken to be reused.
 const KEPT_SECONDS: f64 = 1.0;
+/// The time that the first sample stands for.
+const FIRST_SAMPLE_SECONDS: f64 = 0.05;
 
 /// How many connections were open, and how many had a request on them.
 #[derive(Default)]
@@ -20,10 +22,13 @@ pub struct Occupancy {
     /// The sum of the sockets whose state is not known, and of all sockets.
     unknown: f64,
     all: f64,
+    /// The time of the last sample, and the time that all of them stand for.
+    last_at: Option<f64>,
+    seconds: f64,
 }
 
 impl Occupancy {
-    pub fn record(&mut self, sockets: &[&Socket]) {
+    pub fn record(&mut self, sockets: &[&Socket], at: f64) {
         let (mut open, mut unread, mut unanswered) = (0.0, 0.0, 0.0);
         for Socket { request, weight, .. } in sockets {
             open += weight;
@@ -38,9 +43,14 @@ impl Occupancy {
             }
         }
         self.all += open;
-        observe(&mut self.open, open);
-        observe(&mut self.unread, unread);
-        observe(&mut self.unanswered, unanswered);
+        // Samples are frequent while the budget's burst lasts, and that is when the load is still starting.
+        let seconds = self.last_at.replace(at).map_or(FIRST_SAMPLE_SECONDS, |last| at - last);
+        self.seconds += seconds;
+        for (gauge, value) in
+            [(&mut self.open, open), (&mut self.unread, unread), (&mut self.unanswered, unanswered)]
+        {
+            observe_for(gauge, value, seconds / self.seconds);
+        }
     }
 
     /// A few Unix connections beside many over TCP, such as an administrator's, do not make the count unknown.
@@ -137,7 +147,7 @@ mod tests {
         for tenth in 0..=20 {
             let busy = socket(1, 9_000 + 30 * tenth, RequestState::Unanswered { for_ms: 8 });
             let sockets = [&busy, &socket(2, 500, RequestState::None)];
-            occupancy.record(&sockets);
+            occupancy.record(&sockets, f64::from(tenth) / 10.0);
             exchanges.record(&sockets, f64::from(tenth) / 10.0);
         }
         let means =
