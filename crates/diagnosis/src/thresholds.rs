@@ -30,9 +30,10 @@ pub const VERY_MANY_ROUND_TRIPS: f64 = 50.0;
 /// An event loop that spends this long on each request delays all the others noticeably.
 pub const LONG_TASK_MS: f64 = 20.0;
 
-/// The next limit is predicted only from a resource that is this busy. Below that, the cost of waking up is much of
-/// its CPU, and that cost falls as the load rises.
+/// The next limit is predicted only from a resource that is this busy. Below that, fixed costs are much of its use.
 pub const MIN_TO_PREDICT: f64 = 0.15;
-/// A request takes this much less CPU on a full core than on an idle one, which sleeps and loses its caches between
-/// requests. It is the mean over the development cases of the verdict suite.
-pub const SAVED_AT_FULL_LOAD: f64 = 0.25;
+/// On an idle core, waking up costs this many times the system time, most of it in cold caches. It is fitted to the
+/// verdict suite, on a virtual machine.
+pub const WAKING_PER_SYSTEM_TIME: f64 = 2.0;
+/// If waking up seems to be more than this share of the CPU, the rest is too uncertain to predict from.
+pub const MAX_WAKING: f64 = 0.35;

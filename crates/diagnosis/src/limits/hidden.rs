@@ -42,8 +42,9 @@ pub fn find(run: Option<&Measurement>, observed: &Observation, found: &[Limit]) 
         found.iter().any(|limit| limit.node() == Some(index) && explains(limit))
     };
     // Requests that take turns may poll for their lock, and sleep in between.
-    let waiting =
-        |node: &Node| node.inside.unknown + observed.queueing.gap_ms.map_or(0.0, |_| node.inside.sleep);
+    let waiting = |node: &Node| {
+        node.inside.unknown + if observed.queueing.is_one_at_a_time() { node.inside.sleep } else { 0.0 }
+    };
     let out_of_sight: f64 = nodes.iter().filter(|node| !node.is_connected).map(Node::own).sum();
     let gathers = |node: &Node| {
         node.is_connected
@@ -52,7 +53,12 @@ pub fn find(run: Option<&Measurement>, observed: &Observation, found: &[Limit]) 
     };
     let candidates = nodes.iter().enumerate().filter(|(index, node)| gathers(node) && !is_explained(*index));
     let (index, node) = candidates.max_by(|(_, a), (_, b)| waiting(a).total_cmp(&waiting(b)))?;
-    let queue = by_threads(observed, node).or_else(|| by_timing(observed, index))?;
+    let queue = {
+        let held = observed.graph.with_replicas(index).map(|replica| nodes[replica].in_progress).sum();
+        let by_threads = by_threads(observed, node);
+        let is_queueing = by_threads.is_some() || observed.queueing.is_seen() || !found.is_empty();
+        by_spacing(observed, held, is_queueing).or(by_threads).or_else(|| by_latency(observed, node, held))?
+    };
     let waiting = observed.graph.with_replicas(index).map(|replica| waiting(&nodes[replica])).sum();
     let seen = format!("{} wait inside {}", observed.graph.of_all(waiting), node.name);
     let (alarm, kind) = run
@@ -65,31 +71,36 @@ fn by_threads(observed: &Observation, node: &Node) -> Option<Queue> {
     // While requests wait for a worker, none is idle.
     let none_is_idle = observed.standing_queue_at(node).is_some() || observed.queueing.is_seen();
     let parked = node.parked_requests().filter(|parked| none_is_idle || parked.threads >= MIN_PARKED)?;
-    // The work outside a lock is done by several at once.
-    let served = if observed.queueing.gap_ms.is_some() { 1.0 } else { parked.served };
     let evidence = format!(
         "{} of its threads waited for another thread while {} worked",
         mean_count(parked.threads),
         mean_count(parked.served)
     );
-    (node.product.kind != Kind::Database).then_some(Queue { served, evidence })
+    (node.product.kind != Kind::Database).then_some(Queue { served: parked.served, evidence })
 }
 
-fn by_timing(observed: &Observation, index: usize) -> Option<Queue> {
+/// `held` requests are in the node. If they are known to queue, less even spacing is enough to show for what.
+fn by_spacing(observed: &Observation, held: f64, is_queueing: bool) -> Option<Queue> {
+    let spacing = observed.queueing.spacing?;
+    // A thread that serves all requests spaces them by its CPU time.
+    let is_beyond_cpu =
+        observed.cpu.tiers.iter().all(|usage| usage.serial_share() * ONE_AT_A_TIME < spacing.closest);
+    let are_all_served =
+        observed.queueing.served_at_once().is_some_and(|served| served >= FULL_WITH_HANDOVER * held);
+    let is_clear = match observed.queueing.is_one_at_a_time() {
+        true => spacing.is_no_chance_among(held) || (held >= CLEARLY_MORE && !are_all_served),
+        false => spacing.is_no_chance_among(held) && is_queueing && is_beyond_cpu,
+    };
+    let evidence = format!("the responses came one at a time, {} apart", show::millis(spacing.mean_gap_ms));
+    is_clear.then_some(Queue { served: 1.0, evidence })
+}
+
+fn by_latency(observed: &Observation, node: &Node, held: f64) -> Option<Queue> {
     let (graph, queueing) = (&observed.graph, &observed.queueing);
-    let held: f64 = graph.with_replicas(index).map(|replica| graph.nodes[replica].in_progress).sum();
-    let served = queueing.served_at_once();
-    if let Some(gap_ms) =
-        queueing.gap_ms.filter(|_| served.is_none_or(|served| served < FULL_WITH_HANDOVER * held))
-    {
-        let evidence = format!("the responses came one at a time, {} apart", show::millis(gap_ms));
-        return (held >= CLEARLY_MORE).then_some(Queue { served: 1.0, evidence });
-    }
     // If most requests wait further up, that queue alone explains the latency. A second needs clearer evidence.
-    let node = &graph.nodes[index];
     let factor = if graph.share(held) >= MOST { ONE_AT_A_TIME } else { CLEARLY_MORE };
     let has_other_evidence = node.tier.is_some_and(|(_, tier)| tier.sessions.is_some());
-    let served = served.filter(|served| {
+    let served = queueing.served_at_once().filter(|served| {
         held >= factor * served.max(1.0) && (graph.share(held) >= MOST || !has_other_evidence)
     })?;
     Some(Queue { served, evidence: queueing.standing?.to_string() })

@@ -118,8 +118,10 @@ fn pass_on_queues(observed: &Observation, found: &mut Vec<Limit>) {
             .iter()
             .enumerate()
             .filter_map(|(other, limit)| Some((other, held_up_by(limit)?, limit.waiting)));
-        let cause =
-            causes.filter(|(_, held, _)| *held >= MOST * holders.requests).max_by(|a, b| a.2.total_cmp(&b.2));
+        let cause = causes
+            .filter(|(_, held, _)| *held >= MOST * holders.requests)
+            .rev()
+            .max_by(|a, b| a.2.total_cmp(&b.2));
         if let Some((cause, ..)) = cause {
             found[cause].waiting += found[index].waiting;
             found.remove(index);

@@ -119,12 +119,14 @@ fn in_use(observed: &Observation, call: &Call, pool: &Pool) -> Option<InUse> {
     {
         return Some(InUse { connections: pool.busy, is_held: false });
     }
-    if !is_queue || observed.cpu.saturated.is_some() || !is_busy(pool.open) || !backend.product.is_store() {
+    if observed.cpu.saturated.is_some() || !is_busy(pool.open) || !backend.product.is_store() {
         return None;
     }
     let sessions = backend.tier.and_then(|(_, tier)| tier.sessions.as_ref());
-    let in_transactions =
-        sessions.map(|sessions| sessions.idle_in_transaction + pool.busy).filter(|held| is_busy(*held));
+    let in_transactions = sessions.map(|sessions| sessions.idle_in_transaction + pool.busy).filter(|held| {
+        is_busy(*held)
+            && (is_queue || is_slowed || observed.load.demand.is_saturating && pool.size - held <= MOST)
+    });
     // Otherwise only the number shows it: as many requests are served at once as there are connections.
     let served = node.parked_requests().map(|parked| parked.served).or(observed.queueing.served_at_once());
     let matches =

@@ -5,7 +5,7 @@ use plimsoll_model::show;
 
 use super::peak::Peak;
 use crate::accounting::Threads;
-use crate::products::COMPILER_THREADS;
+use crate::products::{COMPILER_THREADS, Product};
 use crate::thresholds::{FULL, FULL_WHILE_KEEPING_UP, MOST, SIGNIFICANT, SPARE};
 
 /// The kernel counts CPU time in hundredths of a second, so a shorter run says too little.
@@ -163,6 +163,13 @@ impl TierUsage<'_> {
     /// The CPU of its runtime's compiler, which ends and does not grow with the load.
     pub fn compiling(&self) -> f64 {
         Threads::of(self.tier).named(COMPILER_THREADS).cores()
+    }
+
+    /// The CPU of its busiest part that can use only one core: a thread, or a process under an interpreter lock.
+    pub fn serial_share(&self) -> f64 {
+        let processes = self.tier.workers.map_or(1.0, |workers| workers.mean.max(1.0));
+        let locked = if Product::of(self.tier).has_interpreter_lock { self.used / processes } else { 0.0 };
+        self.busiest.running.max(locked)
     }
 
     fn is_compiling(&self) -> bool {

@@ -8,4 +8,5 @@ pub mod observation;
 pub mod peak;
 pub mod queue;
 pub mod server;
+pub mod spacing;
 pub mod steps;

@@ -4,8 +4,9 @@ use plimsoll_model::result::{Measurement, Second};
 use plimsoll_model::show;
 
 use super::numbers::{mean, range, share};
+use super::spacing::Spacing;
 use super::{load, steps};
-use crate::thresholds::{FULL_WITH_HANDOVER, SIGNIFICANT};
+use crate::thresholds::FULL_WITH_HANDOVER;
 
 /// Shorter waits are scheduling noise.
 const MIN_WAIT_MS: f64 = 2.0;
@@ -30,41 +31,26 @@ impl StandingQueue {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Queueing {
     pub standing: Option<StandingQueue>,
-    /// The time between responses, if they came one at a time.
-    pub gap_ms: Option<f64>,
+    pub spacing: Option<Spacing>,
 }
 
 impl Queueing {
     pub fn of(run: &Measurement) -> Self {
-        Self { standing: standing(run), gap_ms: steady_gap_ms(run) }
+        Self { standing: standing(run), spacing: Spacing::of(run, is_falling_behind(run)) }
     }
 
     pub fn is_seen(&self) -> bool {
-        self.standing.is_some() || self.gap_ms.is_some()
+        self.standing.is_some() || self.is_one_at_a_time()
+    }
+
+    /// Whether the spacing alone shows that every request waits for the one before it.
+    pub fn is_one_at_a_time(&self) -> bool {
+        self.spacing.is_some_and(|spacing| spacing.closest >= FULL_WITH_HANDOVER)
     }
 
     pub fn served_at_once(&self) -> Option<f64> {
         self.standing.map(StandingQueue::served_at_once)
     }
-}
-
-/// Requests that are served side by side end in bunches or at random. If hardly any response follows another much
-/// sooner than the mean gap, each request had to wait for the one before it. This needs no unloaded latency.
-fn steady_gap_ms(run: &Measurement) -> Option<f64> {
-    const MIN_RESPONSES: u64 = 30;
-    // A schedule, a ramp or think time spaces the requests evenly too.
-    let is_unpaced = match load::is_open(run) {
-        true => is_falling_behind(run),
-        false => !load::is_staged(run) && run.setup.think_seconds() == 0.0 && !steps::have_a_rate(run),
-    };
-    let responses: u64 = run.statuses.values().sum();
-    let mean_ms = run.seconds * 1e3 / responses as f64;
-    let close =
-        responses.saturating_sub(run.histograms.response_gap.count_above(FULL_WITH_HANDOVER * mean_ms));
-    // Each thread of the load generator sees only its own part of the responses.
-    let by_chance = 1.0 - (-FULL_WITH_HANDOVER / f64::from(run.generator.threads.max(1))).exp();
-    let is_steady = responses >= MIN_RESPONSES && share(close, responses) <= SIGNIFICANT * by_chance;
-    (is_unpaced && is_steady).then_some(mean_ms)
 }
 
 impl std::fmt::Display for StandingQueue {

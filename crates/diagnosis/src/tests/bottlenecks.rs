@@ -212,7 +212,7 @@ fn new_connections_are_the_limit_only_of_a_full_server_with_cheap_requests() {
     };
     assert_leads(ConnectionSetup, 450.0, 350.0, |run, cost| reconnecting(run, 1.0, cost));
     assert_threshold(ConnectionSetup, 1_700.0, 1_500.0, |run, cost| reconnecting(run, 1.0, cost));
-    assert_leads(ConnectionSetup, 0.6, 0.8, |run, used| {
+    assert_leads(ConnectionSetup, 0.4, 0.6, |run, used| {
         reconnecting(run, used, 50.0);
         run.generator.busiest_thread_cpu = Some(0.98);
     });

@@ -114,6 +114,12 @@ fn the_timing_of_responses_shows_a_queue_where_threads_do_not() {
         queued(run, 3.0);
         run.calls("app", "10.0.0.7:443", 10.0, 9.8);
     });
+    // Behind a full pool, less even spacing is enough.
+    assert_leads(DatabaseLock, 0.2, 0.6, |run, shortest_gap_ms| {
+        queued(run, 10.0);
+        run.has_backend("app", "mariadbd", 7.0, 6.8);
+        run.histograms.response_gap = times(&[(5_000, shortest_gap_ms), (5_000, 2.0 - shortest_gap_ms)]);
+    });
     assert_blames(DatabaseLock, "mariadbd", |run| {
         queued(run, 1.0);
         run.has_backend("app", "mariadbd", 10.0, 9.8);
