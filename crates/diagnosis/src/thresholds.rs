@@ -31,9 +31,10 @@ pub const VERY_MANY_ROUND_TRIPS: f64 = 50.0;
 pub const LONG_TASK_MS: f64 = 20.0;
 
 /// The next limit is predicted only from a resource that is this busy. Below that, fixed costs are much of its use.
-pub const MIN_TO_PREDICT: f64 = 0.15;
-/// On an idle core, waking up costs this many times the system time, most of it in cold caches. It is fitted to the
-/// verdict suite, on a virtual machine.
-pub const WAKING_PER_SYSTEM_TIME: f64 = 2.0;
+pub const MIN_TO_PREDICT: f64 = 0.2;
+/// On an idle core, waking up and cold caches take this share of the CPU, and this much more for the share that is
+/// spent in the kernel. Both are fitted to the verdict suite, on a virtual machine.
+pub const WAKING: f64 = 0.15;
+pub const WAKING_PER_SYSTEM_TIME: f64 = 1.0;
 /// If waking up seems to be more than this share of the CPU, the rest is too uncertain to predict from.
-pub const MAX_WAKING: f64 = 0.35;
+pub const MAX_WAKING: f64 = 0.3;

@@ -3,8 +3,8 @@
 use plimsoll_model::result::{FindingId, Measurement};
 use plimsoll_model::show;
 
-use super::connections;
 use super::limit::{Cause, Limit};
+use super::{connections, replicas};
 use crate::accounting::{Call, Graph, Node};
 use crate::alarm::Alarm;
 use crate::products::Kind;
@@ -21,6 +21,8 @@ pub struct Causes {
 
 /// A cause below this share of the cost is not worth a finding.
 const WORTH_SAVING: f64 = MOST / 4.0;
+/// The CPU that a simple query usually costs both ends together.
+const ROUND_TRIP_MS: f64 = 0.15;
 
 pub fn of(run: Option<&Measurement>, observed: &Observation, limit: &Limit) -> Causes {
     let graph = &observed.graph;
@@ -37,6 +39,7 @@ pub fn of(run: Option<&Measurement>, observed: &Observation, limit: &Limit) -> C
         all.extend(calls.clone().filter_map(|call| slow_query(graph, call, limit)));
         all.extend(calls.filter_map(|call| chatty(graph, call)));
         all.extend(limit.node().filter(|_| limit.is_cpu()).and_then(|node| long_task(&graph.nodes[node])));
+        all.extend(replicas::only_one_is_used(graph, limit));
     }
     let mut causes = Causes::default();
     for (alarm, share) in all.into_iter().filter(|(_, share)| *share >= WORTH_SAVING) {
@@ -55,7 +58,9 @@ fn slow_query(graph: &Graph, call: &Call, limit: &Limit) -> Option<Cause> {
     // Where each request connects, a part of the CPU is for that.
     let for_connecting = call.new_connections.unwrap_or(0.0) * store.product.connection_ms;
     let ms = (store.cpu_ms_per_request()? - for_connecting) / statements;
-    (is_on_its_cpu && ms.is_finite() && ms >= store.product.slow_statement_ms).then(|| {
+    // Among many statements, the cheap ones lower the mean.
+    let slow_ms = store.product.slow_statement_ms / if statements >= MANY_ROUND_TRIPS { 2.0 } else { 1.0 };
+    (is_on_its_cpu && ms.is_finite() && ms >= slow_ms).then(|| {
         let is_sql = store.product.kind == Kind::Database;
         let noun = if is_sql { "statement" } else { "command" };
         let command = store.tier.and_then(|(_, tier)| tier.sessions.as_ref()?.command.as_ref());
@@ -77,11 +82,11 @@ fn chatty(graph: &Graph, call: &Call) -> Option<Cause> {
     let (caller, callee) = (&graph.nodes[call.from], &graph.nodes[call.to]);
     let trips =
         call.round_trips.filter(|trips| *trips >= MANY_ROUND_TRIPS && caller.product.kind != Kind::Proxy)?;
-    // A round trip costs its caller at least as much as the callee, and more through an ORM.
+    // A round trip costs its caller at least as much as the callee, and up to three times that through an ORM.
     let of_cpu = callee
         .cpu_ms_per_request()
         .zip(caller.cpu_ms_per_request())
-        .map(|(theirs, ours)| 2.0 * theirs / (theirs + ours));
+        .map(|(theirs, ours)| (trips * ROUND_TRIP_MS).clamp(2.0 * theirs, 4.0 * theirs) / (theirs + ours));
     let of_time = call.requests / (call.requests + caller.inside.cpu + caller.inside.sleep);
     let share = if trips >= VERY_MANY_ROUND_TRIPS { 1.0 } else { of_cpu.unwrap_or(0.0).max(of_time) };
     let evidence = format!(

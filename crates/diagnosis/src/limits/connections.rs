@@ -136,7 +136,7 @@ fn connection_ms(caller: &Node, backend: &Node, round_trips: Option<f64>) -> f64
         // A database that costs no more than a connection does little else, and its client does about as much.
         Kind::Database => 2.0 * backend.cpu_ms_per_request().filter(|ms| *ms <= 2.0 * usual).unwrap_or(usual),
         // An HTTP request is one round trip, so more are those of a handshake.
-        Kind::Other | Kind::EventLoop | Kind::Proxy if round_trips >= Some(2.0) => TLS_CONNECTION_MS,
+        Kind::Other | Kind::EventLoop | Kind::Proxy if round_trips > Some(1.0) => TLS_CONNECTION_MS,
         _ if caller.product.kind == Kind::Proxy => usual + PROXY_CONNECTION_MS,
         _ => usual,
     }

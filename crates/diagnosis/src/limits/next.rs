@@ -11,7 +11,7 @@ use crate::accounting::Node;
 use crate::products::Product;
 use crate::signals::cpu::{TierUsage, overlap};
 use crate::signals::observation::Observation;
-use crate::thresholds::{FULL, MAX_WAKING, MIN_TO_PREDICT, WAKING_PER_SYSTEM_TIME};
+use crate::thresholds::{FULL, MAX_WAKING, MIN_TO_PREDICT, WAKING, WAKING_PER_SYSTEM_TIME};
 
 /// One way in which CPU can run out.
 struct Resource<'a> {
@@ -45,7 +45,7 @@ pub fn after(observed: &Observation, limit: &Limit) -> Option<NextLimit> {
         of_tiers.chain(generator).filter(|resource| !limit.is_cpu() || resource.utilization < FULL);
     let next =
         with_room.reduce(|most, next| if next.utilization > most.utilization { next } else { most })?;
-    let waking = WAKING_PER_SYSTEM_TIME * next.system_share * (1.0 - next.utilization);
+    let waking = (WAKING + WAKING_PER_SYSTEM_TIME * next.system_share) * (1.0 - next.utilization);
     let gain = 1.0 / next.utilization / (1.0 - waking);
 
     let mut behind =

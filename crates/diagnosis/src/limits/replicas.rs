@@ -3,9 +3,10 @@
 use plimsoll_model::result::{FindingId, PlaceKind};
 use plimsoll_model::show;
 
-use super::limit::Limit;
+use super::limit::{Cause, Limit};
 use crate::accounting::{Graph, mean_count};
 use crate::alarm::Alarm;
+use crate::products::Kind;
 use crate::signals::observation::Observation;
 use crate::thresholds::{CLEARLY_MORE, MIN_WAITING, SIGNIFICANT};
 
@@ -30,6 +31,25 @@ pub fn blame_the_odd_one(observed: &Observation, found: &mut Vec<Limit>) {
             place.map(|(_, kind)| kind).or(largest.map(|(kind, _)| kind)).unwrap_or(PlaceKind::Unknown);
         found.insert(0, Limit::new(alarm, index, kind, waiting));
     }
+}
+
+/// A load balancer sends all requests to one replica, which is full, while its copies have none.
+pub fn only_one_is_used(graph: &Graph, limit: &Limit) -> Option<Cause> {
+    let node = limit.node().filter(|_| limit.id() != FindingId::TargetCpu)?;
+    let (name, idle) = (graph.nodes[node].name, graph.nodes[node].tier?.1.idle_copies);
+    let call = graph.calls_to(node).find(|call| graph.nodes[call.from].product.kind == Kind::Proxy)?;
+    (idle > 0 && graph.nodes[node].replica_group.is_none()).then(|| {
+        let (balancer, address) = (graph.nodes[call.from].name, &call.edge.address);
+        let evidence = format!(
+            "{balancer} sent every request to {name} at {address}, which is full, while {} with the same command stayed idle.",
+            show::counted(idle.into(), "other replica"),
+        );
+        let advice = format!(
+            "Balance the load over all the replicas. If {balancer} chooses one by the client's address or a cookie, all \
+             virtual users look like one client to it."
+        );
+        (Alarm::note(FindingId::UnevenBackends, evidence, advice).about(name), 1.0)
+    })
 }
 
 /// Replicas that have the same limit have it together.

@@ -91,7 +91,7 @@ fn the_limit_is_marked_and_the_next_is_predicted_only_from_a_busy_resource() {
     let (node, place) = seen.limit().unwrap();
     assert_eq!((node.name.as_str(), place.kind), ("app", PlaceKind::ConnectionPool));
     let next = seen.next_limit.unwrap();
-    assert_eq!((next.subject.as_str(), next.per_second), ("app", 2_222.0));
+    assert_eq!((next.subject.as_str(), next.per_second), ("app", 2_286.0));
     assert_eq!(with_cpu(0.05).next_limit, None);
 }
 

@@ -199,6 +199,16 @@ fn a_replica_is_odd_if_it_is_slower_and_not_if_it_is_given_more() {
     assert_healthy(|run| behind_a_balancer(run, [(3.0, 333.0), (4.0, 333.0), (3.0, 333.0)]));
 }
 
+#[test]
+fn a_full_replica_beside_idle_copies_is_a_matter_of_balancing() {
+    assert_leads(UnevenBackends, 0, 2, |run, idle_copies| {
+        run.is_served_by("nginx");
+        run.has_backend("nginx", "app", 10.0, 10.0);
+        run.holds("app", 7.0, 3.0);
+        run.tier("app").idle_copies = idle_copies;
+    });
+}
+
 /// The one core is full, and postgres takes most of it.
 fn with_a_busy_store(run: &mut Example, statements: f64, cpu_ms: f64) {
     run.is_served_by("app");

@@ -6,7 +6,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::verdict::FindingId;
+use super::finding::FindingId;
 
 /// The stack as a graph, with the mean number of requests in each place. The `requests` of all nodes and those that
 /// are `unaccounted` add up to `in_flight`.

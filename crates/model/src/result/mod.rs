@@ -10,6 +10,7 @@ mod capacity_each;
 mod compare;
 mod counts;
 mod crash;
+mod finding;
 mod fleet;
 mod generator;
 mod intervals;
@@ -43,6 +44,7 @@ pub use counts::{
     Bytes, Connections, ErrorKind, Negotiated, Outcomes, Requests, Responses, Status, TlsSession,
 };
 pub use crash::Crash;
+pub use finding::{Finding, FindingId};
 pub use fleet::{Fleet, Worker};
 pub use generator::Generator;
 pub use intervals::LatencyInterval;
@@ -75,5 +77,5 @@ pub use trial::{
     Level, Percentiles, Purpose, RequiredLatency, TierCost, TrialMetrics, TrialRecord, Violation,
     ViolationKind,
 };
-pub use verdict::{Finding, FindingId, Judgement, Trust, Verdict};
+pub use verdict::{Judgement, Trust, Verdict};
 pub use watch::{LoggedRequests, Tool, WatchResult, WatchedRun};

@@ -7,9 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::counts::ErrorKind;
+use super::finding::FindingId;
 use super::parts::Part;
 use super::run::RunResult;
-use super::verdict::{FindingId, Trust};
+use super::verdict::Trust;
 use crate::requirement::Requirement;
 use crate::show;
 

@@ -11,6 +11,7 @@ mod disk_io;
 mod file_locks;
 mod generator;
 mod host;
+mod idle_copies;
 mod interface;
 mod listen_queues;
 mod memory;
@@ -60,5 +61,6 @@ pub fn for_tier(cx: &Context, tier: usize) -> io::Result<Vec<Box<dyn Probe>>> {
         Box::new(sessions::SessionProbe::new(tier)),
         Box::new(descriptors::DescriptorProbe::new(tier)),
         Box::new(memory::MemoryProbe::new(tier)),
+        Box::new(idle_copies::IdleCopyProbe::new(tier)),
     ])
 }

@@ -6,6 +6,7 @@
 pub mod backends;
 mod callers;
 mod command;
+pub mod copies;
 pub mod descriptors;
 pub mod docker;
 pub mod edges;

@@ -35,8 +35,8 @@ pub struct Host {
 }
 
 impl Host {
-    /// Whether only timing links a tier to the stack, so that it may be an unrelated program. Only results of format
-    /// 1's first release have such tiers.
+    /// Whether only timing links a tier to the stack, so that it may be an unrelated program. Only results that an
+    /// earlier release saved have such tiers.
     pub fn is_guess(&self, tier: &Tier) -> bool {
         self.name == "local" && tier.role != Role::Front && tier.found_by == FoundBy::Inference
     }

@@ -17,6 +17,8 @@ pub struct Tier {
     pub server: Option<String>,
     /// An earlier tier of this host that was started with the same command, apart from numbers.
     pub copy_of: Option<String>,
+    /// How many more were started with that command beside it, and stayed idle. They are not tiers.
+    pub idle_copies: u32,
     /// The name of its container, if that is known.
     pub container: Option<String>,
     pub role: Role,

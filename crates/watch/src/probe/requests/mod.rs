@@ -10,11 +10,12 @@ use plimsoll_model::result::{Edge, Inbound, TierId};
 use tally::{Exchanges, Occupancy};
 
 use super::interface::{Context, Probe, Summary};
-use crate::schedule::Budget;
+use crate::schedule::{Budget, Pace};
 use crate::topology::sockets::{Destination, Side, Socket};
 use crate::topology::{Program, Topology, edges};
 
-const BUDGET: Budget = Budget { name: "requests", first_ms: 83, every_ms: 241, share: 0.003, burst_ms: 16 };
+const BUDGET: Budget = Budget { name: "requests", first_ms: 83, every_ms: 241, share: 0.003, burst_ms: 12 };
+const MAX_UNCHARGED_SAMPLES: u32 = 3;
 
 /// It covers all tiers, so that all counts of a sample are from one moment.
 #[derive(Default)]
@@ -22,6 +23,9 @@ pub struct RequestProbe {
     inbound: Vec<Occupancy>,
     /// By the calling tier.
     edges: BTreeMap<(usize, Destination), (Occupancy, Exchanges)>,
+    /// Whether the last sample found a new edge, and how many samples have.
+    has_found: bool,
+    finds: u32,
 }
 
 impl Probe for RequestProbe {
@@ -48,12 +52,19 @@ impl Probe for RequestProbe {
         }
         self.inbound.resize_with(inbound.len(), Occupancy::default);
         self.inbound.iter_mut().zip(inbound).for_each(|(occupancy, sockets)| occupancy.record(&sockets, at));
+        self.has_found = outbound.len() > self.edges.len();
+        self.finds += u32::from(self.has_found);
         for (key, sockets) in outbound {
             let (occupancy, exchanges) = self.edges.entry(key).or_default();
             occupancy.record(&sockets, at);
             exchanges.record(&sockets, at);
         }
         Ok(())
+    }
+
+    /// Finding what is behind an edge costs as much as many samples, and must not leave a short run without any.
+    fn pace(&self) -> Pace {
+        if self.has_found && self.finds <= MAX_UNCHARGED_SAMPLES { Pace::Urgent } else { Pace::Budgeted }
     }
 
     fn report(&self, topology: &Topology, summary: &mut Summary) {
