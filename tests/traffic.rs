@@ -31,7 +31,10 @@ fn the_result_has_the_peak_fits_the_schema_and_holds_no_secret() {
     let exit = traffic(&[&log, "--json", "-", "--plan", &folder.path("plan.yaml")]);
     let (result, found) = (exit.json(), &exit.json()["traffic"]);
     assert_eq!((exit.code, &result["kind"], &result["format"]), (Some(0), &json!("traffic"), &json!(1)));
-    assert_eq!(result["verdict"], json!({"trust": "good", "bottleneck": null, "findings": []}));
+    assert_eq!(
+        result["verdict"],
+        json!({"trust": "good", "bottleneck": null, "accounting": null, "findings": []})
+    );
     let figures =
         ["requests", "unreadable_lines", "peak_per_second", "peak_per_minute"].map(|name| &found[name]);
     assert_eq!(figures, [189, 1, 10, 69]);

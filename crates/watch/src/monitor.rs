@@ -28,6 +28,7 @@ pub struct Monitor {
     target: Option<SocketAddr>,
     generator: Generator,
     logs: LogWatch,
+    has_lost_a_machine: bool,
 }
 
 /// A [`Monitor`] while the load runs.
@@ -44,7 +45,19 @@ impl Monitor {
             .with_format(options.log_format.clone());
         let machines =
             discover(reached, addresses, &options.targets).map_err(|invalid| invalid.at("--watch"))?;
-        Ok(Self { machines, unseen, target: addresses.first().copied(), generator, logs })
+        Ok(Self {
+            machines,
+            unseen,
+            target: addresses.first().copied(),
+            generator,
+            logs,
+            has_lost_a_machine: false,
+        })
+    }
+
+    /// Whether a connection was lost in the last run. Only a new monitor connects again.
+    pub fn has_lost_a_machine(&self) -> bool {
+        self.has_lost_a_machine
     }
 
     /// Samples each machine for a while without load. CPU metrics need at least 0.2 s.
@@ -152,7 +165,9 @@ impl MonitoringPeriod<'_> {
         let reports: Vec<_> = reports
             .map(|(Watched { site, watcher }, ending)| (&site.place, watcher.finish(ending)))
             .collect();
-        (!reports.is_empty()).then(|| stack::assemble(reports, *target, unseen))
+        let stack = (!reports.is_empty()).then(|| stack::assemble(reports, *target, unseen))?;
+        self.monitor.has_lost_a_machine = stack.hosts.iter().any(|host| host.lost.is_some());
+        Some(stack)
     }
 
     fn finish_logs(self, expected: &Expected) -> Logs {

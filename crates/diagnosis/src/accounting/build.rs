@@ -8,19 +8,32 @@ use super::replicas;
 use super::threads::Threads;
 use crate::products::{self, Kind, Product};
 
-/// `in_flight` is the load generator's count. Without it, the front's own is used. `is_mixed` says that the requests
-/// are of several kinds.
+/// What the load generator knows of its requests.
+pub struct Sent {
+    /// Without it, the front's own count is used.
+    pub in_flight: Option<f64>,
+    pub per_second: Option<f64>,
+    /// Whether they may be of several kinds.
+    pub are_mixed: bool,
+    /// Whether one connection carries several at once, so that the front's connections do not count them.
+    pub share_connections: bool,
+}
+
 pub fn build(
     server: ServerSide<'_>,
-    in_flight: Option<f64>,
-    per_second: Option<f64>,
-    is_mixed: bool,
+    Sent { in_flight, per_second, are_mixed, share_connections }: Sent,
 ) -> Graph<'_> {
     let mut graph = shape(server, per_second);
-    let counts: Vec<Counts> = (0..graph.nodes.len()).map(|index| own_counts(&graph, index)).collect();
+    let mut counts: Vec<Counts> = (0..graph.nodes.len()).map(|index| own_counts(&graph, index)).collect();
     let is_front =
         |index: &usize| graph.nodes[*index].is_connected && graph.calls_to(*index).next().is_none();
     let fronts: Vec<usize> = (0..graph.nodes.len()).filter(is_front).collect();
+    if let Some(each) = in_flight.filter(|_| share_connections).map(|all| all / fronts.len() as f64) {
+        for index in &fronts {
+            let front = &mut counts[*index];
+            front.in_progress = front.in_progress.map(|_| (each - front.unaccepted - front.unread).max(0.0));
+        }
+    }
     let at_the_front: f64 = fronts.iter().filter_map(|index| counts[*index].total()).sum();
     let unaccepted = || counts.iter().map(|counts| counts.unaccepted).sum::<f64>();
     graph.in_flight = in_flight.unwrap_or_else(|| at_the_front.max(unaccepted()));
@@ -37,7 +50,7 @@ pub fn build(
         };
         distribute(&mut graph, index, sent, &counts);
     }
-    replicas::group(&mut graph, is_mixed);
+    replicas::group(&mut graph, are_mixed);
     graph
 }
 

@@ -107,9 +107,8 @@ impl Node<'_> {
             || (self.product.kind == Kind::Other && holds_many && runs_on_main)
     }
 
-    /// Its processes, without a master that only manages the others.
     pub fn processes(&self) -> f64 {
-        self.tier.and_then(|(_, tier)| tier.workers).map_or(1.0, |workers| workers.mean.max(1.0))
+        self.tier.map_or(1.0, |(_, tier)| processes(tier))
     }
 
     pub fn cpu_ms_per_request(&self) -> Option<f64> {
@@ -129,6 +128,11 @@ impl Node<'_> {
         let is_queue = self.is_queue(self.in_progress - holding) && self.is_queue(parked) && holding >= MOST;
         (has_thread_per_request && is_queue)
             .then_some(Parked { threads: parked, served: served.max(holding.min(self.in_progress)) })
+    }
+
+    /// Whether this many, waiting for it to start on them, are a significant part of its requests.
+    pub fn holds_up(&self, waiting: f64) -> bool {
+        waiting >= MIN_WAITING.max(SIGNIFICANT * self.total())
     }
 
     /// Whether this many are a queue among the requests that it works on.
@@ -177,6 +181,11 @@ impl<'a> Graph<'a> {
     pub fn of_all(&self, requests: f64) -> String {
         format!("{} of {} requests", mean_count(requests.min(self.in_flight)), mean_count(self.in_flight))
     }
+}
+
+/// A tier's processes, without a master that only manages the others.
+pub fn processes(tier: &Tier) -> f64 {
+    tier.workers.map_or(1.0, |workers| workers.mean.max(1.0))
 }
 
 /// A mean number, as exactly as sampling gives it: `2.9`, `22`.

@@ -10,7 +10,7 @@ mod replicas;
 mod saved;
 mod threads;
 
-pub use build::build;
-pub use graph::{Call, Graph, Node, mean_count};
+pub use build::{Sent, build};
+pub use graph::{Call, Graph, Node, mean_count, processes};
 pub use saved::saved;
 pub use threads::Threads;

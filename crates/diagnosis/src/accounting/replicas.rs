@@ -27,8 +27,10 @@ fn are_replicas(graph: &Graph, one: usize, other: usize, is_mixed: bool) -> bool
         // Two services in one language look alike too. But each request calls both, unless requests differ.
         let trips = call.round_trips.zip(next.round_trips);
         let share_requests = trips.map_or(by_a_proxy, |(some, more)| some + more < ONE_AT_A_TIME);
-        let are_copies =
-            first.tier.zip(second.tier).is_some_and(|((_, a), (_, b))| original(a) == original(b));
+        let are_copies = first
+            .tier
+            .zip(second.tier)
+            .is_some_and(|((here, a), (there, b))| here.name == there.name && original(a) == original(b));
         let are_addresses = first.tier.is_none() && second.tier.is_none() && by_a_proxy;
         call.from == next.from
             && (look_alike(first, second) || are_addresses)

@@ -23,7 +23,9 @@ pub fn blocked(observed: &Observation, index: usize) -> Option<Limit> {
     let (graph, node) = (&observed.graph, &observed.graph.nodes[index]);
     let (blocked, seen) = in_blocking_calls(node).or_else(|| leaves_requests_unread(observed, node))?;
     let waiting = node.queued() + (node.in_progress - blocked).clamp(0.0, node.inside.unknown);
-    (waiting >= MIN_WAITING.max(SIGNIFICANT * node.total())).then(|| {
+    // A loop that is blocked reads nothing. If nothing is unread, the threads that wait are idle ones.
+    let is_behind = node.queued() >= MIN_WAITING.max(SIGNIFICANT / 2.0 * node.total());
+    (is_behind && node.holds_up(waiting)).then(|| {
         let evidence = format!("{} wait for the event loop of {}, which {seen}.", graph.of_all(waiting), node.name);
         let advice = "Take the blocking call off the event loop: use its asynchronous form, or run it in a thread pool.";
         let alarm = Alarm::note(FindingId::BlockedEventLoop, evidence, advice).about(node.name);
@@ -57,7 +59,7 @@ fn event_loops<'a>(node: &Node<'a>) -> Option<Threads<'a>> {
     // If other threads do most of the work, the first thread is not the loop, and may wait for anything.
     let main = node.threads.main();
     let is_the_loop =
-        node.product.is_event_driven() || main.wakeups_per_second() >= others.wakeups_per_second();
+        node.product.kind == Kind::EventLoop || main.wakeups_per_second() >= others.wakeups_per_second();
     (node.product.kind != Kind::Database && is_the_loop).then_some(main)
 }
 

@@ -13,7 +13,7 @@ use crate::alarm::Alarm;
 use crate::products::{Kind, in_brackets};
 use crate::signals::load;
 use crate::signals::observation::Observation;
-use crate::thresholds::{CLEARLY_MORE, FULL_WITH_HANDOVER, MOST, ONE_AT_A_TIME};
+use crate::thresholds::{CLEARLY_MORE, FULL_WITH_HANDOVER, MOST, ONE_AT_A_TIME, SIGNIFICANT};
 
 /// With fewer parked threads than this, they may be the idle ones of a runtime that schedules its own tasks.
 const MIN_PARKED: f64 = 6.0;
@@ -23,6 +23,8 @@ const SERVED_UNDER_A_RATE_LIMIT: f64 = 0.4;
 struct Queue {
     /// How many requests are served at once.
     served: f64,
+    /// Whether that rests on the fastest response, and so is too low if the work varies.
+    is_lower_bound: bool,
     /// What shows it, as a clause.
     evidence: String,
 }
@@ -76,7 +78,11 @@ fn by_threads(observed: &Observation, node: &Node) -> Option<Queue> {
         mean_count(parked.threads),
         mean_count(parked.served)
     );
-    (node.product.kind != Kind::Database).then_some(Queue { served: parked.served, evidence })
+    (node.product.kind != Kind::Database).then_some(Queue {
+        served: parked.served,
+        is_lower_bound: false,
+        evidence,
+    })
 }
 
 /// `held` requests are in the node. If they are known to queue, less even spacing is enough to show for what.
@@ -92,7 +98,7 @@ fn by_spacing(observed: &Observation, held: f64, is_queueing: bool) -> Option<Qu
         false => spacing.is_no_chance_among(held) && is_queueing && is_beyond_cpu,
     };
     let evidence = format!("the responses came one at a time, {} apart", show::millis(spacing.mean_gap_ms));
-    is_clear.then_some(Queue { served: 1.0, evidence })
+    is_clear.then_some(Queue { served: 1.0, is_lower_bound: false, evidence })
 }
 
 fn by_latency(observed: &Observation, node: &Node, held: f64) -> Option<Queue> {
@@ -103,16 +109,21 @@ fn by_latency(observed: &Observation, node: &Node, held: f64) -> Option<Queue> {
     let served = queueing.served_at_once().filter(|served| {
         held >= factor * served.max(1.0) && (graph.share(held) >= MOST || !has_other_evidence)
     })?;
-    Some(Queue { served, evidence: queueing.standing?.to_string() })
+    Some(Queue { served, is_lower_bound: true, evidence: queueing.standing?.to_string() })
 }
 
-fn explain(node: &Node, Queue { served, evidence }: &Queue, seen: &str) -> Option<(Alarm, PlaceKind)> {
+fn explain(
+    node: &Node,
+    Queue { served, is_lower_bound, evidence }: &Queue,
+    seen: &str,
+) -> Option<(Alarm, PlaceKind)> {
     let name = node.name;
     let at_once = match *served < ONE_AT_A_TIME {
         true => "one request".to_owned(),
         false => format!("about {} requests", served.round()),
     };
-    let evidence = format!("{seen}, which serves {at_once} at a time: {evidence}.");
+    let serves = if *is_lower_bound { "seems to serve" } else { "serves" };
+    let evidence = format!("{seen}, which {serves} {at_once} at a time: {evidence}.");
     let shows_its_locks = node.tier.is_some_and(|(_, tier)| tier.sessions.is_some());
     let (id, kind, advice) = match node.product.kind {
         _ if node.tier.is_none() => (
@@ -123,7 +134,7 @@ fn explain(node: &Node, Queue { served, evidence }: &Queue, seen: &str) -> Optio
                  machine with --watch ssh://HOST."
             ),
         ),
-        Kind::Database if !shows_its_locks => {
+        Kind::Database if !shows_its_locks && node.inside.disk < SIGNIFICANT => {
             (FindingId::DatabaseLock, PlaceKind::Lock, DATABASE_ADVICE.to_owned())
         }
         Kind::Database | Kind::KeyValueStore => (
@@ -139,8 +150,12 @@ fn explain(node: &Node, Queue { served, evidence }: &Queue, seen: &str) -> Optio
             FindingId::LockContention,
             PlaceKind::Lock,
             format!(
-                "Hold the lock in {name} for less time: move slow work out of it, or use one lock for each key. More \
-                 workers would only wait too."
+                "Hold the lock in {name} for less time: move slow work out of it, or use one lock for each key. {}",
+                if *is_lower_bound {
+                    "If it is a semaphore, raise its limit."
+                } else {
+                    "More workers would only wait too."
+                }
             ),
         ),
         _ => (
@@ -168,7 +183,8 @@ fn rate_limit(
     let is_constant = max - min <= (0.005 * max).max(1.0);
     (is_constant && (is_idle || node.product.kind == Kind::Proxy)).then(|| {
         let evidence = format!(
-            "{seen}, which was idle, and the throughput stayed at exactly {} req/s.",
+            "{seen}, and the throughput stayed between {} and {} req/s.",
+ show::number(min),
 show::number(max)
         );
         let advice = "Look for a rate limiter that delays requests (limit_req in nginx), and raise its rate or exempt \

@@ -7,7 +7,7 @@ use plimsoll_model::result::{FindingId, NextLimit, PlaceKind};
 use plimsoll_model::show;
 
 use super::limit::Limit;
-use crate::accounting::Node;
+use crate::accounting::{Node, processes};
 use crate::products::Product;
 use crate::signals::cpu::{TierUsage, overlap};
 use crate::signals::observation::Observation;
@@ -88,9 +88,9 @@ fn resources<'a>(
         &sharing,
     );
     let product = Product::of(tier);
-    let processes = tier.workers.map_or(1.0, |workers| workers.mean.max(1.0));
-    let has_one_thread =
-        product.is_event_driven() && tier.cpu.busy_threads.is_some_and(|busy| f64::from(busy) <= processes);
+
+    let has_one_thread = product.is_event_driven()
+        && tier.cpu.busy_threads.is_some_and(|busy| f64::from(busy) <= processes(tier));
     let one_core = (product.has_interpreter_lock || has_one_thread)
         .then(|| resource(FindingId::SingleCore, usage.serial_share(), &[usage]));
     let quota = tier

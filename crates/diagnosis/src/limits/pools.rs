@@ -50,13 +50,13 @@ pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
     }
     let full = graph.calls_from(index).filter_map(|call| {
         let pool = Pool::of(graph, call);
-        Some((in_use(observed, call, &pool)?, pool))
+        Some((in_use(observed, call, &pool).filter(|_| pool.size > 0.0)?, pool))
     });
     // A request that holds a database connection while it calls a service fills both, but only one has a limit.
     let rank = |pool: &Pool| (graph.nodes[pool.to[0]].product.is_store(), (pool.requests * 1e3) as u64);
     let (in_use, pool) = full.max_by_key(|(_, pool)| rank(pool))?;
     let backend = &graph.nodes[pool.to[0]];
-    if pool.size < ONE_AT_A_TIME && !has_a_pool_of_one(node, backend) {
+    if pool.size < ONE_AT_A_TIME && !has_a_pool_of_one(observed, node, backend) {
         return None;
     }
     let evidence = format!(
@@ -80,7 +80,11 @@ pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
         "Raise the size of the connection pool from {} to {}{}.{otherwise}",
         node.name,
         backend.name,
-        in_brackets(node.product.pool)
+        in_brackets(
+            node.product
+                .pool
+                .filter(|_| node.product.kind == Kind::Proxy || backend.product.kind == Kind::Database)
+        )
     );
     let alarm = Alarm::note(FindingId::ConnectionPool, evidence, advice).about(node.name);
     let holders = graph.with_all_behind(pool.to);
@@ -89,9 +93,10 @@ pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
 
 /// A client opens a second connection when it needs one, so a single one usually means a lock around the call. But an
 /// event loop has no locks, and threads wait for a pool with a timeout.
-fn has_a_pool_of_one(node: &Node, backend: &Node) -> bool {
+fn has_a_pool_of_one(observed: &Observation, node: &Node, backend: &Node) -> bool {
     let waits_with_timeout = node.is_queue(node.threads.pool().count(&[ThreadState::ParkedWithTimeout]));
-    node.product.kind == Kind::Proxy
+    // A proxy may also send many requests at once over one connection of HTTP/2.
+    (node.product.kind == Kind::Proxy && observed.queueing.is_seen())
         || (backend.product.is_store() && (node.is_event_loop() || waits_with_timeout))
 }
 

@@ -91,8 +91,12 @@ fn odd_one(graph: &Graph, group: usize, found: &[Limit]) -> Option<(usize, Alarm
         Some(ratio(&|index| trips(index).unwrap_or(0.0))).filter(|ratio| !ratio.is_nan()).unwrap_or(1.0);
     // When equal replicas are all full, the queue gathers at one of them by chance. So their work is compared.
     let work = ratio(&|index| nodes[index].in_progress).max(ratio(&cores));
-    let is_slower = work >= CLEARLY_MORE * calls && (work >= CLEARLY_MORE || ratio(&waited) >= CLEARLY_MORE);
-    let gets_more = calls >= CLEARLY_MORE;
+    let is_slower = calls.is_finite()
+        && work >= CLEARLY_MORE * calls
+        && (work >= CLEARLY_MORE || ratio(&waited) >= CLEARLY_MORE);
+    // Without a load balancer, a peer that gets no calls is a standby, or has another job.
+    let is_balanced = graph.calls_to(odd).any(|call| nodes[call.from].product.kind == Kind::Proxy);
+    let gets_more = calls >= CLEARLY_MORE && (calls.is_finite() || is_balanced);
     let is_full = found.iter().any(|limit| limit.node() == Some(odd));
     let all: f64 = graph.with_replicas(group).map(|index| nodes[index].total()).sum();
     if nodes[odd].total() < MIN_WAITING.max(SIGNIFICANT * all) || !(is_slower || (gets_more && is_full)) {
@@ -106,10 +110,10 @@ fn odd_one(graph: &Graph, group: usize, found: &[Limit]) -> Option<(usize, Alarm
     let all_trips: f64 = graph.with_replicas(group).filter_map(trips).sum();
     let its_calls = trips(odd).map(|own| format!(" It got {} of the calls.", show::percent(own / all_trips)));
     let evidence = format!(
-        "{} are in the replica {name}{at}, and {} in each of its {}.{}",
+        "{} are in the replica {name}{at}, and {} in {}.{}",
         graph.of_all(nodes[odd].total()),
         mean_count(of_peers(&|index| nodes[index].total())),
-        show::counted(peers.clone().count() as u64, "peer"),
+        if peers.clone().count() == 1 { "its peer" } else { "each of its peers" },
         its_calls.filter(|_| all_trips > 0.0).unwrap_or_default(),
     );
     let advice = match is_slower {

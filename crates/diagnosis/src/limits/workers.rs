@@ -10,7 +10,7 @@ use crate::alarm::Alarm;
 use crate::products::{Product, in_brackets};
 use crate::signals::observation::Observation;
 use crate::signals::server::Logged;
-use crate::thresholds::{FULL_WITH_HANDOVER, MIN_WAITING, MOST, SIGNIFICANT, SPARE};
+use crate::thresholds::{FULL_WITH_HANDOVER, MIN_WAITING, MOST, SPARE};
 
 pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
     let (graph, node) = (&observed.graph, &observed.graph.nodes[index]);
@@ -20,12 +20,12 @@ pub fn find(observed: &Observation, index: usize) -> Option<Limit> {
     let (inside, workers) = queued_inside(node).unwrap_or((0.0, node.in_progress));
     let waiting =
         inside + observed.standing_queue_at(node).filter(|_| !node.product.is_store()).unwrap_or(0.0);
-    if waiting < MIN_WAITING.max(SIGNIFICANT * node.total()) {
+    if !node.holds_up(waiting) {
         return None;
     }
     let taken = match node.tier.and_then(|(_, tier)| tier.inbound.as_ref()) {
         Some(inbound) if workers < MOST * inbound.open.mean && node.unread < MIN_WAITING && inside == 0.0 => {
-            format!(", while idle keep-alive connections hold its {}", mean_count(inbound.open.mean))
+            format!(", while idle keep-alive connections hold its {} workers", mean_count(inbound.open.mean))
         }
         Some(_) => format!(
             ", which works on {} at a time{}",

@@ -19,7 +19,7 @@ pub fn exhausted(observed: &Observation) -> Option<Alarm> {
     };
     let advice = match &tier.memory_limit {
         Some(limit) => format!(
-            "Raise the memory limit of {} (cgroup {}), or run fewer worker processes.",
+            "Raise the memory limit, now {} (cgroup {}), or run fewer worker processes.",
             show::bytes(limit.limit_bytes as f64),
             limit.cgroup
         ),

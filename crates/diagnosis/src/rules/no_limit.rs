@@ -21,7 +21,7 @@ pub fn unknown_queue(observed: &Observation) -> Option<Alarm> {
 pub fn not_known(observed: &Observation, seen: &str, otherwise: &str) -> Alarm {
     let graph = &observed.graph;
     let place = fullest(graph).map(|node| {
-        format!(" {} wait inside {}, and on what was not seen.", graph.of_all(node.own()), node.name)
+        format!(" {} wait inside {}. What they wait for was not seen.", graph.of_all(node.own()), node.name)
     });
     let blind_spots = observed
         .server

@@ -4,7 +4,7 @@ use plimsoll_model::result::{Host, ServerSide, Tier};
 use plimsoll_model::show;
 
 use super::peak::Peak;
-use crate::accounting::Threads;
+use crate::accounting::{Threads, processes};
 use crate::products::{COMPILER_THREADS, Product};
 use crate::thresholds::{FULL, FULL_WHILE_KEEPING_UP, MOST, SIGNIFICANT, SPARE};
 
@@ -167,8 +167,8 @@ impl TierUsage<'_> {
 
     /// The CPU of its busiest part that can use only one core: a thread, or a process under an interpreter lock.
     pub fn serial_share(&self) -> f64 {
-        let processes = self.tier.workers.map_or(1.0, |workers| workers.mean.max(1.0));
-        let locked = if Product::of(self.tier).has_interpreter_lock { self.used / processes } else { 0.0 };
+        let locked =
+            if Product::of(self.tier).has_interpreter_lock { self.used / processes(self.tier) } else { 0.0 };
         self.busiest.running.max(locked)
     }
 

@@ -10,7 +10,7 @@ use super::generator::GeneratorCpu;
 use super::peak::Peak;
 use super::queue::{self, Queueing};
 use super::{load, server, steps};
-use crate::accounting::{self, Graph, Node};
+use crate::accounting::{self, Graph, Node, Sent};
 use crate::thresholds::{MIN_WAITING, SIGNIFICANT};
 
 /// A listen queue is busy if it held connections in this share of the samples taken under load.
@@ -83,12 +83,13 @@ impl<'a> Observation<'a> {
         let (server, peak) = (run.server_side(), Peak::of_measurement(run));
         let peak_share = if load::is_staged(run) { PEAK_SHARE_OF_RAMP } else { 1.0 };
         let per_second = load::finished(run) as f64 / run.seconds;
-        let graph = accounting::build(
-            server,
-            Some(load::in_flight(run)),
-            Some(per_second).filter(|rate| rate.is_normal()),
-            steps::are_mixed(run),
-        );
+        let sent = Sent {
+            in_flight: Some(load::in_flight(run)),
+            per_second: Some(per_second).filter(|rate| rate.is_normal()),
+            are_mixed: steps::are_mixed(run),
+            share_connections: run.setup.pipeline > 1 || run.setup.streams > Some(1),
+        };
+        let graph = accounting::build(server, sent);
         let queueing = Queueing::of(run);
         let has_queue = graph.nodes.iter().any(|node| standing_queue_at(node, peak_share).is_some());
         let load = Load::of_measurement(run, has_queue, queueing);
@@ -112,7 +113,11 @@ impl<'a> Observation<'a> {
         let (peak, load) = (Peak::of_tool(server), Load::of_tool(server));
         let peak_share = peak.seconds().map_or(1.0, |seconds| (seconds / run.seconds).min(1.0));
         let per_second = run.requests.finished().map(|finished| finished as f64 / run.seconds);
-        let graph = accounting::build(server, None, per_second.filter(|rate| rate.is_normal()), true);
+        let per_second = per_second.filter(|rate| rate.is_normal());
+        let graph = accounting::build(
+            server,
+            Sent { in_flight: None, per_second, are_mixed: true, share_connections: false },
+        );
         let cpu = ServerCpu::new(server, &peak, load.demand);
         let responses = run.requests.ok.zip(run.requests.failed).map(|(ok, failed)| Responses {
             ok,

@@ -71,6 +71,16 @@ fn a_queue_for_workers_or_connections_counts_for_what_holds_them_up() {
 }
 
 #[test]
+fn streams_on_one_connection_are_followed_to_their_backend() {
+    assert_blames(WorkerPool, "gunicorn", |run| {
+        (run.setup.load.connections, run.setup.streams) = (1, Some(10));
+        run.holds("nginx", 0.0, 1.0);
+        run.has_backend("nginx", "gunicorn", 10.0, 10.0);
+        run.holds("gunicorn", 8.0, 2.0);
+    });
+}
+
+#[test]
 fn threads_that_are_all_in_a_call_are_the_limit_and_not_their_connections() {
     let puma = |run: &mut Example, waiting_threads| {
         run.is_served_by("puma");
@@ -166,6 +176,11 @@ fn an_event_loop_that_sleeps_is_blocked_and_a_worker_that_sleeps_is_taken() {
         (run.listener().queue, run.listener().waiting_share) = (gauge(9.0), 1.0);
         run.has_threads("app", "main", &[(Sleeping, 1.0)]);
     });
+    // A thread that waits while nothing is unread holds up nobody.
+    assert_healthy(|run| {
+        run.is_served_by("uvicorn");
+        run.has_threads("uvicorn", "main", &[(ParkedWithTimeout, 1.0), (Polling, 2.0)]);
+    });
     // Go parks its first thread like any other.
     assert_healthy(|run| {
         run.is_served_by("app");
@@ -196,6 +211,7 @@ fn a_replica_is_odd_if_it_is_slower_and_not_if_it_is_given_more() {
     assert_eq!(slow.leading(), (UnevenBackends, "app #2".to_owned()));
     assert!(slow.verdict().findings[0].evidence.contains("127.0.0.1:9001"));
     assert_healthy(|run| behind_a_balancer(run, [(1.0, 100.0), (8.0, 800.0), (1.0, 100.0)]));
+    assert_healthy(|run| behind_a_balancer(run, [(0.0, 0.0), (10.0, 1_000.0), (0.0, 0.0)]));
     assert_healthy(|run| behind_a_balancer(run, [(3.0, 333.0), (4.0, 333.0), (3.0, 333.0)]));
 }
 

@@ -189,8 +189,14 @@ impl<'a> TrialRunner<'a> {
         let sessions = self.users().map(|users| users.sessions());
         let load = PreparedLoad::new(self.context, plan, settings, |options| options.sessions = sessions)
             .map_err(to_stop)?;
-        let monitor =
-            self.monitor.take().map_or_else(|| load.new_monitor(&settings.watch), Ok).map_err(to_stop)?;
+        let monitor = match self.monitor.take() {
+            // An overload may restart a container. If it cannot be reached again, the rest is still watched.
+            Some(monitor) if monitor.has_lost_a_machine() => {
+                load.new_monitor(&settings.watch).unwrap_or(monitor)
+            }
+            Some(monitor) => monitor,
+            None => load.new_monitor(&settings.watch).map_err(to_stop)?,
+        };
         Ok((load.into_trial(), monitor))
     }
 

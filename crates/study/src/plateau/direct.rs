@@ -3,6 +3,8 @@
 use plimsoll_model::result::{Descriptors, Finding, FindingId, LogErrorKind, Measurement};
 
 const TOO_MANY_REQUESTS: u16 = 429;
+/// A smaller share of the responses with that status does not explain a plateau.
+const MIN_REJECTED: f64 = 0.01;
 /// A process with this share of its descriptors open is at its limit: samples miss the peak.
 const FULL_DESCRIPTORS: f64 = 0.95;
 
@@ -15,7 +17,8 @@ pub fn was_seen(finding: &Finding, run: &Measurement) -> bool {
     match finding.id {
         FindingId::GeneratorCpu | FindingId::GeneratorLimit | FindingId::Memory => true,
         FindingId::RateLimited => {
-            logged(&[RateLimit]) || run.statuses_in(TOO_MANY_REQUESTS..=TOO_MANY_REQUESTS) > 0
+            let rejected = run.statuses_in(TOO_MANY_REQUESTS..=TOO_MANY_REQUESTS);
+            logged(&[RateLimit]) || rejected as f64 > MIN_REJECTED * run.statuses.values().sum::<u64>() as f64
         }
         FindingId::ServerConnectionLimit => {
             logged(&[Connections, ClientConnections, LogErrorKind::Descriptors])

@@ -67,7 +67,17 @@ impl<'a> Growth<'a> {
         // The backlog is in front of every place, so it must not outweigh what was seen in the server.
         match self.gained(|location| location != Location::Backlog) {
             sent if sent >= self.noise => self.gained(waits_for_it) >= MIN_SHARE * sent,
-            _ => self.gained(|location| location == Location::Backlog) >= self.noise,
+            _ => {
+                let places = self.heavier.nodes.iter().enumerate().flat_map(|(index, node)| {
+                    node.places.iter().map(move |place| (Location::Node(index, place.kind), place.requests))
+                });
+                let at_the_limit: f64 = places
+                    .filter(|(location, _)| waits_for_it(*location))
+                    .map(|(_, requests)| requests)
+                    .sum();
+                self.gained(|location| location == Location::Backlog) >= self.noise
+                    && self.heavier.share(at_the_limit) >= 0.5
+            }
         }
     }
 

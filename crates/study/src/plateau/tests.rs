@@ -121,6 +121,7 @@ fn the_backlog_confirms_a_cause_unless_the_server_shows_another() {
             [200, 400].map(|backlog| Second { seconds: 1.0, backlog, ..Second::default() }).into();
     };
     assert!(confirms(("app", Cpu), backlog, &[]));
+    assert!(!confirms(("redis", Cpu), backlog, &[]));
     assert!(!confirms(("app", Cpu), backlog, &[("postgres", Lock, 20.0)]));
     let mut heavier = run(&[], Some(("app", Cpu)));
     backlog(&mut heavier);

@@ -18,7 +18,15 @@ const AGENT_MEMORY_BYTES: u64 = 16 << 20;
 /// Runs a plimsoll of this build that the machine has, or else a copy of this binary. `note` is told of a slow copy.
 pub fn launch(transport: &dyn Transport, shell: &RemoteShell, note: fn(&str)) -> Result<Link, Invalid> {
     let failed = |error: io::Error| Invalid::new(error.to_string(), INSTALL);
+    let has_room_for = |needed: u64| match memory_headroom(shell).map_err(failed)? {
+        Some(headroom) if headroom < needed => {
+            let remedy = format!("raise that limit until {} is free", show::bytes(needed as f64));
+            Err(Invalid::new("a container is too close to its memory limit", remedy))
+        }
+        _ => Ok(()),
+    };
     if let Some(path) = find_installed(shell).map_err(failed)? {
+        has_room_for(AGENT_MEMORY_BYTES)?;
         return run(transport, &path)
             .map_err(|cause| Invalid::new(format!("{path} failed: {cause}"), INSTALL));
     }
@@ -26,11 +34,7 @@ pub fn launch(transport: &dyn Transport, shell: &RemoteShell, note: fn(&str)) ->
     if let Some(cause) = incompatibility(shell).map_err(failed)? {
         return Err(Invalid::new(cause, "install this version of plimsoll there, built for that system"));
     }
-    let needed = size + AGENT_MEMORY_BYTES;
-    if memory_headroom(shell).map_err(failed)?.is_some_and(|headroom| headroom < needed) {
-        let remedy = format!("raise that limit until {} is free", show::bytes(needed as f64));
-        return Err(Invalid::new("a container is too close to its memory limit", remedy));
-    }
+    has_room_for(size + AGENT_MEMORY_BYTES)?;
     let Some(folder) = copy::choose_folder(shell, size).map_err(failed)? else {
         let cause = "the temporary and home folders are read-only, full or noexec";
         let room = show::bytes(size as f64);

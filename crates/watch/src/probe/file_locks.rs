@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::sync::LazyLock;
 
 use plimsoll_model::result::FileLock;
+use regex::Regex;
 
 use super::interface::{Context, Probe, Summary};
 use crate::machine::Machine;
@@ -72,18 +74,24 @@ fn path_of(machine: &Machine, lock: &Lock) -> io::Result<Option<String>> {
     Ok(found.map(|(open, _)| without_session_id(open.target)))
 }
 
-/// PHP locks a file whose name is the session's id, which is a credential.
+/// PHP and its frameworks lock a file that is named for the session's id, which is a credential.
 fn without_session_id(path: String) -> String {
-    match path.rsplit_once("/sess_") {
-        Some((folder, _)) => format!("{folder}/sess_*"),
-        None => path,
-    }
+    static ID: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("[0-9A-Za-z,-]{20,}").expect("the pattern is valid"));
+    let (folder, name) = path.split_at(path.rfind('/').unwrap_or(0));
+    format!("{folder}{}", ID.replace_all(name, "*"))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn a_session_id_is_not_saved() {
-        assert_eq!(super::without_session_id("/var/lib/php/sess_0a1b2c".to_owned()), "/var/lib/php/sess_*");
+        let id = "0a1b2c3d4e5f6a7b8c9d-Xy,z0";
+        let paths =
+            [format!("/var/lib/php/sess_{id}"), format!("/sessions/{id}"), "/srv/orders.db-shm".to_owned()];
+        assert_eq!(
+            paths.map(super::without_session_id),
+            ["/var/lib/php/sess_*", "/sessions/*", "/srv/orders.db-shm"]
+        );
     }
 }

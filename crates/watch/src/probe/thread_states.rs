@@ -19,6 +19,7 @@ const THREADS_PER_SAMPLE: usize = 48;
 /// How many threads that were never sampled are named at the end.
 const MAX_NAMED_AT_THE_END: usize = 1024;
 const MAX_GROUPS: usize = 16;
+const MAX_CORES_OF_A_MASTER: f64 = 0.02;
 
 /// A pid and a thread id.
 type ThreadId = (u32, u32);
@@ -76,6 +77,13 @@ impl ThreadStateProbe {
             (key.clone(), ThreadGroup { states: counts.clone(), ..ThreadGroup::default() })
         };
         let mut groups: BTreeMap<GroupKey, ThreadGroup> = self.ended.iter().map(ended).collect();
+        // A master process wakes now and then to look after its workers, and takes no part in their requests.
+        let of_main = self
+            .living
+            .iter()
+            .filter(|(_, (key, _))| key.is_main)
+            .filter_map(|((_, id), _)| usage.used.get(id));
+        let runs_of_a_master = of_main.map(|used| used.runs).max().unwrap_or(0) / 20;
         for ((_, id), (key, counts)) in &self.living {
             let polled: f64 = [ThreadState::Polling, ThreadState::Accepting]
                 .iter()
@@ -86,7 +94,12 @@ impl ThreadStateProbe {
                 (groups.entry(GroupKey { only_polls, ..key.clone() }).or_default(), usage.used.get(id));
             group.threads += 1;
             // A thread that has no times yet was started under load.
-            if used.is_none_or(|used| used.runs > 0 || used.ran_ns > 0) {
+            let is_master = key.is_main
+                && used.is_some_and(|used| {
+                    used.runs < runs_of_a_master
+                        && (used.ran_ns as f64) < MAX_CORES_OF_A_MASTER * usage.seconds * 1e9
+                });
+            if !is_master && used.is_none_or(|used| used.runs > 0 || used.ran_ns > 0) {
                 group.active += 1;
                 group.cores += used.map_or(0.0, |used| used.ran_ns as f64 / 1e9 / usage.seconds);
                 group.wakeups_per_second += used.map_or(0.0, |used| used.runs as f64 / usage.seconds);

@@ -34,11 +34,11 @@ pub struct Sites {
 }
 
 impl Sites {
-    /// Fails if a login does, or if nothing that a selector names can be read.
+    /// Fails if an SSH login does, or if nothing that a selector names can be read.
     pub fn reach(targets: &[WatchTarget], connections: &Connections) -> Result<Self, Invalid> {
         let local = Site { access: Access::Local, place: Place::default(), named_by: None };
         let mut sites = Self { reached: vec![local], unseen: Vec::new() };
-        let mut unreadable = Vec::new();
+        let (mut refused, mut unreadable) = (Vec::new(), Vec::new());
         let destinations = destinations(targets)?;
         for batch in destinations.chunks(PARALLEL_LOGINS) {
             for ((named_by, destination), outcome) in batch.iter().zip(connect_all(batch, connections)) {
@@ -48,10 +48,23 @@ impl Sites {
                         place: destination.place(),
                         named_by: Some(*named_by),
                     }),
-                    Err(Failure::Login(invalid)) => return Err(invalid),
+                    // A container may have ended since the pods were listed.
+                    Err(Failure::Login(invalid)) => match destination {
+                        Destination::Container(_, pod, _) => {
+                            refused.push((*named_by, pod.host_name(), invalid))
+                        }
+                        Destination::Ssh(_) => return Err(invalid),
+                    },
                     Err(Failure::NothingToRun(lack)) => unreadable.push((*named_by, destination, lack)),
                 }
             }
+        }
+        for (named_by, host, invalid) in refused {
+            if sites.reached.iter().all(|site| site.named_by != Some(named_by)) {
+                return Err(invalid);
+            }
+            let (reason, remedy) = (printable(&invalid.cause), invalid.remedy);
+            sites.unseen.push(BlindSpot { kind: BlindSpotKind::Host, host: Some(host), reason, remedy });
         }
         for (named_by, destination, lack) in unreadable {
             let Destination::Container(_, pod, container) = destination else { continue };

@@ -129,7 +129,8 @@ impl BackendSearch {
         }
         if topology.machine.is_named() {
             self.watch_busy_services(topology, &scan)?;
-        } else {
+        }
+        if topology.machine.is_local() {
             scan.is_urgent = self.check_urgency(&scan, |endpoint| topology.program_at(endpoint).is_some());
         }
         Ok(scan)

@@ -15,6 +15,8 @@ const PROCESSES_PER_ATTEMPT: usize = 24;
 const MAX_ATTEMPTS: u32 = 40;
 /// The same once it has a caller. These attempts only look for more callers.
 const MAX_ATTEMPTS_WITH_A_CALLER: u32 = 3;
+/// It bounds the memory and the work for a tier that calls ever new addresses.
+const MAX_DESTINATIONS: usize = 1024;
 /// Sockets that nearly every service is connected to, and that do none of a request's work.
 const SYSTEM_SOCKETS: [&str; 7] =
     ["/systemd/", "/dbus/", "/dev/log", "/nscd/", "/sss/", "/.X11-unix/", "/run/user/"];
@@ -47,7 +49,10 @@ impl Callers {
         let has_caller = edges::callers(topology, destination).next().is_some();
         let limit = if has_caller { MAX_ATTEMPTS_WITH_A_CALLER } else { MAX_ATTEMPTS };
         !is_system_socket(destination)
-            && self.attempts.get(destination).is_none_or(|attempts| *attempts < limit)
+            && self
+                .attempts
+                .get(destination)
+                .map_or(self.attempts.len() < MAX_DESTINATIONS, |attempts| *attempts < limit)
     }
 
     /// Looks for a namespace's client sockets among the descriptors of its programs, and watches what they lead to.

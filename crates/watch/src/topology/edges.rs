@@ -40,7 +40,11 @@ pub fn callee(topology: &Topology, from: usize, destination: &Destination) -> Op
 }
 
 fn add_local(topology: &mut Topology, client: usize, listener: &Endpoint) -> io::Result<()> {
-    let server = topology.watch_listener(listener, FoundBy::Connection)?;
+    // What a program calls belongs to the stack no more surely than that program does.
+    let caller = &topology.programs[client];
+    let is_sure = caller.role == Role::Front || caller.found_by != FoundBy::Inference;
+    let found_by = if is_sure { FoundBy::Connection } else { FoundBy::Inference };
+    let server = topology.watch_listener(listener, found_by)?;
     topology.programs[client].talks_to.insert(listener.clone());
     if let Some(server) = server.filter(|server| *server != client) {
         let server = &mut topology.programs[server];
@@ -48,7 +52,7 @@ fn add_local(topology: &mut Topology, client: usize, listener: &Endpoint) -> io:
             server.role = Role::BackEnd;
         }
         if server.role == Role::BackEnd && server.found_by == FoundBy::Inference {
-            server.found_by = FoundBy::Connection;
+            server.found_by = found_by;
         }
     }
     Ok(())

@@ -35,10 +35,13 @@ pub struct Host {
 }
 
 impl Host {
-    /// Whether only timing links a tier to the stack, so that it may be an unrelated program. Only results that an
-    /// earlier release saved have such tiers.
+    /// Whether only timing links a tier to the stack, although a connection from the front could have been traced. It
+    /// may be an unrelated program that became busy at the same moment.
     pub fn is_guess(&self, tier: &Tier) -> bool {
-        self.name == "local" && tier.role != Role::Front && tier.found_by == FoundBy::Inference
+        let has_front = || self.tiers.iter().any(|tier| tier.role == Role::Front);
+        let is_traceable =
+            self.name == "local" || (self.name.starts_with("ssh://") && self.has_agent && has_front());
+        is_traceable && tier.role != Role::Front && tier.found_by == FoundBy::Inference
     }
 
     /// A tier's name, with its pod, or with its machine if that is remote.

@@ -273,9 +273,7 @@ pub fn sections_with(
     scope: Option<&str>,
 ) -> Vec<Section> {
     let bottleneck = match verdict.bottleneck {
-        Some(id) if is_confirmed(verdict) => {
-            format!("{id} (cause confirmed: more load added waiting there and no throughput)")
-        }
+        Some(id) if is_confirmed(verdict) => format!("{id}, confirmed"),
         Some(id) => id.to_string(),
         None => no_bottleneck.to_owned(),
     };

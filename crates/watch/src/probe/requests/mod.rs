@@ -16,6 +16,8 @@ use crate::topology::{Program, Topology, edges};
 
 const BUDGET: Budget = Budget { name: "requests", first_ms: 83, every_ms: 241, share: 0.003, burst_ms: 12 };
 const MAX_UNCHARGED_SAMPLES: u32 = 3;
+/// Far more than a stack has, unless it calls ever new addresses. The calls beyond these count as inside their tier.
+const MAX_EDGES: usize = 256;
 
 /// It covers all tiers, so that all counts of a sample are from one moment.
 #[derive(Default)]
@@ -47,7 +49,10 @@ impl Probe for RequestProbe {
                     .into_iter()
                     .for_each(|tier| inbound[tier].push(socket));
             } else if let Some(tier) = search.callers.of(topology, socket).filter(|_| !socket.carries_load) {
-                outbound.entry((tier, socket.destination.clone())).or_default().push(socket);
+                let key = (tier, socket.destination.clone());
+                if outbound.len() < MAX_EDGES || outbound.contains_key(&key) {
+                    outbound.entry(key).or_default().push(socket);
+                }
             }
         }
         self.inbound.resize_with(inbound.len(), Occupancy::default);
