@@ -58,7 +58,7 @@ fn sees_real_sockets(source: &mut dyn SocketSource, complete: bool) {
     let held = ends.iter().any(|end| end.peer == address && end.inode == inode(&tcp_clients[0]));
     assert!(held || ends.len() == MAX_CONNECTIONS || !complete);
     let ends = source.tcp(TcpState::TimeWait, &[], MAX_CONNECTIONS).unwrap();
-    let recent = ends.iter().find(ours).is_some_and(|end| end.closed_for < 30.0);
+    let recent = ends.iter().filter(ours).any(|end| end.closed_for < 30.0);
     assert!(recent || ends.len() == MAX_CONNECTIONS || !complete);
 }
 
