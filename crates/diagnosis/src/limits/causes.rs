@@ -9,7 +9,7 @@ use crate::accounting::{Call, Graph, Node};
 use crate::alarm::Alarm;
 use crate::products::Kind;
 use crate::signals::observation::Observation;
-use crate::thresholds::{LONG_TASK_MS, MANY_ROUND_TRIPS, MOST, SIGNIFICANT, VERY_MANY_ROUND_TRIPS};
+use crate::thresholds::{LONG_TASK_MS, MANY_ROUND_TRIPS, MOST, SIGNIFICANT, SPARE, VERY_MANY_ROUND_TRIPS};
 
 #[derive(Default)]
 pub struct Causes {
@@ -109,15 +109,15 @@ fn chatty(graph: &Graph, call: &Call) -> Option<Cause> {
 /// Round trips that take most of the latency hold back a closed load, although nothing is full.
 pub fn chatty_without_a_limit(observed: &Observation) -> Option<Limit> {
     let graph = &observed.graph;
+    // The more round trips there are, the smaller a share of the latency makes them worth saving.
     let is_main_cost = |call: &&Call| {
-        graph.share(call.requests) >= MOST
-            || (graph.share(call.requests) >= SIGNIFICANT && call.round_trips >= Some(VERY_MANY_ROUND_TRIPS))
+        let bounds =
+            [(MANY_ROUND_TRIPS, SPARE), (2.0 * MANY_ROUND_TRIPS, MOST), (VERY_MANY_ROUND_TRIPS, SIGNIFICANT)];
+        bounds
+            .iter()
+            .any(|(trips, share)| call.round_trips >= Some(*trips) && graph.share(call.requests) >= *share)
     };
-    let call = graph
-        .calls
-        .iter()
-        .filter(is_main_cost)
-        .find(|call| call.round_trips >= Some(2.0 * MANY_ROUND_TRIPS))?;
+    let call = graph.calls.iter().find(is_main_cost)?;
     let (alarm, _) = chatty(graph, call).filter(|_| observed.load.demand.is_saturating)?;
     Some(Limit::outside(alarm, call.requests))
 }

@@ -133,7 +133,16 @@ fn in_use(observed: &Observation, call: &Call, pool: &Pool) -> Option<InUse> {
             && (is_queue || is_slowed || observed.load.demand.is_saturating && pool.size - held <= MOST)
     });
     // Otherwise only the number shows it: as many requests are served at once as there are connections.
-    let served = node.parked_requests().map(|parked| parked.served).or(observed.queueing.served_at_once());
+    let in_other_calls = observed
+        .graph
+        .calls_from(call.from)
+        .filter_map(|other| other.edge.awaiting.filter(|_| other.to != call.to));
+    let pinned = in_other_calls
+        .filter(|calls| is_slowed && calls.max <= pool.size && is_busy(calls.mean))
+        .map(|calls| calls.mean)
+        .next();
+    let served =
+        node.parked_requests().map(|parked| parked.served).or(observed.queueing.served_at_once()).or(pinned);
     let matches =
         |served: &f64| (served - pool.size).abs() <= SIGNIFICANT * pool.size + 0.5 && pool.size >= 2.0;
     let connections = in_transactions.or(served.filter(matches))?.min(pool.size);

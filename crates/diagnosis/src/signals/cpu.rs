@@ -156,7 +156,9 @@ impl TierUsage<'_> {
             let is_one_process =
                 self.tier.workers.or(self.tier.processes).is_some_and(|count| count.mean < 1.5);
             let uses_one_core = (0.9..1.3).contains(&self.used) && cores.idle >= 0.5;
-            (is_one_process && uses_one_core && !demand.is_uncontended).then_some(Saturation::Serialized)
+            let has_lock = Product::of(self.tier).has_interpreter_lock && demand.is_saturating;
+            (is_one_process && uses_one_core && (has_lock || !demand.is_uncontended))
+                .then_some(Saturation::Serialized)
         }
     }
 

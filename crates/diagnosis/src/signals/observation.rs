@@ -175,7 +175,8 @@ impl Load {
             || load::backlog_grows(run)
             || has_queue
             || queueing.is_seen();
-        let is_contended = is_saturating && load::users(run) > 1 && queue::is_slowed_by_load(run);
+        let is_contended =
+            is_saturating && load::users(run) > 1 && (has_queue || queue::is_slowed_by_load(run));
         let reconnects_per_request = load::reconnects_per_request(run);
         let reconnect_cause = match &run.setup.script {
             Some(script) if script.visitors == Visitors::New => ReconnectCause::NewUsers,

@@ -111,7 +111,7 @@ pub fn standing(run: &Measurement) -> Option<StandingQueue> {
     } else if peak.is_empty() {
         only_the_first_were_fast(run, queue)
     } else {
-        (minimum_rose(run, &peak, queue) || a_few_skip_the_queue(run, queue)) && !throughput_fell(run, &peak)
+        minimum_rose(run, &peak, queue) && !throughput_fell(run, &peak)
     };
     is_standing.then_some(queue)
 }
@@ -129,20 +129,6 @@ fn minimum_rose(run: &Measurement, peak: &[&Second], queue: StandingQueue) -> bo
         _ => 0.7,
     };
     minimum - transfer - queue.unloaded_ms >= MIN_WAIT_MS.max(needed * (median - transfer))
-}
-
-/// An unfair lock lets some requests in at once, so the minimum stays low. The latency is then bimodal: a few requests
-/// are as fast as without load, most have waited, and little lies between.
-fn a_few_skip_the_queue(run: &Measurement, queue: StandingQueue) -> bool {
-    let first_byte = &run.histograms.first_byte;
-    let not_fast = first_byte.count_above(1.3 * queue.unloaded_ms + 0.2);
-    let slow = first_byte.count_above(0.75 * queue.loaded_ms);
-    let (fast, between) = (first_byte.count() - not_fast, not_fast.saturating_sub(slow));
-    // Responses too fast to keep one server worker busy are another kind of request, such as cache hits.
-    queue.served_at_once() >= FULL_WITH_HANDOVER
-        && queue.loaded_ms >= 1.8 * queue.unloaded_ms
-        && share(slow, first_byte.count()) >= 0.65
-        && fast >= between
 }
 
 /// In an open model the median latency grows with the backlog, in whatever order requests are served.

@@ -34,14 +34,14 @@ fn responses_that_never_come_close_together_have_taken_turns() {
 }
 
 #[test]
-fn a_queue_that_a_few_skip_is_still_a_queue() {
+fn a_mix_of_fast_and_slow_responses_is_a_queue_only_if_the_waits_grow() {
     let responses = |run: &mut Example, samples: &[(u64, f64)]| {
         run.histograms.first_byte = times(samples);
         run.phases_ms.first_byte = run.histograms.first_byte.distribution();
         run.series.iter_mut().for_each(|second| second.min_ms = Some(samples[0].1));
     };
-    assert_queue(2_000, 100, |run, between| responses(run, &[(1_000, 2.0), (between, 5.0), (7_000, 10.0)]));
-    assert_queue(0.3, 2.0, |run, fast_ms| responses(run, &[(1_000, fast_ms), (9_000, 10.0)]));
+    let hits_and_misses = Example::with(|run| responses(run, &[(2_000, 2.0), (8_000, 10.0)]));
+    assert!(!Queueing::of(&hits_and_misses).is_seen());
     assert_queue(0, 30, |run, growth| {
         run.open();
         responses(run, &[(1_000, 2.0), (9_000, 200.0)]);

@@ -54,6 +54,18 @@ fn a_pool_is_full_when_its_connections_are_held_in_transactions() {
 }
 
 #[test]
+fn a_pool_is_full_when_another_call_never_has_more_requests_than_it_has_connections() {
+    assert_leads(ConnectionPool, 8.0, 4.0, |run, most_calls| {
+        run.is_served_by("java");
+        run.has_backend("java", "mariadbd", 4.0, 0.2);
+        run.has_backend("java", "prices", 20.0, 3.7).awaiting.as_mut().unwrap().max = most_calls;
+        // An unfair pool lets some requests in at once.
+        run.responses_take(4.0, 10.0);
+        run.series.iter_mut().for_each(|second| second.min_ms = Some(4.0));
+    });
+}
+
+#[test]
 fn a_queue_for_workers_or_connections_counts_for_what_holds_them_up() {
     let stack = |run: &mut Example, waiting_for_lock| {
         run.is_served_by("gunicorn");

@@ -91,9 +91,12 @@ impl History {
         let (end, acks) = of_client.or(of_server)?;
         // A count that has fallen is of a new connection from the same port.
         let before = if before.round_trips <= end.round_trips() { before } else { Self::default() };
+        // Any end acknowledges at once in the first exchanges of a connection.
+        let at_least = if before.round_trips == 0 { 4 } else { 1 };
         let is_slow = match end.round_trips() - before.round_trips {
             0 => before.is_slow,
-            recent => [0, 1].map(|side| acks[side].saturating_sub(before.acks[side]) >= recent.div_ceil(4)),
+            recent => [0, 1]
+                .map(|side| acks[side].saturating_sub(before.acks[side]) >= recent.div_ceil(4).max(at_least)),
         };
         Some(Self { round_trips: end.round_trips(), acks, is_slow })
     }
