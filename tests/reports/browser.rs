@@ -29,6 +29,7 @@ fn expected(name: &str, result: &Value) -> (String, &'static [&'static str]) {
         // A busy machine may keep a search from finding a capacity.
         "capacity" if result["capacity"]["per_second"].is_null() => ("No ".to_owned(), &["Trial by trial"]),
         "capacity" => (format!("{} req/s", number("/capacity/per_second")), &[CURVE, "Trial by trial"]),
+        "each" => ("No capacity was found for".to_owned(), &[]),
         "sweep" => (format!("{} req/s", number("/sweep/peak_per_second")), &[CURVE]),
         "compare" => (HOSTILE.to_owned(), &["Throughput at 2 users", "Throughput against the baseline"]),
         "watch" => (" sh".to_owned(), &["Second by second"]),
