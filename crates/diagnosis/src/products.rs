@@ -127,7 +127,7 @@ const PRODUCTS: &[Product] = &[
         names: &["postgres", "postmaster"],
         kind: Kind::Database,
         connection_ms: 20.0,
-        slow_statement_ms: 1.0,
+        slow_statement_ms: 0.5,
         statement_log: Some("pg_stat_statements"),
         ..UNKNOWN
     },
@@ -135,14 +135,14 @@ const PRODUCTS: &[Product] = &[
         names: &["mariadb", "mysqld"],
         kind: Kind::Database,
         connection_ms: 0.5,
-        slow_statement_ms: 1.0,
+        slow_statement_ms: 0.5,
         statement_log: Some("the slow query log"),
         ..UNKNOWN
     },
     Product {
         names: &["redis", "valkey"],
         kind: Kind::KeyValueStore,
-        slow_statement_ms: 0.2,
+        slow_statement_ms: 0.1,
         statement_log: Some("SLOWLOG GET"),
         ..UNKNOWN
     },

@@ -58,9 +58,7 @@ fn slow_query(graph: &Graph, call: &Call, limit: &Limit) -> Option<Cause> {
     // Where each request connects, a part of the CPU is for that.
     let for_connecting = call.new_connections.unwrap_or(0.0) * store.product.connection_ms;
     let ms = (store.cpu_ms_per_request()? - for_connecting) / statements;
-    // Among many statements, the cheap ones lower the mean.
-    let slow_ms = store.product.slow_statement_ms / if statements >= MANY_ROUND_TRIPS { 2.0 } else { 1.0 };
-    (is_on_its_cpu && ms.is_finite() && ms >= slow_ms).then(|| {
+    (is_on_its_cpu && ms.is_finite() && ms >= store.product.slow_statement_ms).then(|| {
         let is_sql = store.product.kind == Kind::Database;
         let noun = if is_sql { "statement" } else { "command" };
         let command = store.tier.and_then(|(_, tier)| tier.sessions.as_ref()?.command.as_ref());

@@ -138,8 +138,8 @@ fn in_use(observed: &Observation, call: &Call, pool: &Pool) -> Option<InUse> {
         .calls_from(call.from)
         .filter_map(|other| other.edge.awaiting.filter(|_| other.to != call.to));
     let pinned = in_other_calls
-        .filter(|calls| is_slowed && calls.max <= pool.size && is_busy(calls.mean))
-        .map(|calls| calls.mean)
+        .filter(|calls| is_slowed && calls.max <= pool.size && calls.mean >= MOST * pool.size)
+        .map(|calls| calls.max)
         .next();
     let served =
         node.parked_requests().map(|parked| parked.served).or(observed.queueing.served_at_once()).or(pinned);
