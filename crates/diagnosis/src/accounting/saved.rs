@@ -4,6 +4,7 @@ use plimsoll_model::result::{self, Accounting, Place, PlaceKind};
 use plimsoll_model::show;
 
 use super::graph::{Graph, Node};
+use crate::thresholds::SIGNIFICANT;
 
 /// Fewer requests than this in a place are noise.
 const MIN_REQUESTS: f64 = 0.005;
@@ -45,11 +46,16 @@ pub fn saved(graph: &Graph, waits: &[(usize, PlaceKind)], has_limit: bool) -> Op
 fn saved_node(node: &Node, waits: Vec<PlaceKind>, limit: Option<PlaceKind>) -> result::Node {
     // A finding about a node says what its requests wait for where the threads do not.
     let explained = waits.first().copied().unwrap_or(PlaceKind::Unknown);
+    // If hardly any wait elsewhere, the queue that was found is those that sleep.
+    let elsewhere = node.queued() + node.inside.unknown + node.inside.lock;
+    let sleeps_in_queue = matches!(explained, PlaceKind::Queue | PlaceKind::Lock)
+        && elsewhere < SIGNIFICANT * node.inside.sleep;
     let seen = node.inside.places().into_iter().chain([(PlaceKind::Queue, node.queued())]);
     let mut places: Vec<Place> =
         Vec::from_iter(limit.map(|kind| Place { kind, requests: 0.0, is_limit: true }));
     for (kind, requests) in seen.filter(|(_, requests)| *requests >= MIN_REQUESTS) {
-        let kind = if kind == PlaceKind::Unknown { explained } else { kind };
+        let is_explained = kind == PlaceKind::Unknown || (kind == PlaceKind::Sleep && sleeps_in_queue);
+        let kind = if is_explained { explained } else { kind };
         match places.iter_mut().find(|place| place.kind == kind) {
             Some(place) => place.requests = rounded(place.requests + requests),
             None => places.push(Place { kind, requests: rounded(requests), is_limit: false }),

@@ -43,9 +43,13 @@ pub fn find(run: Option<&Measurement>, observed: &Observation, found: &[Limit]) 
         };
         found.iter().any(|limit| limit.node() == Some(index) && explains(limit))
     };
-    // Requests that take turns may poll for their lock, and sleep in between.
+    // Requests may sleep until their turn, or poll for it. Behind another queue, sleeping is more likely their work.
     let waiting = |node: &Node| {
-        node.inside.unknown + if observed.queueing.is_one_at_a_time() { node.inside.sleep } else { 0.0 }
+        let has_the_queue = observed.queueing.is_seen()
+            && observed.graph.share(node.in_progress) >= MOST
+            && node.queued() < node.in_progress * SIGNIFICANT;
+        let sleeps_in_queue = has_the_queue || observed.queueing.is_one_at_a_time();
+        node.inside.unknown + if sleeps_in_queue { node.inside.sleep } else { 0.0 }
     };
     let out_of_sight: f64 = nodes.iter().filter(|node| !node.is_connected).map(Node::own).sum();
     let gathers = |node: &Node| {

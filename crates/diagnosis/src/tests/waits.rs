@@ -127,6 +127,13 @@ fn the_timing_of_responses_shows_a_queue_where_threads_do_not() {
         queued(run, 0.3);
         run.series[4].ok = best_second;
     });
+    // Each thread sleeps until its turn has come.
+    let sleeping = Example::with(|run| {
+        queued(run, 3.0);
+        run.has_threads("app", "app", &[(Sleeping, 10.0)]);
+    });
+    assert_eq!(sleeping.leading(), (WorkerPool, "app".to_owned()));
+    assert!(sleeping.verdict().accounting.unwrap().limit().unwrap().1.requests > 9.0);
     // Its first response was as slow as the rest.
     assert_blames(LockContention, "app", |run| {
         queued(run, 10.0);
