@@ -21,7 +21,7 @@ mod tests;
 mod thresholds;
 
 use plimsoll_model::requirement::Requirement;
-use plimsoll_model::result::{Finding, Fleet, Measurement, Verdict, WatchedRun};
+use plimsoll_model::result::{Fleet, Measurement, Verdict, WatchedRun};
 
 use alarm::Alarm;
 use limits::Limits;
@@ -69,16 +69,21 @@ pub fn add_lost_workers(verdict: &mut Verdict, fleet: &Fleet) {
 }
 
 /// The limit of a run that showed none by itself, although a study saw that more load gave no more throughput.
-/// `plateau` is a clause that describes what the study saw, and `lightest_ms` the mean latency at its lightest load.
-pub fn explain_plateau(run: &Measurement, plateau: &str, lightest_ms: Option<f64>) -> Finding {
+/// The verdict has that one finding. `plateau` is a clause that describes what the study saw, and `lightest_ms` the
+/// mean latency at its lightest load.
+pub fn explain_plateau(run: &Measurement, plateau: &str, lightest_ms: Option<f64>) -> Verdict {
     let mut observed = Observation::of_measurement(run);
     observed.load.demand.is_saturating = true;
     observed.queueing.standing = queue::on_plateau(run, lightest_ms).or(observed.queueing.standing);
     let not_known = || format!("More load gives no more throughput, and the cause is not known: {plateau}.");
-    let limit = limits::find(Some(run), &observed).alarms.into_iter().next();
     let advice =
         "Look in the server's error log for a limit, or take a profile of the tier in which requests wait.";
-    limit.unwrap_or_else(|| no_limit::not_known(&observed, &not_known(), advice)).finding
+    let mut limits = limits::find(Some(run), &observed);
+    if limits.alarms.is_empty() {
+        limits.alarms.push(no_limit::not_known(&observed, &not_known(), advice));
+    }
+    limits.alarms.truncate(1);
+    ranking::verdict(&observed, limits, Vec::new())
 }
 
 fn add_first_doubt(verdict: &mut Verdict, alarm: Option<Alarm>) {

@@ -31,8 +31,7 @@ pub struct Plateau<'a> {
 
 impl Plateau<'_> {
     /// Decides whether the leading finding is confirmed, and adds to its evidence where the added requests waited.
-    /// `is_from_the_run` says that the heavier run found it, so that the limit in that run's accounting is its place.
-    pub fn examine(&self, finding: &mut Finding, is_from_the_run: bool) {
+    pub fn examine(&self, finding: &mut Finding) {
         let (lighter, heavier) = (self.lighter.1, self.heavier.1);
         finding.confirmed = direct::was_seen(finding, &heavier.measurement);
         if finding.confirmed {
@@ -43,7 +42,7 @@ impl Plateau<'_> {
         let is_a_cause = finding.id != FindingId::ServerSaturated;
         // The listen queue of any saturated server overflows, and a rate limiter that delays looks like any other wait.
         let has_a_place = !matches!(finding.id, FindingId::AcceptQueue | FindingId::RateLimited);
-        let can_be_confirmed = is_from_the_run && is_a_cause && has_a_place;
+        let can_be_confirmed = is_a_cause && has_a_place;
         let includes_replicas = finding.id != FindingId::UnevenBackends;
         finding.confirmed = can_be_confirmed && growth.went_to_the_limit(includes_replicas);
         add_sentence(finding, &format!("{}, {growth}", self.loads()));

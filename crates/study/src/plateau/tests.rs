@@ -50,7 +50,7 @@ fn examine(id: FindingId, subject: &str, heavier: &RunResult) -> Finding {
         heavier: (Level::Connections(32), heavier),
         lightest_ms: None,
     };
-    plateau.examine(&mut finding, true);
+    plateau.examine(&mut finding);
     finding
 }
 

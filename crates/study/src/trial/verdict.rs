@@ -1,7 +1,7 @@
 //! A study's verdict, made from two runs: the one that gives its answer, and one under more load.
 
 use plimsoll_diagnosis::explain_plateau;
-use plimsoll_model::result::{Finding, FindingId, RunResult, Trust, Verdict};
+use plimsoll_model::result::{Accounting, Finding, FindingId, RunResult, Trust, Verdict};
 
 use super::spec::StopReason;
 use crate::plateau::Plateau;
@@ -14,8 +14,9 @@ pub fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<Plateau>) -
     let mut bottleneck = beyond.verdict.bottleneck.filter(applies);
     let mut findings: Vec<_> =
         beyond.verdict.findings.iter().filter(|finding| applies(&finding.id)).cloned().collect();
+    let mut accounting = beyond.verdict.accounting.clone();
     if let Some(plateau) = &plateau {
-        bottleneck = lead_with_cause(&mut findings, bottleneck, plateau);
+        (bottleneck, accounting) = lead_with_cause(&mut findings, bottleneck, plateau);
     }
     // Other work on the machine is not an effect of overload, and may be what set the limit.
     let noise = beyond.verdict.findings.iter().find(|finding| finding.id == FindingId::NoisyHost);
@@ -26,36 +27,42 @@ pub fn combine(answer: &Verdict, beyond: &RunResult, plateau: Option<Plateau>) -
     }
     let at_best =
         if bottleneck.is_some_and(is_generator) || noise.is_some() { Trust::Doubtful } else { Trust::Good };
-    let accounting = beyond.verdict.accounting.clone();
     Verdict { trust: answer.trust.max(at_best), bottleneck, findings, accounting }
 }
 
-/// Puts the cause of a plateau first among the heavier run's `findings`, confirmed or not. Returns the bottleneck.
+/// Puts the cause of a plateau first among the heavier run's `findings`, confirmed or not. Returns the bottleneck,
+/// and the accounting in which it is marked.
 fn lead_with_cause(
     findings: &mut Vec<Finding>,
     bottleneck: Option<FindingId>,
     plateau: &Plateau,
-) -> Option<FindingId> {
-    let explained =
-        || explain_plateau(&plateau.heavier.1.measurement, &plateau.description, plateau.lightest_ms);
-    let mut is_from_the_run = true;
+) -> (Option<FindingId>, Option<Accounting>) {
+    let (level, mut heavier) = (plateau.heavier.0, plateau.heavier.1.clone());
+    let mut explain = || {
+        let verdict = explain_plateau(&heavier.measurement, &plateau.description, plateau.lightest_ms);
+        heavier.verdict.accounting = verdict.accounting.or(heavier.verdict.accounting.take());
+        verdict.findings
+    };
     match bottleneck {
-        None => (*findings, is_from_the_run) = (vec![explained()], false),
+        None => *findings = explain(),
         // The listen queue of any saturated server overflows, and a longer one would not raise the plateau.
         Some(FindingId::AcceptQueue) => {
             match findings.iter().position(|finding| finding.id.limits_service_rate()) {
                 Some(index) => findings[..=index].rotate_right(1),
-                None => {
-                    findings.splice(..0, Some(explained()).filter(|cause| cause.id.limits_service_rate()));
-                    is_from_the_run = false;
-                }
+                None => drop(
+                    findings
+                        .splice(..0, explain().into_iter().filter(|cause| cause.id.limits_service_rate())),
+                ),
             }
         }
         Some(_) => {}
     }
-    let first = findings.first_mut()?;
-    plateau.examine(first, is_from_the_run);
-    Some(first.id).filter(|id| *id != FindingId::ServerSaturated)
+    let bottleneck = findings.first_mut().map(|first| {
+        Plateau { description: plateau.description.clone(), heavier: (level, &heavier), ..*plateau }
+            .examine(first);
+        first.id
+    });
+    (bottleneck.filter(|id| *id != FindingId::ServerSaturated), heavier.verdict.accounting)
 }
 
 /// A run's verdict without the note on p99.9, which a study shows only if it is required.
