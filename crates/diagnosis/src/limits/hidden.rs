@@ -188,8 +188,8 @@ fn rate_limit(
     (is_constant && (is_idle || node.product.kind == Kind::Proxy)).then(|| {
         let evidence = format!(
             "{seen}, and the throughput stayed between {} and {} req/s.",
- show::number(min),
-show::number(max)
+            show::number(min),
+            show::number(max)
         );
         let advice = "Look for a rate limiter that delays requests (limit_req in nginx), and raise its rate or exempt \
                       this client.";

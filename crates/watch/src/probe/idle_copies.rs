@@ -24,10 +24,7 @@ impl IdleCopyProbe {
 impl Probe for IdleCopyProbe {
     fn finish(&mut self, Context { topology, run, .. }: &mut Context) -> io::Result<()> {
         let ticks = |processes: &ProcessTable, top: &Stat| {
-            let top = processes.find(top.into())?;
-            Some(
-                top.own.ticks() + processes.descendants(top).iter().map(|stat| stat.own.ticks()).sum::<u64>(),
-            )
+            processes.find(top.into()).map(|top| processes.ticks_of_tree(top))
         };
         let is_idle = |top: &&&Stat| {
             let used = ticks(&topology.processes, top)

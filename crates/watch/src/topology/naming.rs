@@ -51,12 +51,9 @@ fn server_below<'a>(
     below.sort_by_key(|stat| (stat.started, stat.pid));
     below.truncate(MAX_CANDIDATES);
     let commands = CommandLine::read(machine, &below)?;
-    let ticks = |top: &Stat| {
-        top.own.ticks() + processes.descendants(top).iter().map(|stat| stat.own.ticks()).sum::<u64>()
-    };
     let servers = below.into_iter().zip(commands).filter(|(_, command)| !command.is_launcher());
     // Of equals the last is taken, which must be the oldest.
-    Ok(servers.rev().max_by_key(|(stat, _)| ticks(stat)))
+    Ok(servers.rev().max_by_key(|(stat, _)| processes.ticks_of_tree(stat)))
 }
 
 fn name_of<'a>(stat: &'a Stat, command: &'a CommandLine) -> &'a str {

@@ -136,6 +136,11 @@ impl ProcessTable {
         self.all().filter(|stat| self.lineage(stat).skip(1).any(|above| above.pid == top.pid)).collect()
     }
 
+    /// The CPU time of a process and its living descendants.
+    pub fn ticks_of_tree(&self, top: &Stat) -> u64 {
+        top.own.ticks() + self.descendants(top).iter().map(|stat| stat.own.ticks()).sum::<u64>()
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Stat> {
         self.processes.values()
     }
